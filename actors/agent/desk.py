@@ -1,0 +1,29 @@
+"""What an engine needs from the actor that runs it."""
+
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from duscode.protocol.cards import Answer, Question
+from duscode.protocol.waits import Wait
+
+
+class Desk(Protocol):
+    """Call it only from the thread that the engine was called on."""
+
+    def show(self, action: str | None = None) -> None:
+        """Prove progress to the stall watch, and say on the board what is being done. Cheap."""
+
+    def waiting(self, wait: Wait) -> AbstractContextManager[None]:
+        """Declare that silence inside the block is a wait, not a stall."""
+
+    def log(self, text: str) -> None:
+        """Append to the track's log, which `dus log` shows."""
+
+    def notice(self, topic: str, text: str) -> None:
+        """Tell the owner of a milestone, in one line."""
+
+    def ask(self, question: Question) -> Answer:
+        """Block until the owner answers. After a restart the same key gives the same answer."""
+
+    def spent(self, usd: float) -> None:
+        """Report the whole cost of this conversation so far."""

@@ -1,0 +1,1 @@
+"""Clean copies, checks, guards and their results."""

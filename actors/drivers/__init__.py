@@ -1,0 +1,1 @@
+"""The outside world: git, the shell and its sandbox, toolchains and models."""

@@ -1,0 +1,154 @@
+"""Runs git: raw output, a time limit, no hooks, and nothing written to the shared config."""
+
+import contextlib
+import os
+import subprocess
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from duscode.protocol.errors import DuscodeError
+from duscode.protocol.terms import Author
+
+# GitPython would otherwise refuse to load where git is only on the PATH that a run brings.
+os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
+import git
+
+TIMEOUT_SECONDS = 540
+_OPTIONS = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "core.splitIndex=false",
+    "commit.gpgSign=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "submodule.recurse=false",
+)
+_ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1"}
+
+
+class GitError(DuscodeError):
+    """Git failed. The message holds its own words."""
+
+
+class Output(NamedTuple):
+    code: int
+    out: bytes
+    error: str
+
+
+class Entry(NamedTuple):
+    """One file of a tree."""
+
+    mode: str
+    blob: str
+
+
+class Git:
+    """One git directory, always named outright so that no folder's `.git` can redirect it.
+
+    Paths are decoded with `os.fsdecode`; pass them through `shown` before they enter a message.
+    """
+
+    def __init__(self, git_dir: Path | str, work_tree: Path | str | None = None) -> None:
+        self.git_dir = Path(git_dir)
+        self.work_tree = Path(work_tree) if work_tree else None
+        self._git = git.Git(self.work_tree or self.git_dir)
+        self._prefix = ["git", f"--git-dir={git_dir}"]
+        self._prefix += [f"--work-tree={work_tree}"] if work_tree else []
+        self._prefix += [word for option in _OPTIONS for word in ("-c", option)]
+
+    def run(
+        self,
+        *arguments: str,
+        stdin: bytes = b"",
+        allow: Collection[int] = (0,),
+        env: Mapping[str, str] | None = None,
+    ) -> Output:
+        """Raises `GitError` unless the exit code is one of `allow`."""
+        if not (self.work_tree or self.git_dir).is_dir():
+            raise GitError(f"The folder {self.work_tree or self.git_dir} is gone.")
+        handle = self._git.execute(
+            [*self._prefix, *arguments],
+            istream=subprocess.PIPE,
+            as_process=True,
+            env={**_ENVIRONMENT, **(env or {})},
+        )
+        process = handle.proc
+        assert process is not None
+        try:
+            out, error = process.communicate(stdin, timeout=TIMEOUT_SECONDS)
+        except subprocess.TimeoutExpired:
+            process.terminate()
+            raise GitError(f"git {arguments[0]} did not end within {TIMEOUT_SECONDS} s.") from None
+        output = Output(process.returncode, out, error.decode(errors="replace").strip())
+        if output.code not in allow:
+            raise GitError(f"git {arguments[0]} failed (exit {output.code}): {output.error}")
+        return output
+
+    def text(self, *arguments: str, stdin: bytes = b"") -> str:
+        """The output as text for people, without its last line end."""
+        return self.run(*arguments, stdin=stdin).out.decode(errors="replace").removesuffix("\n")
+
+    def paths(self, *arguments: str) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return [os.fsdecode(path) for path in self.run(*arguments).out.split(b"\0") if path]
+
+    def resolve(self, revision: str) -> str | None:
+        found = self.run("rev-parse", "-q", "--verify", "--end-of-options", revision, allow=(0, 1))
+        return found.out.decode().strip() or None
+
+    def tree_of(self, commit: str) -> str:
+        return self.text("rev-parse", "--verify", f"{commit}^{{tree}}")
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.run("merge-base", "--is-ancestor", older, newer, allow=(0, 1)).code == 0
+
+    def changed_paths(self, old: str, new: str) -> list[str]:
+        """A renamed file counts under both its names."""
+        return self.paths("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
+
+    def files(self, tree: str) -> dict[str, Entry]:
+        rows = (row.split("\t", 1) for row in self.paths("ls-tree", "-rz", "--full-tree", tree))
+        return {path: Entry(facts[:6], facts.rsplit(" ", 1)[1]) for facts, path in rows}
+
+    def read(self, tree: str, path: str) -> bytes | None:
+        found = self.run("cat-file", "blob", f"{tree}:{path}", allow=(0, 128))
+        return found.out if found.code == 0 else None
+
+    def write_blob(self, content: bytes) -> str:
+        return self.text("hash-object", "-w", "--stdin", stdin=content)
+
+    def edit_tree(self, tree: str, changes: Mapping[str, Entry | None]) -> str:
+        """A tree like `tree`, with these files put in, or taken out where the entry is None."""
+        index = self.git_dir / f"duscode-index-{os.getpid()}"
+        env = {"GIT_INDEX_FILE": str(index)}
+        gone = Entry("0", "0" * len(tree))
+        rows = (f"{' '.join(entry or gone)}\t{path}" for path, entry in changes.items())
+        try:
+            self.run("read-tree", tree, env=env)
+            self.run("update-index", "-z", "--index-info", stdin=nul_separated(rows), env=env)
+            return self.run("write-tree", env=env).out.decode().strip()
+        finally:
+            with contextlib.suppress(FileNotFoundError):
+                index.unlink()
+
+    def commit(self, tree: str, parents: Iterable[str], message: str, author: Author) -> str:
+        env = {
+            f"GIT_{role}_{part}": value
+            for role in ("AUTHOR", "COMMITTER")
+            for part, value in (("NAME", author.name), ("EMAIL", author.email))
+        }
+        flags = [word for parent in parents for word in ("-p", parent)]
+        text = message.replace("\0", "").encode()
+        return self.run("commit-tree", tree, *flags, stdin=text, env=env).out.decode().strip()
+
+
+def nul_separated(paths: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
+
+
+def shown(path: str) -> str:
+    """A path as valid text, with bytes that are not UTF-8 written as escapes."""
+    return os.fsencode(path).decode(errors="backslashreplace")

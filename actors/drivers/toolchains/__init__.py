@@ -1,0 +1,1 @@
+"""What Duscode knows about languages' package managers and test runners."""

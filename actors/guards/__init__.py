@@ -1,0 +1,1 @@
+"""Pure rules about what may run and what may land."""

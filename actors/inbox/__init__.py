@@ -1,0 +1,1 @@
+"""Cards: the questions that only the owner can answer."""

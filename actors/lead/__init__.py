@@ -1,0 +1,1 @@
+"""Dus: reads the project, then plans a request or does it itself."""

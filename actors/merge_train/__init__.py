@@ -1,0 +1,1 @@
+"""The only code that moves a session's branch or the default branch."""

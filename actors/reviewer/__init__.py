@@ -1,0 +1,1 @@
+"""One review of one track."""

@@ -1,0 +1,1 @@
+"""Runs, each track's lifecycle, and the worker slots."""

@@ -1,0 +1,1 @@
+"""One round of work on one track."""

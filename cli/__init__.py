@@ -1,0 +1,1 @@
+"""Clients of the bus. They show and ask; the actors decide."""

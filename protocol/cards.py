@@ -1,0 +1,46 @@
+"""Questions to the owner, and their answers."""
+
+import hashlib
+
+from msgspec import Struct
+
+
+class Choice(Struct, frozen=True):
+    id: str
+    label: str
+
+
+class Question(Struct, frozen=True):
+    """What blocks, and the ways forward. The first choice is the recommended one."""
+
+    key: str
+    """Names the exact thing that is asked. Asking with one key twice gives one card."""
+    kind: str
+    question: str
+    choices: tuple[Choice, ...]
+    detail: str = ""
+    """The command, diff or output that the question is about."""
+    rule: str | None = None
+    """For an approval: the narrow rule that `run` and `always` save."""
+
+
+class Card(Struct, frozen=True):
+    id: str
+    kind: str
+    question: str
+    recommended: str
+    choices: tuple[Choice, ...]
+    detail: str = ""
+    run: str | None = None
+    track: str | None = None
+    opened: float = 0.0
+
+
+class Answer(Struct, frozen=True):
+    card: str
+    choice: str
+    text: str = ""
+
+
+def card_id(run: str | None, key: str) -> str:
+    return hashlib.sha256(f"{run}\0{key}".encode()).hexdigest()[:8]

@@ -1,0 +1,94 @@
+"""Reads the files that people write by hand, and explains what is wrong with them."""
+
+import difflib
+import json
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import msgspec.inspect
+
+from duscode.protocol.errors import UsageError
+
+MAX_BYTES = 4 * 1024 * 1024
+T = TypeVar("T")
+
+
+def read_document(path: Path) -> dict[str, Any]:
+    """Parse a TOML file, or a JSON one if it is named so or starts with a brace."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise UsageError(f"{path} is larger than 4 MiB. Check that it is the right file.")
+        text = content.decode("utf-8-sig").strip()
+        if text and (path.suffix.lower() == ".json" or text.startswith("{")):
+            document = json.loads(content.decode("utf-8-sig"), object_pairs_hook=_without_repeats)
+        else:
+            document = tomllib.loads(content.decode("utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except RecursionError:
+        raise UsageError(f"{path} is nested too deeply. Check that it is the right file.") from None
+    except ValueError as error:
+        raise UsageError(f"{path} cannot be parsed: {error}. Correct it and try again.") from None
+    if not isinstance(document, dict):
+        raise UsageError(f"{path} must hold one object, in braces. Correct it and try again.")
+    return document
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    document: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in document:
+            raise ValueError(f"the key `{key}` is given twice")
+        document[key] = value
+    return document
+
+
+def convert(document: object, kind: type[T], source: object) -> T:
+    """Turn a parsed document into a struct. An unknown key's error suggests the nearest."""
+    try:
+        return msgspec.convert(document, kind)
+    except UnicodeError:
+        raise UsageError(f"{source} holds text that is not valid Unicode. Correct it.") from None
+    except msgspec.ValidationError as error:
+        problem = str(error).replace("`$.", "`")
+    if unknown := re.match(r"Object contains unknown field `(.*?)`(?: - at `(.*)`)?$", problem):
+        key, place = unknown[1], unknown[2] or ""
+        hint = suggest(key, _keys_at(msgspec.inspect.type_info(kind), place))
+        problem = f"unknown key `{place}{'.' if place else ''}{key}`"
+        raise UsageError(f"{source}: {problem}.{hint or ' Remove it.'}")
+    raise UsageError(f"{source}: {problem}. Correct it and try again.")
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that names the nearest known word, or nothing if none is near."""
+    spellings = {name.casefold(): name for name in known}
+    nearest = difflib.get_close_matches(word.casefold(), spellings, n=1)
+    return f" Did you mean `{spellings[nearest[0]]}`?" if nearest else ""
+
+
+def _keys_at(info: msgspec.inspect.Type, place: str) -> list[str]:
+    fields = _fields(info)
+    for step in filter(None, re.sub(r"\[.*?\]", "", place).split(".")):
+        fields = _fields(fields[step])
+    return list(fields)
+
+
+def _fields(info: msgspec.inspect.Type) -> dict[str, msgspec.inspect.Type]:
+    match info:
+        case msgspec.inspect.StructType(fields=fields):
+            return {field.encode_name: field.type for field in fields}
+        case msgspec.inspect.UnionType(types=types):
+            return {key: value for member in types for key, value in _fields(member).items()}
+        case msgspec.inspect.CollectionType(item_type=inner):
+            return _fields(inner)
+        case msgspec.inspect.DictType(value_type=inner):
+            return _fields(inner)
+    return {}

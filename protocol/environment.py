@@ -1,0 +1,37 @@
+"""Which variables of the owner's environment go where."""
+
+import re
+from collections.abc import Collection, Mapping
+
+# Inherited from a hook or an alias, these would aim git at the owner's checkout from any folder.
+GIT_LOCATION_VARIABLES = (
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+)
+
+_KEY_NAME = re.compile(
+    r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|PAT)(_ID)?$"
+    r"|(^|_)(SECRET|TOKEN)_|PASSWORD$",
+    re.IGNORECASE,
+)
+
+
+def keys_in(environment: Mapping[str, str], also: Collection[str] = ()) -> dict[str, str]:
+    """The variables that hold keys: those named like one, and those named in `also`."""
+    return {
+        name: value for name, value in environment.items() if name in also or _KEY_NAME.search(name)
+    }
+
+
+def without_keys(environment: Mapping[str, str], also: Collection[str] = ()) -> dict[str, str]:
+    keys = keys_in(environment, also)
+    return {name: value for name, value in environment.items() if name not in keys}

@@ -1,0 +1,82 @@
+"""Where one project's files are."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+
+from msgspec import Struct
+from platformdirs.unix import Unix
+
+_FOLDERS = Unix("duscode")
+
+
+def user_settings_file() -> Path:
+    return _FOLDERS.user_config_path / "config.json"
+
+
+def slug(text: str, limit: int = 40) -> str:
+    """The text as lower-case words joined by hyphens, fit for a branch or a folder."""
+    words = re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")
+    return words if len(words) <= limit else words[: limit + 1].rsplit("-", 1)[0][:limit]
+
+
+class Places(Struct, frozen=True):
+    """Absolute paths, settled by the client so that every actor agrees on them."""
+
+    root: str
+    """The project's main checkout."""
+    git_dir: str
+    """The git directory that all its worktrees share."""
+    user_state: str
+    user_data: str
+    user_cache: str
+    user_config: str
+
+    @classmethod
+    def of(cls, root: Path, git_dir: Path) -> "Places":
+        folders = (
+            _FOLDERS.user_state_path,
+            _FOLDERS.user_data_path,
+            _FOLDERS.user_cache_path,
+            _FOLDERS.user_config_path,
+        )
+        return cls(*(str(path.resolve()) for path in (root, git_dir, *folders)))
+
+    @property
+    def id(self) -> str:
+        return hashlib.sha256(os.fsencode(self.git_dir)).hexdigest()[:12]
+
+    @property
+    def name(self) -> str:
+        return f"{slug(Path(self.root).name) or 'project'}-{self.id}"
+
+    @property
+    def state(self) -> Path:
+        return Path(self.user_state, "projects", self.name)
+
+    @property
+    def journal(self) -> Path:
+        return self.state / "journal.sqlite"
+
+    @property
+    def data(self) -> Path:
+        """Copies and environments."""
+        return Path(self.user_data, self.name)
+
+    @property
+    def user_runtime(self) -> Path:
+        # Neither TMPDIR nor XDG_RUNTIME_DIR: they differ between a terminal, SSH and cron.
+        return Path(f"/tmp/duscode-{os.getuid()}")
+
+    @property
+    def runtime(self) -> Path:
+        """Sockets and the supervisor's lock. Short, since a socket's path is limited."""
+        return self.user_runtime / self.id
+
+    def run_folder(self, run: str) -> Path:
+        """A run's logs and transcripts."""
+        return self.state / "runs" / run
+
+    def track_log(self, run: str, track: str) -> Path:
+        return self.run_folder(run) / "tracks" / f"{track}.log"

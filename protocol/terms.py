@@ -1,0 +1,51 @@
+"""What a run works under. The owner's client settles it; no track can change it."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from duscode.protocol.places import Places
+from duscode.protocol.settings import Mode, Settings
+
+
+class Recipe(Struct, frozen=True):
+    """How a copy of the project is made ready and checked."""
+
+    checks: dict[str, str] = {}
+    setup: str | None = None
+    setup_detected: bool = False
+    """A detected set-up only installs dependencies, so its result follows from the manifests."""
+    reasons: tuple[str, ...] = ()
+    """One sentence for each thing that was detected, naming the file that says so."""
+
+
+class Tiers(Struct, frozen=True):
+    """The model for each kind of work, as `provider:model`."""
+
+    fast: str
+    standard: str
+    frontier: str
+    reviewer: str
+    fallback: str | None = None
+
+
+class Author(Struct, frozen=True):
+    name: str
+    email: str
+
+
+class Terms(Struct, frozen=True):
+    places: Places
+    settings: Settings
+    mode: Mode
+    recipe: Recipe
+    author: Author
+    check_slots: int
+    budget_usd: float
+    """The run's cap, which lead, workers and reviewers share."""
+    confinement: Literal["sandbox", "off", "unavailable"]
+    models: Tiers | None = None
+    sandbox_problem: str = ""
+    """Why there is no sandbox, and this system's fix."""
+    environment: str = ""
+    """A digest of the platform and the variables that decide which programs run."""
