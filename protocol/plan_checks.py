@@ -1,0 +1,173 @@
+"""Checks a plan before it is saved or run, and puts its tracks in landing order."""
+
+import heapq
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from duscode.protocol.documents import convert, read_document, suggest
+from duscode.protocol.errors import UsageError
+from duscode.protocol.plan import Plan, TrackPlan
+from duscode.protocol.scope import Scope, may_overlap, normalise
+
+MAX_TRACKS = 1000
+MAX_PATTERNS = 1000
+MAX_PATTERN_LENGTH = 500
+MAX_PATTERN_DEPTH = 50
+_MAX_PROBLEMS = 20
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}")
+
+
+def read_plan(path: Path) -> Plan:
+    """Raises `UsageError`, naming every problem."""
+    plan = convert(read_document(path), Plan, path)
+    if problems := problems_in(plan):
+        listed = "".join(f"\n- {problem}" for problem in problems)
+        raise UsageError(f"The plan in {path} cannot run:{listed}")
+    return plan
+
+
+def problems_in(plan: Plan) -> list[str]:
+    """One sentence for each problem, with its fix. Empty for a sound plan."""
+    for find in (_size_problems, _field_problems, _cycle_problems, _overlap_problems):
+        found = [problem for _, problem in zip(range(_MAX_PROBLEMS), find(plan), strict=False)]
+        if found:
+            return found
+    return []
+
+
+def landing_order(plan: Plan) -> list[TrackPlan]:
+    """Plan order, but each track after those it waits for. Tracks in a cycle are left out."""
+    missing = [len(set(track.waits_for)) for track in plan.tracks]
+    waiting = defaultdict(list)
+    for place, track in enumerate(plan.tracks):
+        for name in set(track.waits_for):
+            waiting[name].append(place)
+    free = [place for place, count in enumerate(missing) if not count]
+    order = []
+    while free:
+        order.append(plan.tracks[heapq.heappop(free)])
+        for place in waiting[order[-1].name]:
+            missing[place] -= 1
+            if not missing[place]:
+                heapq.heappush(free, place)
+    return order
+
+
+def _size_problems(plan: Plan) -> Iterator[str]:
+    if not plan.tracks:
+        yield "It has no tracks. Add at least one."
+    if len(plan.tracks) > MAX_TRACKS:
+        yield f"It has {len(plan.tracks)} tracks, and the limit is {MAX_TRACKS}. Split it."
+    if max(map(len, [plan.shared_files, *(t.files for t in plan.tracks)])) > MAX_PATTERNS:
+        yield f"A list of files has more than {MAX_PATTERNS} entries. Use patterns such as src/**."
+
+
+def _field_problems(plan: Plan) -> Iterator[str]:
+    names = {track.name for track in plan.tracks}
+    for name, count in Counter(track.name.casefold() for track in plan.tracks).items():
+        if count > 1:
+            yield f"The name `{name}` is a duplicate: {count} tracks have it. Give each its own."
+    yield from _path_problems("shared_files", plan.shared_files)
+    for track in plan.tracks:
+        label = f"Track `{track.name}`"
+        if not _NAME.fullmatch(track.name):
+            yield f"{label} needs a name of up to 60 letters, digits, hyphens and underscores."
+        if not track.builds.strip():
+            yield f"{label} has an empty `builds`. Say what it builds."
+        if not track.files:
+            yield f"{label} has no `files`. List the files that it may change."
+        if track.command is not None and (not track.command.strip() or "\0" in track.command):
+            yield f"{label} has a `command` that cannot run. Write one, or leave the key out."
+        yield from _path_problems(label, track.files)
+        for name in track.waits_for:
+            if name not in names:
+                hint = suggest(name, names) or " Remove it from `waits_for`."
+                yield f"{label} waits for an unknown track, `{name}`.{hint}"
+
+
+def _path_problems(label: str, patterns: tuple[str, ...]) -> Iterator[str]:
+    for pattern in patterns:
+        parts = normalise(pattern).split("/")
+        if not pattern.strip() or re.search(r"[\x00-\x1f]", pattern.strip()):
+            yield f"{label} has a path that is empty or holds a control character. Remove it."
+        elif len(pattern) > MAX_PATTERN_LENGTH or len(parts) > MAX_PATTERN_DEPTH:
+            yield f"{label} has a path that is too long: `{pattern[:40]}…`. Name its folder."
+        elif parts[0] in ("", "..", "~") or re.match(r"[A-Za-z]:[/\\]", pattern):
+            yield f"{label} names `{pattern}`, outside the project. Write paths from its root."
+        elif ".git" in map(str.casefold, parts):
+            yield f"{label} names `{pattern}`, which is git's own. Remove it."
+        elif "\\" in pattern:
+            yield f"{label} names `{pattern}`, with a backslash. Separate folders with `/`."
+        elif re.search(r"\{.*,.*\}", pattern) or pattern.startswith("!"):
+            yield f"{label} names `{pattern}`, but only * ** and ? are patterns. List each path."
+
+
+def _cycle_problems(plan: Plan) -> Iterator[str]:
+    placed = {track.name for track in landing_order(plan)}
+    stuck = {track.name: track for track in plan.tracks if track.name not in placed}
+    if not stuck:
+        return
+    path, name = [], next(iter(stuck))
+    while name not in path:
+        path.append(name)
+        name = next(other for other in stuck[name].waits_for if other in stuck)
+    circle = " -> ".join([*path[path.index(name) :], name])
+    yield f"The waits are circular: {circle}. Remove one to break the cycle."
+
+
+def _overlap_problems(plan: Plan) -> Iterator[str]:
+    shared = Scope(plan.shared_files)
+    order = landing_order(plan)
+    before: dict[str, int] = {}
+    bits = {track.name: 1 << place for place, track in enumerate(order)}
+    claims = _Claims()
+    for track in order:
+        before[track.name] = 0
+        for name in track.waits_for:
+            before[track.name] |= before[name] | bits[name]
+        own = [normalise(pattern) for pattern in track.files]
+        own = [pattern for pattern in own if not shared.allows(pattern)]
+        for pattern in own:
+            for other, theirs in claims.near(pattern):
+                in_turn = before[track.name] & bits[other.name]
+                if in_turn or (track.one_at_a_time and other.one_at_a_time):
+                    continue
+                if may_overlap(pattern, theirs):
+                    yield (
+                        f"Tracks `{other.name}` ({theirs}) and `{track.name}` ({pattern}) overlap: "
+                        "they run in parallel and may change the same file. Make one wait for the "
+                        "other, narrow their `files`, or list the file in `shared_files`."
+                    )
+        for pattern in own:
+            claims.add(track, pattern)
+
+
+class _Claims:
+    """Patterns by their fixed leading folders, so that only neighbours are compared."""
+
+    def __init__(self) -> None:
+        self._at: dict[tuple[str, ...], list[tuple[TrackPlan, str]]] = defaultdict(list)
+        self._below: dict[tuple[str, ...], list[tuple[TrackPlan, str]]] = defaultdict(list)
+
+    def add(self, track: TrackPlan, pattern: str) -> None:
+        *above, stem = self._stems(pattern)
+        self._at[stem].append((track, pattern))
+        for folder in above:
+            self._below[folder].append((track, pattern))
+
+    def near(self, pattern: str) -> Iterator[tuple[TrackPlan, str]]:
+        stems = self._stems(pattern)
+        for stem in stems:
+            yield from self._at[stem]
+        yield from self._below[stems[-1]]
+
+    @staticmethod
+    def _stems(pattern: str) -> list[tuple[str, ...]]:
+        stems: list[tuple[str, ...]] = [()]
+        for part in pattern.split("/"):
+            if part == "." or "*" in part or "?" in part:
+                break
+            stems.append((*stems[-1], part))
+        return stems
