@@ -1,0 +1,67 @@
+"""One turn of work for an agent, and the ways in which it can end."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
+
+from duscode.actors.drivers.copy import Copy
+from duscode.protocol.findings import Finding
+from duscode.protocol.plan import Plan, TrackPlan
+from duscode.protocol.terms import Terms
+
+if TYPE_CHECKING:
+    from duscode.actors.drivers.shell import Shell
+
+
+@dataclass(frozen=True)
+class Assignment:
+    role: Literal["lead", "worker", "reviewer"]
+    terms: Terms
+    run: str
+    track: TrackPlan
+    """Its name labels approvals. Its files and `shared_files` are the scope."""
+    shared_files: tuple[str, ...]
+    copy: Copy
+    shell: "Shell | None"
+    """None for the reviewer, who runs nothing."""
+    environment: Mapping[str, str] = field(repr=False)
+    """The run's, with its keys."""
+    model: str
+    """As `provider:model`."""
+    transcript: Path
+    """One conversation, over all rounds of a track."""
+    turn: str
+    """Names this turn. A turn that the transcript knows is resumed; a new one adds `prompt`."""
+    prompt: str
+
+
+class Replied(Struct, frozen=True, tag="replied"):
+    """A plain reply: a worker's report, or the lead's answer."""
+
+    text: str
+
+
+class Planned(Struct, frozen=True, tag="planned"):
+    plan: Plan
+
+
+class Reviewed(Struct, frozen=True, tag="reviewed"):
+    findings: tuple[Finding, ...]
+
+
+class GaveUp(Struct, frozen=True, tag="gave_up"):
+    """The agent could not do the work, or ran into one of its limits."""
+
+    reason: str
+
+
+class Halted(Struct, frozen=True, tag="halted"):
+    """The owner chose to stop on a budget or provider card. The same turn can be resumed."""
+
+    reason: str
+
+
+Ending = Replied | Planned | Reviewed | GaveUp | Halted

@@ -1,0 +1,1 @@
+"""Model providers. Only `tiers` and `endpoints` are light enough to import at start-up."""
