@@ -1,0 +1,191 @@
+"""Merges two commits in memory: joins what both sides added, and names every other conflict."""
+
+import os
+import posixpath
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import islice, takewhile
+
+from msgspec import Struct
+
+from duscode.actors.drivers.git import Entry, Git, GitError, shown
+from duscode.actors.merge_train.joins import join
+from duscode.actors.merge_train.joins.hunks import Sides
+from duscode.protocol.scope import LOCKFILES
+
+MAX_JOIN_BYTES = 2_000_000
+MAX_HISTORY_CHARACTERS = 24_000
+_MAX_COMMITS = 12
+_MAX_PATHS = 200
+_LOCKFILE_NAMES = {name for names in LOCKFILES.values() for name in names}
+_SETTINGS = {
+    "attr.tree": "",
+    "core.attributesFile": os.devnull,
+    "merge.conflictStyle": "diff3",
+    "merge.default": "text",
+    "merge.directoryRenames": "conflict",
+    "merge.renames": "true",
+    "merge.renormalize": "false",
+}
+_MERGED_AS_TEXT, _CONTENTS, _BINARY = "Auto-merging", "CONFLICT (contents)", "CONFLICT (binary)"
+# By a word of git's name for the kind of conflict. The first that fits is given.
+_REASONS = {
+    "submodule": "both sides moved this submodule, to different commits",
+    "rename/delete": "one side renamed this file and the other deleted it",
+    "rename/rename": "both sides renamed this file, to different names",
+    "dir": "one side put a file where the other made, moved or renamed a folder",
+    "rename": "one side renamed a file to a name that the other side also uses",
+    "modify/delete": "one side changed this file and the other deleted it",
+    "modes": "the sides made it different kinds of thing, such as a file and a link",
+}
+
+
+class Conflict(Struct, frozen=True):
+    path: str
+    reason: str
+
+
+class Merge(Struct, frozen=True):
+    tree: str
+    """Files in conflict hold diff3 markers, for a worker to resolve."""
+    joined: tuple[str, ...]
+    """Files in which both sides' additions were kept."""
+    conflicts: tuple[Conflict, ...]
+    lockfiles: tuple[str, ...]
+    """Changed by both sides. The tree holds ours; their tool has to rebuild them."""
+
+
+class _Touched(Struct):
+    """What git says of a path that both sides changed."""
+
+    kinds: set[str] = set()
+    stages: dict[int, Entry] = {}
+
+
+def merge(git: Git, ours: str, theirs: str) -> Merge:
+    """Merges two commits. `ours` is the branch's tip, whose additions come first.
+
+    No `.gitattributes` applies and no merge driver runs, so the commits alone decide the result.
+    """
+    tree, touched = _merge_tree(git, ours, theirs)
+    changes: dict[str, Entry] = {}
+    joined, conflicts, lockfiles = [], [], []
+    for path, facts in sorted(touched.items()):
+        if reason := _tree_conflict(facts):
+            conflicts.append(Conflict(shown(path), reason))
+        elif posixpath.basename(path) in _LOCKFILE_NAMES:
+            changes[path] = facts.stages.get(2) or _entry(git, ours, path) or _ours_moved(path)
+            lockfiles.append(shown(path))
+        elif facts.stages:
+            entry, reason = _join_file(git, path, facts)
+            changes |= {path: entry} if entry else {}
+            if reason:
+                conflicts.append(Conflict(shown(path), reason))
+            else:
+                joined.append(shown(path))
+    tree = git.edit_tree(tree, changes) if changes else tree
+    return Merge(tree, tuple(joined), tuple(conflicts), tuple(lockfiles))
+
+
+def both_histories(git: Git, ours: str, theirs: str, paths: Sequence[str]) -> str:
+    """What each side did to these files since they parted: commit messages, then the change.
+
+    About `MAX_HISTORY_CHARACTERS` at most, half for each side. Cuts are marked.
+    """
+    sides = (("What has already landed", theirs, ours), ("What this track did", ours, theirs))
+    return "\n\n".join(
+        f"## {title}\n\n{_history(git, other, side, paths[:_MAX_PATHS])}"
+        for title, other, side in sides
+    )
+
+
+def _history(git: Git, other: str, side: str, paths: Sequence[str]) -> str:
+    log = ("rev-list", "--first-parent", f"--max-count={_MAX_COMMITS}", "--no-commit-header")
+    messages = git.text(*log, "--format=%h %w(0,0,4)%B", f"{other}..{side}", "--", *paths)
+    base = git.text("merge-base", other, side)
+    change = git.text("diff-tree", "-r", "-p", "-M", base, side, "--", *paths)
+    share = MAX_HISTORY_CHARACTERS // 6
+    text = f"{_cut(messages, share)}\n\n{_cut(change, 2 * share)}"
+    return text.strip() or "No change under these names."
+
+
+def _cut(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text.rstrip()
+    return f"{text[:limit]}\n[{len(text) - limit} more characters are left out]"
+
+
+def _merge_tree(git: Git, ours: str, theirs: str) -> tuple[str, dict[str, _Touched]]:
+    command = ("merge-tree", "--write-tree", "-z", "--messages", ours, theirs)
+    output = git.run(*command, allow=(0, 1), env=_without_attributes(git))
+    if not output.out:
+        raise GitError(f"git could not merge {theirs} into {ours}: {output.error}")
+    fields = map(os.fsdecode, output.out.split(b"\0"))
+    tree = next(fields)
+    touched: dict[str, _Touched] = defaultdict(_Touched)
+    for row in takewhile(bool, fields):
+        facts, path = row.split("\t", 1)
+        mode, blob, stage = facts.split()
+        touched[path].stages[int(stage)] = Entry(mode, blob)
+    for count in takewhile(str.isdigit, fields):
+        *paths, kind, _message = islice(fields, int(count) + 2)
+        for path in paths:
+            touched[path].kinds.add(kind)
+    return tree, touched
+
+
+def _without_attributes(git: Git) -> dict[str, str]:
+    # `info/attributes` cannot be switched off. A driver that it names fails, which leaves the
+    # file to the joins.
+    listing = ("config", "-z", "--name-only", "--get-regexp", r"^merge\..*\.driver$")
+    drivers = os.fsdecode(git.run(*listing, allow=(0, 1)).out).split("\0")[:-1]
+    settings = _SETTINGS | dict.fromkeys(["merge.union.driver", *drivers], "false")
+    environment = {
+        # Git reads `.gitattributes` from the work tree, and the git directory holds none.
+        "GIT_WORK_TREE": str(git.git_dir),
+        "GIT_ATTR_NOSYSTEM": "1",
+        "GIT_CONFIG_COUNT": str(len(settings)),
+    }
+    for index, (key, value) in enumerate(settings.items()):
+        environment |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+    return environment
+
+
+def _tree_conflict(facts: _Touched) -> str | None:
+    """Why the path is in conflict, if it is over more than a file's contents."""
+    kinds = " ".join(k for k in facts.kinds - {_CONTENTS, _BINARY} if k.startswith("CONFLICT"))
+    modes = {stage: entry.mode for stage, entry in facts.stages.items()}
+    if "160000" in modes.values() and "modify/delete" not in kinds and "modes" not in kinds:
+        return _REASONS["submodule"]
+    if kinds or (modes and not {2, 3} <= modes.keys()):
+        fitting = (reason for word, reason in _REASONS.items() if word in kinds)
+        return next(fitting, "the sides disagree on where this file belongs")
+    if "120000" in modes.values():
+        return "both sides pointed this link at different places"
+    if modes and Sides(modes.get(1), modes[2], modes[3]).disagree():
+        return "both sides added this file, and only one made it executable"
+    return None
+
+
+def _join_file(git: Git, path: str, facts: _Touched) -> tuple[Entry | None, str | None]:
+    """The file's new entry, unless git's is to stay, and the reason if it is still in conflict."""
+    if _BINARY in facts.kinds:
+        return None, "both sides changed this binary file; it holds the version that has landed"
+    entries = Sides(facts.stages.get(1), facts.stages[2], facts.stages[3])
+    contents = Sides(*(git.run("cat-file", "blob", e.blob).out if e else b"" for e in entries))
+    if max(map(len, contents)) > MAX_JOIN_BYTES:
+        return None, f"both sides changed it, and it is over {MAX_JOIN_BYTES:,} bytes"
+    outcome = join(git, path, contents)
+    mode = Sides(*(entry.mode if entry else "" for entry in entries)).agreed()
+    return Entry(mode, git.write_blob(outcome.content)), outcome.refusal
+
+
+def _entry(git: Git, commit: str, path: str) -> Entry | None:
+    for row in git.paths("ls-tree", "-z", "--full-tree", commit, "--", path):
+        mode, _kind, blob = row.split("\t")[0].split()
+        return Entry(mode, blob)
+    return None
+
+
+def _ours_moved(path: str) -> Entry:
+    raise GitError(f"The track moved the lockfile {shown(path)}, which has changed since.")

@@ -1,0 +1,32 @@
+"""Turns the placeholder numbers that one track added into real ones."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from duscode.actors.drivers.git import Git, shown
+from duscode.actors.merge_train.numbering.allocator import Allocator
+from duscode.actors.merge_train.numbering.change import Change
+from duscode.actors.merge_train.numbering.decisions import number_decisions
+from duscode.protocol.places import Places
+
+
+class Numbered(Struct, frozen=True):
+    tree: str
+    given: tuple[str, ...]
+    """For the report, such as "D-EXPORT is now D-014"."""
+
+
+def assign_numbers(
+    git: Git, places: Places, *, tip: str, tree: str, owner: str, also_above: Sequence[str]
+) -> Numbered:
+    """Numbers what `tree`, the merge of `tip` and one track, adds to `tip`.
+
+    `owner` names the run and the track. It gets the same numbers each time, unless one has been
+    taken since or a migration has to move above a later one. New numbers are above all in `tip`
+    and in those of `also_above` that exist.
+    """
+    change = Change(git, tip, tree, also_above)
+    allocator = Allocator(places.state / "numbers.sqlite", owner)
+    given = number_decisions(change, allocator, {})
+    return Numbered(change.write(), tuple(map(shown, given)))

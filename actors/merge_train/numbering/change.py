@@ -1,0 +1,112 @@
+"""What one track added to the tip, and the rewrites that numbering makes to it."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from io import BytesIO
+
+from duscode.actors.drivers.git import Entry, Git
+
+_FILE_MODES = ("100644", "100755")
+_LINE = re.compile(r".+")
+
+
+class Change:
+    """Files keep the paths that the track gave them until `write`. Text is read on demand."""
+
+    def __init__(self, git: Git, tip: str, tree: str, also_above: Sequence[str]) -> None:
+        self.git, self.tip, self.tree = git, tip, tree
+        self._also_above = also_above
+        self.files: dict[str, Entry] = {}
+        """Those that the track added or changed, without links and submodules."""
+        self.added: set[str] = set()
+        self.deleted: set[str] = set()
+        self.moves: dict[str, str] = {}
+        self._old_blobs: dict[str, str] = {}
+        self._blobs: dict[str, str] = {}
+        self._rewritten: dict[str, str] = {}
+        rows = git.paths("diff-tree", "-r", "-z", "--no-renames", tip, tree)
+        for facts, path in zip(rows[::2], rows[1::2], strict=True):
+            _old_mode, mode, old_blob, blob, status = facts.split()
+            if status == "D":
+                self.deleted.add(path)
+            elif mode in _FILE_MODES:
+                self.files[path] = Entry(mode, blob)
+                if status == "M":
+                    self._old_blobs[path] = old_blob
+                else:
+                    self.added.add(path)
+
+    @cached_property
+    def published(self) -> list[str]:
+        """The other revisions whose numbers are taken, as far as they exist."""
+        return sorted({found for name in self._also_above if (found := self.git.resolve(name))})
+
+    def listing(self, revision: str, folder: str) -> dict[str, Entry]:
+        """What a folder holds directly, by name."""
+        rows = self.git.paths("ls-tree", "-z", "--full-tree", revision, "--", f"{folder or '.'}/")
+        pairs = (row.split("\t", 1) for row in rows)
+        return {path.rpartition("/")[2]: Entry(*facts.split()[::2]) for facts, path in pairs}
+
+    def read_blobs(self, blobs: Iterable[str]) -> list[str]:
+        """Their text, fetched in one call. A binary file reads as empty."""
+        blobs = list(blobs)
+        if missing := [blob for blob in dict.fromkeys(blobs) if blob not in self._blobs]:
+            output = self.git.run("cat-file", "--batch", stdin="\n".join(missing).encode())
+            stream = BytesIO(output.out)
+            for blob in missing:
+                content = stream.read(int(stream.readline().split()[2]) + 1)[:-1]
+                self._blobs[blob] = "" if b"\0" in content else _decoded(content)
+        return [self._blobs[blob] for blob in blobs]
+
+    def load(self, paths: Iterable[str]) -> None:
+        """Fetches both versions of these files at once, ahead of `text` and `old_text`."""
+        pairs = ((self.files[path].blob, self._old_blobs.get(path)) for path in paths)
+        self.read_blobs(blob for pair in pairs for blob in pair if blob)
+
+    def text(self, path: str) -> str:
+        return self._rewritten.get(path) or self.read_blobs([self.files[path].blob])[0]
+
+    def old_text(self, path: str) -> str:
+        return self.read_blobs([self._old_blobs[path]])[0] if path in self._old_blobs else ""
+
+    def added_lines(self, path: str) -> list[str]:
+        old = self._old_lines(path)
+        return [line for line in self.text(path).split("\n") if line.rstrip() not in old]
+
+    def rewrite(self, path: str, text: str) -> None:
+        if text != self.text(path):
+            self._rewritten[path] = text
+
+    def rewrite_added_lines(self, path: str, rewrite: Callable[[str], str]) -> None:
+        old = self._old_lines(path)
+        text = _LINE.sub(lambda m: m[0] if m[0].rstrip() in old else rewrite(m[0]), self.text(path))
+        self.rewrite(path, text)
+
+    def write(self) -> str:
+        """The tree with all rewrites and moves."""
+        entries: dict[str, Entry | None] = dict.fromkeys(self.moves)
+        for path in self._rewritten.keys() | self.moves.keys():
+            entry = self.files[path]
+            if path in self._rewritten:
+                content = self._rewritten[path].encode(errors="surrogateescape")
+                entry = Entry(entry.mode, self.git.write_blob(content))
+            entries[self.moves.get(path, path)] = entry
+        return self.git.edit_tree(self.tree, entries) if entries else self.tree
+
+    def grep(
+        self, revisions: Sequence[str], *pattern: str, within: Sequence[str] = ()
+    ) -> list[str]:
+        """The matching parts of lines. This reads whole trees: call it only for a placeholder."""
+        options = ("-h", "-o", "-I", "--no-color", "--no-line-number", "--no-column")
+        command = ("grep", *options, *pattern, *revisions, "--", *within)
+        found = self.git.run(*command, allow=(0, 1), env={"GIT_LITERAL_PATHSPECS": "0"})
+        return os.fsdecode(found.out).split("\n")[:-1]
+
+    def _old_lines(self, path: str) -> set[str]:
+        return {line.rstrip() for line in self.old_text(path).split("\n")}
+
+
+def _decoded(content: bytes) -> str:
+    return content.decode(errors="surrogateescape")
