@@ -30,11 +30,13 @@ _HEADERS = (
     re.compile(r"""uthorization["']?[:=, ]{1,4}["']?(?:Basic|[Tt]oken) ([A-Za-z0-9+/]{20,}=*)"""),
 )
 _PLACEHOLDER = re.compile(
-    r"example|sample|dummy|fake|placeholder|change.?(?:me|it)|redacted|your|passw|secret|test"
-    r"|xxxx|\*\*\*|\.\.\.|123456|abcdef|[<{\[(]|^[$%]|%s",
+    r"example|sample|dummy|fake|placeholder|change.?(?:me|it)|redacted|your|\btest"
+    r"|xxxx|\*\*\*|\.\.\.|123456|abcdef|\{[\w.\[\]]*\}|[$#{]\{|\$\(|^[<\[].*[>\]]$|^\$\w+$|%[s(]"
+    r"|\\[wdsS]|\[\^",
     re.IGNORECASE,
 )
 _WORDS = re.compile(r"(?:(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+(?![a-z]))\d{0,4}+[-_. /]*+)++")
+_NO_REAL_HOST = re.compile(r"example|localhost|^127\.|\.(?:test|invalid)$")
 _SHORTEST_KEY = 8
 _LONGEST_PLAIN = 16
 
@@ -76,7 +78,7 @@ def known_secrets(text: str, keys: Iterable[str]) -> Iterator[Span]:
             if _is_token(text, found):
                 yield Span(*found.span(), kind)
     for found in _URL_PASSWORD.finditer(text):
-        if looks_random(found[1]):
+        if looks_random(found[1]) or _is_weak_password(found[1], host=found[2]):
             yield Span(*found.span(1), "password in a URL")
     for pattern in _HEADERS:
         for found in pattern.finditer(text):
@@ -89,3 +91,10 @@ def _is_token(text: str, found: re.Match[str]) -> bool:
     before = text[max(found.start() - 8, 0) : found.start()]
     inside_word = before[-1:].isalnum() and not re.search(r"(?:\\[nrt]|%\w\w|\[[\d;]*m)$", before)
     return not inside_word and not re.search(r"EXAMPLE|[xX]{8}", found[0])
+
+
+def _is_weak_password(password: str, host: str) -> bool:
+    """A word with a number, such as people choose, for a host that is not made up or local."""
+    if _PLACEHOLDER.search(password) or re.search("pass|secret", password, re.IGNORECASE):
+        return False
+    return bool(re.search(r"\d", password)) and "." in host and not _NO_REAL_HOST.search(host)

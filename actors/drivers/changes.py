@@ -1,0 +1,112 @@
+"""Reads a change from git as whole files, so that no diff setting or attribute can hide a line."""
+
+import codecs
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from duscode.actors.drivers.git import Git
+from duscode.actors.guards.change import FileChange
+
+LARGEST_FILE = 64 * 1024 * 1024
+_RAW = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "-M", "-l400")
+_AS_STORED = {"GIT_NO_REPLACE_OBJECTS": "1"}
+_SUBMODULE = "160000"
+_FILES_AT_ONCE = 500
+
+
+class Edit(NamedTuple):
+    """One file of a comparison. In a merge, there is an old blob for each parent."""
+
+    commit: str
+    old_path: str
+    path: str
+    old_blobs: tuple[str, ...]
+    blob: str
+    lost_execute_bit: bool
+
+
+def edits_between(git: Git, base: str, head: str) -> list[Edit]:
+    return list(_edits(git.run(*_RAW, "--end-of-options", base, head, "--", env=_AS_STORED).out))
+
+
+def commits_between(git: Git, base: str, head: str) -> list[str]:
+    """Oldest first. A tree has no history, so as `base` it leaves out nothing."""
+    arguments = (
+        "rev-list",
+        "--reverse",
+        "--topo-order",
+        "--end-of-options",
+        head,
+        f"^{base}",
+        "--",
+    )
+    return git.run(*arguments, env=_AS_STORED).out.decode().split()
+
+
+def edits_of(git: Git, commits: Sequence[str]) -> list[Edit]:
+    """What each commit changed; for a merge, the files that differ from every parent."""
+    names = "".join(f"{commit}\n" for commit in commits).encode()
+    return list(_edits(git.run(*_RAW, "--stdin", "--root", "-c", stdin=names, env=_AS_STORED).out))
+
+
+def file_changes(git: Git, edits: Sequence[Edit]) -> Iterator[tuple[Edit, FileChange | None]]:
+    """Each edit with its texts, or with None if its new content is over `LARGEST_FILE`."""
+    for start in range(0, len(edits), _FILES_AT_ONCE):
+        some = edits[start : start + _FILES_AT_ONCE]
+        texts = read_texts(git, (blob for edit in some for blob in (edit.blob, *edit.old_blobs)))
+        for edit in some:
+            new = texts.get(edit.blob, "")
+            old = "\n".join(texts.get(blob) or "" for blob in edit.old_blobs)
+            if new is not None:
+                yield edit, FileChange(edit.path, old, new, edit.old_path, edit.lost_execute_bit)
+            elif edit.blob not in edit.old_blobs:
+                yield edit, None
+
+
+def read_texts(git: Git, names: Iterable[str]) -> dict[str, str | None]:
+    """Blobs and commits by name, as text: None if too large, left out if there is none."""
+    wanted = [name for name in dict.fromkeys(names) if name and "\n" not in name]
+    if not wanted:
+        return {}
+    texts: dict[str, str | None] = {}
+    sizes = {}
+    for name, row in zip(wanted, _cat(git, "--batch-check", wanted).split(b"\n"), strict=False):
+        kind, size = row.split(b" ")[-2:]
+        if kind in (b"blob", b"commit") and size.isdigit():
+            texts[name] = None
+            if int(size) <= LARGEST_FILE:
+                sizes[name] = int(size)
+    content, position = _cat(git, "--batch", sizes) if sizes else b"", 0
+    for name, size in sizes.items():
+        position = content.index(b"\n", position) + 1
+        texts[name] = _text(content[position : position + size])
+        position += size + 1
+    return texts
+
+
+def _cat(git: Git, mode: str, names: Iterable[str]) -> bytes:
+    rows = b"".join(os.fsencode(name) + b"\n" for name in names)
+    return git.run("cat-file", mode, "--buffer", stdin=rows, env=_AS_STORED).out
+
+
+def _text(content: bytes) -> str:
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return content.decode("utf-16" if wide else "utf-8-sig", "replace").replace("\r\n", "\n")
+
+
+def _edits(raw: bytes) -> Iterator[Edit]:
+    fields, commit = map(os.fsdecode, raw.split(b"\0")), ""
+    for field in fields:
+        if not field.startswith(":"):
+            commit = field
+            continue
+        *facts, status = field.lstrip(":").split(" ")
+        modes, blobs = facts[: len(facts) // 2], facts[len(facts) // 2 :]
+        *old, new = (
+            blob if blob.strip("0") and mode != _SUBMODULE else ""
+            for mode, blob in zip(modes, blobs, strict=True)
+        )
+        old_path = next(fields)
+        path = next(fields) if len(old) == 1 and status.startswith("R") else old_path
+        yield Edit(commit, old_path, path, tuple(old), new, modes == ["100755", "100644"])

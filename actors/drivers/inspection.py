@@ -1,0 +1,151 @@
+"""Runs the guards over a change in git, or over plain text."""
+
+import contextlib
+import functools
+import itertools
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from duscode.actors.drivers import changes as reading
+from duscode.actors.drivers.git import Git, shown
+from duscode.actors.guards.change import FileChange
+from duscode.actors.guards.conflict_markers import conflict_markers
+from duscode.actors.guards.masking import Masker
+from duscode.actors.guards.secret_patterns import Span, held_keys
+from duscode.actors.guards.secrets import Secret, added_secrets, find_secrets
+from duscode.actors.guards.weakening import weakened_checks
+from duscode.protocol.findings import GuardFinding
+
+if TYPE_CHECKING:
+    from kingfisher_sdk import Scanner
+
+_LOCK_SECONDS = 60
+_FROM_FILE = "Take it out and read it from the environment."
+_FROM_HISTORY = "Remove it from that commit before you push, or revoke it."
+_TOO_LARGE = (
+    f"This file is over {reading.LARGEST_FILE >> 20} MiB, too large to scan for secrets. "
+    "Leave it out of the commit, or check it yourself."
+)
+# Our own pattern for these also knows placeholders and examples.
+_LEFT_TO_OUR_PATTERNS = ("betterleaks.generic-credential-uri", "betterleaks.private-key")
+
+
+class Inspector:
+    """Finds secrets, conflict markers and weakened checks. It never uses the network."""
+
+    def __init__(self, cache_dir: Path, keys: Iterable[str] = ()) -> None:
+        self._cache_dir = cache_dir
+        self._keys = held_keys(keys)
+        self._loading = threading.Lock()
+        self._scanner: Scanner | None = None
+
+    def warm_up(self) -> None:
+        """Loads the scanner now. Otherwise the first text with a random-looking word does."""
+        self._loaded_scanner()
+
+    def find_secrets(self, text: str) -> list[Secret]:
+        """The secrets in text that is bound for a host or a memory."""
+        return find_secrets(text.replace("\r\n", "\n"), self._keys, self._scan)
+
+    def inspect(
+        self,
+        git: Git,
+        base: str,
+        head: str,
+        *,
+        history: bool = False,
+        checks: Mapping[str, str] = {},
+    ) -> list[GuardFinding]:
+        """What `head` adds to `base`, each a commit or a tree.
+
+        With `history`, every commit between them is scanned for secrets too. `checks` are the
+        project's check commands by name. Raises `GitError` for an unknown revision.
+        """
+        files = list(reading.file_changes(git, reading.edits_between(git, base, head)))
+        changes = [change for _, change in files if change]
+        findings = [GuardFinding("secret", edit.path, 0, _TOO_LARGE) for edit, c in files if not c]
+        seen: set[str] = set()
+        for path, secret in self._new_secrets(changes):
+            seen.add(secret.value)
+            findings.append(_finding(path, secret, "is added here", _FROM_FILE))
+        if history:
+            findings += self._history(git, reading.commits_between(git, base, head), seen)
+        findings += [finding for change in changes for finding in conflict_markers(change)]
+        findings += weakened_checks(changes, checks, functools.partial(_read, git, base))
+        return _presentable(findings, Masker([*self._keys, *seen]))
+
+    def _new_secrets(self, changes: Sequence[FileChange]) -> list[tuple[str, Secret]]:
+        """Leaves out a secret that these files held before, as when its line moves or is edited."""
+        found = [(c.path, s) for c in changes for s in added_secrets(c, self._keys, self._scan)]
+        if not found:
+            return []
+        olds = (find_secrets(c.old, self._keys, self._scan, c.old_path) for c in changes)
+        known = {secret.value for secrets in olds for secret in secrets}
+        return [(path, secret) for path, secret in found if secret.value not in known]
+
+    def _history(self, git: Git, commits: list[str], seen: set[str]) -> Iterator[GuardFinding]:
+        """Each secret that is not in `seen` yet, at the first commit that holds it."""
+        for commit, text in reading.read_texts(git, commits).items():
+            for secret in self.find_secrets((text or "").partition("\n\n")[2]):
+                if secret.value not in seen:
+                    seen.add(secret.value)
+                    place = f"is in the message of commit {commit[:10]}"
+                    yield _finding(f"commit {commit[:10]}", secret, place, _FROM_HISTORY)
+        files = reading.file_changes(git, reading.edits_of(git, commits))
+        for commit, group in itertools.groupby(files, lambda file: file[0].commit):
+            members = list(group)
+            yield from (GuardFinding("secret", e.path, 0, _TOO_LARGE) for e, c in members if not c)
+            for path, secret in self._new_secrets([change for _, change in members if change]):
+                if secret.value not in seen:
+                    seen.add(secret.value)
+                    place = f"was added in commit {commit[:10]}, and stays in the history"
+                    yield _finding(path, secret, place, _FROM_HISTORY)
+
+    def _scan(self, text: str) -> Iterator[Span]:
+        content = text.encode("ascii", "replace")  # One byte a letter, so offsets carry over.
+        for found in self._loaded_scanner().scan(content):
+            if found.visible and found.rule_id not in _LEFT_TO_OUR_PATTERNS:
+                place = found.location
+                yield Span(place["start_offset"], place["end_offset"], found.rule_name)
+
+    def _loaded_scanner(self) -> "Scanner":
+        with self._loading:
+            if self._scanner is None:
+                self._scanner = _load_scanner(self._cache_dir)
+            return self._scanner
+
+
+def _load_scanner(cache_dir: Path) -> "Scanner":
+    """Compiling the rules takes seconds, so a second process waits for the first one's cache."""
+    import filelock
+    import kingfisher_sdk
+
+    # The scanner uses no cache in a folder that others can write.
+    folder = cache_dir / "secret-rules"
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):  # With no cache or no lock, loading is only slower.
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            stack.enter_context(filelock.FileLock(folder / "lock", timeout=_LOCK_SECONDS))
+        return kingfisher_sdk.Scanner(kingfisher_sdk.Rules(cache_dir=folder))
+
+
+def _read(git: Git, tree: str, paths: Iterable[str]) -> dict[str, str]:
+    texts = reading.read_texts(git, (f"{tree}:{path}" for path in paths))
+    return {name.removeprefix(f"{tree}:"): text for name, text in texts.items() if text}
+
+
+def _finding(path: str, secret: Secret, place: str, advice: str) -> GuardFinding:
+    return GuardFinding("secret", path, secret.line, f"A secret ({secret.kind}) {place}. {advice}")
+
+
+def _presentable(findings: Iterable[GuardFinding], masker: Masker) -> list[GuardFinding]:
+    """Findings quote the change, so any of them could repeat a secret."""
+    safe = []
+    for finding in dict.fromkeys(findings):
+        message = finding.message
+        if finding.rule == "weakened_check":
+            message = masker.mask(message)
+        safe.append(GuardFinding(finding.rule, shown(finding.path), finding.line, shown(message)))
+    return safe

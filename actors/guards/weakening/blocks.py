@@ -1,0 +1,169 @@
+"""Finds the tests of a source file, with the groups around them and the functions beside them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from duscode.actors.guards.change import is_test_path
+from duscode.actors.guards.weakening.source import Source
+
+Kind = Literal["file", "group", "test", "function"]
+
+_DEEPEST = 30
+_PYTHON = re.compile(r"^([ \t]*+)(?:(@)|(?:async )?(def|class) (\w+)|(?=[^\s)\]}]))", re.MULTILINE)
+_JS = re.compile(
+    r"(?<![\w.$])(?:Deno\.|t\.(?=test))?(?:[xf]?(?P<test>it|test|specify)|[xf]?(?:describe|context|suite))"
+    r"(?P<how>(?:[A-Z]\w*)?(?:\.\w+)*+)\s*\("
+    r"|\bfunction\s+(?P<function>\w+)\s*\("
+)
+_GO = re.compile(r"^func (?:\([^)\n]*\) )?(\w+)[^\n]*\{|\b\w+\.Run(\()(?=\")", re.MULTILINE)
+_RUST = re.compile(r"#\[|\b(fn|mod) (\w+)[^{};]{,400}+([{;])|[;{}]")
+_RUST_TEST = re.compile(r"#\[(?:\w+::)*(?:\w*_)?(?:rs)?test(?:_case)?\b|#\[quickcheck")
+_PYTHON_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$")
+
+
+@dataclass(eq=False)
+class Block:
+    """A span of a source. Its head, from `start` to `body`, holds its decorators and its name."""
+
+    path: str
+    source: Source
+    kind: Kind
+    name: str
+    start: int
+    body: int
+    end: int
+    parent: "Block | None" = None
+    children: "list[Block]" = field(default_factory=list)
+
+    @property
+    def lineage(self) -> "list[Block]":
+        """The file, the groups around this block, and the block itself."""
+        return [*(self.parent.lineage if self.parent else ()), self]
+
+    @property
+    def full_name(self) -> tuple[str, ...]:
+        return tuple(block.name for block in self.lineage[1:])
+
+    @property
+    def code(self) -> str:
+        return self.source.code[self.start : self.end]
+
+    @property
+    def line(self) -> int:
+        return self.source.line(self.body)
+
+    def own_spans(self) -> list[tuple[int, int]]:
+        """The parts of this block that lie in none of its children."""
+        edges = [self.start, *(e for c in self.children for e in (c.start, c.end)), self.end]
+        return list(zip(edges[::2], edges[1::2], strict=True))
+
+    def find(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
+        """Matches in this block's own code, outside strings and comments."""
+        for start, end in self.own_spans():
+            yield from pattern.finditer(self.source.shape, start, end)
+
+
+def is_collected(path: str) -> bool:
+    """Whether runners find this file by its name alone."""
+    return bool(_PYTHON_FILE.search(path) or re.search(r"[._](?:test|spec)\.\w+$|__tests__/", path))
+
+
+def may_hold_tests(path: str, text: str) -> bool:
+    if path.endswith(".rs"):
+        return is_test_path(path) or "test" in text
+    return path.endswith("_test.go") if path.endswith(".go") else is_test_path(path)
+
+
+def blocks_of(path: str, source: Source) -> list[Block]:
+    """The file's block, then the others in order. A function inside a function is part of it."""
+    reader = {"python": _python, "js": _js, "go": _go, "rust": _rust}[source.language]
+    blocks = [Block(path, source, "file", path, 0, 0, len(source.text))]
+    around = blocks[:]
+    for span in reader(source):
+        block = Block(path, source, *span)
+        while len(around) > 1 and block.start >= around[-1].end:
+            around.pop()
+        parent = around[-1]
+        inner = parent.kind in ("test", "function")
+        nests = block.kind != "function" and source.language in ("js", "go")
+        if (not inner or nests) and len(around) < _DEEPEST:
+            block.parent, block.end = parent, min(block.end, parent.end)
+            parent.children.append(block)
+            blocks.append(block)
+            around.append(block)
+    return blocks
+
+
+_Span = tuple[Kind, str, int, int, int]
+
+
+def _python(source: Source) -> list[_Span]:
+    spans: list[_Span] = []
+    unfinished: list[tuple[int, int]] = []
+    decorated = None
+    for found in _PYTHON.finditer(source.shape):
+        indent = len(found[1])
+        while unfinished and unfinished[-1][0] >= indent:
+            index = unfinished.pop()[1]
+            spans[index] = (*spans[index][:4], found.start())
+        if found[2] and decorated is None:
+            decorated = found.start()
+        elif name := found[4]:
+            start, decorated = found.start() if decorated is None else decorated, None
+            kind: Kind = "test" if name.startswith("test") else "function"
+            if kind == "test" and "fixture" in source.shape[start : found.start()].replace(
+                "usefixture", ""
+            ):
+                kind = "function"
+            unfinished.append((indent, len(spans)))
+            kind = "group" if found[3] == "class" else kind
+            spans.append((kind, name, start, found.end(), len(source.text)))
+    return spans
+
+
+def _js(source: Source) -> Iterator[_Span]:
+    shape = source.shape
+    for found in _JS.finditer(shape):
+        opening = found.end() - 1
+        if found["function"]:
+            brace = shape.find("{", source.closing(opening), source.closing(opening) + 200)
+            if brace > 0:
+                yield "function", found["function"], found.start(), opening, source.closing(brace)
+            continue
+        if shape.startswith("(", source.closing(opening)):  # As in `test.each(table)(name, ...)`.
+            opening = source.closing(opening)
+        if title := _TITLE.match(shape, opening):
+            name = source.code[title.start(1) : title.end(1)].strip("\"'`")
+            kind: Kind = "test" if found["test"] and "describe" not in found["how"] else "group"
+            if title[1].startswith('"') or title[2] == ",":
+                yield kind, name, found.start(), title.end(1), source.closing(opening)
+
+
+_TITLE = re.compile(r'\(\s*+("_*+"|[\w.]++)\s*+(.)')
+
+
+def _go(source: Source) -> Iterator[_Span]:
+    for found in _GO.finditer(source.shape):
+        end = source.closing(found.end() - 1)
+        if name := found[1]:
+            is_test = re.match(r"(?:Test|Fuzz|Example)(?![a-z])", name) and name != "TestMain"
+            yield "test" if is_test else "function", name, found.start(), found.end(1), end
+        elif title := _TITLE.match(source.shape, found.start(2)):
+            name = source.code[title.start(1) + 1 : title.end(1) - 1]
+            yield "test", name, found.start(), title.end(1), end
+
+
+def _rust(source: Source) -> Iterator[_Span]:
+    attributes = None
+    for found in _RUST.finditer(source.shape):
+        if found[0] == "#[":
+            attributes = found.start() if attributes is None else attributes
+            continue
+        start, attributes = found.start() if attributes is None else attributes, None
+        if found[1] and (found[3] == "{" or found[1] == "mod"):
+            end = source.closing(found.end() - 1)
+            is_test = _RUST_TEST.search(source.shape, start, found.start())
+            kind: Kind = "group" if found[1] == "mod" else "test" if is_test else "function"
+            yield kind, found[2], start, found.end(2), end

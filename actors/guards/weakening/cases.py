@@ -1,0 +1,50 @@
+"""Finds the rows that a table-driven test has lost."""
+
+import re
+from collections.abc import Iterator, Set
+
+from duscode.actors.guards.weakening.blocks import Block
+from duscode.actors.guards.weakening.pairing import Pairing
+from duscode.actors.guards.weakening.source import Source, tokens
+
+_TABLE = re.compile(
+    r'parametrize\(\s*+(?:"_*+"|[(\[][^()\[\]]*+[)\]])\s*+,\s*+[\[(]|\.each\(\s*+\['
+    r"|(?:\[\]|map\[string\])struct ?\{[^{}]*+\}\{"
+)
+_SIGN = re.compile(r"[(\[{,]")
+
+
+def lost_cases(old: Block, new: Block, words_after: Set[str]) -> list[str]:
+    """Rows that are gone from a table that became shorter, and were not moved elsewhere."""
+    before, after = list(_rows(old)), list(_rows(new))
+    if not after or len(after) >= len(before):
+        return []
+    pairing = Pairing(before, after).drop_equal(lambda row: tuple(tokens(row)))
+    pairing.by_likeness(lambda row: set(tokens(row)), 0.5)
+    if not pairing.new and not pairing.pairs and _tables(old) == _tables(new):
+        return [row for row in pairing.old if not _is_elsewhere(row, new)]
+    return [row for row in pairing.old if not set(re.findall(r"\w+", row)) <= words_after]
+
+
+def _tables(block: Block) -> int:
+    return sum(1 for _ in block.find(_TABLE))
+
+
+def _is_elsewhere(row: str, block: Block) -> bool:
+    return len(row) > 12 and row in block.source.code
+
+
+def _rows(block: Block) -> Iterator[str]:
+    for table in block.find(_TABLE):
+        yield from filter(None, _items(block.source, table.end() - 1))
+
+
+def _items(source: Source, opening: int) -> Iterator[str]:
+    start = position = opening + 1
+    end = source.closing(opening) - 1
+    while found := _SIGN.search(source.shape, position, end):
+        position = found.end() if found[0] == "," else source.closing(found.start())
+        if found[0] == ",":
+            yield source.code[start : found.start()].strip()
+            start = position
+    yield source.code[start:end].strip()

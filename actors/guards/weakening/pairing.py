@@ -1,0 +1,63 @@
+"""Pairs each thing that a change took away with what took its place."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Set
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+_COMMON = 40
+
+
+class Pairing(Generic[T]):
+    """Each pass moves what it can from `old` and `new` to `pairs`, in linear time."""
+
+    def __init__(self, old: Iterable[T], new: Iterable[T]) -> None:
+        self.old, self.new = list(old), list(new)
+        self.pairs: list[tuple[T, T]] = []
+
+    def drop_equal(self, key: Callable[[T], Hashable]) -> "Pairing[T]":
+        """Forgets what has the same key on both sides."""
+        kept = len(self.pairs)
+        del self.by_key(key).pairs[kept:]
+        return self
+
+    def by_key(self, key: Callable[[T], Hashable]) -> "Pairing[T]":
+        if self.old and self.new:
+            waiting: dict[Hashable, deque[int]] = defaultdict(deque)
+            for index, item in enumerate(self.new):
+                waiting[key(item)].append(index)
+            queues = (waiting.get(key(item)) for item in self.old)
+            self._take({index: queue.popleft() for index, queue in enumerate(queues) if queue})
+        return self
+
+    def by_likeness(self, words: Callable[[T], Set[str]], least: float) -> "Pairing[T]":
+        """Best first, where the shared words are at least `least` of the two sets' mean size."""
+        if not (self.old and self.new):
+            return self
+        news = [words(item) for item in self.new]
+        holders = defaultdict(list)
+        for index, held in enumerate(news):
+            for word in held:
+                holders[word].append(index)
+        scored = []
+        for index, held in enumerate(map(words, self.old)):
+            votes = Counter(other for word in sorted(held) for other in holders[word][:_COMMON])
+            for other, _ in votes.most_common(8):
+                score = 2 * len(held & news[other]) / (len(held) + len(news[other]))
+                if score >= least:
+                    scored.append((-score, index, other))
+        chosen: dict[int, int] = {}
+        taken = set()
+        for _, index, other in sorted(scored):
+            if index not in chosen and other not in taken:
+                chosen[index] = other
+                taken.add(other)
+        self._take(chosen)
+        return self
+
+    def _take(self, chosen: dict[int, int]) -> None:
+        taken = set(chosen.values())
+        self.pairs += [(self.old[index], self.new[other]) for index, other in chosen.items()]
+        self.old = [item for index, item in enumerate(self.old) if index not in chosen]
+        self.new = [item for index, item in enumerate(self.new) if index not in taken]
