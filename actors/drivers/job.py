@@ -1,0 +1,208 @@
+"""A running command: its output, its signs of life, and its end."""
+
+import contextlib
+import os
+import selectors
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Mapping
+
+import psutil
+from msgspec import Struct
+
+from duscode.actors.drivers.launch import STARTED, Launch
+from duscode.actors.drivers.output import Output
+from duscode.protocol.errors import DuscodeError
+
+OnActivity = Callable[[str | None], None]
+"""Gets the latest line after output, and None after the command used the processor in silence."""
+Launcher = Callable[[contextlib.ExitStack], tuple[Launch, Mapping[str, str]]]
+"""Gives the launch and its environment. What it puts on the stack is held until the job ends."""
+
+_CHUNK_BYTES = 1 << 16
+_LINE_SECONDS = 0.25
+_START_SECONDS = 60
+
+
+class Ran(Struct, frozen=True):
+    exit_code: int | None
+    """None if it timed out, was stopped, or could not start."""
+    timed_out: bool
+    seconds: float
+    output: str
+    """Masked. About the last 16 KB, from the start of a line."""
+    problem: str = ""
+    """Why it could not start or was cut short. This is no verdict on the command."""
+    sandbox_hint: str = ""
+    """Where a failure looks like the sandbox's doing: Duscode's rule, and the safe path."""
+    blocked_service: str = ""
+    """A loopback port or socket path that the failed output names and that is not let through."""
+
+
+class Job:
+    """A command that has been started. Its output is logged whether or not anyone waits."""
+
+    def __init__(
+        self,
+        launcher: Launcher,
+        output: Output,
+        *,
+        stdin: bytes,
+        on_activity: OnActivity | None,
+        look_seconds: float,
+        explain: Callable[[Ran], Ran],
+    ) -> None:
+        self._output = output
+        self._on_activity = on_activity
+        self._look_seconds = look_seconds
+        self._explain = explain
+        self._began = time.monotonic()
+        self._lock = threading.Lock()
+        self._running: tuple[Launch, int] | None = None
+        self._cut_short = ""
+        self._timed_out = False
+        self._ran: Ran | None = None
+        self._shown_length = 0
+        self._cpu_seconds = 0.0
+        self._started, self._news, self._done = (threading.Event() for _ in range(3))
+        # Linux ends a sandbox when the thread that started it ends, so each job has its own.
+        threading.Thread(target=self._attend, args=(launcher, stdin), daemon=True).start()
+        if not self._started.wait(_START_SECONDS):
+            self._cut(f"The command did not start within {_START_SECONDS} s.")
+
+    @property
+    def output(self) -> str:
+        """The end of the masked output so far."""
+        return self._output.tail
+
+    @property
+    def ended(self) -> bool:
+        return self._done.is_set()
+
+    def poll(self, seconds: float = 0) -> Ran | None:
+        """Waits up to `seconds`, reporting activity. None if the command is still running."""
+        deadline = time.monotonic() + seconds
+        while not self._done.is_set() and (left := deadline - time.monotonic()) > 0:
+            if self._on_activity is None:
+                self._done.wait(left)
+            elif self._news.wait(min(left, self._look_seconds)):
+                self._news.clear()
+                self._report_output()
+                self._done.wait(min(left, self._look_seconds, _LINE_SECONDS))
+            elif self._used_cpu():
+                self._on_activity(None)
+        self._report_output()
+        return self._ran
+
+    def wait(self, timeout: float) -> Ran:
+        """Waits for the command, and ends it as timed out if that takes over `timeout` seconds."""
+        try:
+            if ran := self.poll(timeout):
+                return ran
+            self._timed_out = True
+        finally:
+            ended = self.stop()
+        return ended
+
+    def stop(self) -> Ran:
+        """Ends the command, and returns once nothing of it is left. Any thread may call it."""
+        self._cut("The command was stopped.")
+        self._done.wait()
+        assert self._ran is not None
+        return self._ran
+
+    def _cut(self, reason: str) -> None:
+        with self._lock:
+            if self._running and not self._cut_short:
+                self._cut_short = reason
+                launch, pid = self._running
+                launch.end(pid)
+
+    def _report_output(self) -> None:
+        if self._on_activity and self._shown_length != self._output.length:
+            self._shown_length = self._output.length
+            self._on_activity(self._output.last_line)
+
+    def _used_cpu(self) -> bool:
+        before, total = self._cpu_seconds, 0.0
+        if running := self._running:
+            with contextlib.suppress(psutil.Error):
+                for process in psutil.Process(running[1]).children(recursive=True):
+                    with contextlib.suppress(psutil.Error):
+                        total += sum(process.cpu_times()[:4])
+        self._cpu_seconds = total
+        return total != before
+
+    def _attend(self, launcher: Launcher, stdin: bytes) -> None:
+        code, problem = None, "The command could not be run."
+        try:
+            with contextlib.ExitStack() as held:
+                held.callback(self._output.close)
+                code, problem = self._run(*launcher(held), stdin), ""
+        except (OSError, ValueError, DuscodeError) as error:
+            problem = f"The command could not be run: {error}"
+        finally:
+            try:
+                self._ran = self._result(code, problem)
+            finally:
+                for event in (self._done, self._started, self._news):
+                    event.set()
+
+    def _result(self, code: int | None, problem: str) -> Ran:
+        seconds, tail = time.monotonic() - self._began, self._output.tail
+        if self._cut_short and self._timed_out:
+            return self._explain(Ran(None, True, seconds, tail))
+        if problem := self._cut_short or problem:
+            return self._explain(Ran(None, False, seconds, tail, problem))
+        return self._explain(Ran(code, False, seconds, tail))
+
+    def _run(self, launch: Launch, environment: Mapping[str, str], stdin: bytes) -> int:
+        with tempfile.TemporaryFile() as source:
+            source.write(stdin)
+            source.seek(0)
+            process = subprocess.Popen(
+                launch.program,
+                stdin=source,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                cwd="/",
+                env=environment,
+                pass_fds=launch.descriptors,
+                start_new_session=True,
+            )
+        with process:
+            self._running = (launch, process.pid)
+            try:
+                self._pump(process)
+            except OSError:
+                self._cut("The command's output could not be logged.")
+                raise
+            finally:
+                with self._lock:
+                    self._running = None
+        if process.returncode < 0:
+            raise DuscodeError(f"it was killed from outside, by signal {-process.returncode}.")
+        return process.returncode
+
+    def _pump(self, process: "subprocess.Popen[bytes]") -> None:
+        assert process.stdout is not None
+        early = b""
+        with selectors.DefaultSelector() as selector:
+            selector.register(process.stdout, selectors.EVENT_READ)
+            # A process that got away from the keeper may hold the pipe open for ever.
+            while (ready := selector.select(5)) or process.poll() is None:
+                if not ready:
+                    continue
+                if not (chunk := os.read(process.stdout.fileno(), _CHUNK_BYTES)):
+                    break
+                if not self._started.is_set():
+                    early, started, chunk = (early + chunk).partition(STARTED)
+                    if started:
+                        self._started.set()
+                if chunk:
+                    self._output.feed(chunk)
+                    self._news.set()
+        if not self._started.is_set():
+            raise DuscodeError(early.decode(errors="replace").strip() or "it ended at once.")

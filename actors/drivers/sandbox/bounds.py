@@ -1,0 +1,40 @@
+"""What one command may touch, as a value that either back end can enforce."""
+
+import enum
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+
+class Access(enum.Enum):
+    HIDDEN = enum.auto()
+    READ = enum.auto()
+    WRITE = enum.auto()
+
+
+class Bounds(Struct, frozen=True):
+    """All paths are real ones. What no rule covers can be read and not written."""
+
+    copy: Path
+    project: Path
+    tmp: Path
+    rules: Mapping[Path, Access]
+    """A rule covers all beneath its path, and the deepest one wins."""
+    links: Mapping[Path, str] = {}
+    """The symbolic links on the way to the paths that commands need, with their targets."""
+    stand_ins: Mapping[Path, Path] = {}
+    """Files that hold a key beside settings, and their versions without it."""
+    ports: tuple[int, ...] = ()
+    sockets: tuple[Path, ...] = ()
+    network: bool = False
+
+
+def nearest(path: Path, among: Mapping[Path, object]) -> Path | None:
+    """The path itself or its closest parent, if one is a key of `among`."""
+    return next((each for each in (path, *path.parents) if each in among), None)
+
+
+def access_to(path: Path, rules: Mapping[Path, Access]) -> Access:
+    ruling = nearest(path, rules)
+    return rules[ruling] if ruling else Access.READ

@@ -1,0 +1,49 @@
+"""The Linux back end: namespaces of its own for files, processes and the network."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import psutil
+
+from duscode.actors.drivers.folders import real
+from duscode.actors.drivers.launch import Launch
+from duscode.actors.drivers.sandbox import ISOLATION, find_bubblewrap
+from duscode.actors.drivers.sandbox.bounds import Bounds
+from duscode.actors.drivers.sandbox.mounts import mounts_for
+from duscode.protocol.errors import DuscodeError
+
+
+def launch(
+    program: Sequence[str], bounds: Bounds, held: contextlib.ExitStack, *, path: str
+) -> Launch:
+    """The program within the bounds. `path` is where bubblewrap is looked for."""
+    if not (bubblewrap := find_bubblewrap(path)):
+        raise DuscodeError("`bwrap` is no longer on the PATH. `dus doctor` says how to get it.")
+    mounts = mounts_for(bounds)
+    arguments = [bubblewrap, *ISOLATION, *(["--share-net"] if bounds.network else [])]
+    for place, (option, source) in mounts.items():
+        arguments += [option, source, str(place)] if source else [option, str(place)]
+    for place in (place for place, mount in mounts.items() if mount.option == "--tmpfs"):
+        arguments += ["--remount-ro", str(place)]
+    if bounds.network or not bounds.ports:
+        return Launch([*arguments, "--", *program], _end)
+    # asyncio is slow to load, and most projects let no port through.
+    from duscode.actors.drivers.sandbox.relay import Relay
+
+    channel = held.enter_context(contextlib.closing(Relay())).channel.fileno()
+    script = Path(__file__).with_name("listen.py").read_text()
+    ports = ",".join(map(str, sorted(set(bounds.ports))))
+    listen = [str(real(sys.executable)), "-I", "-S", "-c", script, str(channel), ports]
+    return Launch([*arguments, "--", *listen, *program], _end, (channel,))
+
+
+def _end(pid: int) -> None:
+    """Kills the sandbox's first process. Linux ends all the others before bubblewrap hears."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        bubblewrap = psutil.Process(pid)
+        if bubblewrap.ppid() == os.getpid():
+            for process in bubblewrap.children() or [bubblewrap]:
+                process.kill()

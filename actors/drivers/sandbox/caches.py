@@ -1,0 +1,106 @@
+"""Each copy's private cache, and how packages that are already on the machine stay usable."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.folders import make_folder, real
+from duscode.actors.drivers.sandbox.keys import user_folder
+from duscode.protocol.places import Places
+
+
+class _Cache(NamedTuple):
+    variable: str
+    folder: str
+    """Its place in a private cache."""
+    owners: str = ""
+    """Its usual place beneath the home folder."""
+    lent: tuple[str, ...] = ()
+    """Globs for the downloads that a private cache links to."""
+    needed_with: str = ""
+    """A file of the project without which nothing is linked."""
+
+
+_CARGO_LENT = (
+    *("bin", "config.toml", "registry/cache/*/*.crate", "git/db/*", "git/checkouts/*/*"),
+    *("registry/index/*/config.json", "registry/index/*/.cache/**/*"),
+)
+_CACHES = (
+    _Cache("XDG_CACHE_HOME", ".", ".cache", ("ms-playwright/*-*", "Cypress/*", "puppeteer/*/*")),
+    _Cache("XDG_STATE_HOME", "state"),
+    _Cache("UV_CACHE_DIR", "uv"),
+    _Cache("UV_PYTHON_INSTALL_DIR", "uv-python", ".local/share/uv/python", ("*python-*", "pypy-*")),
+    _Cache("PIP_CACHE_DIR", "pip"),
+    _Cache("POETRY_CACHE_DIR", "poetry"),
+    _Cache("npm_config_cache", "npm"),
+    _Cache("npm_config_devdir", "node-gyp"),
+    _Cache("PNPM_HOME", "pnpm-home", ".local/share/pnpm", (".tools/*/*",)),
+    _Cache("YARN_CACHE_FOLDER", "yarn"),
+    _Cache("YARN_GLOBAL_FOLDER", "yarn-global", ".yarn/berry", ("cache/*.zip",), ".yarnrc.yml"),
+    _Cache("COREPACK_HOME", "corepack", ".cache/node/corepack", ("v1/*/*", "lastKnownGood.json")),
+    _Cache("BUN_INSTALL_CACHE_DIR", "bun"),
+    _Cache("GOCACHE", "go-build"),
+    _Cache("GOMODCACHE", "go-modules"),
+    _Cache("CARGO_HOME", "cargo", ".cargo", _CARGO_LENT, "Cargo.toml"),
+    _Cache("CCACHE_DIR", "ccache"),
+)
+_GO_PROXY_DEFAULT = "https://proxy.golang.org,direct"
+
+
+def private_folder(places: Places, copy: Copy) -> Path:
+    """What belongs to one copy and lies outside it. Its git directory names it, so it can move."""
+    name = hashlib.sha256(os.fsencode(real(copy.git_dir))).hexdigest()[:12]
+    return real(places.data) / "_private" / name
+
+
+def cache_of(places: Places, copy: Copy) -> Path:
+    return private_folder(places, copy) / "cache"
+
+
+def downloads_of(places: Places) -> Path:
+    """The cache of the builds of shared environments. Copies can only read it."""
+    return real(places.data) / "_downloads"
+
+
+def cache_variables(cache: Path, downloads: Path, environment: Mapping[str, str]) -> dict[str, str]:
+    """Points the usual tools at `cache`. Go looks in the caches that it can read first."""
+    variables = {each.variable: str(cache / each.folder) for each in _CACHES}
+    go_path = user_folder(environment, "GOPATH", "go")
+    owners = Path(environment.get("GOMODCACHE") or go_path / "pkg/mod")
+    stores = (folder / "cache/download" for folder in (downloads / "go-modules", owners))
+    if proxies := [store.as_uri() for store in stores if store.is_absolute() and store.is_dir()]:
+        variables["GOPROXY"] = ",".join([*proxies, _go_proxy(environment)])
+    return variables
+
+
+def _go_proxy(environment: Mapping[str, str]) -> str:
+    file = user_folder(environment, "XDG_CONFIG_HOME", ".config") / "go/env"
+    lines = file.read_text().splitlines() if file.is_file() else []
+    saved = (line.removeprefix("GOPROXY=") for line in lines if line.startswith("GOPROXY="))
+    return environment.get("GOPROXY") or next(saved, _GO_PROXY_DEFAULT)
+
+
+def lend_downloads(cache: Path, downloads: Path, copy: Path, owners: Mapping[str, str]) -> None:
+    """Links what the owner and the shared builds have downloaded into `cache`, to be read there."""
+    cache.mkdir(parents=True, exist_ok=True)
+    for each in _CACHES:
+        if not each.lent or (each.needed_with and not _has(copy, each.needed_with)):
+            continue
+        stores = {downloads / each.folder, user_folder(owners, each.variable, each.owners)}
+        for store in sorted(filter(os.path.isdir, stores - {cache / each.folder})):
+            for pattern in each.lent:
+                for source in store.glob(pattern):
+                    if "**" not in pattern or source.is_file():
+                        _link(source, cache, each.folder / source.relative_to(store))
+
+
+def _has(copy: Path, name: str) -> bool:
+    return (copy / name).exists() or any(copy.glob(f"*/{name}"))
+
+
+def _link(source: Path, cache: Path, relative: Path) -> None:
+    if not os.path.lexists(cache / relative) and make_folder(cache, relative.parent):
+        (cache / relative).symlink_to(source)

@@ -1,0 +1,170 @@
+"""The sandbox of one copy: its bounds, its environment, and the back end that enforces them."""
+
+import contextlib
+import functools
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.folders import real
+from duscode.actors.drivers.launch import Launch
+from duscode.actors.drivers.pythons import VENV_NAMES
+from duscode.actors.drivers.sandbox import bubblewrap, caches, hints, keys, named, seatbelt
+from duscode.actors.drivers.sandbox.bounds import Access, Bounds, access_to
+from duscode.actors.drivers.sandbox.mounts import RUN, TMP, mounts_for, shows
+from duscode.actors.drivers.sandbox.rules import copy_rules, setting_path, standing_rules
+from duscode.actors.drivers.slots import PORTS_EACH, Slot
+from duscode.protocol.environment import without_keys
+from duscode.protocol.settings import Sandbox
+from duscode.protocol.terms import Terms
+
+_NEVER_WHOLE = (TMP, RUN, Path("/"))
+_OFFLINE = {"UV_NO_SYNC": "1", "CARGO_NET_OFFLINE": "true", "NO_UPDATE_NOTIFIER": "1"}
+"""Tools that would ask a registry before they run anything."""
+
+
+class Confinement:
+    def __init__(self, terms: Terms, copy: Copy, environment: Mapping[str, str], slot: Slot):
+        self.covers_project = sys.platform != "darwin"
+        """Whether the main checkout's path leads to the copy's files."""
+        self._terms, self._slot, self._owners = terms, slot, environment
+        self._allowed = terms.settings.sandbox_rules or Sandbox()
+        self._copy, self._git_dir = real(copy.path), real(copy.git_dir)
+        self._project = real(terms.places.root)
+        self._cache = caches.cache_of(terms.places, copy)
+        self._downloads = caches.downloads_of(terms.places)
+        self._stocked: set[Path] = set()
+        self._latest: Bounds | None = None
+
+    def launch(
+        self,
+        program: Sequence[str],
+        held: contextlib.ExitStack,
+        *,
+        named: Iterable[Path],
+        network: bool,
+        cache: Path | None,
+    ) -> Launch:
+        """The program in the sandbox, where it may also read the `named` paths."""
+        self._stock(cache)
+        self._latest = bounds = self._bounds(named, network, cache or self._cache)
+        if sys.platform == "darwin":
+            ports = range(self._slot.port_base, self._slot.port_base + PORTS_EACH)
+            return seatbelt.launch(program, bounds, held, own_ports=ports)
+        path = ":".join(each.get("PATH", os.defpath) for each in (self._owners, os.environ))
+        return bubblewrap.launch(program, bounds, held, path=path)
+
+    def environment(
+        self, plain: Mapping[str, str], network: bool, cache: Path | None
+    ) -> dict[str, str]:
+        """A command's environment, changed to fit the sandbox."""
+        own = caches.cache_variables(cache or self._cache, self._downloads, self._owners)
+        own |= {} if network or self._allowed.network else _OFFLINE
+        own |= {"TMPDIR": str(TMP)} if self.covers_project else {}
+        dropped = {*map(str.upper, own), *keys.SESSION_VARIABLES} - {*self._allowed.pass_env}
+        return {name: plain[name] for name in plain if name.upper() not in dropped} | own
+
+    def named_by(self, values: Iterable[str]) -> list[Path]:
+        return [path for value in values for path in named.paths_in_value(value)]
+
+    def explain(self, output: str, network: bool) -> tuple[str, str]:
+        """For a failed command: the rule that seems to be the cause, and the blocked service."""
+        network = network or self._allowed.network
+
+        def is_hidden(path: Path) -> bool:
+            assert self._latest is not None
+            if not self.covers_project:
+                return access_to(real(path), self._latest.rules) is Access.HIDDEN
+            return not self._in_copy(real(path)) and not shows(real(path), mounts_for(self._latest))
+
+        return hints.explain(
+            output, network=network, ports=self._allowed.ports, is_hidden=is_hidden
+        )
+
+    def _stock(self, cache: Path | None) -> None:
+        if cache:
+            # What this command downloads is lent to the copy before its next one.
+            self._stocked.discard(self._cache)
+        if (cache := cache or self._cache) not in self._stocked:
+            caches.lend_downloads(cache, self._downloads, self._copy, self._owners)
+            self._stocked.add(cache)
+
+    def _bounds(self, paths: Iterable[Path], network: bool, cache: Path) -> Bounds:
+        network = network or self._allowed.network
+        sockets = self._given(self._allowed.sockets)
+        rules, links = dict(self._standing), dict(self._toolchain_links)
+        wanted = [*self._toolchains, *([Path("/etc/resolv.conf")] if network else [])]
+        for path in dict.fromkeys(paths):
+            if not real(path).is_relative_to(RUN):
+                wanted += self._with_neighbours(path)
+        for path in (*wanted[len(self._toolchains) :], *sockets):
+            links |= named.links_to(path)
+        rules |= dict.fromkeys(filter(self._may_show, map(real, wanted)), Access.READ)
+        rules |= {self._downloads: Access.READ, cache: Access.WRITE, self._git_dir: Access.READ}
+        rules |= copy_rules(self._copy)
+        return Bounds(
+            self._copy,
+            self._project,
+            self._slot.tmp,
+            rules,
+            links,
+            self._stand_ins,
+            self._allowed.ports,
+            tuple(real(socket) for socket in sockets if os.path.exists(socket)),
+            network,
+        )
+
+    def _with_neighbours(self, path: Path) -> Iterator[Path]:
+        """A script is seldom alone, so a file brings its folder."""
+        if os.path.isfile(path) or os.path.isdir(path):
+            yield from named.with_installation(path)
+        if os.path.isfile(path):
+            yield from named.with_installation(path.parent)
+
+    def _may_show(self, path: Path) -> bool:
+        """Whether a path that is out of sight only by accident may be put back."""
+        if path in _NEVER_WHOLE or path in self._standing or path.is_relative_to(self._copy):
+            return False
+        if not os.path.exists(path) or self._in_copy(path):
+            return False
+        return access_to(path, {self._project: Access.READ} | self._standing) is Access.READ
+
+    def _in_copy(self, path: Path) -> bool:
+        """Whether this is a path of the main checkout that the copy has as well."""
+        if not path.is_relative_to(self._project):
+            return False
+        return os.path.lexists(self._copy / path.relative_to(self._project))
+
+    def _given(self, values: Iterable[str]) -> list[Path]:
+        return [setting_path(value, self._terms, self._owners) for value in values]
+
+    @functools.cached_property
+    def _standing(self) -> dict[Path, Access]:
+        return standing_rules(self._terms, self._owners)
+
+    @functools.cached_property
+    def _toolchains(self) -> list[Path]:
+        paths = [*named.toolchain_paths(without_keys(self._owners))]
+        for name in (*VENV_NAMES, "node_modules"):
+            paths += named.with_installation(self._project / name)
+        if self._allowed.ports:
+            paths.append(Path(sys.base_prefix))
+        return list(dict.fromkeys(paths))
+
+    @functools.cached_property
+    def _toolchain_links(self) -> dict[Path, str]:
+        paths = [*self._toolchains, *self._given((*self._allowed.read, *self._allowed.write))]
+        return {link: to for path in paths for link, to in named.links_to(path).items()}
+
+    @functools.cached_property
+    def _stand_ins(self) -> dict[Path, Path]:
+        stand_ins: dict[Path, Path] = {}
+        files = [*keys.mixed_files(self._owners), Path(self._terms.places.git_dir, "config")]
+        opened = set(map(real, self._given(self._allowed.read)))
+        for file in {real(file) for file in files if os.path.isfile(file)} - opened:
+            if (clean := keys.without_logins(content := file.read_bytes())) != content:
+                stand_ins[file] = self._slot.folder / f"settings-{len(stand_ins)}"
+                stand_ins[file].write_bytes(clean)
+        return stand_ins

@@ -1,0 +1,67 @@
+"""Tells a failure that the sandbox caused from the project's own, by the words of its output."""
+
+import os
+import re
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+_REFUSED = re.compile(
+    r"connection refused|ECONNREFUSED|(could not|couldn't|can't|cannot|failed to|unable to) connect"
+    r"|connect call failed|connection to server|connect ENOENT|dial unix",
+    re.IGNORECASE,
+)
+_LOOPBACK_PORT = re.compile(
+    r"(?:localhost|127\.0\.0\.1|::1)\b.{0,40}?\bport[ =]?(\d{1,5})\b"
+    r"|(?:localhost|127\.0\.0\.1|::1\]?)(?::|', )(\d{1,5})\b"
+)
+_PATH = re.compile(r"(?:(?<![\w./])|(?<=unix://))/[\w.][^\s'\"`:,;()]*")
+_OFFLINE = re.compile(
+    r"network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|could(n't| not) resolve host"
+    r"|failure in name resolution|name or service not known|dns error|dial tcp: lookup"
+    r"|nodename nor servname",
+    re.IGNORECASE,
+)
+_READ_ONLY = re.compile(r"^.*(?:read-only file system|EROFS).*$", re.IGNORECASE | re.MULTILINE)
+_GIT_FILE = re.compile(r"\.git\b|index\.lock|lock (config|ref)|cannot lock|for (addition|object)")
+_MISSING = re.compile(r"no such file|not found|ENOENT|permission denied|cannot open|can't", re.I)
+
+_LIMIT = "This looks like a limit of Duscode's sandbox, not a fault of the project:"
+_SETTINGS = "in the owner's own settings"
+
+
+def explain(
+    output: str, *, network: bool, ports: Collection[int], is_hidden: Callable[[Path], bool]
+) -> tuple[str, str]:
+    """The rule that seems to have failed a command, with the safe path; and the blocked service.
+
+    `is_hidden` says whether a path exists on the machine but not for the command.
+    """
+    if _REFUSED.search(output):
+        for socket in _paths(output):
+            if is_hidden(socket) and socket.is_socket():
+                fix = f"To let it through, add it to `sandbox.sockets` {_SETTINGS}."
+                return f"{_LIMIT} commands cannot reach the socket {socket}. {fix}", str(socket)
+        for port in (int(one or other) for one, other in _LOOPBACK_PORT.findall(output)):
+            if not network and port not in ports and 0 < port < 65536:
+                rule = f"commands have their own loopback, without this machine's port {port}."
+                fix = f"To let it through, add it to `sandbox.ports` {_SETTINGS}."
+                return f"{_LIMIT} {rule} {fix}", str(port)
+    if refused := _READ_ONLY.search(output):
+        if _GIT_FILE.search(refused[0]):
+            rule = "git's branches, index and config are read-only."
+            return f"{_LIMIT} {rule} Leave the changes in the files; Duscode commits them.", ""
+        rule = "commands write only in their own copy and in $TMPDIR."
+        return f"{_LIMIT} {rule} Write there, or add the folder to `sandbox.write` {_SETTINGS}.", ""
+    if not network and _OFFLINE.search(output):
+        fix = f"Fetch what is needed in `setup`, or set `sandbox.network` {_SETTINGS}."
+        return f"{_LIMIT} commands have no network. {fix}", ""
+    for line in filter(_MISSING.search, output.splitlines()):
+        for path in filter(is_hidden, _paths(line)):
+            fix = f"If they need it, add it to `sandbox.read` {_SETTINGS}."
+            return f"{_LIMIT} {path} is hidden from commands. {fix}", ""
+    return "", ""
+
+
+def _paths(text: str) -> list[Path]:
+    names = dict.fromkeys(name.rstrip(".") for name in _PATH.findall(text))
+    return [Path(name) for name in names if os.path.exists(name)]

@@ -1,0 +1,80 @@
+"""The paths that an environment or a command names, and that must stay in reach."""
+
+import contextlib
+import glob
+import os
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from duscode.actors.drivers.folders import real
+from duscode.actors.drivers.pythons import editable_sources, venv_of
+
+_PATH_LIKE = re.compile(
+    r"(PATH|HOME|ROOT|PREFIX|_ENV|_ENVIRONMENT|_CERTS?|_CERT_(FILE|DIR)|_CA_BUNDLE|_CAINFO)$"
+    r"|^(GIT_CONFIG_(GLOBAL|SYSTEM)|NVM_DIR|PIP_CONFIG_FILE|PIP_FIND_LINKS|UV_FIND_LINKS)$"
+)
+_BARE_PATH = re.compile(r"(?:(?<![\w./~})*-])|(?<=file://))/(?!/)[^\s'\"`;&|<>(),:=]+")
+_QUOTED_PATH = re.compile(r"(?=\"(/[^\"\n]{1,4096})\"|'(/[^'\n]{1,4096})')")
+_MOST_NAMED = 200
+_MOST_LINKS = 40
+
+
+def paths_in_command(command: str) -> list[Path]:
+    """The absolute paths in a command that exist. A glob counts as the folder that it searches."""
+    words = _BARE_PATH.findall(command)
+    words += [double or single for double, single in _QUOTED_PATH.findall(command)]
+    with contextlib.suppress(ValueError):
+        lexer = shlex.shlex(command, posix=True, punctuation_chars=";&|<>")
+        lexer.whitespace_split = True
+        words += [word[word.index("/") :] for word in lexer if re.match(r"([\w-]+=)?/", word)]
+    paths = filter(os.path.exists, map(_fixed_part, dict.fromkeys(words)))
+    return [Path(path) for path in dict.fromkeys(paths)][:_MOST_NAMED]
+
+
+def _fixed_part(word: str) -> str:
+    if os.path.exists(word) or not (glob.has_magic(word) or "$" in word or "{" in word):
+        return word
+    return os.path.dirname(re.split(r"[*?\[${]", word)[0])
+
+
+def paths_in_value(value: str) -> list[Path]:
+    parts = dict.fromkeys([value, *value.split(":")]) if "/" in value else ()
+    return [Path(part) for part in parts if part.startswith("/") and os.path.exists(part)]
+
+
+def toolchain_paths(environment: Mapping[str, str]) -> Iterator[Path]:
+    """What PATH-like variables name, with all that the programs there need in order to run."""
+    for name, value in environment.items():
+        if _PATH_LIKE.search(name):
+            for path in paths_in_value(value):
+                yield from with_installation(path)
+
+
+def with_installation(path: Path) -> Iterator[Path]:
+    """The path, and the rest of the virtual environment or installation that it is a part of."""
+    yield path
+    if venv := venv_of(path):
+        yield venv
+        yield from editable_sources(venv)
+        if os.path.exists(python := venv / "bin/python"):
+            yield python
+            yield from real(python).parents[1:2]
+    elif path.name == ".bin" or (path.name == "bin" and os.path.isdir(path.parent / "lib")):
+        yield path.parent
+
+
+def links_to(path: Path) -> dict[Path, str]:
+    """Every symbolic link that is followed on the way to this path, with its target."""
+    links: dict[Path, str] = {}
+    here, ahead = "/", list(reversed(path.parts[1:]))
+    for _ in range(_MOST_LINKS):
+        while ahead and not os.path.islink(step := os.path.normpath(os.path.join(here, ahead[-1]))):
+            here = step
+            ahead.pop()
+        if not ahead:
+            break
+        links[Path(step)] = target = os.readlink(step)
+        ahead[-1:] = reversed(Path(target).parts)
+    return links

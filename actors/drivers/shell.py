@@ -1,0 +1,180 @@
+"""The one way to run a command: in a copy, confined, masked, logged, and leaving nothing behind."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+from msgspec.structs import replace
+
+from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.folders import hide_from_git, make_folder, real
+from duscode.actors.drivers.job import Job, OnActivity, Ran
+from duscode.actors.drivers.launch import Launch, kept, shell_program
+from duscode.actors.drivers.output import Output
+from duscode.actors.drivers.pythons import own_sources_first
+from duscode.actors.drivers.sandbox.confinement import Confinement
+from duscode.actors.drivers.sandbox.named import paths_in_command
+from duscode.actors.drivers.slots import Slot
+from duscode.actors.guards.masking import Masker
+from duscode.protocol.environment import GIT_LOCATION_VARIABLES, keys_in
+from duscode.protocol.errors import DuscodeError
+from duscode.protocol.terms import Terms
+
+__all__ = ["Job", "OnActivity", "Ran", "Shell"]
+
+_SLOWEST_LOOK_SECONDS = 15
+_OF_THE_CALLING_SHELL = ("_", "OLDPWD", "PWD", "TEMP", "TMP", "TMPDIR")
+_ALWAYS = {
+    "GIT_TERMINAL_PROMPT": "0",
+    # Its install step writes to git's shared config.
+    "HUSKY": "0",
+    # A copy that is switched to another commit within a second would run stale bytecode.
+    "PYTHONDONTWRITEBYTECODE": "1",
+    # Through a hard link, an edit in one environment would reach the cache and every other.
+    "UV_LINK_MODE": "copy",
+}
+
+
+class Shell:
+    """Runs commands in one copy. Close it to end them and to free its ports and temporary files.
+
+    `environment` is the owner's whole environment. Its keys are masked in all output, and enter a
+    command's environment only if `sandbox.passEnv` names them.
+    """
+
+    def __init__(self, terms: Terms, copy: Copy, environment: Mapping[str, str]) -> None:
+        settings = terms.settings
+        key_names = [provider.key_env for provider in settings.providers.values()]
+        key_names += [host.token_env for host in settings.hosts.values()]
+        keys = keys_in(environment, [name for name in key_names if name])
+        passed = settings.sandbox_rules.pass_env if settings.sandbox_rules else ()
+        dropped = {*(keys.keys() - passed), *GIT_LOCATION_VARIABLES, *_OF_THE_CALLING_SHELL}
+        self.masker = Masker(keys.values())
+        self.environment = {name: environment[name] for name in environment if name not in dropped}
+        self._project = real(terms.places.root)
+        self._copy = real(copy.path)
+        self._look_seconds = min(settings.stall.quiet_seconds / 4, _SLOWEST_LOOK_SECONDS)
+        self._slot = Slot(terms.places.user_runtime)
+        self._sandbox = None
+        if terms.confinement == "sandbox":
+            self._sandbox = Confinement(terms, copy, environment, self._slot)
+        self._jobs: list[Job] = []
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def run(
+        self,
+        command: str,
+        *,
+        log: Path,
+        timeout: float,
+        stdin: bytes = b"",
+        variables: Mapping[str, str] | None = None,
+        network: bool = False,
+        owners: bool = False,
+        on_activity: OnActivity | None = None,
+        cache: Path | None = None,
+    ) -> Ran:
+        """Starts the command, and waits until it ends or `timeout` seconds have passed."""
+        return self.start(
+            command,
+            log=log,
+            stdin=stdin,
+            variables=variables,
+            network=network,
+            owners=owners,
+            on_activity=on_activity,
+            cache=cache,
+        ).wait(timeout)
+
+    def start(
+        self,
+        command: str,
+        *,
+        log: Path,
+        stdin: bytes = b"",
+        variables: Mapping[str, str] | None = None,
+        network: bool = False,
+        owners: bool = False,
+        on_activity: OnActivity | None = None,
+        cache: Path | None = None,
+    ) -> Job:
+        """Starts `sh -c command` in the copy, appending its masked output to `log`.
+
+        `owners` says that the owner wrote the command, so it may read the paths that it names.
+        `on_activity` is called on the thread that waits. `cache` stands in for the copy's own.
+        A command that cannot start is a job whose result has a `problem`.
+        """
+        launcher = functools.partial(self._launch, command, variables or {}, network, owners, cache)
+        with self._lock:
+            if self._closed:
+                raise DuscodeError("The command was not started, because the work was stopped.")
+            job = Job(
+                launcher,
+                Output(log, self.masker),
+                stdin=stdin,
+                on_activity=on_activity,
+                look_seconds=self._look_seconds,
+                explain=functools.partial(self._explain, network),
+            )
+            self._jobs = [*(other for other in self._jobs if not other.ended), job]
+        return job
+
+    def close(self) -> None:
+        with self._lock:
+            if not self._closed:
+                self._closed = True
+                for job in self._jobs:
+                    job.stop()
+                self._slot.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _launch(
+        self,
+        command: str,
+        variables: Mapping[str, str],
+        network: bool,
+        owners: bool,
+        cache: Path | None,
+        held: contextlib.ExitStack,
+    ) -> tuple[Launch, Mapping[str, str]]:
+        self._make_tmp()
+        environment = {
+            **self.environment,
+            **_ALWAYS,
+            "DUS_SLOT": str(self._slot.number),
+            "DUS_PORT_BASE": str(self._slot.port_base),
+            "TMPDIR": str(self._slot.tmp),
+        }
+        named = paths_in_command(command) if owners else []
+        if self._copy != self._project and not (self._sandbox and self._sandbox.covers_project):
+            environment |= own_sources_first(environment, named, self._project, self._copy)
+        program = shell_program(self._copy, command)
+        if self._sandbox is None:
+            return kept(program, held), {**environment, **variables}
+        if owners:
+            named += self._sandbox.named_by([*self.environment.values(), *variables.values()])
+        launch = self._sandbox.launch(program, held, named=named, network=network, cache=cache)
+        return launch, {**self._sandbox.environment(environment, network, cache), **variables}
+
+    def _make_tmp(self) -> None:
+        if not self._copy.is_dir():
+            raise DuscodeError(f"its folder {self._copy} is gone.")
+        if make_folder(self._copy, ".duscode/tmp"):
+            hide_from_git(self._copy / ".duscode/tmp")
+
+    def _explain(self, network: bool, ran: Ran) -> Ran:
+        if ran.problem:
+            return replace(ran, problem=self.masker.mask(ran.problem))
+        if ran.exit_code == 0 or self._sandbox is None:
+            return ran
+        hint, service = self._sandbox.explain(ran.output, network)
+        return replace(ran, sandbox_hint=hint, blocked_service=service)
