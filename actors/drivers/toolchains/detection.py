@@ -1,0 +1,89 @@
+"""Works out a project's set-up and checks from its files, without running anything."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Mapping
+
+from duscode.actors.drivers.toolchains import go, make, node, python, rust
+from duscode.actors.drivers.toolchains.practice import Practice
+from duscode.actors.drivers.toolchains.project import Project, ProjectFiles, Proposal, in_folder
+from duscode.protocol.terms import Recipe
+
+__all__ = ["ProjectFiles", "detect"]
+
+MAX_FOLDERS = 8
+_TOOLCHAINS = (
+    (python.MANIFESTS, python.propose),
+    (node.MANIFESTS, node.propose),
+    (go.MANIFESTS, go.propose),
+    (rust.MANIFESTS, rust.propose),
+)
+_NOT_THE_PRODUCT = re.compile(
+    r"(^|/)(\.[^/]*|bench(es|marks?)?|demos?|docs?|examples?|fixtures|fuzz|node_modules|samples"
+    r"|scripts|templates?|tests?|testdata|third_party|tools|vendor|website)(/|$)"
+)
+
+
+def detect(files: ProjectFiles, environment: Mapping[str, str]) -> Recipe:
+    """The project's set-up and checks, with a reason for each choice and each omission.
+
+    Only tools on the `PATH` of `environment` are used. With nothing found, the recipe is empty.
+    """
+    project = Project(files, environment.get("PATH", ""))
+    practice = Practice(project)
+    proposals: list[Proposal] = []
+    notes: list[str] = []
+    shallow = sorted(path for path in project.paths if path.count("/") <= 2)
+    for manifests, propose in _TOOLCHAINS:
+        folders = _folders(shallow, manifests)
+        found = (propose(project, practice, folder) for folder in folders[:MAX_FOLDERS])
+        proposals += filter(None, found)
+        if left := folders[MAX_FOLDERS:]:
+            notes.append(
+                f"{', '.join(left)} were left out, because at most {MAX_FOLDERS} folders of one "
+                "language are detected: name `checks` in .duscode/config.json."
+            )
+    proposals += filter(None, [make.propose(project, practice, proposals)])
+    notes += [f"{path} was left out, because it {why}." for path, why in project.unreadable.items()]
+    return _combine(proposals, notes)
+
+
+def _folders(paths: list[str], manifests: tuple[str, ...]) -> list[str]:
+    """The root if it has a manifest, or else the outermost folders that do."""
+    holders = {posixpath.dirname(p) for p in paths if posixpath.basename(p) in manifests}
+    folders = [
+        folder
+        for folder in sorted(holders)
+        if posixpath.dirname(folder) not in holders and not _NOT_THE_PRODUCT.search(folder)
+    ]
+    return [""] if "" in holders or not folders else folders
+
+
+def _combine(proposals: list[Proposal], notes: list[str]) -> Recipe:
+    shared = Counter(name for proposal in proposals for name in proposal.checks)
+    labels = Counter(proposal.folder for proposal in proposals if proposal.checks)
+    checks: dict[str, str] = {}
+    reasons: list[str] = []
+    for proposal in proposals:
+        reasons += proposal.notes
+        label = proposal.folder.replace("/", "-")
+        if not label or labels[proposal.folder] > 1:
+            label = f"{label}-{proposal.language}".lstrip("-")
+        for kind, command in proposal.checks.items():
+            name = kind if shared[kind] == 1 else f"{kind}-{label}"
+            while name in checks:
+                name += f"-{proposal.language}"
+            checks[name] = in_folder(proposal.folder, command)
+            reasons.append(f"The `{name}` check is `{checks[name]}`, as {proposal.sources[kind]}.")
+    steps = [
+        f"({in_folder(each.folder, command)})" if each.folder else command
+        for each in proposals
+        if (command := " && ".join(each.setup))
+    ]
+    return Recipe(
+        checks=checks,
+        setup=" && ".join(steps) or None,
+        setup_detected=bool(steps),
+        reasons=tuple(dict.fromkeys(reasons + notes)),
+    )

@@ -1,0 +1,138 @@
+"""A project's files as the toolchains read them, and what each toolchain proposes."""
+
+import json
+import posixpath
+import shlex
+import shutil
+import tomllib
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol
+
+MAX_FILE_BYTES = 1024 * 1024
+
+
+class ProjectFiles(Protocol):
+    """The files of one commit, by their paths from the project's root."""
+
+    @property
+    def paths(self) -> Collection[str]: ...
+
+    def read(self, path: str) -> bytes | None: ...
+
+
+class Documents:
+    """Reads each file once. One that is missing, over 1 MiB or malformed reads as empty."""
+
+    def __init__(self, read: Callable[[str], bytes | None]) -> None:
+        self._read = read
+        self._texts: dict[str, str] = {}
+        self.unreadable: dict[str, str] = {}
+        """Why each file that exists could not be used."""
+
+    def text(self, path: str) -> str:
+        if path not in self._texts:
+            content = self._read(path) or b""
+            if len(content) > MAX_FILE_BYTES:
+                self.unreadable[path], content = "is larger than 1 MiB", b""
+            self._texts[path] = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        return self._texts[path]
+
+    def parsed(self, path: str, parse: Callable[[str], object]) -> dict[str, Any]:
+        try:
+            return table(parse(self.text(path))) if self.text(path).strip() else {}
+        except (ValueError, RecursionError):
+            self.unreadable[path] = "cannot be parsed"
+            return {}
+
+    def toml(self, path: str) -> dict[str, Any]:
+        return self.parsed(path, tomllib.loads)
+
+    def json(self, path: str) -> dict[str, Any]:
+        return self.parsed(path, json.loads)
+
+
+class Project(Documents):
+    """The base commit, and the programs that this machine has to work on it."""
+
+    def __init__(self, files: ProjectFiles, search_path: str) -> None:
+        self.paths = frozenset(files.paths)
+        self._search_path = search_path
+        super().__init__(lambda path: files.read(path) if path in self.paths else None)
+
+    def first(self, folder: str, *names: str) -> str | None:
+        """The path of the first of these files that the folder holds."""
+        return next((path for name in names if (path := join(folder, name)) in self.paths), None)
+
+    def below(self, folder: str) -> list[str]:
+        """Every file under the folder, sorted, by its path from there."""
+        start = f"{folder}/" if folder else ""
+        return [path[len(start) :] for path in self._sorted if path.startswith(start)]
+
+    def exists(self, path: str) -> bool:
+        return not path or path in self.paths or bool(self.below(path))
+
+    def has_tool(self, name: str) -> bool:
+        return shutil.which(name, path=self._search_path) is not None
+
+    @cached_property
+    def _sorted(self) -> list[str]:
+        return sorted(self.paths)
+
+
+@dataclass
+class Proposal:
+    """One toolchain's set-up and checks for one folder. The commands run in that folder."""
+
+    language: str
+    folder: str
+    setup: list[str] = field(default_factory=list)
+    checks: dict[str, str] = field(default_factory=dict)
+    sources: dict[str, str] = field(default_factory=dict)
+    """For each check, the clause that says why: "package.json has that script"."""
+    notes: list[str] = field(default_factory=list)
+    programs: set[str] = field(default_factory=set)
+    """The packages that the set-up installs, whose programs need not be on PATH."""
+    variables: str = ""
+    """Assignments that make another tool, such as make, use what the set-up installed."""
+
+    def check(self, name: str, command: str, because: str) -> None:
+        self.checks[name], self.sources[name] = command, because
+
+    def install(self, command: str, because: str) -> None:
+        self.setup.append(command)
+        self.notes.append(f"Set-up runs `{in_folder(self.folder, command)}`, as {because}.")
+
+    def lacks(self, tool: str, source: str, remedy: str) -> "Proposal":
+        self.notes.append(
+            f"What {source} describes was left out, because `{tool}` is not installed: {remedy}."
+        )
+        return self
+
+
+def join(folder: str, path: str) -> str:
+    """A path from the root, which is itself the empty string."""
+    joined = posixpath.normpath(posixpath.join(folder, path))
+    return "" if joined == "." else joined
+
+
+def in_folder(folder: str, command: str) -> str:
+    return f"cd {argument(folder)} && {command}" if folder else command
+
+
+def argument(path: str) -> str:
+    """A path as one word of a command, never taken for an option."""
+    return shlex.quote(f"./{path}" if path.startswith("-") else path)
+
+
+def table(document: object, *keys: str) -> dict[str, Any]:
+    """The table under these keys, or an empty one if anything on the way is something else."""
+    for key in keys:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document if isinstance(document, dict) else {}
+
+
+def strings(value: object) -> list[str]:
+    items: Iterable[object] = value if isinstance(value, list) else [value]
+    return [item for item in items if isinstance(item, str)]

@@ -1,0 +1,195 @@
+"""What a Python project declares that it needs, and how to install that into `.venv`."""
+
+import configparser
+import re
+import shlex
+from collections.abc import Iterable
+
+from duscode.actors.drivers.toolchains.practice import Practice
+from duscode.actors.drivers.toolchains.project import (
+    Project,
+    Proposal,
+    argument,
+    join,
+    strings,
+    table,
+)
+
+_FOR_CHECKS = re.compile(
+    r"(dev|develop|development|tests?|testing|lint|linting|typing|types|mypy)$"
+)
+_REQUIREMENTS = re.compile(r"(tests?/|requirements/)?[\w.-]*\.txt$")
+# Poetry would rather install into an active environment, or one in its cache.
+_POETRY_IN_PROJECT = (
+    "env -u VIRTUAL_ENV -u CONDA_PREFIX "
+    "POETRY_VIRTUALENVS_CREATE=true POETRY_VIRTUALENVS_IN_PROJECT=true"
+)
+_NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)")
+
+
+class Dependencies:
+    def __init__(self, project: Project, practice: Practice, folder: str) -> None:
+        self._project, self._practice, self._folder = project, practice, folder
+        self._pyproject = project.toml(join(folder, "pyproject.toml"))
+        self._poetry = table(self._pyproject, "tool", "poetry")
+        self._setup_py = project.text(join(folder, "setup.py"))
+        self._setup_cfg = project.parsed(join(folder, "setup.cfg"), _parse_ini)
+        self._all_extras = self._declared_extras()
+        self._all_groups = table(self._pyproject, "dependency-groups")
+        self._extras = self._wanted(self._all_extras, "--extra", "--all-extras")
+        self._groups = self._wanted(self._all_groups, "--group", "--all-groups")
+        self._files = self._requirements_files()
+        self.names = self._names()
+        """The packages that the set-up installs by name."""
+
+    @property
+    def needed(self) -> bool:
+        """Whether the project needs more than its own sources and a test runner."""
+        builds = re.search(r"install_requires|ext_modules", self._setup_py) or re.search(
+            r"maturin|meson|scikit|cython", str(self._pyproject.get("build-system")), re.I
+        )
+        members = table(self._pyproject, "tool", "uv", "workspace")
+        return bool(self.names or builds or members or self._has("uv.lock", "poetry.lock"))
+
+    def install(self, proposal: Proposal, runner: str | None) -> bool:
+        """Add the set-up, with the runner if it is declared nowhere. False if a tool is missing."""
+        missing = [runner] if runner and runner not in self.names else []
+        if lock := self._has("uv.lock"):
+            if self._project.has_tool("uv"):
+                return self._with_uv(proposal, missing, f"{lock} exists")
+            proposal.notes.append(
+                f"The versions in {lock} are not used, because `uv` is not installed: "
+                "get it with `pipx install uv`."
+            )
+        if source := self._has("poetry.lock") or self._poetry.get("group"):
+            source = source if isinstance(source, str) else join(self._folder, "pyproject.toml")
+            if self._project.has_tool("poetry"):
+                return self._with_poetry(proposal, missing, source)
+            proposal.lacks("poetry", source, "get it with `pipx install poetry`")
+            return False
+        return self._with_pip(proposal, missing)
+
+    def _with_uv(self, proposal: Proposal, missing: list[str], because: str) -> bool:
+        members = table(self._pyproject, "tool", "uv", "workspace")
+        words = ["uv", "sync", "--frozen", *(["--all-packages"] if members else [])]
+        words += [f"--extra={name}" for name in self._extras]
+        words += [f"--group={name}" for name in self._groups if name != "dev"]
+        proposal.install(shlex.join(words), because)
+        return self._add_runner(proposal, "uv pip install --python .venv", missing)
+
+    def _with_poetry(self, proposal: Proposal, missing: list[str], source: str) -> bool:
+        groups = table(self._poetry, "group")
+        optional = [name for name in groups if table(groups, name).get("optional")]
+        words = ["poetry", "install", "--no-interaction"]
+        words += [f"--extras={name}" for name in self._extras]
+        words += [f"--with={name}" for name in optional if _FOR_CHECKS.match(name)]
+        command = f"{_POETRY_IN_PROJECT} {shlex.join(words)}"
+        tidy = "" if self._has("poetry.lock") else " && rm -f poetry.lock"
+        proposal.install(command + tidy, f"{source} is Poetry's")
+        return self._add_runner(proposal, ".venv/bin/python -m pip install", missing)
+
+    def _with_pip(self, proposal: Proposal, missing: list[str]) -> bool:
+        extras = f"[{','.join(self._extras)}]" if self._extras else ""
+        words = ["-e", shlex.quote(f".{extras}")] if self.installs_project else []
+        words += [f"-r {argument(path)}" for path in self._files]
+        # Groups are spelled out, since the pip of a new environment may predate `--group`.
+        words += [shlex.quote(each) for each in self._in_groups() if _NAME.match(each)]
+        sources = [join(self._folder, path) for path in self._files]
+        sources += filter(None, [self._has("pyproject.toml", "setup.cfg", "setup.py")])
+        because = (
+            f"the dependencies are in {' and '.join(sources)}" if sources else "none is on PATH"
+        )
+        if self._project.has_tool("uv"):
+            create, install = "uv venv --allow-existing .venv", "uv pip install --python .venv"
+        else:
+            create, install = "python3 -m venv .venv", ".venv/bin/python -m pip install"
+        if words:
+            proposal.install(f"{create} && {install} {' '.join(words)}", because)
+        else:
+            proposal.setup.append(create)
+        return self._add_runner(proposal, install, missing)
+
+    def _add_runner(self, proposal: Proposal, install: str, missing: list[str]) -> bool:
+        for name in missing:
+            proposal.install(f"{install} {name}", f"the tests need {name} and no file declares it")
+        return True
+
+    @property
+    def installs_project(self) -> bool:
+        tools = table(self._pyproject, "tool")
+        if table(tools, "uv").get("package") is False or self._poetry.get("package-mode") is False:
+            return False
+        return bool(self._setup_py or "build-system" in self._pyproject)
+
+    def _has(self, *names: str) -> str | None:
+        return self._project.first(self._folder, *names)
+
+    def _declared_extras(self) -> dict[str, list[str]]:
+        extras = table(self._pyproject, "project", "optional-dependencies")
+        found = {name: strings(needs) for name, needs in extras.items()}
+        for name, lines in table(self._setup_cfg, "options.extras_require").items():
+            found[name] = lines.splitlines()
+        literal = self._setup_py.partition("extras_require")[2]
+        for name, needs in re.findall(r"""["'](\w+)["']\s*:\s*\[([^:]*)""", literal):
+            found[name] = re.findall(r"""["']([^"']+)["']""", needs)
+        return found
+
+    def _wanted(self, declared: Iterable[str], option: str, everything: str) -> list[str]:
+        """Those that are named for checks, and those that the project's own install asks for."""
+        installs = [("uv", "sync"), ("poetry", "install"), ("pip", "install")]
+        uses = [use for each in installs for use in self._practice.uses(self._folder, *each)[:1]]
+        asked = " ".join(word for use in uses for word in use.arguments)
+        names = re.findall(rf"{option}s?[ =](\S+)", asked)
+        if option == "--extra":
+            names += ",".join(re.findall(r"\.\[(.*?)\]", asked)).replace(" ", "").split(",")
+        return [n for n in declared if _FOR_CHECKS.match(n) or n in names or everything in asked]
+
+    def _requirements_files(self) -> list[str]:
+        if self._has("poetry.lock") or (self._has("uv.lock") and self._project.has_tool("uv")):
+            return []
+        paths = filter(_REQUIREMENTS.match, self._project.below(self._folder))
+        return [path for path in paths if _serves_checks(path)]
+
+    def _in_groups(self) -> list[str]:
+        """What pip must be given by name: the groups, and all else if there is no package."""
+        needs = strings(table(self._pyproject, "tool", "uv").get("dev-dependencies"))
+        if not self.installs_project:
+            needs += strings(table(self._pyproject, "project").get("dependencies"))
+            needs += [each for name in self._extras for each in self._all_extras[name]]
+        groups = list(self._groups)
+        for name in groups:
+            entries = self._all_groups.get(name)
+            needs += strings(entries)
+            for entry in entries if isinstance(entries, list) else []:
+                included = strings(table(entry).get("include-group"))
+                groups += [each for each in included if each not in groups]
+        return list(dict.fromkeys(needs))
+
+    def _names(self) -> set[str]:
+        needs = strings(table(self._pyproject, "project").get("dependencies")) + self._in_groups()
+        needs += [each for name in self._extras for each in self._all_extras[name]]
+        needs += table(self._setup_cfg, "options").get("install_requires", "").splitlines()
+        for path in self._files:
+            needs += self._project.text(join(self._folder, path)).splitlines()
+        needs += [*table(self._poetry, "dependencies"), *table(self._poetry, "dev-dependencies")]
+        for name, group in table(self._poetry, "group").items():
+            if _FOR_CHECKS.match(name) or not table(group).get("optional"):
+                needs += table(group, "dependencies")
+        names = {found[1].lower().replace("_", "-") for n in needs if (found := _NAME.match(n))}
+        return names - {"python"}
+
+
+def _serves_checks(path: str) -> bool:
+    """True of `requirements.txt`, `test-requirements.txt` and `requirements/dev.txt`."""
+    parts = set(re.split(r"[-_./]", path.removesuffix(".txt")))
+    rest = parts - {"requirements", "base", "local"}
+    return "requirements" in parts and all(_FOR_CHECKS.match(part) for part in rest)
+
+
+def _parse_ini(text: str) -> object:
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        parser.read_string(text)
+    except configparser.Error as error:
+        raise ValueError(error) from error
+    return {name: dict(section) for name, section in parser.items()}

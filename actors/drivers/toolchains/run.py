@@ -1,0 +1,102 @@
+"""One run of a check's command: the steps that it has, and what each runner in it reported."""
+
+import posixpath
+import re
+from pathlib import Path
+
+from duscode.actors.drivers.toolchains.completeness import RUNNERS, explains_failure, runner_of
+from duscode.actors.drivers.toolchains.logs import lines_of
+from duscode.actors.drivers.toolchains.node import workspace_patterns
+from duscode.actors.drivers.toolchains.project import MAX_FILE_BYTES, Documents, join
+from duscode.actors.drivers.toolchains.runners import recorded
+from duscode.actors.drivers.toolchains.runners.python import Pytest
+from duscode.actors.drivers.toolchains.runners.tally import Case, Tally
+from duscode.actors.drivers.toolchains.scripts import follow
+from duscode.actors.drivers.toolchains.sections import Sections
+
+
+class Run:
+    def __init__(self, command: str, folder: Path) -> None:
+        self._folder = folder
+        self._root = next((p.parent for p in folder.parents if p.name == ".duscode"), folder)
+        self._documents = Documents(self._read_file)
+        self._script = follow(self._documents, command)
+        steps = self._script.steps
+        self._expected = [runner for step in steps if (runner := runner_of(step))]
+        self._across = [step for step in steps if step.across_workspaces]
+        places = {step.folder for step in steps if runner_of(step) or step.across_workspaces}
+        self._place = places.pop() if len(places) == 1 else ""
+        # Reading only what the command starts keeps out the runs that its tests print.
+        runners = RUNNERS if self._across or not self._expected else {*self._expected}
+        self._sections = Sections([r for r in RUNNERS if r in runners], self._workspace_folders())
+        self.tallies: dict[str, list[Tally]] = {}
+        """By workspace, with the empty name for what belongs to none."""
+
+    def read(self, log: Path) -> None:
+        if self._across or not self._expected:
+            self._sections.read(lines_of(log))
+        else:
+            for line in lines_of(log):
+                self._sections.main.read(line)
+        records = recorded.pytest_records(self._folder)
+        by_plugin = len(records) >= max(self._expected.count(Pytest), 1)
+        for place, section in {"": self._sections.main, **self._sections.workspaces}.items():
+            self.tallies[place] = [
+                tally
+                for tally in section.tallies
+                if tally.ends or (tally.outcomes and type(tally) in self._expected)
+                if not (by_plugin and isinstance(tally, Pytest))
+            ]
+        if by_plugin:
+            self.tallies[""].append(recorded.read_pytest_records(records))
+        if not any(self.tallies.values()) and (junit := recorded.read_junit(self._folder)):
+            self.tallies[""].append(junit)
+
+    def test_id(self, workspace: str, case: Case) -> str:
+        place = join(join(self._place, workspace), case.file)
+        test_id = "::".join(filter(None, (place, case.name)))
+        return test_id.replace(f"{self._root}/", "")
+
+    def explained(self) -> bool:
+        script = self._script
+        failing = [place for place, each in self.tallies.items() if any(t.failed for t in each)]
+        if not self._across:
+            return explains_failure(self._documents, script, self.tallies[""], "")
+        return (
+            script.understood
+            and script.stops_at_failure
+            and self._across == script.steps[-1:]
+            and "" not in failing
+            and len(failing) == self._sections.failed_workspaces
+            and all(map(self._workspace_explained, failing))
+        )
+
+    def _workspace_explained(self, place: str) -> bool:
+        name = self._sections.workspaces[place].script
+        script = follow(self._documents, f"npm run {name}", join(self._place, place))
+        return name in self._across[0].words and explains_failure(
+            self._documents, script, self.tallies[place], self._script.text
+        )
+
+    def _workspace_folders(self) -> dict[str, str]:
+        patterns = workspace_patterns(self._documents, self._place) if self._across else []
+        depths = [p.replace("**", stars) for p in patterns for stars in ("*", "*/*")]
+        inside = [p for p in {posixpath.normpath(p) for p in depths} if not re.match(r"[!/.]", p)]
+        top = self._root / self._place
+        found = (path for pattern in inside for path in top.glob(f"{pattern}/package.json"))
+        folders = sorted(str(path.parent.relative_to(top)) for path in found)
+        manifests = (
+            (self._documents.json(join(self._place, f"{f}/package.json")), f) for f in folders
+        )
+        return {str(manifest.get("name")): folder for manifest, folder in manifests}
+
+    def _read_file(self, path: str) -> bytes | None:
+        """A plain file inside the copy. The project's code may have left links and pipes there."""
+        try:
+            file = (self._root / path).resolve()
+            if not file.is_relative_to(self._root.resolve()) or not file.is_file():
+                return None
+            with file.open("rb") as opened:
+                return opened.read(MAX_FILE_BYTES + 1)
+        except (OSError, RuntimeError, ValueError):
+            return None

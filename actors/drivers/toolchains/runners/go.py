@@ -1,0 +1,47 @@
+"""Reads the log of `go test`."""
+
+import re
+
+from duscode.actors.drivers.toolchains.runners.tally import MAX_IDS, Case, Outcome, Tally
+
+_WORDS: dict[str, Outcome] = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
+_RESULT = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$")
+_TROUBLE = (
+    r"panic: |fatal error: |\*\*\* Test killed|signal: |exit status (?!1$)|Found \d+ data race"
+)
+
+
+class Go(Tally):
+    """Go prints no totals, so its result lines are counted. Only `-v` names those that pass."""
+
+    programs = r"go test( |$)"
+    lines = rf".*--- (PASS|FAIL|SKIP): |(ok  |FAIL|\?   )\t|(PASS|FAIL)$|{_TROUBLE}"
+    stops_early = r"failfast"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._results: list[tuple[str, Outcome]] = []
+        self._verdict = ""
+
+    def read(self, line: str) -> None:
+        if result := _RESULT.search(line):
+            self.sound &= len(self._results) < MAX_IDS
+            self._results += [(result[2], _WORDS[result[1]])] * (len(self._results) < MAX_IDS)
+            self._verdict, self.ends = "", 0
+        elif line in ("PASS", "FAIL"):
+            self._verdict = line
+        elif package := re.match(r"(ok  |FAIL|\?   )\t(\S+)", line):
+            self._close(package[2], failed=package[1] == "FAIL")
+        elif re.match(_TROUBLE, line):
+            self.sound = False
+
+    def _close(self, package: str, *, failed: bool) -> None:
+        named = any(outcome == "failed" for _, outcome in self._results)
+        # A test binary that exits midway, or never builds, prints no verdict of its own.
+        self.sound &= failed == named and (not failed or self._verdict == "FAIL")
+        if failed and not named:
+            self.record(Case(package), "failed")
+        for name, outcome in self._results:
+            self.record(Case(f"{package}::{name}"), outcome)
+            self.add_totals(outcome == "passed", outcome == "failed", outcome == "skipped")
+        self._results, self._verdict, self.ends = [], "", 1

@@ -1,0 +1,82 @@
+"""Results that arrive as files in the report folder: pytest's own records, and JUnit XML."""
+
+import shutil
+from pathlib import Path
+
+import msgspec
+
+from duscode.actors.drivers.toolchains.logs import lines_of
+from duscode.actors.drivers.toolchains.runners.python import Pytest, pytest_case
+from duscode.actors.drivers.toolchains.runners.tally import Case, Outcome, Tally
+
+MAX_JUNIT_BYTES = 32 * 1024 * 1024
+_PLUGIN = "_duscode_report"
+_RECORD = msgspec.json.Decoder(tuple[str, str])
+_OUTCOMES: dict[str, Outcome] = {"passed": "passed", "failed": "failed", "skipped": "skipped"}
+
+
+def install_plugin(folder: Path) -> None:
+    """Make the folder look like an installed plugin.
+
+    Unlike `-p NAME`, an entry point cannot break a run that drops the folder from its path.
+    """
+    shutil.copyfile(Path(__file__).with_name("pytest_plugin.py"), folder / f"{_PLUGIN}.py")
+    info = folder / "duscode_report-1.dist-info"
+    info.mkdir(exist_ok=True)
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: duscode-report\nVersion: 1\n")
+    (info / "entry_points.txt").write_text(f"[pytest11]\n{_PLUGIN} = {_PLUGIN}\n")
+
+
+def pytest_records(folder: Path) -> list[Path]:
+    """One file for each run of pytest that loaded the plugin."""
+    return _plain_files(folder, "pytest-*.jsonl")
+
+
+def read_pytest_records(paths: list[Path]) -> Pytest:
+    tally = Pytest()
+    for path in paths:
+        # Each test's last word: a failed teardown follows a passed call.
+        outcomes: dict[str, Outcome] = {}
+        for line in lines_of(path, limit=1024 * 1024):
+            try:
+                kind, node_id = _RECORD.decode(line)
+            except msgspec.DecodeError:
+                kind, node_id = "partial", ""
+            if kind in _OUTCOMES and outcomes.get(node_id) != "failed":
+                outcomes[node_id] = _OUTCOMES[kind]
+            tally.ends += kind in ("whole", "partial")
+            tally.sound &= kind != "partial"
+        for node_id, outcome in outcomes.items():
+            _count(tally, pytest_case(node_id), outcome)
+    return tally
+
+
+def read_junit(folder: Path) -> Tally | None:
+    """All `*.xml` reports. The format does not tell whether a run was cut short."""
+    paths = _plain_files(folder, "*.xml")
+    if not paths:
+        return None
+    from junitparser import JUnitXml, JUnitXmlError, Skipped
+
+    tally = Tally()
+    for path in (path for path in paths if path.stat().st_size <= MAX_JUNIT_BYTES):
+        try:
+            cases = [case for suite in JUnitXml.fromfile(str(path)) for case in suite]
+        except (JUnitXmlError, SyntaxError, ValueError, LookupError, RecursionError):
+            continue
+        tally.ends += 1
+        for case in cases:
+            failed = any(not isinstance(result, Skipped) for result in case.result)
+            outcome: Outcome = "failed" if failed else "skipped" if case.result else "passed"
+            _count(tally, Case("::".join(filter(None, (case.classname, case.name)))), outcome)
+    return tally if tally.ends else None
+
+
+def _count(tally: Tally, case: Case, outcome: Outcome) -> None:
+    tally.record(case, outcome)
+    tally.add_totals(outcome == "passed", outcome == "failed", outcome == "skipped")
+
+
+def _plain_files(folder: Path, pattern: str) -> list[Path]:
+    """The project's code wrote here, so a link or a pipe is never opened."""
+    return sorted(path for path in folder.glob(pattern) if path.is_file() and not path.is_symlink())

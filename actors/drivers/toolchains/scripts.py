@@ -1,0 +1,145 @@
+"""Follows a command through package scripts, make targets and shell scripts to its programs."""
+
+import re
+import shlex
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from duscode.actors.drivers.toolchains import makefile
+from duscode.actors.drivers.toolchains.project import Documents, join, table
+from duscode.actors.drivers.toolchains.words import Words, simple_commands, unwrapped
+
+_MAX_DEPTH = 8
+_MAX_COMMANDS = 500
+_PACKAGE_MANAGERS = ("npm", "pnpm", "yarn")
+_ACROSS_WORKSPACES = {"-r", "--recursive", "--workspaces", "-ws", "workspaces"}
+_KEYWORDS = {"if", "then", "else", "elif", "fi", "for", "while", "do", "done", "case", "{", "}"}
+_WITHOUT_VERDICT = {"echo", "printf", "export", "set", "unset"}
+
+
+class Step(NamedTuple):
+    words: Words
+    """The program, without its launchers, and its arguments."""
+    folder: str
+
+    @property
+    def across_workspaces(self) -> bool:
+        return self.words[0] in _PACKAGE_MANAGERS and not _ACROSS_WORKSPACES.isdisjoint(self.words)
+
+
+@dataclass
+class Script:
+    steps: list[Step] = field(default_factory=list)
+    text: str = ""
+    """All the shell text that was followed."""
+    understood: bool = True
+    """False if it has a pipe, a branch or anything else that may skip or hide a step."""
+    stops_at_failure: bool = True
+
+
+def follow(documents: Documents, command: str, folder: str = "") -> Script:
+    """The programs that the command runs, in order, as far as the project's files tell."""
+    follower = _Follower(documents)
+    follower.shell(command, folder, 0)
+    return follower.script
+
+
+class _Follower:
+    def __init__(self, documents: Documents) -> None:
+        self.script = Script()
+        self._documents = documents
+        self._commands = 0
+
+    def shell(self, text: str, folder: str, depth: int) -> None:
+        self.script.text += f"{text}\n"
+        strict = bool(re.search(r"^(#!\S+|set) -[a-z]*e", text, re.M))
+        unguarded = False
+        for words, operator in self._split(text):
+            self._commands += 1
+            if depth > _MAX_DEPTH or self._commands > _MAX_COMMANDS:
+                self.script.understood = False
+                return
+            if words[0] == "cd":
+                folder = join(folder, words[-1])
+            elif words[0] not in _WITHOUT_VERDICT and "/activate" not in words[-1]:
+                self.script.stops_at_failure &= not unguarded
+                self._run(Step(words, folder), depth + 1)
+                unguarded = operator != "&&" and not strict
+
+    def _split(self, text: str) -> list[tuple[Words, str]]:
+        commands = []
+        for line in text.replace("\\\n", " ").splitlines():
+            try:
+                for words, operator in simple_commands(line):
+                    branches = bool(words) and words[0] in _KEYWORDS
+                    self.script.understood &= operator in ("", ";", "&&") and not branches
+                    if program := unwrapped(words[branches:]):
+                        commands.append((program, operator))
+            except ValueError:
+                self.script.understood = False
+        self.script.understood &= not re.search(r"`|^\s*set \+e", text, re.M)
+        return commands
+
+    def _run(self, step: Step, depth: int) -> None:
+        if step.words[0] in _PACKAGE_MANAGERS and not step.across_workspaces:
+            followed = self._package_script(step, depth)
+        elif step.words[0] == "make":
+            followed = self._make(step, depth)
+        else:
+            followed = self._shell_script(step, depth)
+        if not followed:
+            self.script.steps.append(step)
+
+    def _package_script(self, step: Step, depth: int) -> bool:
+        words = [word for word in step.words[1:] if word not in ("-s", "--silent", "--")]
+        name, *arguments = (words[1:] if words[:1] in (["run"], ["run-script"]) else words) or [""]
+        scripts = table(self._documents.json(join(step.folder, "package.json")), "scripts")
+        if not isinstance(scripts.get(name), str):
+            return False
+        self.script.understood &= not any(re.match("-w|--workspace|--prefix", w) for w in arguments)
+        for hook, more in ((f"pre{name}", []), (name, arguments), (f"post{name}", [])):
+            if isinstance(scripts.get(hook), str):
+                self.shell(f"{scripts[hook]} {shlex.join(more)}", step.folder, depth)
+        return True
+
+    def _make(self, step: Step, depth: int) -> bool:
+        texts = (self._documents.text(join(step.folder, name)) for name in makefile.NAMES)
+        rules = makefile.Makefile(next(filter(None, texts), ""))
+        targets = [word for word in step.words[1:] if not re.match(r"-|.*=", word)]
+        if not targets or "-C" in step.words or not set(targets) <= set(rules.rules):
+            return False
+        self.script.understood &= rules.plain and set(step.words[1:]) <= {*targets, "-s"}
+        made: set[str] = set()
+        for target in targets:
+            self._target(rules, target, made, step.folder, depth)
+        return True
+
+    def _target(
+        self, rules: makefile.Makefile, name: str, made: set[str], folder: str, depth: int
+    ) -> None:
+        if name in made or name not in rules.rules:
+            return
+        made.add(name)
+        if depth > _MAX_DEPTH:
+            self.script.understood = False
+            return
+        for prerequisite in rules.rules[name].prerequisites:
+            self._target(rules, prerequisite, made, folder, depth + 1)
+        for line in map(rules.expand, rules.rules[name].recipe):
+            self.script.understood &= not re.match(r"[@+ ]*-", line)
+            self.shell(line.lstrip("@+- "), folder, depth)
+
+    def _shell_script(self, step: Step, depth: int) -> bool:
+        by_shell = step.words[0] in ("sh", "bash")
+        path = step.words[by_shell] if len(step.words) > by_shell else ""
+        if not by_shell and "/" not in path:
+            return False
+        text = self._documents.text(join(step.folder, path))
+        if not text or not (by_shell or re.match(r"#!.*\b(ba)?sh\b", text)):
+            return False
+        self.shell(
+            re.sub(r'"?\$[@*]"?', lambda _: shlex.join(step.words[by_shell + 1 :]), text),
+            step.folder,
+            depth,
+        )
+        return True
