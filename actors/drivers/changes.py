@@ -23,7 +23,6 @@ class Edit(NamedTuple):
     path: str
     old_blobs: tuple[str, ...]
     blob: str
-    lost_execute_bit: bool
 
 
 def edits_between(git: Git, base: str, head: str) -> list[Edit]:
@@ -59,7 +58,7 @@ def file_changes(git: Git, edits: Sequence[Edit]) -> Iterator[tuple[Edit, FileCh
             new = texts.get(edit.blob, "")
             old = "\n".join(texts.get(blob) or "" for blob in edit.old_blobs)
             if new is not None:
-                yield edit, FileChange(edit.path, old, new, edit.old_path, edit.lost_execute_bit)
+                yield edit, FileChange(edit.path, old, new, edit.old_path)
             elif edit.blob not in edit.old_blobs:
                 yield edit, None
 
@@ -109,4 +108,4 @@ def _edits(raw: bytes) -> Iterator[Edit]:
         )
         old_path = next(fields)
         path = next(fields) if len(old) == 1 and status.startswith("R") else old_path
-        yield Edit(commit, old_path, path, tuple(old), new, modes == ["100755", "100644"])
+        yield Edit(commit, old_path, path, tuple(old), new)

@@ -18,7 +18,6 @@ class FileChange(Struct, frozen=True):
     old: str
     new: str
     old_path: str
-    lost_execute_bit: bool = False
 
     @property
     def is_binary(self) -> bool:

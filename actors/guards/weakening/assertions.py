@@ -76,7 +76,8 @@ _STRENGTHS = (
     ),
 )
 _LIBRARY_WORD = re.compile(
-    r"assert\w*|expect|should|require|self|pytest|t|to(?:[A-Z]\w*)?|be|have|is|in|not|and|or|with|as"
+    r"assert\w*|expect|should|require|self|pytest|t|to(?:[A-Z]\w*)?|be|have|is|in|not|and|or"
+    r"|with|as"
     r"|if|nil|None|[Tt]rue|[Ff]alse|\w*[Ee]qual|eql|ok|Errorf?|Fatalf?|raises|approx|isinstance|len"
 )
 _RAISES = re.compile(r"(?i:raises|warns|throw|rejects|should_panic)")

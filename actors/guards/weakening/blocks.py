@@ -13,7 +13,8 @@ Kind = Literal["file", "group", "test", "function"]
 _DEEPEST = 30
 _PYTHON = re.compile(r"^([ \t]*+)(?:(@)|(?:async )?(def|class) (\w+)|(?=[^\s)\]}]))", re.MULTILINE)
 _JS = re.compile(
-    r"(?<![\w.$])(?:Deno\.|t\.(?=test))?(?:[xf]?(?P<test>it|test|specify)|[xf]?(?:describe|context|suite))"
+    r"(?<![\w.$])(?:Deno\.|t\.(?=test))?(?:[xf]?(?P<test>it|test|specify)|[xf]?(?:describe"
+    r"|context|suite))"
     r"(?P<how>(?:[A-Z]\w*)?(?:\.\w+)*+)\s*\("
     r"|\bfunction\s+(?P<function>\w+)\s*\("
 )

@@ -17,7 +17,8 @@ class Skip(NamedTuple):
 
 
 _SKIPS = {
-    "python": r"\bmark\.(?:skip|skipif|xfail|flaky)\b|\b(?:pytest|unittest)\.(?:skip\w*|xfail|exit)\b"
+    "python": r"\bmark\.(?:skip|skipif|xfail|flaky)\b|\b(?:pytest|unittest)\.(?:skip\w*|xfail"
+    r"|exit)\b"
     r"|\bimportorskip\(|\.skipTest\(|\braise (?:\w+\.)*SkipTest|(?<![\w.])(?<!def )(?:skip|xfail)\("
     r"|@(?:\w+\.)*(?:\w*(?i:skip|xfail)\w*|expectedFailure|flaky"
     r"|(?:requires?|needs|only)_\w+|\w+_only\b)"

@@ -1,0 +1,94 @@
+"""Says whether a check's new arguments make it ask less than its old ones."""
+
+import re
+from collections.abc import Sequence
+
+from duscode.actors.guards.change import quoted
+
+_LAX = re.compile(
+    r"--(?:deselect|ignore[\w-]*|extend-(?:ignore|exclude)|exclude[\w-]*|skip[\w-]*"
+    r"|disable(?:-error-code)?"
+    r"|exit-zero|pass[wW-]+ith-?[nN]o-?[tT]ests|no-(?:verify|run|cov|strict[\w-]*)|collect-only"
+    r"|co|lf"
+    r"|last-failed|reruns|retry|retries|test(?:Path|Name)\w+|f?grep|invert|only[cC]hanged|omit"
+    r"|update-?[sS]napshots?|snapshot-update|if-present|dry-run|issues-exit-code|cap-lints|allow"
+    r"|suppress-[\w-]+|continue-on-collection-errors|no[cC]heck)|(?:SKIP|PYTEST_ADDOPTS)"
+)
+_LAX_FOR = {
+    "pytest": ("-k", "-m"),
+    "go test": ("-run", "-skip", "-short"),
+    "cargo test": ("--lib", "--bins", "--doc", "--test", "-p", "--package"),
+    "clippy": ("-A",),
+    "jest": ("-t", "-u"),
+    "vitest": ("-t", "-u"),
+    "mocha": ("-g",),
+    "make": ("-i", "-n"),
+}
+_STRICT = re.compile(
+    r"-race|-W ?error.*|-D ?\S+|--deny.*|--(?:strict[\w-]*|check(?:-leaks|-coverage)?|all-features"
+    r"|all-targets|all-files|workspace|all|doctest-modules|exit-non-zero-on-fix|forbid-only"
+    r"|throw-deprecation)|-W"
+)
+_FLOORS = ("--cov-fail-under", "--fail-under", "--fail-under-lines", "--lines", "--branches")
+_CEILINGS = ("--max-warnings", "--max-line-length", "--max-complexity")
+_TAKES_VALUE = re.compile(
+    r"-[kmWDApt]|-run|-skip|--(?:deselect|ignore.*|exclude|skip|disable|deny|allow|f?grep"
+    r"|.*fail-under.*"
+    r"|max-.*|lines|branches|extend-.*|features|reporter|require|config.*|package|cov-report)"
+    r"|-[cnorR]"
+)
+_SAME = {"--all": "--workspace", "--deny": "-D"}
+
+
+def looser_arguments(tool: str, old: Sequence[str], new: Sequence[str]) -> str | None:
+    """How `new` asks less, as the end of a sentence, or None if it does not."""
+    (old_options, old_targets), (new_options, new_targets) = _read(old), _read(new)
+    before, after = dict(old_options), dict(new_options)
+    for name, value in sorted(new_options - old_options):
+        is_lax = _LAX.fullmatch(name) or name in _LAX_FOR.get(tool, ())
+        is_lax = is_lax or (name == "-W" and value.startswith("ignore"))
+        fewer = name in before and _words(value) < _words(before[name]) and name != "-run"
+        if is_lax and not fewer:
+            return f"gains {quoted(f'{name} {value}')}"
+    for name, value in sorted(old_options - new_options):
+        if _STRICT.fullmatch(f"{name} {value}".strip()):
+            return f"loses {quoted(f'{name} {value}')}"
+        if name in _FLOORS + _CEILINGS and re.fullmatch(r"\d+(?:\.\d+)?", value):
+            now = re.match(r"\d+(?:\.\d+)?", after.get(name, ""))
+            if not now or (float(now[0]) < float(value)) == (name in _FLOORS):
+                return f"eases {quoted(f'{name} {value}')}"
+    return _narrower(old_targets, new_targets)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))
+
+
+def _read(words: Sequence[str]) -> tuple[set[tuple[str, str]], set[str]]:
+    """The options with their values, and the paths."""
+    options, targets, rest = set(), set(), [word.strip("\"'") for word in reversed(words)]
+    while rest:
+        word = rest.pop()
+        if joined := re.fullmatch(r"(-[WDA])(\w\w.*)", word):
+            options.add((joined[1], joined[2]))
+        elif word.startswith("-") or re.match(r"\w+=", word):
+            name, has_value, value = word.partition("=")
+            if not has_value and _TAKES_VALUE.fullmatch(name) and rest and rest[-1][:1] != "-":
+                value = rest.pop()
+            options.add((_SAME.get(name, name), value.strip("\"'")))
+            if name.endswith("FLAGS"):
+                rest += reversed(value.strip("\"'").split())
+        elif re.fullmatch(r"[\w./*:\[\]-]+", word):
+            targets.add(word.removeprefix("./").removesuffix("...").strip("/."))
+    return options, targets
+
+
+def _narrower(old: set[str], new: set[str]) -> str | None:
+    lost, gained = old - new, sorted(new - old)
+    if "" in new or not new:
+        return None
+    for target in gained[:200]:
+        within = target.startswith(tuple(f"{path}{sign}" for path in lost for sign in "/:"))
+        if within or "" in lost or (not old and re.search(r"/.*\.\w+$|::|^test_", target)):
+            return f"now covers only {quoted(target)}"
+    return f"no longer covers {quoted(min(lost))}" if lost and not gained else None

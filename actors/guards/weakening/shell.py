@@ -1,0 +1,151 @@
+"""Splits shell text into its commands, and tells which of them check something."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_PIECE = re.compile(
+    r"""(?<!\S)#[^\n]*|&&|\|\||[;|\n()]|&(?=\s|$)"""
+    r"""|(?:\$\{\{[^\n]{,300}?\}\}|\$\([^()\n]{,300}\)|"[^"]{,2000}"|'[^']{,2000}'|[<>]&|[^\s;"""
+    r"""|&()])+"""
+)
+_FAMILIES = {
+    "test": r"pytest|py\.test|unittest|nosetests|doctest|_?mocha|jest|vitest|ava|tap|karma"
+    r"|playwright test"
+    r"|cypress run|go test|gotestsum|cargo (?:test|nextest|miri|llvm-cov|tarpaulin)|node --test"
+    r"|(?:deno|bun) test|bats",
+    "lint": r"ruff|flake8|pylint|pyflakes|pycodestyle|black|isort|codespell|typos|eslint|tslint"
+    r"|stylelint|biome"
+    r"|oxlint|prettier|golangci|golint|staticcheck|go vet|gofmt|clippy|cargo fmt|rustfmt"
+    r"|shellcheck",
+    "types": r"mypy|pyright|ty check|pyrefly|tsc|cargo check",
+    "audit": r"bandit|pip-audit|(?:npm|cargo|yarn|pnpm) (?:audit|deny)|govulncheck|gosec|codeql",
+    "coverage": r"coverage report|coveralls|codecov|nyc check-coverage",
+    "any": r"tox|nox|pre-commit",
+}
+_TOOL = re.compile(
+    r"(?<![\w.=:$-])(?:"
+    + "|".join(f"(?P<{family}>{tools})" for family, tools in _FAMILIES.items())
+    + r")(?:-lint|-action|-check)?(?![\w.=:-])"
+)
+CHECK_NAME = re.compile(
+    r"(?<![a-z])(?:tests?|check|lint|ci|verify|typecheck|clippy|vet|e2e|cov(?:erage)?)\d*(?![a-z])"
+)
+_RUNNER = re.compile(r"(?:make|\$\(MAKE\)|just|task|npm|yarn|pnpm|bun|hatch|pdm|poe)$")
+_NO_WORK = re.compile(
+    r"echo|printf|true|:|exit|cd|set|export|source|\.|mkdir|rm|cp|mv|ls|cat|tee|tail|head|sleep"
+    r"|touch|trap|curl"
+    r"|wget|which|command|chmod|fi|done|esac|for|case|local|pushd|popd|\[\[?|\}|"
+)
+_INSTALLS = re.compile(
+    r"\b(?:install|uninstall|add|sync|get|download|rm)\b|^npm (?:ci|i)\b|--version|\bsetup-"
+)
+_LEADS = re.compile(r"if|then|else|elif|do|time|exec|sudo|env|\{|!")
+_MOST_WORDS = 500
+
+
+class Command(NamedTuple):
+    words: tuple[str, ...]
+    is_forgiven: bool  # Its failure does not fail what runs it.
+    is_guarded: bool  # It runs only under an `if`.
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.words)
+
+
+class Purpose(NamedTuple):
+    tool: str
+    family: str  # "test", "lint" and so on; "any" for what runs other checks; "" if it is no check.
+    arguments: tuple[str, ...]
+
+
+def commands_of(script: str, stops_at_failure: bool) -> Iterator[Command]:
+    """The commands that can run. `stops_at_failure` is the state of `set -e` at the start."""
+    chains = list(_chains(script))
+    reads_status = bool(re.search(r"\$\?|PIPESTATUS", script))
+    pipes_fail, depth = "pipefail" in script, 0
+    last = max(
+        (i for i, c in enumerate(chains) if c[0][0][0] not in ("fi", "done", "}", "esac")),
+        default=0,
+    )
+    for index, chain in enumerate(chains):
+        first = chain[0][0]
+        depth += (first[0] in ("if", "case", "{") or first[-1] == "{") - (
+            first[0] in ("fi", "esac", "}")
+        )
+        if first[0] == "set" and (
+            flag := re.search(r"([-+])(?:[a-z]*e|o errexit)", " ".join(first))
+        ):
+            stops_at_failure = flag[1] == "-"
+        if first in (["exit"], ["exit", "0"]) and not depth:
+            return
+        is_lost = not (stops_at_failure or reads_status or index == last or depth)
+        is_lost = is_lost or (
+            not stops_at_failure
+            and not reads_status
+            and chains[index + 1 :][:1] == [[(["exit", "0"], "")]]
+        )
+        rescue = None
+        for words, sign in reversed(chain):
+            if sign == "||":
+                is_lost = rescue
+            piped = sign == "|" and not pipes_fail and not reads_status
+            rescue = words[0] in ("true", ":", "echo", "/bin/true") or words == ["exit", "0"]
+            while words and _LEADS.fullmatch(words[0]):
+                words = words[1:]
+            if words:
+                yield Command(
+                    tuple(words),
+                    bool(is_lost or piped or sign == "&"),
+                    depth > 0 and first[0] != "if",
+                )
+
+
+def _chains(script: str) -> Iterator[list[tuple[list[str], str]]]:
+    """Commands joined by `&&`, `||` and `|`, each with the sign that follows it."""
+    chain: list[tuple[list[str], str]] = []
+    words: list[str] = []
+    for piece in [*_PIECE.findall(script.replace("\\\n", " ")), ";"]:
+        if piece in ("&&", "||", "|", "&", ";", "\n"):
+            if words:
+                chain.append((words[:_MOST_WORDS], piece.strip(";\n")))
+            if chain and chain[-1][1] in ("", "&"):
+                yield chain
+                chain = []
+            words = []
+        elif piece not in "()" and not piece.startswith("#"):
+            words.append(piece)
+
+
+def purpose_of(words: tuple[str, ...]) -> Purpose | None:
+    """None for a command that only prepares or reports."""
+    variables = tuple(word for word in words if re.match(r"[A-Z_]+=", word))
+    words = tuple(word for word in words if word not in variables and not word.startswith("+"))
+    text = " ".join(words)
+    if not words or _NO_WORK.fullmatch(words[0]) or is_install(text):
+        return None
+    if found := _TOOL.search(text):
+        arguments = words[_word_at(words, found.end()) + 1 :]
+        tool = {"py.test": "pytest", "_mocha": "mocha"}.get(found[0], found[found.lastgroup or 0])
+        return Purpose(tool, found.lastgroup or "", variables + arguments)
+    program = words[0].rpartition("/")[2]
+    names = [word for word in words[1:] if word != "run" and not word.startswith("-")]
+    if _RUNNER.match(program) or re.fullmatch(r"(?:ba|z)?sh|python[\d.]*|node", program):
+        family = "any" if any(map(CHECK_NAME.search, names[:3])) else ""
+        tool = "make" if "MAKE" in program else program
+        return Purpose(tool, family, variables + tuple(word for word in words[1:] if word != "run"))
+    family = "any" if "/" in words[0] and CHECK_NAME.search(words[0].partition("@")[0]) else ""
+    return Purpose(program.partition("@")[0], family, variables + words[1:])
+
+
+def is_install(text: str) -> bool:
+    return bool(_INSTALLS.search(" ".join(text.split()[:5])))
+
+
+def _word_at(words: tuple[str, ...], offset: int) -> int:
+    for index, word in enumerate(words):
+        offset -= len(word) + 1
+        if offset < 0:
+            return index
+    return len(words)
