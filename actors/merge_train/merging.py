@@ -10,13 +10,14 @@ from msgspec import Struct
 
 from duscode.actors.drivers.git import Entry, Git, GitError, shown
 from duscode.actors.merge_train.joins import join
+from duscode.actors.merge_train.joins.documents import is_manifest, repeats
 from duscode.actors.merge_train.joins.hunks import Sides
 from duscode.protocol.scope import LOCKFILES
 
-MAX_JOIN_BYTES = 2_000_000
 MAX_HISTORY_CHARACTERS = 24_000
 _MAX_COMMITS = 12
 _MAX_PATHS = 200
+_BINARY_PROBE = 8000
 _LOCKFILE_NAMES = {name for names in LOCKFILES.values() for name in names}
 _SETTINGS = {
     "attr.tree": "",
@@ -27,7 +28,7 @@ _SETTINGS = {
     "merge.renames": "true",
     "merge.renormalize": "false",
 }
-_MERGED_AS_TEXT, _CONTENTS, _BINARY = "Auto-merging", "CONFLICT (contents)", "CONFLICT (binary)"
+_IN_CONTENTS = {"CONFLICT (contents)", "CONFLICT (binary)"}
 # By a word of git's name for the kind of conflict. The first that fits is given.
 _REASONS = {
     "submodule": "both sides moved this submodule, to different commits",
@@ -68,21 +69,17 @@ def merge(git: Git, ours: str, theirs: str) -> Merge:
     No `.gitattributes` applies and no merge driver runs, so the commits alone decide the result.
     """
     tree, touched = _merge_tree(git, ours, theirs)
-    changes: dict[str, Entry] = {}
+    changes: dict[str, Entry | None] = {}
     joined, conflicts, lockfiles = [], [], []
     for path, facts in sorted(touched.items()):
-        if reason := _tree_conflict(facts):
-            conflicts.append(Conflict(shown(path), reason))
-        elif posixpath.basename(path) in _LOCKFILE_NAMES:
-            changes[path] = facts.stages.get(2) or _entry(git, ours, path) or _ours_moved(path)
+        reason = _tree_conflict(facts)
+        if not reason and posixpath.basename(path) in _LOCKFILE_NAMES:
+            changes[path] = facts.stages.get(2) or _entry(git, ours, path)
             lockfiles.append(shown(path))
-        elif facts.stages:
-            entry, reason = _join_file(git, path, facts)
-            changes |= {path: entry} if entry else {}
-            if reason:
-                conflicts.append(Conflict(shown(path), reason))
-            else:
-                joined.append(shown(path))
+        elif not reason and (versions := _to_join(git, path, facts, tree, (ours, theirs))):
+            changes[path], reason = _join_file(git, path, versions)
+            joined += [] if reason else [shown(path)]
+        conflicts += [Conflict(shown(path), reason)] if reason else []
     tree = git.edit_tree(tree, changes) if changes else tree
     return Merge(tree, tuple(joined), tuple(conflicts), tuple(lockfiles))
 
@@ -153,7 +150,7 @@ def _without_attributes(git: Git) -> dict[str, str]:
 
 def _tree_conflict(facts: _Touched) -> str | None:
     """Why the path is in conflict, if it is over more than a file's contents."""
-    kinds = " ".join(k for k in facts.kinds - {_CONTENTS, _BINARY} if k.startswith("CONFLICT"))
+    kinds = " ".join(k for k in facts.kinds - _IN_CONTENTS if k.startswith("CONFLICT"))
     modes = {stage: entry.mode for stage, entry in facts.stages.items()}
     if "160000" in modes.values() and "modify/delete" not in kinds and "modes" not in kinds:
         return _REASONS["submodule"]
@@ -167,16 +164,33 @@ def _tree_conflict(facts: _Touched) -> str | None:
     return None
 
 
-def _join_file(git: Git, path: str, facts: _Touched) -> tuple[Entry | None, str | None]:
-    """The file's new entry, unless git's is to stay, and the reason if it is still in conflict."""
-    if _BINARY in facts.kinds:
-        return None, "both sides changed this binary file; it holds the version that has landed"
-    entries = Sides(facts.stages.get(1), facts.stages[2], facts.stages[3])
-    contents = Sides(*(git.run("cat-file", "blob", e.blob).out if e else b"" for e in entries))
-    if max(map(len, contents)) > MAX_JOIN_BYTES:
-        return None, f"both sides changed it, and it is over {MAX_JOIN_BYTES:,} bytes"
+def _to_join(
+    git: Git, path: str, facts: _Touched, tree: str, commits: tuple[str, str]
+) -> Sides[Entry | None] | None:
+    """The file's three versions, unless git's own merge of it can stand."""
+    if facts.stages:
+        return Sides(*(facts.stages.get(stage) for stage in (1, 2, 3)))
+    if not is_manifest(path) or _repeats(git, tree, path) == set():
+        return None
+    base = git.text("merge-base", *commits)
+    versions = Sides(*(_entry(git, commit, path) for commit in (base, *commits)))
+    sound = all(versions) and all(_repeats(git, commit, path) == set() for commit in commits)
+    return versions if sound else None
+
+
+def _repeats(git: Git, revision: str, path: str) -> set[str] | None:
+    return repeats(path, (git.read(revision, path) or b"").decode("utf-8-sig", "replace"))
+
+
+def _join_file(
+    git: Git, path: str, versions: Sides[Entry | None]
+) -> tuple[Entry | None, str | None]:
+    """The file's new entry, and the reason if it is still in conflict."""
+    contents = Sides(*(git.run("cat-file", "blob", e.blob).out if e else b"" for e in versions))
+    if any(b"\0" in content[:_BINARY_PROBE] for content in contents):
+        return versions.ours, "both sides changed this binary file; it holds the landed version"
     outcome = join(git, path, contents)
-    mode = Sides(*(entry.mode if entry else "" for entry in entries)).agreed()
+    mode = Sides(*(entry.mode if entry else "" for entry in versions)).agreed()
     return Entry(mode, git.write_blob(outcome.content)), outcome.refusal
 
 
@@ -185,7 +199,3 @@ def _entry(git: Git, commit: str, path: str) -> Entry | None:
         mode, _kind, blob = row.split("\t")[0].split()
         return Entry(mode, blob)
     return None
-
-
-def _ours_moved(path: str) -> Entry:
-    raise GitError(f"The track moved the lockfile {shown(path)}, which has changed since.")

@@ -6,6 +6,11 @@ from typing import Generic, NamedTuple, TypeVar
 T = TypeVar("T")
 Lines = tuple[str, ...]
 """Each with its line end."""
+SAME_LINES = "both sides changed the same or neighbouring lines, and not only by adding"
+
+
+class Refusal(Exception):
+    """Keeping both sides would be wrong. The message says why, in plain words."""
 
 
 class Sides(NamedTuple, Generic[T]):
@@ -67,6 +72,30 @@ def shared_start(*sequences: Sequence[object]) -> int:
 def is_subsequence(short: Sequence[str], long: Sequence[str]) -> bool:
     rest = iter(long)
     return all(item in rest for item in short)
+
+
+def weave(items: Sides[list[str]]) -> list[str]:
+    """The base's items with each side's new ones in their places. One that both add comes once."""
+    if not all(is_subsequence(items.base, side) for side in items):
+        raise Refusal(SAME_LINES)
+    ours, theirs = (_gaps(items.base, side) for side in items[1:])
+    added = {item for gap in ours for item in gap}
+    woven: list[str] = []
+    for index, gap in enumerate(theirs):
+        woven += ours[index] + [item for item in gap if item not in added]
+        woven += items.base[index : index + 1]
+    return woven
+
+
+def _gaps(base: Sequence[str], side: Sequence[str]) -> list[list[str]]:
+    """What the side has before each of the base's items, and after the last."""
+    gaps: list[list[str]] = [[]]
+    for item in side:
+        if len(gaps) <= len(base) and item == base[len(gaps) - 1]:
+            gaps.append([])
+        else:
+            gaps[-1].append(item)
+    return gaps
 
 
 def _unchanged(lines: Lines) -> Hunk:
