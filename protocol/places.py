@@ -49,7 +49,9 @@ class Places(Struct, frozen=True):
 
     @property
     def name(self) -> str:
-        return f"{slug(Path(self.root).name) or 'project'}-{self.id}"
+        shared = Path(self.git_dir)
+        folder = shared.parent.name if shared.name.startswith(".") else shared.stem
+        return f"{slug(folder) or 'project'}-{self.id}"
 
     @property
     def state(self) -> Path:

@@ -1,0 +1,96 @@
+"""Finds a project's supervisor, or starts it. Whoever holds the lock is the supervisor."""
+
+import contextlib
+import fcntl
+import os
+import stat
+import subprocess
+from pathlib import Path
+
+from duscode.protocol.errors import DuscodeError
+from duscode.protocol.frames import Boot, encode_frame
+from duscode.protocol.places import Places
+
+_PACKAGES = Path(__file__).parent.parent
+
+
+def bus_address(places: Places) -> str:
+    return f"ipc://{places.runtime}/bus"
+
+
+def events_address(places: Places) -> str:
+    return f"ipc://{places.runtime}/events"
+
+
+def failure_file(places: Places) -> Path:
+    """Where a supervisor that cannot go on leaves its reason: apart from the journal's disk."""
+    return places.runtime / "failure"
+
+
+def supervisor_log(places: Places) -> Path:
+    return places.state / "supervisor.log"
+
+
+def installed_at() -> float:
+    """When Duscode's code last changed on disk."""
+    folders = (_PACKAGES / name for name in ("protocol", "supervisor", "actors"))
+    return max(path.stat().st_mtime for folder in folders for path in folder.rglob("*.py"))
+
+
+def make_private(places: Places) -> None:
+    """Make the runtime folder. Refuses one that another user could have prepared."""
+    places.user_runtime.mkdir(mode=0o700, exist_ok=True)
+    facts = places.user_runtime.lstat()
+    if not stat.S_ISDIR(facts.st_mode) or facts.st_uid != os.getuid() or facts.st_mode & 0o077:
+        raise DuscodeError(
+            f"{places.user_runtime} is not a private folder of yours, so Duscode will not keep "
+            "its sockets there. Remove it and try again."
+        )
+    places.runtime.mkdir(mode=0o700, exist_ok=True)
+
+
+def take_lock(places: Places, how: int = fcntl.LOCK_EX) -> int | None:
+    """The lock's descriptor, or None if a supervisor holds it.
+
+    The folder itself is locked, which also keeps systemd's cleaning of /tmp away from it.
+    """
+    descriptor = os.open(places.runtime, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, how | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+def is_running(places: Places) -> bool:
+    if not places.runtime.is_dir():
+        return False
+    make_private(places)
+    descriptor = take_lock(places, fcntl.LOCK_SH)
+    if descriptor is not None:
+        os.close(descriptor)
+    return descriptor is None
+
+
+def launch(boot: Boot, lock: int) -> subprocess.Popen[bytes]:
+    """Start a supervisor that inherits the lock. Its stdout closes once it is serving, or dead."""
+    places = boot.places
+    Path(places.user_state).mkdir(mode=0o700, parents=True, exist_ok=True)
+    places.state.mkdir(parents=True, exist_ok=True)
+    failure_file(places).unlink(missing_ok=True)
+    with supervisor_log(places).open("ab") as log:
+        process = subprocess.Popen(
+            [boot.python, "-P", "-m", "duscode.supervisor", str(lock), places.root],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            pass_fds=[lock],
+            cwd="/",
+            env=boot.environment,
+            start_new_session=True,
+        )
+    assert process.stdin
+    with contextlib.suppress(BrokenPipeError), process.stdin:
+        process.stdin.write(encode_frame(boot))
+    return process

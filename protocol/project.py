@@ -1,0 +1,49 @@
+"""Finds the project that a folder belongs to."""
+
+import os
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from duscode.protocol.environment import GIT_LOCATION_VARIABLES
+from duscode.protocol.errors import UsageError
+from duscode.protocol.places import Places
+
+
+class Project(NamedTuple):
+    places: Places
+    checkout: Path
+    """The checkout that the folder is in: the main one, or a worktree."""
+    checkout_git_dir: Path
+
+
+def find_project(folder: Path) -> Project:
+    """Calls git directly: every command starts here, and loading GitPython takes 50 ms."""
+    asked = ["--path-format=absolute", "--git-dir", "--git-common-dir", "--show-toplevel"]
+    env = {name: value for name, value in os.environ.items() if name not in GIT_LOCATION_VARIABLES}
+    try:
+        found = subprocess.run(
+            ["git", "-C", folder, "rev-parse", *asked],
+            capture_output=True,
+            env={**env, "LC_ALL": "C"},
+            check=False,
+        )
+    except FileNotFoundError:
+        raise UsageError("git is not on the PATH. Install git 2.38 or later.") from None
+    words = found.stderr.decode(errors="replace").strip()
+    if "not a git repository" in words:
+        raise UsageError(
+            f"{folder.absolute()} is not a git repository. Run dus inside your project, "
+            "or make one with `git init` and a first commit."
+        )
+    if found.returncode:
+        raise UsageError(f"git cannot use {folder.absolute()} as a checkout: {words}")
+    try:
+        own, shared, checkout = map(Path, found.stdout.decode().removesuffix("\n").split("\n"))
+    except ValueError:
+        raise UsageError(
+            "The project's path holds a line break or bytes that are not UTF-8, or git is older "
+            "than 2.38. Rename the folder, or upgrade git."
+        ) from None
+    root = shared.parent if own != shared and shared.name == ".git" else checkout
+    return Project(Places.of(root, shared), checkout, own)

@@ -1,0 +1,81 @@
+"""A turn: what an actor decides in answer to one message, gathered as data."""
+
+from typing import Protocol, TypeVar
+
+import msgspec
+
+from duscode.protocol.children import Order
+from duscode.protocol.events import Event
+from duscode.protocol.frames import Commit
+
+T = TypeVar("T")
+_encode = msgspec.json.Encoder().encode
+
+
+class States(Protocol):
+    def raw(self, key: str) -> bytes | None: ...
+
+    def raw_under(self, prefix: str) -> dict[str, bytes]: ...
+
+
+class Turn:
+    """The whole world of a lifecycle: a clock, stored states, and effects that it may ask for.
+
+    Nothing takes effect until the gathered `Commit` is journalled.
+    """
+
+    def __init__(self, states: States) -> None:
+        self.now = 0.0
+        self.commit = Commit()
+        self._states = states
+        self._saved: dict[str, object] = {}
+        self._unconfirmed: dict[str, bytes | None] = {}
+
+    def tell(self, recipient: str, message: object) -> None:
+        self.commit.mail.append((recipient, _encode(message)))
+
+    def tell_at(self, due: float, recipient: str, message: object) -> None:
+        self.commit.timers.append((due, recipient, _encode(message)))
+
+    def emit(self, topic: str, text: str, run: str | None = None, track: str | None = None) -> None:
+        self.commit.events.append(Event(topic=topic, text=text, run=run, track=track))
+
+    def order(self, order: Order) -> None:
+        """Orders are carried out before the turn's mail is delivered."""
+        self.commit.orders.append(order)
+
+    def sync(self) -> None:
+        """Have this turn survive a power cut before anyone acts on it."""
+        self.commit.durable = True
+
+    def save(self, key: str, value: object) -> None:
+        """Store the value as it is when the turn ends. None deletes the key."""
+        self._saved[key] = value
+
+    def load(self, key: str, kind: type[T]) -> T | None:
+        self._encode_saved()
+        value = self._unconfirmed[key] if key in self._unconfirmed else self._states.raw(key)
+        return None if value is None else msgspec.json.decode(value, type=kind)
+
+    def scan(self, prefix: str, kind: type[T]) -> list[T]:
+        self._encode_saved()
+        recent = {key: row for key, row in self._unconfirmed.items() if key.startswith(prefix)}
+        rows = {**self._states.raw_under(prefix), **recent}
+        return [msgspec.json.decode(row, type=kind) for row in rows.values() if row is not None]
+
+    def take(self) -> Commit:
+        """Hand over what was gathered, and start afresh."""
+        self._encode_saved(forget=True)
+        commit, self.commit = self.commit, Commit()
+        return commit
+
+    def confirm(self) -> None:
+        """The journal holds all that was taken, so reads can go to it again."""
+        self._unconfirmed = dict(self.commit.states)
+
+    def _encode_saved(self, *, forget: bool = False) -> None:
+        for key, value in self._saved.items():
+            encoded = None if value is None else _encode(value)
+            self.commit.states[key] = self._unconfirmed[key] = encoded
+        if forget:
+            self._saved.clear()

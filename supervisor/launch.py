@@ -1,0 +1,22 @@
+"""What one incarnation of an actor is told as it starts."""
+
+import struct
+
+from msgspec import Struct
+
+from duscode.protocol.frames import Environment
+from duscode.protocol.places import Places
+
+NUMBER = struct.Struct("!I")
+"""The launch's length on the way down the lifeline, and the pid on the way up."""
+
+
+class Launch(Struct, frozen=True):
+    name: str
+    actor: str
+    identity: bytes
+    attempt: int
+    """How often this child has been started before."""
+    places: Places
+    inbox: str
+    environment: Environment

@@ -1,0 +1,73 @@
+"""Turns one end of a lifeline into a process: by a fork server, or by spawning."""
+
+import socket
+import subprocess
+
+from duscode.protocol.frames import Boot
+
+
+class Launcher:
+    def __init__(self, boot: Boot) -> None:
+        self._boot = boot
+        self._servers: dict[str, tuple[subprocess.Popen[bytes], socket.socket]] = {}
+        self._spawned: list[subprocess.Popen[bytes]] = []
+
+    def launch(self, preload: str, lifeline: socket.socket) -> None:
+        if not self._boot.fork:
+            self.reap()
+            self._spawned.append(self._python("duscode.supervisor.host", lifeline))
+            return
+        for _ in range(2):
+            try:
+                socket.send_fds(self.warm(preload), [b"."], [lifeline.fileno()])
+                return
+            except ConnectionError:
+                self._end(preload)
+
+    def warm(self, preload: str) -> socket.socket:
+        """Start that fork server, if it is not running. Requests queue while it imports."""
+        if preload not in self._servers:
+            ours, theirs = socket.socketpair()
+            with theirs:
+                modules = self._boot.preloads[preload]
+                process = self._python("duscode.supervisor.fork_server", theirs, *modules)
+            self._servers[preload] = (process, ours)
+        return self._servers[preload][1]
+
+    def is_cold(self, preload: str) -> bool:
+        """Whether a launch would read Duscode's code from disk again."""
+        return preload not in self._servers
+
+    def pids(self) -> dict[str, int]:
+        self.reap()
+        return {preload: process.pid for preload, (process, _) in self._servers.items()}
+
+    def reap(self) -> None:
+        self._spawned = [process for process in self._spawned if process.poll() is None]
+        for preload, (process, _) in list(self._servers.items()):
+            if process.poll() is not None:
+                self._end(preload)
+
+    def close(self) -> None:
+        for preload in list(self._servers):
+            self._end(preload)
+        for process in self._spawned:
+            process.kill()
+            process.wait()
+
+    def _end(self, preload: str) -> None:
+        process, requests = self._servers.pop(preload)
+        requests.close()
+        process.kill()
+        process.wait()
+
+    def _python(self, module: str, line: socket.socket, *words: str) -> subprocess.Popen[bytes]:
+        # -P keeps the current folder, and so any project, off `sys.path`.
+        return subprocess.Popen(
+            [self._boot.python, "-P", "-m", module, str(line.fileno()), *words],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            pass_fds=[line.fileno()],
+            env=self._boot.environment,
+            cwd="/",
+        )

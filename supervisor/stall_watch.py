@@ -1,0 +1,48 @@
+"""Tells a stalled actor from one that works or waits."""
+
+from enum import Enum
+
+from duscode.protocol.children import ChildSpec
+from duscode.protocol.frames import Progress
+from duscode.protocol.waits import Wait
+
+
+class Pace(Enum):
+    FINE = "working"
+    WAITING = "waiting"
+    QUIET = "quiet"
+    STALLED = "stalled"
+
+
+class StallWatch:
+    """Counts only the silence that the supervisor was awake to see.
+
+    The caller adds that time tick by tick, so a laptop's sleep or a suspended container adds none.
+    """
+
+    def __init__(self, spec: ChildSpec) -> None:
+        self._spec = spec
+        self.silence = 0.0
+        self.action = ""
+        self.wait: Wait | None = None
+        self.last_activity: float | None = None
+        self.pace = Pace.FINE
+
+    def heard(self, now: float, progress: Progress | None = None) -> None:
+        self.silence, self.last_activity = 0.0, now
+        if progress:
+            self.action, self.wait = progress.action or self.action, progress.wait
+        self.pace = Pace.WAITING if self.wait else Pace.FINE
+
+    def tick(self, now: float, seconds: float, *, frozen: bool) -> Pace:
+        """A wait explains silence until its deadline, but never that of a stopped process."""
+        wait = self.wait
+        if wait and not frozen and (wait.deadline is None or now < wait.deadline):
+            self.pace = Pace.WAITING
+            return self.pace
+        self.silence += seconds
+        if self.silence >= self._spec.stall_seconds:
+            self.pace = Pace.STALLED
+        elif self.silence >= self._spec.quiet_seconds:
+            self.pace = Pace.QUIET
+        return self.pace
