@@ -14,13 +14,13 @@ __all__ = ["ProjectFiles", "detect"]
 
 MAX_FOLDERS = 8
 _TOOLCHAINS = (
-    (python.MANIFESTS, python.propose),
-    (node.MANIFESTS, node.propose),
-    (go.MANIFESTS, go.propose),
-    (rust.MANIFESTS, rust.propose),
+    (python.MANIFESTS, python.LOCKFILES, python.propose),
+    (node.MANIFESTS, node.LOCKFILES, node.propose),
+    (go.MANIFESTS, (), go.propose),
+    (rust.MANIFESTS, ("Cargo.lock",), rust.propose),
 )
 _NOT_THE_PRODUCT = re.compile(
-    r"(^|/)(\.[^/]*|bench(es|marks?)?|demos?|docs?|examples?|fixtures|fuzz|node_modules|samples"
+    r"(^|/)(\.[^/]*|bench(es|marks?)?|demos?|docs?|examples?|e2e|fixtures|fuzz|playground|node_modules|samples"
     r"|scripts|templates?|tests?|testdata|third_party|tools|vendor|website)(/|$)"
 )
 
@@ -35,8 +35,8 @@ def detect(files: ProjectFiles, environment: Mapping[str, str]) -> Recipe:
     proposals: list[Proposal] = []
     notes: list[str] = []
     shallow = sorted(path for path in project.paths if path.count("/") <= 2)
-    for manifests, propose in _TOOLCHAINS:
-        folders = _folders(shallow, manifests)
+    for manifests, lockfiles, propose in _TOOLCHAINS:
+        folders = _folders(shallow, manifests, lockfiles)
         found = (propose(project, practice, folder) for folder in folders[:MAX_FOLDERS])
         proposals += filter(None, found)
         if left := folders[MAX_FOLDERS:]:
@@ -49,15 +49,16 @@ def detect(files: ProjectFiles, environment: Mapping[str, str]) -> Recipe:
     return _combine(proposals, notes)
 
 
-def _folders(paths: list[str], manifests: tuple[str, ...]) -> list[str]:
-    """The root if it has a manifest, or else the outermost folders that do."""
-    holders = {posixpath.dirname(p) for p in paths if posixpath.basename(p) in manifests}
-    folders = [
-        folder
-        for folder in sorted(holders)
-        if posixpath.dirname(folder) not in holders and not _NOT_THE_PRODUCT.search(folder)
-    ]
-    return [""] if "" in holders or not folders else folders
+def _folders(paths: list[str], manifests: tuple[str, ...], lockfiles: tuple[str, ...]) -> list[str]:
+    """The outermost folders with a manifest, and those inside with a lockfile of their own."""
+
+    def holding(names: tuple[str, ...]) -> set[str]:
+        folders = {posixpath.dirname(path) for path in paths if posixpath.basename(path) in names}
+        return {folder for folder in folders if not _NOT_THE_PRODUCT.search(folder)}
+
+    holders, locked = holding(manifests), holding(lockfiles)
+    outermost = {f for f in holders if not f or holders.isdisjoint(("", posixpath.dirname(f)))}
+    return sorted(outermost | (holders & locked)) or [""]
 
 
 def _combine(proposals: list[Proposal], notes: list[str]) -> Recipe:

@@ -5,6 +5,7 @@ import re
 from duscode.actors.drivers.toolchains.scripts import Script
 
 _CHECKS_ONLY = r"(?!.* (--check|--check-only|--diff|-c)\b)"
+_NEEDS_NETWORK = "needs the network or Docker, which checks do not have"
 # Matched against each step: the program and its arguments.
 _HAZARDS = {
     "keeps watching for changes": (
@@ -22,7 +23,7 @@ _HAZARDS = {
         r"|semantic-release|goreleaser|gh release|codecov|coveralls|kubectl|terraform|vercel"
         r"|(\S+ ){0,2}(\S*/)?deploy(\.sh)?( |$)"
     ),
-    "needs the network or Docker, which checks do not have": (
+    _NEEDS_NETWORK: (
         r"docker|podman|curl |wget |tox\b|nox\b|hatch (run|test)|(uv )?pip3? install|uv sync"
         r"|poetry install|(npm|pnpm|yarn) (install|i|ci|add|audit|dlx)( |$)|(cargo|go) install"
         r"|go get |go run \S+@|playwright install|rustup |sudo "
@@ -34,6 +35,8 @@ def hazard(script: Script) -> str | None:
     """What makes the script unfit, as words that follow "it", or None."""
     if "no test specified" in script.text:
         return "is npm's placeholder"
+    if re.search(r"\b(uvx|pipx run) ", script.text):
+        return _NEEDS_NETWORK
     for step in script.steps:
         for problem, pattern in _HAZARDS.items():
             if re.match(pattern, " ".join(step.words)):

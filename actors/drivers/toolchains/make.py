@@ -1,5 +1,7 @@
 """Checks that a Makefile offers, where the project uses them or nothing else was found."""
 
+import re
+
 from duscode.actors.drivers.toolchains import makefile
 from duscode.actors.drivers.toolchains.hazards import hazard
 from duscode.actors.drivers.toolchains.practice import Practice
@@ -11,7 +13,7 @@ _TARGETS = {
     "lint": ("lint",),
     "typecheck": ("typecheck", "type-check"),
 }
-_BUILT_IN = {".", ":", "[", "command", "exit", "source", "test", "true", "false"}
+_BUILT_IN = {".", ":", "[", "command", "exit", "source", "test", "trap", "true", "false"}
 _RUNS = {"python": ("pytest", "unittest", "manage.py"), "go": ("go",), "rust": ("cargo",)}
 
 
@@ -37,10 +39,11 @@ def propose(project: Project, practice: Practice, others: list[Proposal]) -> Pro
             proposal.notes.append(f"`make {target}` of {path} was left out, because it {problem}.")
             continue
         variables = "".join(other.variables for other in others if not other.folder)
+        variables += "UV_NO_SYNC=1 " * ("uv run" in script.text)
         because = f"{source} runs it" if source else f"{path} has that target"
         proposal.check(check, f"{variables}make {target}", because)
         for rival in rivals:
-            if len(rivals) == 1 or _covers(script, rival):
+            if (len(rivals) == 1 and not rival.folder) or _covers(script, rival):
                 del rival.checks[check]
     return proposal
 
@@ -52,9 +55,11 @@ def _covers(script: Script, rival: Proposal) -> bool:
 
 def _missing_program(project: Project, script: Script, others: list[Proposal]) -> str | None:
     """Only what cannot come from the set-up or from the build counts as missing."""
+    if re.search(r"\$\(|`|command -v|which |\bcase ", script.text):
+        return None
     provided = {name for other in others for name in other.programs} | _BUILT_IN
     for program in (step.words[0] for step in script.steps):
         named = program.replace("-", "").isalnum() and program != "unittest"
-        if named and script.understood and not (program in provided or project.has_tool(program)):
+        if named and not (program in provided or project.has_tool(program)):
             return f"runs `{program}`, which is not installed"
     return None

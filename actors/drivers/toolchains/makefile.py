@@ -21,9 +21,12 @@ class Makefile:
         self.rules: dict[str, Rule] = {}
         self.plain = not re.search(r"^(-?include|\.IGNORE|\.ONESHELL|MAKEFLAGS)\b", text, re.M)
         """Whether the rules as read are all there is to what make runs."""
+        self.exports = "".join(re.findall(r"^export .*\n", text, re.M))
         self._variables = {"MAKE": "make"}
         current: list[Rule] = []
         for line in text.replace("\\\n", " ").splitlines():
+            if line.lstrip("\t@").startswith(("$(info ", "$(warning ")):
+                continue
             if line.startswith("\t"):
                 for rule in current:
                     rule.recipe.append(line.strip())

@@ -1,5 +1,7 @@
 """A project's files as the toolchains read them, and what each toolchain proposes."""
 
+import bisect
+import fnmatch
 import json
 import posixpath
 import shlex
@@ -11,6 +13,7 @@ from functools import cached_property
 from typing import Any, Protocol
 
 MAX_FILE_BYTES = 1024 * 1024
+MAX_MEMBERS = 200
 
 
 class ProjectFiles(Protocol):
@@ -68,7 +71,15 @@ class Project(Documents):
     def below(self, folder: str) -> list[str]:
         """Every file under the folder, sorted, by its path from there."""
         start = f"{folder}/" if folder else ""
-        return [path[len(start) :] for path in self._sorted if path.startswith(start)]
+        first = bisect.bisect_left(self._sorted, start)
+        last = bisect.bisect_left(self._sorted, f"{folder}0") if folder else None  # "0" follows "/"
+        return [path[len(start) :] for path in self._sorted[first:last]]
+
+    def members(self, folder: str, manifest: str, patterns: list[str]) -> list[str]:
+        """The first 200 folders of a workspace, by their paths from the root."""
+        paths = (p for p in self.below(folder) if p.endswith(f"/{manifest}")) if patterns else ()
+        inside = [each for each in map(posixpath.dirname, paths) if _listed(each, patterns)]
+        return [join(folder, member) for member in inside[:MAX_MEMBERS]]
 
     def exists(self, path: str) -> bool:
         return not path or path in self.paths or bool(self.below(path))
@@ -109,6 +120,18 @@ class Proposal:
             f"What {source} describes was left out, because `{tool}` is not installed: {remedy}."
         )
         return self
+
+
+def _listed(folder: str, patterns: list[str]) -> bool:
+    """Whether a workspace's patterns take in the folder. Those that start with `!` leave out."""
+
+    def matches(pattern: str) -> bool:
+        pattern = posixpath.normpath(pattern.lstrip("!"))
+        same_depth = "**" in pattern or pattern.count("/") == folder.count("/")
+        return same_depth and fnmatch.fnmatchcase(folder, pattern)
+
+    matching = list(filter(matches, patterns))
+    return bool(matching) and not any(pattern.startswith("!") for pattern in matching)
 
 
 def join(folder: str, path: str) -> str:

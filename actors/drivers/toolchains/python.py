@@ -11,10 +11,13 @@ from duscode.actors.drivers.toolchains.python_dependencies import Dependencies
 from duscode.actors.drivers.toolchains.words import Words
 
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py")
+LOCKFILES = ("uv.lock", "poetry.lock")
 _IN_VENV = 'PATH="$PWD/.venv/bin:$PATH" '
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$")
 _CONFIGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "pytest.toml", "mypy.ini")
 _SAMPLED_TESTS = 5
+# The package that each runner comes from, and the program that shows it is installed.
+_NEEDED_BY = {"pytest": ("pytest", "pytest"), "manage.py": ("django", "django-admin")}
 # Options of the project's own command that decide what is checked. Others only shape reports.
 _KEPT_FLAGS = ("--doctest-modules", "--strict", "--ignore-missing-imports")
 _KEPT_WITH_VALUE = ("-m", "-p", "-W", "--ignore", "--ds", "--settings", "--config", "--config-file")
@@ -35,13 +38,15 @@ _LINTERS = (
     _Linter("lint", ("flake8",), "flake8", (".flake8",), " --extend-exclude=.venv,.duscode"),
     _Linter("format", ("ruff", "format"), "", options=" --check"),
     _Linter("format", ("black",), "", options=" --check"),
-    _Linter("typecheck", ("mypy",), ""),
+    _Linter("typecheck", ("mypy",), "mypy"),
 )
 
 
 def propose(project: Project, practice: Practice, folder: str) -> Proposal | None:
-    tests = [path for path in project.below(folder) if path.endswith(".py")]
-    tests = sorted(filter(_TEST_FILE.search, tests), key=lambda path: path.count("/"))
+    paths = project.below(folder)
+    others = tuple(p.rpartition("/")[0] + "/" for p in paths if p.endswith(LOCKFILES) and "/" in p)
+    sources = (path for path in paths if path.endswith(".py") and not path.startswith(others))
+    tests = sorted(filter(_TEST_FILE.search, sources), key=lambda path: path.count("/"))
     if not project.first(folder, *MANIFESTS) and not any(t.count("/") < 2 for t in tests):
         return None
     return _Python(project, practice, folder, tests).propose()
@@ -56,13 +61,12 @@ class _Python:
     def propose(self) -> Proposal:
         project, proposal = self._project, self._proposal
         runner, arguments, because = self._runner()
-        by_uv = project.has_tool("uv")
-        if not (project.has_tool("python3") or by_uv or project.has_tool("pytest")):
+        if not any(map(project.has_tool, ("python3", "uv", "pytest"))):
             source = project.first(self._folder, *MANIFESTS, *self._tests[:1]) or ""
             return proposal.lacks("python3", source, "get it from https://www.python.org")
-        on_path = project.has_tool("pytest" if runner == "pytest" else "python3")
-        if self._dependencies.needed or not on_path:
-            if not self._dependencies.install(proposal, "pytest" if runner == "pytest" else None):
+        package, tool = _NEEDED_BY.get(runner, (None, "python3"))
+        if self._dependencies.needed or not project.has_tool(tool):
+            if not self._dependencies.install(proposal, package):
                 return proposal
             proposal.variables = _IN_VENV
             proposal.programs = self._dependencies.names | {runner}
@@ -82,9 +86,10 @@ class _Python:
         """The test runner, its arguments, and why. All are empty if there are no tests."""
         if uses := self._uses("pytest"):
             return "pytest", self._arguments(uses), f"{uses[0].source} runs pytest"
-        manage = self._project.first(self._folder, "manage.py")
+        manage = join(self._folder, "manage.py")
         config = self._configured("pytest") or self._project.first(self._folder, "conftest.py")
-        if manage and "pytest-django" not in self._dependencies.names:
+        django = "django" in self._project.text(manage)
+        if django and "pytest-django" not in self._dependencies.names:
             arguments = self._arguments(self._uses("manage.py", "test"))
             return "manage.py", arguments, f"{manage} marks a Django project"
         if not self._tests:
@@ -92,8 +97,9 @@ class _Python:
         if config:
             return "pytest", "", f"{config} configures pytest"
         first = join(self._folder, self._tests[0])
-        if "pytest" not in self._dependencies.names and (start := self._unittest_start()):
-            return "unittest", f" discover -v{start.rstrip()}", f"{first} holds unittest tests"
+        start = None if "pytest" in self._dependencies.names else self._unittest_start()
+        if start is not None:
+            return "unittest", f" discover -v{start}", f"{first} holds unittest tests"
         return "pytest", "", f"{first} holds tests"
 
     def _unittest_start(self) -> str | None:
@@ -108,7 +114,7 @@ class _Python:
             return None
         folders = {posixpath.dirname(path) for path in self._tests}
         if all(map(self._importable, folders)):
-            return " "
+            return ""
         return f" -s {argument(folders.pop())}" if len(folders) == 1 else None
 
     def _importable(self, folder: str) -> bool:
@@ -122,6 +128,8 @@ class _Python:
         uses = self._uses(*linter.program)
         declared = tool in self._dependencies.names
         config = declared and linter.section and self._configured(linter.section, *linter.files)
+        if tool == "mypy" and not self._mypy_has_files():
+            config = None
         if linter.check in proposal.checks or not (uses or config):
             return
         because = f"{uses[0].source} runs {tool}" if uses else f"{config} configures {tool}"

@@ -53,7 +53,7 @@ class Dependencies:
 
     def install(self, proposal: Proposal, runner: str | None) -> bool:
         """Add the set-up, with the runner if it is declared nowhere. False if a tool is missing."""
-        missing = [runner] if runner and runner not in self.names else []
+        missing = [runner, *self._plugins(runner)] if runner and runner not in self.names else []
         if lock := self._has("uv.lock"):
             if self._project.has_tool("uv"):
                 return self._with_uv(proposal, missing, f"{lock} exists")
@@ -61,12 +61,17 @@ class Dependencies:
                 f"The versions in {lock} are not used, because `uv` is not installed: "
                 "get it with `pipx install uv`."
             )
-        if source := self._has("poetry.lock") or self._poetry.get("group"):
-            source = source if isinstance(source, str) else join(self._folder, "pyproject.toml")
+        if self._has("poetry.lock") or self._poetry.keys() & {"group", "dev-dependencies"}:
+            source = self._has("poetry.lock", "pyproject.toml") or ""
             if self._project.has_tool("poetry"):
                 return self._with_poetry(proposal, missing, source)
             proposal.lacks("poetry", source, "get it with `pipx install poetry`")
             return False
+        if not self.needed and (pipfile := self._has("Pipfile")):
+            proposal.notes.append(
+                f"{pipfile} was left out, because only uv, Poetry and pip are detected: "
+                "name `setup` in .duscode/config.json."
+            )
         return self._with_pip(proposal, missing)
 
     def _with_uv(self, proposal: Proposal, missing: list[str], because: str) -> bool:
@@ -96,13 +101,12 @@ class Dependencies:
         words += [shlex.quote(each) for each in self._in_groups() if _NAME.match(each)]
         sources = [join(self._folder, path) for path in self._files]
         sources += filter(None, [self._has("pyproject.toml", "setup.cfg", "setup.py")])
-        because = (
-            f"the dependencies are in {' and '.join(sources)}" if sources else "none is on PATH"
-        )
+        because = f"{' and '.join(sources)} declare{'s' * (len(sources) == 1)} what to install"
         if self._project.has_tool("uv"):
             create, install = "uv venv --allow-existing .venv", "uv pip install --python .venv"
         else:
-            create, install = "python3 -m venv .venv", ".venv/bin/python -m pip install"
+            create = "python3 -m venv .venv && echo '*' > .venv/.gitignore"
+            install = ".venv/bin/python -m pip install"
         if words:
             proposal.install(f"{create} && {install} {' '.join(words)}", because)
         else:
@@ -110,9 +114,19 @@ class Dependencies:
         return self._add_runner(proposal, install, missing)
 
     def _add_runner(self, proposal: Proposal, install: str, missing: list[str]) -> bool:
-        for name in missing:
-            proposal.install(f"{install} {name}", f"the tests need {name} and no file declares it")
+        if missing:
+            because = f"the tests need {missing[0]}, and the project's dependencies lack it"
+            proposal.install(f"{install} {shlex.join(missing)}", because)
         return True
+
+    def _plugins(self, runner: str) -> list[str]:
+        """What tox or CI installs beside a runner that the project does not declare."""
+        tox = self._project.parsed(join(self._folder, "tox.ini"), _parse_ini)
+        needs = [line.strip() for line in table(tox, "testenv").get("deps", "").splitlines()]
+        for use in self._practice.uses(self._folder, "pip", "install"):
+            needs += use.arguments if runner in use.arguments else ()
+        plain = (need for need in needs if re.fullmatch(r"\w[\w-]*([<>=~]=?[\d.]+,?)*", need))
+        return [need for need in dict.fromkeys(plain) if need not in (runner, "pip")]
 
     @property
     def installs_project(self) -> bool:
@@ -175,6 +189,11 @@ class Dependencies:
         for name, group in table(self._poetry, "group").items():
             if _FOR_CHECKS.match(name) or not table(group).get("optional"):
                 needs += table(group, "dependencies")
+        patterns = strings(table(self._pyproject, "tool", "uv", "workspace").get("members"))
+        for member in self._project.members(self._folder, "pyproject.toml", patterns):
+            manifest = self._project.toml(join(member, "pyproject.toml"))
+            needs += strings(table(manifest, "project").get("dependencies"))
+            needs += strings(table(manifest, "dependency-groups").get("dev"))
         names = {found[1].lower().replace("_", "-") for n in needs if (found := _NAME.match(n))}
         return names - {"python"}
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from duscode.actors.drivers.toolchains.run import Run
-from duscode.actors.drivers.toolchains.runners import recorded
+from duscode.actors.drivers.toolchains.run import OPTIONS_FILE, Run
+from duscode.actors.drivers.toolchains.runners import node_hook, recorded
 from duscode.actors.drivers.toolchains.runners.tally import Tally
 
 _SOURCE_FILE = re.compile(r"[^:]*\.(py|[cm]?[jt]sx?|vue|svelte|rst|txt|md|ya?ml)$")
@@ -25,16 +25,21 @@ class SuiteReport(Struct, frozen=True):
 
 
 def report_variables(command: str, folder: Path, environment: Mapping[str, str]) -> dict[str, str]:
-    """Variables that make runners name their tests. Writes a pytest plugin into `folder`.
+    """Variables that make runners name their tests. Writes what they load into `folder`.
 
     The command must see `folder` at this same path.
     """
-    recorded.install_plugin(folder)
-    path = os.pathsep.join(filter(None, (environment.get("PYTHONPATH"), str(folder))))
+    plugin = recorded.pack_plugin(folder)
+    options = (environment.get(name, "") for name in ("GOFLAGS", "MOCHA_OPTIONS"))
+    (folder / OPTIONS_FILE).write_text(" ".join(options), errors="replace")
+    path = os.pathsep.join(filter(None, (environment.get("PYTHONPATH"), str(plugin))))
     variables = {"DUS_REPORT_DIR": str(folder), "PYTHONPATH": path}
     # A command that replaces the path loses the plugin. The log can still name what passed.
     if re.search(r"PYTHONPATH=(?!\S*PYTHONPATH).*pytest(?!.*no:terminal)", command):
         variables["PYTEST_ADDOPTS"] = f"-rfEpX {environment.get('PYTEST_ADDOPTS', '')}".strip()
+    if Run(command, folder).starts_node_tests:
+        current = environment.get("NODE_OPTIONS", "")
+        variables["NODE_OPTIONS"] = node_hook.node_options(folder, current)
     return variables
 
 
@@ -70,7 +75,9 @@ def name_and_file(test_id: str) -> tuple[str | None, str]:
     place, _, rest = test_id.partition("::")
     file = place if _SOURCE_FILE.match(place) else None
     name = rest or place
-    if (file and not file.endswith(".py")) or " > " in name:
+    if file and file.endswith(".py"):
+        return file, re.split(r"[\[ ]", rest)[0].rpartition("::")[2]
+    if file or " > " in name:
         return file, re.sub(r"^\[.*?\] ", "", name).rpartition(" > ")[2]
     if doctest := re.search(r"\(doc\)::(\S+) - (?:\S*::)?(\w*)", test_id):
         return doctest[1], doctest[2]

@@ -8,11 +8,15 @@ from duscode.actors.drivers.toolchains.completeness import RUNNERS, explains_fai
 from duscode.actors.drivers.toolchains.logs import lines_of
 from duscode.actors.drivers.toolchains.node import workspace_patterns
 from duscode.actors.drivers.toolchains.project import MAX_FILE_BYTES, Documents, join
-from duscode.actors.drivers.toolchains.runners import recorded
+from duscode.actors.drivers.toolchains.runners import node_hook, recorded
 from duscode.actors.drivers.toolchains.runners.python import Pytest
 from duscode.actors.drivers.toolchains.runners.tally import Case, Tally
+from duscode.actors.drivers.toolchains.runners.tap import Tap
 from duscode.actors.drivers.toolchains.scripts import follow
 from duscode.actors.drivers.toolchains.sections import Sections
+
+OPTIONS_FILE = "options"
+"""In the report folder: the options that runners take from the environment."""
 
 
 class Run:
@@ -28,9 +32,17 @@ class Run:
         self._place = places.pop() if len(places) == 1 else ""
         # Reading only what the command starts keeps out the runs that its tests print.
         runners = RUNNERS if self._across or not self._expected else {*self._expected}
-        self._sections = Sections([r for r in RUNNERS if r in runners], self._workspace_folders())
+        self._sections = Sections(
+            [r for r in RUNNERS if r in runners],
+            self._workspace_folders(),
+            {word for step in self._across for word in step.words},
+        )
         self.tallies: dict[str, list[Tally]] = {}
         """By workspace, with the empty name for what belongs to none."""
+
+    @property
+    def starts_node_tests(self) -> bool:
+        return any("--test" in step.words for step in self._script.steps if runner_of(step) is Tap)
 
     def read(self, log: Path) -> None:
         if self._across or not self._expected:
@@ -58,24 +70,30 @@ class Run:
         return test_id.replace(f"{self._root}/", "")
 
     def explained(self) -> bool:
+        """Whether the named failures account for the command's failure."""
         script = self._script
+        inherited = self._documents.text(str(self._folder.relative_to(self._root) / OPTIONS_FILE))
+        options = f"{script.text} {inherited}"
         failing = [place for place, each in self.tallies.items() if any(t.failed for t in each)]
+        by_node = (isinstance(t, Tap) and t.by_node for each in self.tallies.values() for t in each)
+        if any(by_node) and not node_hook.every_file_ended(self._folder):
+            return False
         if not self._across:
-            return explains_failure(self._documents, script, self.tallies[""], "")
+            return explains_failure(self._documents, script, self.tallies[""], options)
         return (
             script.understood
             and script.stops_at_failure
             and self._across == script.steps[-1:]
             and "" not in failing
             and len(failing) == self._sections.failed_workspaces
-            and all(map(self._workspace_explained, failing))
+            and all(self._workspace_explained(place, options) for place in failing)
         )
 
-    def _workspace_explained(self, place: str) -> bool:
+    def _workspace_explained(self, place: str, options: str) -> bool:
         name = self._sections.workspaces[place].script
         script = follow(self._documents, f"npm run {name}", join(self._place, place))
         return name in self._across[0].words and explains_failure(
-            self._documents, script, self.tallies[place], self._script.text
+            self._documents, script, self.tallies[place], options
         )
 
     def _workspace_folders(self) -> dict[str, str]:

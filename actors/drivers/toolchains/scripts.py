@@ -14,7 +14,8 @@ _MAX_COMMANDS = 500
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn")
 _ACROSS_WORKSPACES = {"-r", "--recursive", "--workspaces", "-ws", "workspaces"}
 _KEYWORDS = {"if", "then", "else", "elif", "fi", "for", "while", "do", "done", "case", "{", "}"}
-_WITHOUT_VERDICT = {"echo", "printf", "export", "set", "unset"}
+_WITHOUT_VERDICT = re.compile(r"(echo|printf|export|set|unset)( |$)|(source|\.) \S*/activate$")
+_CHANGES_FOLDER = ("-C", "--cwd", "--dir", "--prefix")
 
 
 class Step(NamedTuple):
@@ -53,7 +54,7 @@ class _Follower:
     def shell(self, text: str, folder: str, depth: int) -> None:
         self.script.text += f"{text}\n"
         strict = bool(re.search(r"^(#!\S+|set) -[a-z]*e", text, re.M))
-        unguarded = False
+        unguarded, before = False, ""
         for words, operator in self._split(text):
             self._commands += 1
             if depth > _MAX_DEPTH or self._commands > _MAX_COMMANDS:
@@ -61,14 +62,23 @@ class _Follower:
                 return
             if words[0] == "cd":
                 folder = join(folder, words[-1])
-            elif words[0] not in _WITHOUT_VERDICT and "/activate" not in words[-1]:
+            elif not _WITHOUT_VERDICT.match(" ".join(words)):
                 self.script.stops_at_failure &= not unguarded
                 self._run(Step(words, folder), depth + 1)
-                unguarded = operator != "&&" and not strict
+                # `set -e` does not end a script whose `&&` list breaks off.
+                unguarded = operator != "&&" and (not strict or before == "&&")
+            elif before == "&&" and operator != "&&":
+                unguarded = bool(self.script.steps)
+            before = operator
 
     def _split(self, text: str) -> list[tuple[Words, str]]:
         commands = []
+        variables: dict[str, str] = {}
         for line in text.replace("\\\n", " ").splitlines():
+            if assigned := re.match(r"""\s*(?:export )?(\w+)=(["']?)([\w ./=-]*)\2$""", line):
+                self.script.understood &= assigned[1] not in variables
+                variables.setdefault(assigned[1], assigned[3])
+            line = re.sub(r"\$\{?(\w+)\}?", lambda use: variables.get(use[1], use[0]), line)
             try:
                 for words, operator in simple_commands(line):
                     branches = bool(words) and words[0] in _KEYWORDS
@@ -92,7 +102,11 @@ class _Follower:
 
     def _package_script(self, step: Step, depth: int) -> bool:
         words = [word for word in step.words[1:] if word not in ("-s", "--silent", "--")]
-        name, *arguments = (words[1:] if words[:1] in (["run"], ["run-script"]) else words) or [""]
+        words = words[1:] if words[:1] in (["run"], ["run-script"]) else words
+        if len(words) > 2 and words[0] in _CHANGES_FOLDER:
+            moved = Step((step.words[0], *words[2:]), join(step.folder, words[1]))
+            return self._package_script(moved, depth)
+        name, *arguments = words or [""]
         scripts = table(self._documents.json(join(step.folder, "package.json")), "scripts")
         if not isinstance(scripts.get(name), str):
             return False
@@ -109,6 +123,7 @@ class _Follower:
         if not targets or "-C" in step.words or not set(targets) <= set(rules.rules):
             return False
         self.script.understood &= rules.plain and set(step.words[1:]) <= {*targets, "-s"}
+        self.script.text += rules.exports
         made: set[str] = set()
         for target in targets:
             self._target(rules, target, made, step.folder, depth)
@@ -132,6 +147,9 @@ class _Follower:
     def _shell_script(self, step: Step, depth: int) -> bool:
         by_shell = step.words[0] in ("sh", "bash")
         path = step.words[by_shell] if len(step.words) > by_shell else ""
+        if by_shell and path == "-c" and len(step.words) == 3:
+            self.shell(step.words[2], step.folder, depth)
+            return True
         if not by_shell and "/" not in path:
             return False
         text = self._documents.text(join(step.folder, path))

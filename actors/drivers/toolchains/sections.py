@@ -1,7 +1,7 @@
 """Sorts the lines of a log by workspace, and hands each to the runners' readers."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from duscode.actors.drivers.toolchains.runners.tally import Tally
 
@@ -9,6 +9,7 @@ MAX_SECTIONS = 1_000
 _PNPM_START = re.compile(r"(\S+) ([\w:.-]+)\$ ")
 _NPM_START = re.compile(r"(?:>|npm notice run) (@?[^@\s]+)@\S* ([\w:.-]+)(?: /.*)?$")
 _NPM_FAILED = re.compile(r"npm (error|ERR!) Lifecycle script `.*` failed")
+_NPM_NAMES = re.compile(r"npm (error|ERR!) workspace (@?[^@\s]+)$")
 _PNPM_FAILED = re.compile(r"Summary: (\d{1,12}) fails?, \d+ pass")
 
 
@@ -32,9 +33,14 @@ class Section:
 
 
 class Sections:
-    def __init__(self, runners: Sequence[type[Tally]], folders: Mapping[str, str]) -> None:
-        """`folders` gives each workspace's folder by its package name."""
-        self._runners, self._folders = runners, folders
+    def __init__(
+        self, runners: Sequence[type[Tally]], folders: Mapping[str, str], scripts: Collection[str]
+    ) -> None:
+        """`folders` gives each workspace's folder by its package name.
+
+        `scripts` holds the name of the script that they run.
+        """
+        self._runners, self._folders, self._scripts = runners, folders, scripts
         self.main = Section(runners)
         self.workspaces: dict[str, Section] = {}
         self.failed_workspaces = 0
@@ -53,10 +59,20 @@ class Sections:
                 current.read(line)
             elif (start := _NPM_START.match(line)) and start[1] in self._folders:
                 current = self._start(self._folders[start[1]], start[2])
+            elif folder == ">" and rest in self._scripts:
+                # npm names a package that has no version only once its script has failed.
+                current = self._start(f"workspace-{len(self.workspaces)}", rest)
+            elif named := _NPM_NAMES.match(line):
+                self._rename(current, named[2])
             elif failed := _PNPM_FAILED.match(line):
                 self.failed_workspaces += int(failed[1])
             elif _NPM_FAILED.match(line):
                 self.failed_workspaces += 1
+
+    def _rename(self, section: Section, package: str) -> None:
+        if package in self._folders and section is not self.main:
+            self.workspaces = {f: s for f, s in self.workspaces.items() if s is not section}
+            self.workspaces[self._folders[package]] = section
 
     def _start(self, folder: str, script: str) -> Section:
         if folder not in self.workspaces and len(self.workspaces) >= MAX_SECTIONS:

@@ -15,13 +15,19 @@ class Go(Tally):
     """Go prints no totals, so its result lines are counted. Only `-v` names those that pass."""
 
     programs = r"go test( |$)"
-    lines = rf".*--- (PASS|FAIL|SKIP): |(ok  |FAIL|\?   )\t|(PASS|FAIL)$|{_TROUBLE}"
+    lines = rf".*--- (PASS|FAIL|SKIP): |(ok  |FAIL|\?   )\t|(PASS|FAIL|exit status 1)$|{_TROUBLE}"
     stops_early = r"failfast"
 
     def __init__(self) -> None:
         super().__init__()
         self._results: list[tuple[str, Outcome]] = []
         self._verdict = ""
+        self._alone = False
+
+    @property
+    def accounted_for(self) -> bool:
+        """After the last of several packages, go gives one more verdict."""
+        return super().accounted_for and (not self.failed or self._alone or self._verdict == "FAIL")
 
     def read(self, line: str) -> None:
         if result := _RESULT.search(line):
@@ -30,6 +36,8 @@ class Go(Tally):
             self._verdict, self.ends = "", 0
         elif line in ("PASS", "FAIL"):
             self._verdict = line
+        elif line == "exit status 1":
+            self._alone = True
         elif package := re.match(r"(ok  |FAIL|\?   )\t(\S+)", line):
             self._close(package[2], failed=package[1] == "FAIL")
         elif re.match(_TROUBLE, line):

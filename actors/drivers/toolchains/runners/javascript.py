@@ -113,7 +113,7 @@ class Mocha(Tally):
     """Names the failures only: the list above them is mixed with what the tests print."""
 
     programs = r"_?mocha( |$)"
-    lines = rf"  \d+ (passing|pending|failing)|  \d+\) |{COVERAGE_MISSED}"
+    lines = rf"  \d+ (passing|pending|failing)|  \d+\) | +Uncaught |{COVERAGE_MISSED}"
     stops_early = _BAIL
     configs = (
         *(f".mocharc.{end}" for end in ("js", "cjs", "json", "jsonc", "yml", "yaml")),
@@ -132,7 +132,8 @@ class Mocha(Tally):
             self.add_totals(*(number * (word == w) for w in ("passing", "failing", "pending")))
             self.ends += word == "passing"
             self._next = int(word == "failing")
-        elif re.match(COVERAGE_MISSED, line):
+        elif re.match(rf" {{5}}Uncaught |{COVERAGE_MISSED}", line):
+            # An error that is thrown after its test has passed ends the run.
             self.sound = False
         elif self.attentive:
             self._title(line.strip())

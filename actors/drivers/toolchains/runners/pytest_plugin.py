@@ -1,6 +1,6 @@
-"""A pytest plugin that writes each outcome to a file beside itself, one JSON list a line.
+"""A pytest plugin that writes each outcome to the report folder, one JSON list a line.
 
-It is copied into the report folder and runs in the project's interpreter, so it imports nothing
+It is packed into the report folder and runs in the project's interpreter, so it imports nothing
 of Duscode, keeps to old syntax, and lets no error of its own reach pytest.
 """
 
@@ -10,7 +10,7 @@ import os
 import tempfile
 from typing import Any
 
-_FOLDER = os.path.dirname(os.path.abspath(__file__))
+_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 # Set while a run is recorded. It silences xdist's workers and the runs that tests start.
 _RECORDING = "DUS_PYTEST_RECORDING"
 _active: "list[_Recorder]" = []
@@ -28,7 +28,8 @@ class _Recorder:
         self._file, _ = tempfile.mkstemp(".jsonl", "pytest-", _FOLDER)
         # Tests may patch these, as a fake file system does.
         self._write, self._dumps = os.write, json.dumps
-        self._finished = self._failures = 0
+        self._finished: set[str] = set()
+        self._failures = 0
         self._sound = True
         self._session: Any = None
         _active.append(self)
@@ -52,8 +53,8 @@ class _Recorder:
         elif report.when == "call" or report.outcome != "passed":
             self._emit(report.outcome, report.nodeid)
 
-    def pytest_runtest_logfinish(self) -> None:
-        self._finished += 1
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        self._finished.add(nodeid)
 
     def pytest_unconfigure(self) -> None:
         session = self._session
@@ -62,13 +63,14 @@ class _Recorder:
                 self._sound
                 and session.exitstatus in (0, 1)
                 and not (session.shouldstop or session.shouldfail)
-                and self._finished >= session.testscollected
+                and len(self._finished) >= session.testscollected
                 # A coverage threshold that is missed counts as one more failed test.
                 and session.testsfailed == self._failures
                 and not self._config.getoption("lf", False)
             )
             self._emit("whole" if whole else "partial", "")
-        os.close(self._file)
+        with contextlib.suppress(OSError):
+            os.close(self._file)
         os.environ.pop(_RECORDING, None)
         _active.remove(self)
 

@@ -18,18 +18,26 @@ _FILE = re.compile(r"[^\s:]+\.[cm]?[jt]sx?$")
 class Tap(Tally):
     programs = r"(node|tsx) (.* )?--test( |$)|(tap|tape|bats)( |$)"
     lines = (
-        rf" *((not )?ok \d|# Subtest: |[{_MARK}▶⚠] |type: 'suite')|1\.\.\d|[#{_INFO}] |{_TROUBLE}"
+        rf" *((not )?ok \d|# Subtest: |[{_MARK}▶⚠] |type: 'suite'|failureType: )"
+        rf"|1\.\.\d|[#{_INFO}] |{_TROUBLE}"
     )
     stops_early = r"(?<!no-)\bbail\b|\s-b\b|--abort"
 
     def __init__(self) -> None:
         super().__init__()
+        self.by_node = False
         self._open: list[tuple[int, str]] = []
         self._last: Case | None = None
         self._seen = self._plan = 0
-        self._repeating = False
+        self._repeated: int | None = None
+        self._in_spec = self._in_suite = False
         self._own_totals = False
         self._counted = {"passed": 0, "failed": 0, "skipped": 0}
+
+    @property
+    def accounted_for(self) -> bool:
+        """The closing list of failures also has the suites that failed by themselves."""
+        return super().accounted_for and (not self._in_spec or (self._repeated or 0) == self.failed)
 
     def read(self, line: str) -> None:
         if re.match(_TROUBLE, line):
@@ -47,9 +55,14 @@ class Tap(Tally):
             self._plan = int(plan[1])
         elif line.strip() == "type: 'suite'" and self._last:
             self.outcomes.pop(self._last, None)
+            self._in_suite = True
+        elif line.lstrip().startswith("failureType: "):
+            self.sound &= not self._in_suite or "subtestsFailed" in line
         elif line == "✖ failing tests:":
-            self._repeating = True
-        elif not self._repeating and (result := _SPEC_RESULT.match(line)):
+            self._repeated = 0
+        elif self._repeated is not None:
+            self._repeated += line.startswith("✖ ")
+        elif result := _SPEC_RESULT.match(line):
             self._spec(len(result[1]), result[2], result[3], directive=bool(result[4]))
         if self._plan and self._plan == self._seen:
             self._plan = self._seen = 0
@@ -65,7 +78,7 @@ class Tap(Tally):
             self._result(indent, name, "skipped" if directive else _MARKS.get(mark, "skipped"))
 
     def _result(self, indent: int, name: str, outcome: Outcome) -> None:
-        self._open = self._parents(indent)
+        self._open, self._in_suite = self._parents(indent), False
         self._last = Case(" > ".join([*(title for _, title in self._open), name]))
         if not indent and _FILE.match(name):
             # Node names a file only when it holds no test, or its process failed.
@@ -86,6 +99,8 @@ class Tap(Tally):
     def _total(self, word: str, number: int, *, spec: bool) -> None:
         if not self._own_totals:
             self._own_totals, self.ran, self.failed, self.skipped = True, 0, 0, 0
+        self._in_spec |= spec
+        self.by_node |= word == "cancelled"
         self.ends += spec and word == "tests"
         self.sound &= word != "cancelled" or not number
         skipped = word in ("skipped", "todo")
