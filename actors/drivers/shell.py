@@ -10,6 +10,7 @@ from typing import Self
 from msgspec.structs import replace
 
 from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.environments.lending import is_lent
 from duscode.actors.drivers.folders import hide_from_git, make_folder, real
 from duscode.actors.drivers.job import Job, OnActivity, Ran
 from duscode.actors.drivers.launch import Launch, kept, shell_program
@@ -27,6 +28,8 @@ __all__ = ["Job", "OnActivity", "Ran", "Shell"]
 
 _SLOWEST_LOOK_SECONDS = 15
 _OF_THE_CALLING_SHELL = ("_", "OLDPWD", "PWD", "TEMP", "TMP", "TMPDIR")
+_ACTIVE_ENVIRONMENT = {"VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT"}
+"""Installers would put a copy's packages into the environment that these name."""
 _ALWAYS = {
     "GIT_TERMINAL_PROMPT": "0",
     # Its install step writes to git's shared config.
@@ -52,8 +55,10 @@ class Shell:
         keys = keys_in(environment, [name for name in key_names if name])
         passed = settings.sandbox_rules.pass_env if settings.sandbox_rules else ()
         dropped = {*(keys.keys() - passed), *GIT_LOCATION_VARIABLES, *_OF_THE_CALLING_SHELL}
+        if terms.recipe.setup_detected:
+            dropped |= _ACTIVE_ENVIRONMENT
         self.masker = Masker(keys.values())
-        self.environment = {name: environment[name] for name in environment if name not in dropped}
+        self._environment = {name: environment[name] for name in environment if name not in dropped}
         self._project = real(terms.places.root)
         self._copy = real(copy.path)
         self._look_seconds = min(settings.stall.quiet_seconds / 4, _SLOWEST_LOOK_SECONDS)
@@ -148,12 +153,14 @@ class Shell:
     ) -> tuple[Launch, Mapping[str, str]]:
         self._make_tmp()
         environment = {
-            **self.environment,
+            **self._environment,
             **_ALWAYS,
             "DUS_SLOT": str(self._slot.number),
             "DUS_PORT_BASE": str(self._slot.port_base),
             "TMPDIR": str(self._slot.tmp),
         }
+        if is_lent(self._copy / ".venv"):
+            environment["UV_NO_SYNC"] = "1"
         named = paths_in_command(command) if owners else []
         if self._copy != self._project and not (self._sandbox and self._sandbox.covers_project):
             environment |= own_sources_first(environment, named, self._project, self._copy)
@@ -161,7 +168,7 @@ class Shell:
         if self._sandbox is None:
             return kept(program, held), {**environment, **variables}
         if owners:
-            named += self._sandbox.named_by([*self.environment.values(), *variables.values()])
+            named += self._sandbox.named_by([*self._environment.values(), *variables.values()])
         launch = self._sandbox.launch(program, held, named=named, network=network, cache=cache)
         return launch, {**self._sandbox.environment(environment, network, cache), **variables}
 

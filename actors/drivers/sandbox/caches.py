@@ -1,15 +1,13 @@
 """Each copy's private cache, and how packages that are already on the machine stay usable."""
 
-import hashlib
+import contextlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from duscode.actors.drivers.copy import Copy
-from duscode.actors.drivers.folders import make_folder, real
+from duscode.actors.drivers.folders import make_folder
 from duscode.actors.drivers.sandbox.keys import user_folder
-from duscode.protocol.places import Places
 
 
 class _Cache(NamedTuple):
@@ -21,7 +19,7 @@ class _Cache(NamedTuple):
     lent: tuple[str, ...] = ()
     """Globs for the downloads that a private cache links to."""
     needed_with: str = ""
-    """A file of the project without which nothing is linked."""
+    """A glob for the file of the project without which this cache is not needed."""
 
 
 _CARGO_LENT = (
@@ -38,6 +36,9 @@ _CACHES = (
     _Cache("npm_config_cache", "npm"),
     _Cache("npm_config_devdir", "node-gyp"),
     _Cache("PNPM_HOME", "pnpm-home", ".local/share/pnpm", (".tools/*/*",)),
+    # Left to itself, pnpm makes a store in the copy, which it takes for a disk of its own.
+    _Cache("npm_config_store_dir", "pnpm", needed_with="pnpm-lock.yaml"),
+    _Cache("pnpm_config_store_dir", "pnpm"),
     _Cache("YARN_CACHE_FOLDER", "yarn"),
     _Cache("YARN_GLOBAL_FOLDER", "yarn-global", ".yarn/berry", ("cache/*.zip",), ".yarnrc.yml"),
     _Cache("COREPACK_HOME", "corepack", ".cache/node/corepack", ("v1/*/*", "lastKnownGood.json")),
@@ -50,24 +51,12 @@ _CACHES = (
 _GO_PROXY_DEFAULT = "https://proxy.golang.org,direct"
 
 
-def private_folder(places: Places, copy: Copy) -> Path:
-    """What belongs to one copy and lies outside it. Its git directory names it, so it can move."""
-    name = hashlib.sha256(os.fsencode(real(copy.git_dir))).hexdigest()[:12]
-    return real(places.data) / "_private" / name
-
-
-def cache_of(places: Places, copy: Copy) -> Path:
-    return private_folder(places, copy) / "cache"
-
-
-def downloads_of(places: Places) -> Path:
-    """The cache of the builds of shared environments. Copies can only read it."""
-    return real(places.data) / "_downloads"
-
-
-def cache_variables(cache: Path, downloads: Path, environment: Mapping[str, str]) -> dict[str, str]:
+def cache_variables(
+    cache: Path, downloads: Path, copy: Path, environment: Mapping[str, str]
+) -> dict[str, str]:
     """Points the usual tools at `cache`. Go looks in the caches that it can read first."""
-    variables = {each.variable: str(cache / each.folder) for each in _CACHES}
+    needed = (each for each in _CACHES if each.lent or _is_needed(each, copy))
+    variables = {each.variable: str(cache / each.folder) for each in needed}
     go_path = user_folder(environment, "GOPATH", "go")
     owners = Path(environment.get("GOMODCACHE") or go_path / "pkg/mod")
     stores = (folder / "cache/download" for folder in (downloads / "go-modules", owners))
@@ -87,7 +76,7 @@ def lend_downloads(cache: Path, downloads: Path, copy: Path, owners: Mapping[str
     """Links what the owner and the shared builds have downloaded into `cache`, to be read there."""
     cache.mkdir(parents=True, exist_ok=True)
     for each in _CACHES:
-        if not each.lent or (each.needed_with and not _has(copy, each.needed_with)):
+        if not each.lent or not _is_needed(each, copy):
             continue
         stores = {downloads / each.folder, user_folder(owners, each.variable, each.owners)}
         for store in sorted(filter(os.path.isdir, stores - {cache / each.folder})):
@@ -97,10 +86,12 @@ def lend_downloads(cache: Path, downloads: Path, copy: Path, owners: Mapping[str
                         _link(source, cache, each.folder / source.relative_to(store))
 
 
-def _has(copy: Path, name: str) -> bool:
-    return (copy / name).exists() or any(copy.glob(f"*/{name}"))
+def _is_needed(cache: _Cache, copy: Path) -> bool:
+    patterns = (cache.needed_with, f"*/{cache.needed_with}")
+    return not cache.needed_with or any(any(copy.glob(pattern)) for pattern in patterns)
 
 
 def _link(source: Path, cache: Path, relative: Path) -> None:
     if not os.path.lexists(cache / relative) and make_folder(cache, relative.parent):
-        (cache / relative).symlink_to(source)
+        with contextlib.suppress(FileExistsError):
+            (cache / relative).symlink_to(source)

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.environments.lending import is_lent, lendable
 from duscode.actors.drivers.folders import real
 from duscode.actors.drivers.launch import Launch
-from duscode.actors.drivers.pythons import VENV_NAMES
+from duscode.actors.drivers.private import downloads_of, private_folder
 from duscode.actors.drivers.sandbox import bubblewrap, caches, hints, keys, named, seatbelt
 from duscode.actors.drivers.sandbox.bounds import Access, Bounds, access_to
 from duscode.actors.drivers.sandbox.mounts import RUN, TMP, mounts_for, shows
@@ -21,7 +22,12 @@ from duscode.protocol.settings import Sandbox
 from duscode.protocol.terms import Terms
 
 _NEVER_WHOLE = (TMP, RUN, Path("/"))
-_OFFLINE = {"UV_NO_SYNC": "1", "CARGO_NET_OFFLINE": "true", "NO_UPDATE_NOTIFIER": "1"}
+_OFFLINE = {
+    "UV_NO_SYNC": "1",
+    "CARGO_NET_OFFLINE": "true",
+    "NO_UPDATE_NOTIFIER": "1",
+    "pnpm_config_verify_deps_before_run": "false",
+}
 """Tools that would ask a registry before they run anything."""
 
 
@@ -33,8 +39,8 @@ class Confinement:
         self._allowed = terms.settings.sandbox_rules or Sandbox()
         self._copy, self._git_dir = real(copy.path), real(copy.git_dir)
         self._project = real(terms.places.root)
-        self._cache = caches.cache_of(terms.places, copy)
-        self._downloads = caches.downloads_of(terms.places)
+        self._cache = private_folder(terms.places, copy) / "cache"
+        self._downloads = downloads_of(terms.places)
         self._stocked: set[Path] = set()
         self._latest: Bounds | None = None
 
@@ -60,7 +66,9 @@ class Confinement:
         self, plain: Mapping[str, str], network: bool, cache: Path | None
     ) -> dict[str, str]:
         """A command's environment, changed to fit the sandbox."""
-        own = caches.cache_variables(cache or self._cache, self._downloads, self._owners)
+        own = caches.cache_variables(
+            cache or self._cache, self._downloads, self._copy, self._owners
+        )
         own |= {} if network or self._allowed.network else _OFFLINE
         own |= {"TMPDIR": str(TMP)} if self.covers_project else {}
         dropped = {*map(str.upper, own), *keys.SESSION_VARIABLES} - {*self._allowed.pass_env}
@@ -135,7 +143,8 @@ class Confinement:
         """Whether this is a path of the main checkout that the copy has as well."""
         if not path.is_relative_to(self._project):
             return False
-        return os.path.lexists(self._copy / path.relative_to(self._project))
+        own = self._copy / path.relative_to(self._project)
+        return os.path.lexists(own) and not is_lent(own)
 
     def _given(self, values: Iterable[str]) -> list[Path]:
         return [setting_path(value, self._terms, self._owners) for value in values]
@@ -147,7 +156,7 @@ class Confinement:
     @functools.cached_property
     def _toolchains(self) -> list[Path]:
         paths = [*named.toolchain_paths(without_keys(self._owners))]
-        for name in (*VENV_NAMES, "node_modules"):
+        for name in lendable(self._project):
             paths += named.with_installation(self._project / name)
         if self._allowed.ports:
             paths.append(Path(sys.base_prefix))
