@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from duscode.actors.drivers.copy import Copy
@@ -20,6 +21,15 @@ either_way = pytest.mark.parametrize(
     "confinement", [pytest.param("sandbox", marks=needs_sandbox), "off"]
 )
 PYTHON = os.path.realpath(sys.executable)
+_CALLER = """
+import sys, json, msgspec, pathlib
+from duscode.actors.drivers.shell import Copy, Shell, Terms
+terms, path, git_dir, environment, log, command = sys.argv[1:]
+copy = Copy(pathlib.Path(path), pathlib.Path(git_dir))
+with Shell(msgspec.json.decode(terms, type=Terms), copy, json.loads(environment)) as shell:
+    show = lambda line: line and print(line, flush=True)
+    shell.run(command, log=pathlib.Path(log), timeout=600, on_activity=show)
+"""
 
 
 def write(folder, files):
@@ -73,3 +83,9 @@ class Site:
     def run(self, copy, command, confinement="sandbox", settings=None, **options):
         with self.shell(copy, confinement, **(settings or {})) as shell:
             return shell.run(command, log=self.log, timeout=60, **options)
+
+    def caller(self, copy, command, confinement):
+        """A program that runs the command in a shell and prints its activity."""
+        terms, environment = map(msgspec.json.encode, (self.terms(confinement), self.environment))
+        facts = [terms, copy.path, copy.git_dir, environment, self.log, command]
+        return [sys.executable, "-c", _CALLER, *facts]
