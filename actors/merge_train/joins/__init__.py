@@ -19,7 +19,6 @@ from duscode.actors.merge_train.joins.insertions import MAX_SLIDE, Place, join_h
 from duscode.actors.merge_train.joins.json_members import join_json
 from duscode.actors.merge_train.joins.layout import take_apart
 from duscode.actors.merge_train.joins.outline import kind_of
-from duscode.actors.merge_train.joins.rules import refuse_rivals_apart
 
 MAX_CHARACTERS = 2_000_000
 _LFS_POINTER = "version https://git-lfs."
