@@ -4,6 +4,7 @@ import re
 
 from duscode.actors.drivers.toolchains.scripts import Script
 
+RUNS_NOTHING = "runs nothing"
 _CHECKS_ONLY = r"(?!.* (--check|--check-only|--diff|-c)\b)"
 _NEEDS_NETWORK = "needs the network or Docker, which checks do not have"
 # Matched against each step: the program and its arguments.
@@ -41,4 +42,4 @@ def hazard(script: Script) -> str | None:
         for problem, pattern in _HAZARDS.items():
             if re.match(pattern, " ".join(step.words)):
                 return problem
-    return None if script.steps else "runs nothing"
+    return None if script.steps else RUNS_NOTHING

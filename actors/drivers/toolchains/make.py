@@ -30,7 +30,8 @@ def propose(project: Project, practice: Practice, others: list[Proposal]) -> Pro
         if not target or (target == "check" and others):
             continue
         source = practice.source_of("", f"make {target}")
-        if rivals and not source:
+        # A folder with an environment of its own is better checked from inside.
+        if rivals and (not source or any(rival.folder and rival.variables for rival in rivals)):
             continue
         if not project.has_tool("make"):
             return proposal.lacks("make", path, "get it from your system's packages")

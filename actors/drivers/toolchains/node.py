@@ -4,7 +4,7 @@ import posixpath
 import re
 from typing import NamedTuple
 
-from duscode.actors.drivers.toolchains.hazards import hazard
+from duscode.actors.drivers.toolchains.hazards import RUNS_NOTHING, hazard
 from duscode.actors.drivers.toolchains.practice import Practice, load_yaml
 from duscode.actors.drivers.toolchains.project import (
     Documents,
@@ -44,6 +44,7 @@ _ACROSS = {
     "npm": ("npm --workspaces --if-present", "--workspace"),
     "pnpm": ("pnpm -r --no-bail --stream", "--filter"),
 }
+_DELEGATES = re.compile(r"\b(turbo|lerna|nx|workspaces)\b|pnpm.* (-r|--recursive)\b")
 _WATCHES_OUTSIDE_CI = re.compile(r"vitest(?! run)|-scripts test|craco test")
 _NEEDS = ("dependencies", "devDependencies", "optionalDependencies", "workspaces")
 
@@ -126,7 +127,7 @@ class _Node:
     def _choose(self, check: str, names: tuple[str, ...]) -> None:
         at_root = [name for name in names if name in self._scripts(self._folder)]
         for name in sorted(at_root, key=lambda name: not self._stated(name)):
-            if not self._only_delegates(name) and self._fit(name, self._folder):
+            if not self._better_run_directly(name) and self._fit(name, self._folder):
                 stated = self._stated(name)
                 because = f"{stated} runs it" if stated else f"{self._manifest} has that script"
                 command = f"{self._variables(name, [self._folder])}{self._tool} run {name}"
@@ -139,11 +140,18 @@ class _Node:
                 self._proposal.check(check, self._across(name, fit, every=fit == having), because)
                 return
 
-    def _only_delegates(self, name: str) -> bool:
-        """Such a script stops at the first failure, which would hide the other workspaces'."""
+    def _better_run_directly(self, name: str) -> bool:
+        """Whether the root's script hands over to the workspaces, and doing so directly is better.
+
+        It is, if the script would stop at the first failure, or would start an unfit script.
+        """
         script = str(self._scripts(self._folder)[name])
         across = rf"p?npm( run| -r| --recursive| --workspaces| --if-present| {re.escape(name)})+"
-        return bool(self._members and re.fullmatch(across, script))
+        if self._members and re.fullmatch(across, script):
+            return True
+        members = self._members if _DELEGATES.search(script) else []
+        problems = {hazard(self._follow(name, member)) for member in members}
+        return bool(problems - {None, RUNS_NOTHING})
 
     def _across(self, name: str, members: list[str], *, every: bool) -> str:
         """Runs the script in these workspaces, going on after a failure where the tool can."""

@@ -1,5 +1,6 @@
 """Follows a command through package scripts, make targets and shell scripts to its programs."""
 
+import fnmatch
 import re
 import shlex
 from dataclasses import dataclass, field
@@ -43,6 +44,14 @@ def follow(documents: Documents, command: str, folder: str = "") -> Script:
     follower = _Follower(documents)
     follower.shell(command, folder, 0)
     return follower.script
+
+
+def _script_patterns(words: Words) -> list[str]:
+    """The package scripts that one command starts by pattern, as `run-s lint:*` does."""
+    if words[0] in ("run-s", "run-p", "npm-run-all"):
+        return [word.split(" ")[0] for word in words[1:] if not word.startswith("-")]
+    prefix = re.fullmatch(r"pnpm run /\^([\w:-]+)(\.\*)?/", " ".join(words))
+    return [f"{prefix[1]}*"] if prefix else []
 
 
 class _Follower:
@@ -91,7 +100,9 @@ class _Follower:
         return commands
 
     def _run(self, step: Step, depth: int) -> None:
-        if step.words[0] in _PACKAGE_MANAGERS and not step.across_workspaces:
+        if patterns := _script_patterns(step.words):
+            followed = self._matching_scripts(patterns, step.folder, depth)
+        elif step.words[0] in _PACKAGE_MANAGERS and not step.across_workspaces:
             followed = self._package_script(step, depth)
         elif step.words[0] == "make":
             followed = self._make(step, depth)
@@ -115,6 +126,15 @@ class _Follower:
             if isinstance(scripts.get(hook), str):
                 self.shell(f"{scripts[hook]} {shlex.join(more)}", step.folder, depth)
         return True
+
+    def _matching_scripts(self, patterns: list[str], folder: str, depth: int) -> bool:
+        """These may run side by side, or stop one another, so the order of steps proves nothing."""
+        self.script.understood = False
+        names = table(self._documents.json(join(folder, "package.json")), "scripts")
+        matching = [name for pattern in patterns for name in fnmatch.filter(names, pattern)]
+        for name in matching[:_MAX_COMMANDS]:
+            self.shell(shlex.join(("npm", "run", name)), folder, depth)
+        return bool(matching)
 
     def _make(self, step: Step, depth: int) -> bool:
         texts = (self._documents.text(join(step.folder, name)) for name in makefile.NAMES)

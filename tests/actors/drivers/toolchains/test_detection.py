@@ -1,0 +1,303 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from duscode.actors.drivers.toolchains.detection import detect
+from duscode.protocol.terms import Recipe
+
+IN_VENV = 'PATH="$PWD/.venv/bin:$PATH" '
+PYTEST_TEST = {"tests/test_a.py": "def test_a(): pass\n"}
+UNITTEST = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n"
+PACKAGE = '[build-system]\nrequires = ["hatchling"]\n[project]\nname = "a"\n'
+
+
+class Files:
+    def __init__(self, texts):
+        self.paths, self.reads = texts, []
+
+    def read(self, path):
+        self.reads.append(path)
+        return self.paths[path].encode()
+
+
+@pytest.fixture
+def recipe(tmp_path):
+    def detected(texts, *tools):
+        for tool in tools:
+            (tmp_path / tool).touch(0o755)
+        return detect(texts if isinstance(texts, Files) else Files(texts), {"PATH": str(tmp_path)})
+
+    return detected
+
+
+def workflow(*commands, on="[push]"):
+    steps = "".join(f"      - run: {command}\n" for command in commands)
+    return {".github/workflows/ci.yml": f"on: {on}\njobs:\n  a:\n    steps:\n{steps}"}
+
+
+def package(**scripts):
+    return json.dumps({"scripts": scripts, "devDependencies": {"a": "1"}})
+
+
+def said(recipe, *parts):
+    return any(all(part in reason for part in parts) for reason in recipe.reasons)
+
+
+def test_nothing_detected_gives_an_empty_recipe(recipe):
+    assert recipe({"README.md": "Hello"}, "python3", "npm", "make") == Recipe()
+
+
+def test_uv_installs_from_its_lockfile_with_the_groups_that_checks_need(recipe):
+    groups = '[dependency-groups]\ntests = ["pytest"]\ndocs = ["sphinx"]\n'
+    found = recipe({"pyproject.toml": PACKAGE + groups, "uv.lock": "", **PYTEST_TEST}, "uv")
+    assert (found.setup, found.setup_detected) == ("uv sync --frozen --group=tests", True)
+    assert found.checks == {"test": f"{IN_VENV}python3 -m pytest"}
+    assert said(found, "uv sync", "uv.lock")
+
+
+def test_pip_gets_test_extras_requirements_and_included_groups(recipe):
+    declared = (
+        '[project.optional-dependencies]\ntest = ["pytest"]\ngpu = ["torch"]\n'
+        '[dependency-groups]\ndev = [{include-group = "db"}]\ndb = ["psycopg>=3"]\n'
+    )
+    files = {"requirements-dev.txt": "six", "requirements-docs.txt": "sphinx", **PYTEST_TEST}
+    setup = recipe({"pyproject.toml": PACKAGE + declared, **files}, "python3").setup
+    assert setup.startswith("python3 -m venv .venv && ")
+    assert setup.endswith("pip install -e '.[test]' -r requirements-dev.txt 'psycopg>=3'")
+
+
+def test_an_undeclared_runner_is_installed_with_what_tox_gives_it(recipe):
+    tox = "[testenv]\ndeps =\n  pytest\n  pytest-cov>=4\n  py38: mock\n"
+    found = recipe({"requirements.txt": "six", "tox.ini": tox, **PYTEST_TEST}, "python3", "pytest")
+    assert found.setup.endswith("pip install pytest 'pytest-cov>=4'")
+
+
+def test_poetry_installs_in_the_project_or_says_how_to_get_it(recipe):
+    files = {"pyproject.toml": '[tool.poetry.dev-dependencies]\npytest = "*"', **PYTEST_TEST}
+    missing = recipe(files, "python3")
+    assert (missing.checks, missing.setup) == ({}, None)
+    assert said(missing, "pyproject.toml", "pipx install poetry")
+    assert recipe(files, "poetry").setup.endswith("rm -f poetry.lock")
+    locked = recipe({**files, "poetry.lock": ""}).setup
+    assert locked.endswith("IN_PROJECT=true poetry install --no-interaction")
+
+
+@pytest.mark.parametrize("test", ["def test_a(): pass\n", UNITTEST])
+def test_a_src_project_without_dependencies_needs_no_setup_and_tests_its_own_code(tmp_path, test):
+    files = {
+        "pyproject.toml": PACKAGE,
+        "src/shadowed/__init__.py": "",
+        "tests/test_a.py": f"import shadowed\n{test}",
+    }
+    for path, text in {**files, "installed/shadowed.py": "raise SystemExit(9)"}.items():
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(text)
+    environment = {"PATH": f"{os.path.dirname(sys.executable)}:/bin", "PYTHONPATH": "installed"}
+    found = detect(Files(files), environment)
+    assert (found.setup, found.setup_detected) == (None, False)
+    ran = subprocess.run(
+        found.checks["test"], shell=True, cwd=tmp_path, env=environment, capture_output=True
+    )
+    assert ran.returncode == 0
+    assert b"1 passed" in ran.stdout or b"Ran 1 test" in ran.stderr
+
+
+def test_unittest_is_not_chosen_where_it_would_miss_tests(recipe):
+    files = {"tests/a/test_a.py": UNITTEST, "tests/b/test_b.py": UNITTEST, "setup.py": ""}
+    assert recipe(files, "python3", "pytest").checks["test"].endswith(" pytest")
+
+
+def test_django_runs_its_own_runner_unless_the_project_uses_pytest(recipe):
+    files = {"manage.py": "import django", "app/tests.py": "", "requirements.txt": "Django\n"}
+    assert recipe(files, "python3").checks["test"].endswith("manage.py test --noinput")
+    files["requirements.txt"] += "pytest\npytest_django\n"
+    assert recipe(files).checks["test"].endswith("-m pytest")
+
+
+@pytest.mark.parametrize(
+    "stated",
+    [
+        workflow('uv run pytest -x --cov=a -m "not slow" tests', "ruff check --fix"),
+        {".gitlab-ci.yml": "t:\n  script:\n  - pytest -m 'not slow' tests\n  - ruff check"},
+        {
+            "bitbucket-pipelines.yml": "pipelines:\n  default:\n  - step:\n      script:\n"
+            "      - python -m pytest -m 'not slow' tests && ruff check"
+        },
+        {"AGENTS.md": "Never run `pytest`.\n```\n$ pytest -m 'not slow' tests\n```\n`ruff check`"},
+    ],
+)
+@pytest.mark.parametrize("dress", [str, lambda text: "\ufeff\n" + text.replace("\n", "\r\n")])
+def test_what_the_project_runs_decides_the_checks(recipe, stated, dress):
+    files = {"requirements.txt": "pytest\nruff\n", **PYTEST_TEST, **stated}
+    found = recipe({path: dress(text) for path, text in files.items()}, "python3")
+    assert found.checks == {
+        "test": f"{IN_VENV}python3 -m pytest -m 'not slow' tests",
+        "lint": ".venv/bin/ruff check --no-fix",
+    }
+    assert said(found, "`test`", *stated)
+
+
+@pytest.mark.parametrize(
+    "stated",
+    [
+        workflow("pytest -m unit", "pytest -m integration"),
+        workflow("pytest -m ${{ matrix.kind }}"),
+        workflow("pytest -m nightly", on="[schedule]"),
+        {"CLAUDE.md": "One file: `pytest tests/test_a.py`"},
+    ],
+)
+def test_a_partial_run_never_narrows_the_check(recipe, stated):
+    assert recipe({**PYTEST_TEST, **stated}, "pytest").checks["test"].endswith(" pytest")
+
+
+def test_a_linter_that_nothing_installs_is_left_out(recipe):
+    found = recipe({**PYTEST_TEST, **workflow("mypy .")}, "pytest")
+    assert list(found.checks) == ["test"]
+    assert said(found, "mypy", "ci.yml", "development dependencies")
+
+
+@pytest.mark.parametrize(
+    ("files", "setup", "tool"),
+    [
+        ([], "npm install --no-package-lock --no-audit --no-fund", "npm"),
+        (["package-lock.json"], "npm ci --no-audit --no-fund", "npm"),
+        (["pnpm-lock.yaml"], "pnpm install --frozen-lockfile", "pnpm"),
+        (["yarn.lock"], "yarn install --frozen-lockfile", "yarn"),
+        (["yarn.lock", ".yarnrc.yml"], "yarn install --immutable", "yarn"),
+    ],
+)
+def test_the_lockfile_picks_the_node_package_manager(recipe, files, setup, tool):
+    texts = {"package.json": package(test="jest"), **dict.fromkeys(files, "")}
+    assert said(recipe(texts), f"`{tool}` is not installed")
+    found = recipe(texts, tool)
+    assert (found.setup, found.checks) == (setup, {"test": f"{tool} run test"})
+
+
+@pytest.mark.parametrize(
+    ("script", "why"),
+    [
+        ('echo "Error: no test specified" && exit 1', "placeholder"),
+        ("jest --watch", "watching"),
+        ("npm run tidy && jest", "rewrites"),
+        ("run-s ti*", "rewrites"),
+        ("pnpm run /^tid/", "rewrites"),
+        ("jest && npm publish", "publishes"),
+        ("docker compose run tests", "Docker"),
+    ],
+)
+def test_an_unfit_script_is_left_out_with_its_reason(recipe, script, why):
+    found = recipe({"package.json": package(test=script, tidy="prettier --write .")}, "npm")
+    assert found.checks == {}
+    assert said(found, "package.json", why)
+
+
+def test_an_unfit_script_gives_way_to_the_next_name(recipe):
+    scripts = {"test": "jest --watchAll", "test:ci": "vitest"}
+    assert recipe({"package.json": package(**scripts)}, "npm").checks == {
+        "test": "CI=true npm run test:ci"
+    }
+
+
+def test_workspaces_are_all_tested_without_stopping_at_the_first_failure(recipe):
+    files = {
+        "package.json": package(test="pnpm -r test"),
+        "pnpm-workspace.yaml": "packages:\n  - packages/*\n  - '!packages/old'\n",
+        "packages/a/package.json": package(test="jest"),
+        "packages/old/package.json": package(test="jest --watch"),
+    }
+    assert recipe(files, "pnpm").checks == {"test": "pnpm -r --no-bail --stream run test"}
+    files["packages/b/package.json"] = package(test="jest --watch")
+    assert recipe(files).checks["test"].endswith("--stream --filter=./packages/a run test")
+
+
+def test_a_task_runner_that_would_start_an_unfit_script_is_passed_over(recipe):
+    root = json.dumps({"workspaces": ["p/*"], "scripts": {"lint": "turbo run lint"}})
+    files = {"package.json": root, "p/a/package.json": package(lint="eslint .")}
+    assert recipe(files, "npm").checks == {"lint": "npm run lint"}
+    files["p/b/package.json"] = package(lint="eslint --fix .")
+    assert recipe(files).checks["lint"].endswith(" --workspace=./p/a run lint")
+
+
+def test_workspaces_are_built_first_if_ci_builds_them(recipe):
+    root = json.dumps({"workspaces": ["p/*"], "scripts": {"build": "tsc -b"}})
+    files = {"package.json": root, "p/a/package.json": package(test="jest")}
+    found = recipe({**files, **workflow("npm run build")}, "npm")
+    assert found.checks == {"test": "npm run build && npm --workspaces --if-present run test"}
+
+
+def test_go_and_rust_take_their_options_from_ci(recipe):
+    files = {
+        "go.mod": "module m\nrequire a.example/b v1.0.0\n",
+        "Cargo.toml": "[workspace]\n",
+        "Cargo.lock": "",
+        **workflow("go test -race ./...", "cargo clippy -- -D warnings", "cargo fmt --check"),
+    }
+    found = recipe(files, "go", "cargo", "cargo-clippy")
+    assert found.setup == "go mod download && cargo fetch --locked"
+    assert found.checks == {
+        "test-go": "go test -v -race ./...",
+        "test-rust": "cargo test --offline --no-fail-fast --workspace",
+        "lint": "cargo clippy --offline --workspace -- -D warnings",
+    }
+    assert said(found, "rustup component add rustfmt")
+
+
+def test_make_takes_over_only_where_the_project_says_so(recipe):
+    makefile = "RUN = uv run\ntest:\n\t$(RUN) pytest\nlint: tools\n\tshellcheck *.sh\n"
+    files = {"Makefile": makefile, "requirements.txt": "pytest", **PYTEST_TEST}
+    found = recipe(files, "python3", "make")
+    assert found.checks == {"test": f"{IN_VENV}python3 -m pytest"}
+    assert said(found, "make lint", "shellcheck")
+    assert recipe({**files, **workflow("make test")}, "shellcheck").checks == {
+        "test": f"{IN_VENV}UV_NO_SYNC=1 make test",
+        "lint": f"{IN_VENV}make lint",
+    }
+
+
+def test_a_target_is_judged_with_its_prerequisites(recipe):
+    found = recipe({"Makefile": "test: tidy\n\t./run\ntidy:\n\tblack .\n"}, "make")
+    assert found.checks == {}
+    assert said(found, "make test", "rewrites")
+
+
+def test_projects_in_folders_get_a_check_each_and_their_names_stay_text(recipe):
+    files = {
+        "api/go.mod": "module m",
+        "web $(x)/package.json": package(test="jest"),
+        "examples/demo/package.json": package(test="jest"),
+    }
+    found = recipe(files, "go", "npm")
+    assert sorted(found.checks.values()) == [
+        "cd 'web $(x)' && npm run test",
+        "cd api && go test -v ./...",
+    ]
+    assert found.setup.startswith("(cd 'web $(x)' && npm install")
+
+
+@pytest.mark.parametrize(
+    "text", ["{", "[1]", "[" * 100_000, "a: &a [*a]", '{"scripts": 1}', "x" * 2**21], ids=len
+)
+def test_malformed_files_never_raise(recipe, text):
+    names = ["pyproject.toml", "setup.cfg", "package.json", "Cargo.toml", "Makefile", "go.work"]
+    names += [".gitlab-ci.yml", ".github/workflows/ci.yml", "pnpm-workspace.yaml", "AGENTS.md"]
+    found = recipe(dict.fromkeys(names, text), "python3", "pnpm", "cargo", "make", "go")
+    assert said(found, "pyproject.toml was left out") == (text != "[1]")
+
+
+def test_scripts_that_call_each_other_are_followed_only_so_far(recipe):
+    loop = "npm run test && " * 30 + "jest"
+    assert recipe({"package.json": package(test=loop)}, "npm").setup
+
+
+def test_a_large_project_is_detected_from_a_few_files(recipe):
+    files = Files({f"tests/test_{n}.py": "def test_a(): pass" for n in range(20_000)})
+    assert "test" in recipe(files, "pytest").checks
+    assert len(files.reads) <= 5
+
+
+def test_importing_detection_loads_no_yaml():
+    code = "import sys, duscode.actors.drivers.toolchains.detection; exit('yaml' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
