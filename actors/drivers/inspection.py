@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -108,7 +109,8 @@ class Inspector:
         for found in self._loaded_scanner().scan(content):
             if found.visible and found.rule_id not in _LEFT_TO_OUR_PATTERNS:
                 place = found.location
-                yield Span(place["start_offset"], place["end_offset"], found.rule_name)
+                kind = re.split("[./]", found.rule_id)[-1].replace("-", " ")
+                yield Span(place["start_offset"], place["end_offset"], kind)
 
     def _loaded_scanner(self) -> "Scanner":
         with self._loading:

@@ -4,10 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 
-from duscode.actors.guards.change import quoted
+from duscode.actors.guards.change import listed
 from duscode.protocol.findings import GuardFinding
-
-_NAMED = 3
 
 
 def weakened_outcomes(before: Mapping[str, str], after: Mapping[str, str]) -> list[GuardFinding]:
@@ -68,9 +66,7 @@ def _findings(tests: list[str], fate: str) -> list[GuardFinding]:
         suites[_suite(test)].append(test)
     findings = []
     for suite, members in suites.items():
-        names = ", ".join(quoted(test, 200) for test in members[:_NAMED])
-        more = f" and {len(members) - _NAMED} more" if len(members) > _NAMED else ""
-        message = f"Ran before this change and is {fate}: {names}{more}."
+        message = f"Ran before this change and is {fate}: {listed(members)}."
         path = suite.encode(errors="backslashreplace").decode()
         findings.append(GuardFinding("weakened_check", path, 0, message))
     return findings

@@ -1,5 +1,6 @@
 """Secrets that can be told from ordinary text by their shape alone. None spans two lines."""
 
+import base64
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -37,6 +38,7 @@ _PLACEHOLDER = re.compile(
 )
 _WORDS = re.compile(r"(?:(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+(?![a-z]))\d{0,4}+[-_. /]*+)++")
 _NO_REAL_HOST = re.compile(r"example|localhost|^127\.|\.(?:test|invalid)$")
+_SAMPLE_JWT = ".eyJzdWIiOiIxMjM0NTY3ODkw"  # Its subject is "1234567890".
 _SHORTEST_KEY = 8
 _LONGEST_PLAIN = 16
 
@@ -65,6 +67,8 @@ def looks_random(value: str) -> bool:
     """False for placeholders, templates, names and words."""
     if len(set(value)) < 6 or _PLACEHOLDER.search(value) or _WORDS.fullmatch(value):
         return False
+    if _SAMPLE_JWT in value or re.match(r"[A-Za-z]{1,12} [A-Za-z]", value):
+        return False
     return (any(map(str.isalpha, value)) and not value.isalpha()) or len(value) >= 20
 
 
@@ -78,11 +82,12 @@ def known_secrets(text: str, keys: Iterable[str]) -> Iterator[Span]:
             if _is_token(text, found):
                 yield Span(*found.span(), kind)
     for found in _URL_PASSWORD.finditer(text):
-        if looks_random(found[1]) or _is_weak_password(found[1], host=found[2]):
+        password = re.sub("%[0-9A-F]{2}", " ", found[1])
+        if looks_random(password) or _is_weak_password(password, host=found[2]):
             yield Span(*found.span(1), "password in a URL")
     for pattern in _HEADERS:
         for found in pattern.finditer(text):
-            if looks_random(found[1]):
+            if looks_random(found[1]) and not _is_example_login(found[1]):
                 yield Span(*found.span(1), "token in an Authorization header")
 
 
@@ -91,6 +96,15 @@ def _is_token(text: str, found: re.Match[str]) -> bool:
     before = text[max(found.start() - 8, 0) : found.start()]
     inside_word = before[-1:].isalnum() and not re.search(r"(?:\\[nrt]|%\w\w|\[[\d;]*m)$", before)
     return not inside_word and not re.search(r"EXAMPLE|[xX]{8}", found[0])
+
+
+def _is_example_login(token: str) -> bool:
+    """A Basic header that encodes a pair such as "user:password"."""
+    try:
+        login = base64.b64decode(token, validate=True).decode("ascii")
+    except ValueError:
+        return False
+    return ":" in login and not looks_random(login.partition(":")[2])
 
 
 def _is_weak_password(password: str, host: str) -> bool:

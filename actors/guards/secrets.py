@@ -30,6 +30,7 @@ _PRIVATE_KEY = re.compile(
     r"(?:(?!-----END).){0,200}?([A-Za-z0-9+/]{40,})",
     re.DOTALL,
 )
+_LONG_WORD = re.compile(r"[A-Za-z0-9_+/=-]{12,}")
 _RUN = re.compile(r"[A-Za-z0-9]{8,}")
 _ORDINARY_RUN = re.compile(r"(?=.{,40}$)[a-z]{,15}+(?:[A-Z]{1,5}[a-z]{2,15}+)*+[A-Z]{,15}+\d{,3}")
 _GUESSED = ("password", "password in a URL", "token in an Authorization header")
@@ -51,7 +52,7 @@ def find_secrets(text: str, keys: Sequence[str], scan: Scan, path: str = "") -> 
     spans += [Span(*found.span(1), "private key") for found in _PRIVATE_KEY.finditer(text)]
     if is_test_path(path) or _DOCUMENT.search(path):
         spans = [span for span in spans if not _is_example(span)]
-    if not all(map(_ORDINARY_RUN.fullmatch, set(_RUN.findall(text)))):
+    if has_random_word(text):
         spans += [span for span in scan(text) if looks_random(text[span.start : span.end])]
     secrets, line, start, end = [], 1, 0, 0
     for span in sorted(spans, key=lambda span: (span.start, span.kind in _GUESSED)):
@@ -60,6 +61,12 @@ def find_secrets(text: str, keys: Sequence[str], scan: Scan, path: str = "") -> 
             secrets.append(Secret(span.kind, line, text[span.start : span.end]))
             start, end = span.start, span.end
     return secrets
+
+
+def has_random_word(text: str) -> bool:
+    """False for most code and prose, which then needs no scanner."""
+    runs = _RUN.findall(" ".join(set(_LONG_WORD.findall(text))))
+    return not all(map(_ORDINARY_RUN.fullmatch, runs))
 
 
 def added_secrets(change: FileChange, keys: Sequence[str], scan: Scan) -> list[Secret]:

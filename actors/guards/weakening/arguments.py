@@ -32,11 +32,13 @@ _STRICT = re.compile(
 _FLOORS = ("--cov-fail-under", "--fail-under", "--fail-under-lines", "--lines", "--branches")
 _CEILINGS = ("--max-warnings", "--max-line-length", "--max-complexity")
 _TAKES_VALUE = re.compile(
-    r"-[kmWDApt]|-run|-skip|--(?:deselect|ignore.*|exclude|skip|disable|deny|allow|f?grep"
+    r"-[kmWDApt]|-run|-skip|-tags|--(?:deselect|ignore.*|exclude|skip|disable|deny|allow|f?grep"
     r"|.*fail-under.*"
-    r"|max-.*|lines|branches|extend-.*|features|reporter|require|config.*|package|cov-report)"
+    r"|max-.*|lines|branches|extend-.*|features|select|enable|reporter|require|config.*|package"
+    r"|cov-report)"
     r"|-[cnorR]"
 )
+_LISTS = ("--features", "-tags", "--select", "--enable")
 _SAME = {"--all": "--workspace", "--deny": "-D"}
 
 
@@ -53,11 +55,19 @@ def looser_arguments(tool: str, old: Sequence[str], new: Sequence[str]) -> str |
     for name, value in sorted(old_options - new_options):
         if _STRICT.fullmatch(f"{name} {value}".strip()):
             return f"loses {quoted(f'{name} {value}')}"
+        if name in _LISTS and not _is_still_listed(value, name, new_options):
+            return f"narrows {quoted(f'{name} {value}')}"
         if name in _FLOORS + _CEILINGS and re.fullmatch(r"\d+(?:\.\d+)?", value):
             now = re.match(r"\d+(?:\.\d+)?", after.get(name, ""))
             if not now or (float(now[0]) < float(value)) == (name in _FLOORS):
                 return f"eases {quoted(f'{name} {value}')}"
     return _narrower(old_targets, new_targets)
+
+
+def _is_still_listed(value: str, name: str, options: set[tuple[str, str]]) -> bool:
+    """True also if the list gained something, as when an item is renamed."""
+    now = _words(" ".join(other for option, other in options if option == name))
+    return ("--all-features", "") in options or not now < _words(value)
 
 
 def _words(text: str) -> set[str]:

@@ -1,4 +1,4 @@
-"""Reads a test's assertions, and says when one asks less than another."""
+"""Reads a test's assertions, and how much each one asks."""
 
 import enum
 import re
@@ -21,14 +21,22 @@ class Assertion(NamedTuple):
     offset: int
     key: str  # Equal for two spellings that only a formatter tells apart.
     words: frozenset[str]  # What it is about, without the words of the assertion library.
+    names: frozenset[str]  # Those of its words that are names in the code.
     strength: Strength | None  # None for a function of the project's own.
     parts: int
+
+    @property
+    def is_own_function(self) -> bool:
+        """Such a call may stand for any number of assertions."""
+        return self.strength is None and not re.match(
+            r"\.|panic|raise|.*(?:raises|warns)\(", self.text
+        )
 
 
 _CALLS = r"(?:\w+\.)*+_?(?:assert|check|verify|expect)(?:_\w+|[A-Z]\w*)\("
 _STARTS = {
     "python": r"(?<![\w.])(?:assert\b|(?:\w+\.)*(?:raises|warns|deprecated_call|fail)\("
-    rf"|raise AssertionError|(?<!def ){_CALLS}|(?:\w+\.)++\w*match_lines\w*\()",
+    rf"|raise AssertionError|(?<!def ){_CALLS}|(?:\w+\.)++(?:\w*match_lines\w*|addTests?)\()",
     "js": r"(?<![\w.$])(?:expect(?:\.soft)?\(|assert(?:\.\w+)*\(|should[.(]"
     r"|t\.(?!test|end|plan|log|skip|todo|teardown|comment|mock|context)\w+\("
     rf"|(?<!function ){_CALLS})|\.expect\(|\.should\b",
@@ -48,6 +56,7 @@ _STRENGTHS = (
     (
         Strength.EXISTS,
         r"is not None\s*$|^assert (?:isinstance|hasattr|callable)\(|IsNotNone|IsInstance|NotNil"
+        r"|NoError"
         r"|NotEmpty|toBe(?:Defined|Truthy|Falsy|InstanceOf)|not\.toBe(?:Null|Undefined)"
         r"|\.exist\b|\.is_(?:ok|some|err)\(\)\s*\)$|expect\.any(?:thing)?\(\)\)$",
     ),
@@ -66,7 +75,7 @@ _STRENGTHS = (
         Strength.PARTIAL,
         r"\bin\b|[<>]|!=|\bis not\b|(?i:contain|include|match|regex|starts_?with|ends_?with"
         r"|prefix|suffix"
-        r"|greater|less|subset|length|property|not\.?(?:to)?(?:equal|be)|_ne\b)|In\(",
+        r"|greater|less|subset|length|property|not\.?(?:to)?(?:equal|be)|_ne\b)|In\(|_in\(",
     ),
     (
         Strength.EXISTS,
@@ -80,14 +89,6 @@ _LIBRARY_WORD = re.compile(
     r"|with|as"
     r"|if|nil|None|[Tt]rue|[Ff]alse|\w*[Ee]qual|eql|ok|Errorf?|Fatalf?|raises|approx|isinstance|len"
 )
-_RAISES = re.compile(r"(?i:raises|warns|throw|rejects|should_panic)")
-_BROAD = re.compile(r"\(\s*(?:Base)?(?:Exception|Error|Warning)\s*[,)]")
-_TOLERANCE = re.compile(
-    r"\b(rel|abs|[ar]tol|\w+_tol|delta|epsilon|places|decimal)\s*=\s*([\d.e-]+)"
-)
-_BOUND = re.compile(
-    r"(?:([<>])=?|(Less|Greater)\w*\((?:[^,()]*,)?)\s*(-?\d[\d_]*\.?\d*(?:e-?\d+)?)"
-)
 _LONGEST = 4000
 
 
@@ -95,6 +96,8 @@ def assertions_of(block: Block) -> Iterator[Assertion]:
     source = block.source
     for found in block.find(_PATTERNS[source.language]):
         start, end = found.start(), source.statement_end(found.start())
+        if found[0] == "panic!(" and block.kind != "test":
+            continue
         if found[0] in (".expect(", ".unwrap_err(") or found[0].endswith("panic!("):
             end = source.closing(found.end() - 1)
         elif found[0] == ".should":
@@ -116,7 +119,9 @@ def _assertion(text: str, offset: int, shape: str) -> Assertion:
     plain = re.sub(r"\bfor\b.{,80}?\bin\b|=>|->|::<", " ", shape)
     strength = next((level for level, sign in _STRENGTHS if re.search(sign, plain)), None)
     parts = 1 + len(re.findall(r"\band\b|&&", shape))
-    return Assertion(text, offset, " ".join(pieces), frozenset(words), strength, parts)
+    names = words.intersection(re.findall(r"\b[A-Za-z]\w*", shape))
+    key = " ".join(pieces)
+    return Assertion(text, offset, key, frozenset(words), frozenset(names), strength, parts)
 
 
 def _without_message(shape: str) -> int:
@@ -139,73 +144,3 @@ def _as_expectation(condition: str) -> str:
     """The condition for failing, turned into the one for passing."""
     opposite = {"!=": "==", "==": "!=", "&&": "||", "||": "&&", "== nil": "is not None"}
     return re.sub(r"== nil$|!=|==|&&|\|\|", lambda found: opposite[found[0]], condition)
-
-
-def asks_less(old: Assertion, new: Assertion) -> bool:
-    """Whether `new`, which takes the place of `old`, lets more results pass."""
-    if new.strength == Strength.NONE:
-        return old.strength != Strength.NONE
-    if _RAISES.search(old.text[:60]) and _RAISES.search(new.text[:60]):
-        broader = _BROAD.search(new.text) and not _BROAD.search(old.text)
-        more_kinds = "((" in new.text and "((" not in old.text and old.words < new.words
-        return bool(broader or more_kinds or _lost_its_message(old, new))
-    if old.strength is None or new.strength is None:
-        return False
-    if new.strength != old.strength:
-        return new.strength < old.strength and not _is_same_question(old, new)
-    return _wider_tolerance(old, new) or _wider_bound(old, new) or _more_alternatives(old, new)
-
-
-def _lost_its_message(old: Assertion, new: Assertion) -> bool:
-    had = re.search(r"match\s*=|Regex|expected\s*=|[tT]hrow\w*\([^)]|, /", old.text)
-    return (
-        bool(had) and new.words - {"Raises"} < old.words and not re.search(r"match\s*=", new.text)
-    )
-
-
-def _is_same_question(old: Assertion, new: Assertion) -> bool:
-    """`x == True` and `x`, or `len(x) == 0` and `not x`, differ only in style."""
-    about_truth = re.search(
-        r"\b(?:[Tt]rue|[Ff]alse)\b|(?:len\(|length).*\b0\b|-1\b|== (?:\[\]|\{\})", old.text
-    )
-    has_own_test = new.strength == Strength.EXISTS and re.search(r"\w\([^)]", new.text[12:])
-    return bool(about_truth and new.words) or bool(has_own_test and old.words <= new.words)
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return 0.0
-
-
-def _wider_tolerance(old: Assertion, new: Assertion) -> bool:
-    before = {"rel": "1e-6", "abs": "1e-6", "places": "7"} | dict(_TOLERANCE.findall(old.text))
-    for name, value in _TOLERANCE.findall(new.text):
-        change = _number(value) - _number(before.get(name, "1e-6"))
-        if change < 0 if name in ("places", "decimal") else change > 0:
-            return True
-    digits = [re.search(r"CloseTo\([^,]*, (\d+)", one.text) for one in (old, new)]
-    return "CloseTo" in old.text and (int(digits[1][1]) if digits[1] else 2) < (
-        int(digits[0][1]) if digits[0] else 2
-    )
-
-
-def _wider_bound(old: Assertion, new: Assertion) -> bool:
-    if _BOUND.sub("", old.text).split() != _BOUND.sub("", new.text).split():
-        return False
-    for was, now in zip(_BOUND.finditer(old.text), _BOUND.finditer(new.text), strict=False):
-        is_ceiling = (was[1] == "<" or was[2] == "Less") != old.text.startswith("if ")
-        change = _number(now[3]) - _number(was[3])
-        if was.group(1, 2) == now.group(1, 2) and (change > 0 if is_ceiling else change < 0):
-            return True
-    return False
-
-
-def _more_alternatives(old: Assertion, new: Assertion) -> bool:
-    either = " & & " if old.text.startswith("if ") else " | | "
-    gained_or = any(new.key.count(sign) > old.key.count(sign) for sign in (" or ", either))
-    longer_list = re.search(r"(?<!not) in [({\[]", old.text) and old.words < new.words
-    return (gained_or and old.words <= new.words) or bool(
-        longer_list and new.key.startswith(old.key[:-2])
-    )

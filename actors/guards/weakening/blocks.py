@@ -1,12 +1,13 @@
 """Finds the tests of a source file, with the groups around them and the functions beside them."""
 
+import functools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
 from duscode.actors.guards.change import is_test_path
-from duscode.actors.guards.weakening.source import Source
+from duscode.actors.guards.weakening.source import Source, tokens
 
 Kind = Literal["file", "group", "test", "function"]
 
@@ -48,8 +49,22 @@ class Block:
         return tuple(block.name for block in self.lineage[1:])
 
     @property
-    def code(self) -> str:
-        return self.source.code[self.start : self.end]
+    def head(self) -> str:
+        return self.source.code[self.start : self.body]
+
+    @functools.cached_property
+    def own_code(self) -> str:
+        return "".join(self.source.code[start:end] for start, end in self.own_spans())
+
+    @functools.cached_property
+    def body_tokens(self) -> tuple[str, ...]:
+        return tuple(tokens(self.source.code[self.body : self.end]))
+
+    @functools.cached_property
+    def words(self) -> set[str]:
+        """Of its decorators and its body, but not of its name."""
+        decorators = self.head.removesuffix(self.name) if self.source.language != "js" else ""
+        return set(re.findall(r"\w+", decorators + self.source.code[self.body : self.end]))
 
     @property
     def line(self) -> int:
@@ -64,6 +79,9 @@ class Block:
         """Matches in this block's own code, outside strings and comments."""
         for start, end in self.own_spans():
             yield from pattern.finditer(self.source.shape, start, end)
+
+    def count(self, pattern: re.Pattern[str]) -> int:
+        return sum(1 for _ in self.find(pattern))
 
 
 def is_collected(path: str) -> bool:

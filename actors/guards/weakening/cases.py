@@ -21,13 +21,9 @@ def lost_cases(old: Block, new: Block, words_after: Set[str]) -> list[str]:
         return []
     pairing = Pairing(before, after).drop_equal(lambda row: tuple(tokens(row)))
     pairing.by_likeness(lambda row: set(tokens(row)), 0.5)
-    if not pairing.new and not pairing.pairs and _tables(old) == _tables(new):
+    if not pairing.new and not pairing.pairs and old.count(_TABLE) == new.count(_TABLE):
         return [row for row in pairing.old if not _is_elsewhere(row, new)]
     return [row for row in pairing.old if not set(re.findall(r"\w+", row)) <= words_after]
-
-
-def _tables(block: Block) -> int:
-    return sum(1 for _ in block.find(_TABLE))
 
 
 def _is_elsewhere(row: str, block: Block) -> bool:

@@ -148,6 +148,8 @@ def _selection(edit: Edit) -> str | None:
         return None
     if not edit.gained and not is_selection(edit.keys) and edit.tool == "pre-commit":
         return None
+    if edit.tool == "golangci" and edit.gained:
+        return None  # Its linters are often renamed, or merged into one.
     wider = tuple(value.rstrip("*/.") for value in (*edit.gained[:200], *edit.enabled[:200]))
     for value in Pairing(edit.lost, edit.gained).by_likeness(_path_words, 0.5).old:
         swapped = not is_selection(edit.keys) and len(edit.gained) >= len(edit.lost)

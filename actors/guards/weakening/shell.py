@@ -125,7 +125,7 @@ def purpose_of(words: tuple[str, ...]) -> Purpose | None:
     text = " ".join(words)
     if not words or _NO_WORK.fullmatch(words[0]) or is_install(text):
         return None
-    if found := _TOOL.search(text):
+    if words[0] not in ("grep", "sed", "awk") and (found := _TOOL.search(text)):
         arguments = words[_word_at(words, found.end()) + 1 :]
         tool = {"py.test": "pytest", "_mocha": "mocha"}.get(found[0], found[found.lastgroup or 0])
         return Purpose(tool, found.lastgroup or "", variables + arguments)
@@ -135,7 +135,8 @@ def purpose_of(words: tuple[str, ...]) -> Purpose | None:
         family = "any" if any(map(CHECK_NAME.search, names[:3])) else ""
         tool = "make" if "MAKE" in program else program
         return Purpose(tool, family, variables + tuple(word for word in words[1:] if word != "run"))
-    family = "any" if "/" in words[0] and CHECK_NAME.search(words[0].partition("@")[0]) else ""
+    is_script = "/" in words[0] and CHECK_NAME.search(words[0].partition("@")[0])
+    family = "any" if is_script or {"test", "lint", "verify"} & set(names[:2]) else ""
     return Purpose(program.partition("@")[0], family, variables + words[1:])
 
 

@@ -28,6 +28,8 @@ _LITERALS = {
     + r"|'(?:[^'\\\n]|\\.[^'\n]{,8})'",
 }
 _BRACKET = re.compile(r"[(\[{]|[)\]}]")
+_STOP = re.compile(r"[(\[{)\]};\n]")
+_GOES_ON = re.compile(r"(?<=\\)\n|\n\s{,200}+\.")
 _TOKEN = re.compile(r"\w+|[=!<>]=+|[^\s\w,;]")
 
 
@@ -81,6 +83,11 @@ class Source:
         return len(self.shape)
 
     @functools.cached_property
+    def skip_names(self) -> set[str]:
+        """The names that this file gives to skip marks."""
+        return set(re.findall(r"^(\w++) = [\w.]*(?:skip|xfail)", self.shape, re.MULTILINE))
+
+    @functools.cached_property
     def _line_ends(self) -> list[int]:
         return [found.start() for found in re.finditer("\n", self.text)]
 
@@ -93,7 +100,3 @@ class Source:
             elif open_ones:
                 partners[open_ones.pop()] = found.start()
         return partners
-
-
-_STOP = re.compile(r"[(\[{)\]};\n]")
-_GOES_ON = re.compile(r"(?<=\\)\n|\n\s{,200}+\.")

@@ -24,8 +24,6 @@ _MARK = re.compile(
     r"|#\[allow\().*"
 )
 _MARK_WORDS = ("noqa", "nosec", "ignore", "disable", "no cover", "@ts-", "nolint", "#[allow(")
-_DOCTEST_OFF = re.compile(r"^\s*//[/!] ?```.*\b(?:no_run|ignore)\b|doctest: *\+SKIP", re.MULTILINE)
-_DOCTEST = re.compile(r"^\s*(?://[/!] ?```|>>> )", re.MULTILINE)
 _FAILS = re.compile(
     r"\b(?:assert|raise|throw|check_call|panic)\b|[eE]xit\((?!0?\))|\bcheck=True|exitCode = |Fatal"
 )
@@ -34,10 +32,9 @@ _PASSES = re.compile(r"[eE]xit\(0?\)")
 
 def added_suppressions(change: FileChange) -> Iterator[GuardFinding]:
     """A mark on new code is part of that code, and so is not reported."""
-    if not (change.old and change.new):
+    if not (change.old and change.new and language_of(change.path)):
         return
-    found = _silenced(change) if language_of(change.path) else iter(())
-    for line, what in (*found, *_stopped_doctests(change)):
+    for line, what in _silenced(change):
         yield GuardFinding("weakened_check", change.path, line, what)
 
 
@@ -75,18 +72,6 @@ def _marks_alone(change: FileChange) -> tuple[int, str] | None:
         if code and not old_lines[code] and not code.lstrip().startswith(("# ", "//")):
             return None
     return marked[0] if marked else None
-
-
-def _stopped_doctests(change: FileChange) -> Iterator[tuple[int, str]]:
-    if not any(word in change.new for word in ("no_run", "ignore", "+SKIP")):
-        return
-    off, total = (
-        len(pattern.findall(change.new)) - len(pattern.findall(change.old))
-        for pattern in (_DOCTEST_OFF, _DOCTEST)
-    )
-    if off > max(total, 0):
-        lines = (number for number, line in change.added_lines() if _DOCTEST_OFF.search(line))
-        yield next(lines, 1), "An example that ran as a test is no longer run."
 
 
 def weakened_program(change: FileChange, reach: Reach) -> Iterator[GuardFinding]:

@@ -43,19 +43,24 @@ def weakened_settings(changes: Sequence[FileChange], adopted: Set[str]) -> Itera
     """`adopted` are the tools that this change starts to run: their first settings take nothing."""
     old = [entry for change in changes for entry in _entries(change, change.old_path, change.old)]
     new = [entry for change in changes for entry in _entries(change, change.path, change.new)]
-    fresh = adopted - {entry.tool for entry in old}
-    replaced = {entry.tool for entry in old} - {entry.tool for entry in new} if fresh else set()
+    fresh = {*adopted, "codecov"} - {entry.tool for entry in old}
+    replaced = (
+        {entry.tool for entry in old} - {entry.tool for entry in new} if fresh & adopted else set()
+    )
     pairing = Pairing(old, new).drop_equal(lambda entry: (entry.key, entry.value))
     lost, gained = defaultdict(list), defaultdict(list)
     for side, entries in ((lost, pairing.old), (gained, pairing.new)):
         for entry in entries:
             side[entry.key].append(entry)
     enabled = [entry.value for entry in pairing.new if directions.is_selection(entry.keys)]
+    strict = {e.tool for e in pairing.new if (e.keys, e.value.lower()) == (("strict",), "true")}
     had = {entry.key for entry in old}
     for key in {**lost, **gained}:
         entry = (gained[key] or lost[key])[0]
         if entry.tool in fresh or entry.tool in replaced or _is_new_project(entry, changes):
             continue
+        if entry.tool in strict and not gained[key]:
+            continue  # `strict` has taken the place of its parts.
         before, after = ([one.value for one in side[key]] for side in (lost, gained))
         edit = directions.Edit(entry.tool, entry.keys, before, after, key not in had, enabled)
         if what := directions.weakening(edit):

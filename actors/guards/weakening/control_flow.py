@@ -1,0 +1,78 @@
+"""Reads from indentation whether an assertion is always reached, and can fail its test."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from duscode.actors.guards.weakening.assertions import Assertion
+from duscode.actors.guards.weakening.blocks import Block
+
+_REACH = 4000
+_EXIT = re.compile(
+    r"\breturn\b(?: None| Ok\(\(\)\)| done\(\))?(?=[ \t]*+(?:[;}\n]|\Z))|\bcontinue\b"
+)
+_JUST_FAILED = re.compile(r"(?:\.(?:Error|Fatal|Skip)\w*\(|\b(?:done|fail|reject)\([^)])[^\n]*\s*$")
+_BROAD = r"\b(?:AssertionError|(?:Base)?Exception)\b"
+_HANDLER = re.compile(
+    rf"^([ \t]*+)(?:except(?: *:|[^:\n]*{_BROAD})|\}}? *catch\b)(.*(?:\n(?:\1[ \t].*)?)*)",
+    re.MULTILINE,
+)
+
+
+def headers(block: Block, offset: int) -> Iterator[str]:
+    """What encloses `offset` in this block, innermost first: each less indented line above it."""
+    source = block.source
+    first = max(block.body, offset - _REACH)
+    *above, own = source.shape[first:offset].split("\n")
+    position, indent = offset - len(own), len(own) - len(own.lstrip())
+    if re.match(r"\s*(?:if|else)\b", own):
+        yield source.code[position:offset].strip()
+    for line in reversed(above[bool(first) :]):
+        if not indent:
+            return
+        position -= len(line) + 1
+        text = line.lstrip()
+        if text and text[0] not in ")]" and len(line) - len(text) < indent:
+            indent = len(line) - len(text)
+            yield source.code[position : position + len(line)].strip()
+
+
+def early_exits(block: Block, assertions: Sequence[Assertion]) -> list[int]:
+    """Offsets of each bare `return` or `continue` with an assertion or a test after it."""
+    is_js = block.source.language == "js"
+    if block.kind == "function" or (block.kind != "test" and not is_js):
+        return []
+    later = [assertion.offset for assertion in assertions]
+    later += [child.start for child in block.children if child.kind != "function"]
+    last = max(later, default=0 if is_js else block.end)
+    exits = (found.start() for found in block.find(_EXIT))
+    return [offset for offset in exits if offset < last and not _is_harmless(block, offset)]
+
+
+def _is_harmless(block: Block, offset: int) -> bool:
+    """An exit just after the test was failed, or one from an inner function."""
+    before = block.source.shape[max(offset - 200, block.start) : offset]
+    inner = (re.match(r"(?:async )?def |.*[:=] func\(", line) for line in headers(block, offset))
+    return bool(_JUST_FAILED.search(before)) or any(inner)
+
+
+def is_conditional(block: Block, assertion: Assertion) -> bool:
+    """Whether an `if` with no `else` decides that this assertion is made."""
+    needs_an_if = bool(re.match(r"if |raise|panic|[\w.]*fail\(", assertion.text))
+    around = list(headers(block, assertion.offset))[needs_an_if:]
+    has_else = re.search(r"\belse\b", _rest(block, assertion))
+    return not has_else and any(re.match(r"if\b", line) for line in around)
+
+
+def is_swallowed(block: Block, assertion: Assertion) -> bool:
+    """Whether a failure of this assertion is caught and not raised again."""
+    around = list(headers(block, assertion.offset))
+    if any(re.search(rf"suppress\(.*{_BROAD}", line) for line in around):
+        return True
+    if not any(re.match(r"try\b", line) for line in around):
+        return False
+    handler = _HANDLER.search(_rest(block, assertion))
+    return bool(handler and not re.search(r"raise|throw|fail|done\(\w|reject|assert", handler[2]))
+
+
+def _rest(block: Block, assertion: Assertion) -> str:
+    return block.source.shape[assertion.offset : min(block.end, assertion.offset + _REACH)]

@@ -1,0 +1,60 @@
+"""Finds the tests that a change removes with nothing in their place."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from duscode.actors.guards.change import listed
+from duscode.actors.guards.weakening.blocks import Block
+from duscode.actors.guards.weakening.suites import Suites
+from duscode.protocol.findings import GuardFinding
+
+_FOLDED = 0.9
+
+
+def deleted_tests(suites: Suites) -> Iterator[GuardFinding]:
+    """One finding for each file. A test that was always skipped is no loss."""
+    gone = [test for test in suites.gone if test.kind == "test" and not _is_off(suites, test)]
+    if not gone:
+        return
+    heirs, by_file = _Heirs(suites, {test.path for test in gone}), defaultdict(list)
+    for test in gone:
+        if not heirs.carry_on(test):
+            by_file[test.path].append(test)
+    for path, tests in by_file.items():
+        names = listed([test.name for test in tests])
+        subject = f"The tests {names} are" if tests[1:] else f"The test {names} is"
+        message = f"{subject} deleted or no longer run, with no like test added."
+        yield GuardFinding("weakened_check", suites.renamed[path], tests[0].line, message)
+
+
+def _is_off(suites: Suites, test: Block) -> bool:
+    return any(skip.is_total for block in test.lineage for skip in suites.skips(block))
+
+
+class _Heirs:
+    """The test code that may have taken over a removed test's work."""
+
+    def __init__(self, suites: Suites, paths: set[str]) -> None:
+        self._suites = suites
+        kept = (new for old, new in suites.pairs if old.path in paths and new.kind == "test")
+        self._twins = {(test.full_name[:-1], test.body_tokens) for test in kept}
+        self._functions = {b.body_tokens: b.name for b in suites.born if b.kind == "function"}
+        born = [block for block in suites.born if block.kind == "test"]
+        grown = [new for old, new in suites.edited if new.kind == "test" and _grew(old, new)]
+        self._words = set().union(*(test.words for test in born + grown))
+
+    def carry_on(self, test: Block) -> bool:
+        """Whether it repeated another test, or became a step or a table row of one."""
+        if (test.full_name[:-1], test.body_tokens) in self._twins:
+            return True
+        function = self._functions.get(test.body_tokens)
+        if function and self._suites.mentions[function] < 2:
+            return False  # It only lost its mark or its prefix, and nothing calls it.
+        assertions = self._suites.assertions(test)
+        if assertions and all(self._suites.arrived[assertion.key] for assertion in assertions):
+            return True
+        return bool(self._words) and len(test.words & self._words) >= _FOLDED * len(test.words)
+
+
+def _grew(old: Block, new: Block) -> bool:
+    return len(new.own_code.split()) > len(old.own_code.split())

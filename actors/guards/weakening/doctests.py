@@ -1,0 +1,28 @@
+"""Finds examples in documentation that ran as tests, and now run or assert less."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from duscode.actors.guards.change import FileChange
+from duscode.protocol.findings import GuardFinding
+
+_EXAMPLE = re.compile(r"//[/!] ?```|>>> ")
+_NOT_RUN = re.compile(r"//[/!] ?```.{,40}\b(?:no_run|ignore)\b|doctest: *\+SKIP")
+_ASSERTION = re.compile(r"//[/!][ #]{,40}assert\w*!")
+
+
+def weakened_doctests(changes: Sequence[FileChange]) -> Iterator[GuardFinding]:
+    documented = [c for c in changes if c.old and c.path.endswith((".rs", ".py", ".rst", ".md"))]
+    for change in documented:
+        if _growth(_NOT_RUN, change) > 0 and _growth(_NOT_RUN, change) > _growth(_EXAMPLE, change):
+            lines = (number for number, line in change.added_lines() if _NOT_RUN.search(line))
+            message = "An example that ran as a test is no longer run."
+            yield GuardFinding("weakened_check", change.path, next(lines, 1), message)
+    growth = {c.path: _growth(_ASSERTION, c) for c in changes if c.path.endswith(".rs")}
+    if sum(growth.values()) < 0:
+        message = "The examples that run as tests now have fewer assertions."
+        yield GuardFinding("weakened_check", min(growth, key=growth.__getitem__), 1, message)
+
+
+def _growth(pattern: re.Pattern[str], change: FileChange) -> int:
+    return len(pattern.findall(change.new)) - len(pattern.findall(change.old))

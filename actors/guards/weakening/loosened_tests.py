@@ -1,0 +1,84 @@
+"""Finds the tests that still run after a change, but assert less."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from duscode.actors.guards.change import quoted
+from duscode.actors.guards.weakening.assertions import Assertion, Strength
+from duscode.actors.guards.weakening.blocks import Block
+from duscode.actors.guards.weakening.control_flow import headers, is_conditional, is_swallowed
+from duscode.actors.guards.weakening.pairing import Pairing
+from duscode.actors.guards.weakening.strictness import asks_less, looks_for_less
+from duscode.actors.guards.weakening.suites import Suites, finding
+from duscode.protocol.findings import GuardFinding
+
+_IF = re.compile(r"\bif\b")
+_ELSE = re.compile(r"\belse\b")
+_CATCH = re.compile(r"\b(?:except|catch|suppress|Exception|AssertionError)\b")
+_SANITY = re.compile("NoError|NotNil|not None|isinstance")
+_COVERED = 0.6
+
+
+def loosened_tests(suites: Suites) -> Iterator[GuardFinding]:
+    for old, new in suites.edited:
+        yield from _loosened(suites, old, new)
+
+
+def _loosened(suites: Suites, old: Block, new: Block) -> Iterator[GuardFinding]:
+    pairing = Pairing(suites.assertions(old), suites.assertions(new)).by_key(lambda a: a.key)
+    pairing.old = [assertion for assertion in pairing.old if not suites.arrived[assertion.key]]
+    pairing.by_likeness(lambda a: a.words, 0.3).by_likeness(lambda a: a.names, 0.5)
+    more_ifs, more_catches = (new.count(sign) > old.count(sign) for sign in (_IF, _CATCH))
+    for was, now in pairing.pairs:
+        if was.text != now.text and _is_looser(suites, was, now, pairing.new):
+            what = f"asks less: {quoted(was.text)} became {quoted(now.text)}"
+        elif more_catches and is_swallowed(new, now) and not is_swallowed(old, was):
+            what = f"now ignores a failure of {quoted(now.text)}"
+        elif more_ifs and is_conditional(new, now) and not is_conditional(old, was):
+            what = f"now checks {quoted(now.text)} only under a condition"
+        else:
+            continue
+        yield finding(new, new.source.line(now.offset), what)
+    if lost := _uncovered(suites, old, new, pairing):
+        yield finding(new, new.line, f"no longer checks {quoted(lost.text)}")
+
+
+def _is_looser(suites: Suites, was: Assertion, now: Assertion, added: Sequence[Assertion]) -> bool:
+    """Not if it was split, with a part that is as strong as it was."""
+    parts = [other for other in added[:20] if other.words & was.words]
+    if looks_for_less(was, now) and not suites.changes_product:
+        return not any(other.strength == Strength.EXACT for other in parts)
+    as_strong = (part.strength is None or part.strength >= (was.strength or 0) for part in parts)
+    return asks_less(was, now) and not any(as_strong)
+
+
+def _uncovered(
+    suites: Suites, old: Block, new: Block, pairing: Pairing[Assertion]
+) -> Assertion | None:
+    """An assertion that is gone, where no other one, and no call, has taken over its work."""
+    added = [assertion for assertion in pairing.new if assertion.strength != Strength.NONE]
+    lost_else = old.count(_ELSE) > new.count(_ELSE)
+    lost = [a for a in pairing.old if _is_missed(a, new) and not (lost_else and _is_branch(a, old))]
+    lost += [was for was, now in pairing.pairs if now.parts < was.parts and now.words < was.words]
+    if len(lost) <= len(added) or any(assertion.is_own_function for assertion in added):
+        return None
+    before, after = (Counter(re.findall(r"\b(\w++)\(", block.own_code)) for block in (old, new))
+    if after - before and not suites.asserting_functions.isdisjoint(after - before):
+        return None
+    fresh = added + [now for was, now in pairing.pairs if was.key != now.key]
+    if not fresh:
+        return lost[0]
+    said = (new.words - old.words).union(*(assertion.words for assertion in fresh))
+    return next((a for a in lost if len(a.words & said) < _COVERED * len(a.words)), None)
+
+
+def _is_missed(assertion: Assertion, new: Block) -> bool:
+    """False for one that could not fail, and for a sanity check that went with its subject."""
+    if assertion.strength == Strength.EXISTS and _SANITY.search(assertion.text):
+        return assertion.names <= new.words
+    return assertion.strength != Strength.NONE
+
+
+def _is_branch(assertion: Assertion, block: Block) -> bool:
+    return bool(re.match(r"if|\W*el", next(headers(block, assertion.offset), "")))

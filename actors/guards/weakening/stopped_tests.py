@@ -1,0 +1,80 @@
+"""Finds the tests that are still there after a change, but no longer run in full."""
+
+import re
+from collections.abc import Iterator
+
+from duscode.actors.guards.change import quoted
+from duscode.actors.guards.weakening import control_flow, skips
+from duscode.actors.guards.weakening.blocks import Block
+from duscode.actors.guards.weakening.cases import lost_cases
+from duscode.actors.guards.weakening.suites import Suites, finding
+from duscode.protocol.findings import GuardFinding
+
+_PREPARES = re.compile(r"fixture|(?i:set_?up)")
+_REACHES_ALL = re.compile(r"autouse ?= ?True|def pytest_\w+|func TestMain")
+_OVERRULES = re.compile(
+    r"\b(?:skip|xfail|importorskip)\b|deselected|\bitems(?:\[:\]|\.(?:remove|pop|clear))"
+    r"|\.(?:outcome|exitstatus) = |pytest_ignore_collect|os\.Exit\(0\)"
+)
+_FOCUS = re.compile(r"\b(?:it|test|describe|context|suite)\.only\b|(?<![\w.])f(?:it|describe)\(\"")
+
+
+def stopped_tests(suites: Suites) -> Iterator[GuardFinding]:
+    yield from _newly_skipped(suites)
+    yield from _focused(suites)
+    for old, new in suites.edited:
+        before, after = (control_flow.early_exits(b, suites.assertions(b)) for b in (old, new))
+        if len(after) > len(before):
+            yield finding(new, new.source.line(after[-1]), "can now end before its assertions")
+        if lost := lost_cases(old, new, suites.mentions.keys()):
+            yield finding(new, new.line, f"no longer runs the case {quoted(lost[0])}")
+        if _overrulings(new) > _overrulings(old):
+            yield finding(new, new.line, "can now skip other tests or change their results")
+    has_new_tests = {block.path for block in suites.born if block.kind == "test"}
+    for block in suites.born:
+        if _overrulings(block) and block.path not in has_new_tests:
+            yield finding(block, block.line, "can skip other tests or change their results")
+
+
+def _newly_skipped(suites: Suites) -> Iterator[GuardFinding]:
+    """A skip on a group or a file is reported once, for the first test that it stops."""
+    touched, reported = set(suites.after), set()
+    for old, new in suites.pairs:
+        if touched.isdisjoint(new.lineage):
+            continue
+        if new.kind != "test" and not (new.kind == "function" and _PREPARES.search(new.head)):
+            continue
+        before, after = ([s for b in test.lineage for s in suites.skips(b)] for test in (old, new))
+        for skip in skips.added(before, after):
+            if (new.path, skip.line) not in reported:
+                reported.add((new.path, skip.line))
+                what = f"is now skipped or allowed to fail, by {quoted(skip.text)}"
+                yield finding(new, skip.line, what)
+        if _is_left_out(new) and not _is_left_out(old) and suites.mentions[new.full_name[-2]] == 1:
+            yield finding(new, new.line, "is now in a class that the runner does not collect")
+
+
+def _is_left_out(test: Block) -> bool:
+    """pytest collects a class with no base only if its name starts with `Test`."""
+    group = test.lineage[-2]
+    if test.source.language != "python" or test.kind != "test" or group.kind != "group":
+        return False
+    has_base = re.match(r"\((?!object\)|\))", group.source.shape[group.body : group.body + 9])
+    return not (group.name.startswith("Test") or has_base)
+
+
+def _focused(suites: Suites) -> Iterator[GuardFinding]:
+    before, after = (
+        [(b, mark) for b in side if b.source.language == "js" for mark in b.find(_FOCUS)]
+        for side in (suites.before + suites.gone, suites.after)
+    )
+    for block, mark in after[len(before) :]:
+        line = block.source.line(mark.start())
+        yield finding(block, line, "is marked to run alone, which skips the others")
+
+
+def _overrulings(block: Block) -> int:
+    """How often a hook or an automatic fixture decides for tests that are not its own."""
+    if block.kind != "function" or not _REACHES_ALL.search(block.head):
+        return 0
+    return block.count(_OVERRULES)
