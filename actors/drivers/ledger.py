@@ -1,0 +1,194 @@
+"""What all of a user's projects share: spending, raised caps and holds on providers."""
+
+import contextlib
+import os
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import psutil
+from filelock import FileLock
+
+from duscode.protocol.errors import DuscodeError
+
+VERSION = 1
+_SCHEMA = f"""
+PRAGMA journal_mode = WAL;
+BEGIN;
+CREATE TABLE charges (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    conversation TEXT NOT NULL, task TEXT NOT NULL, run TEXT NOT NULL, day TEXT NOT NULL,
+    usd REAL NOT NULL,
+    state TEXT NOT NULL CHECK (state IN ('reserved', 'settled', 'estimated')),
+    pid INTEGER NOT NULL, started REAL NOT NULL
+);
+CREATE INDEX by_conversation ON charges (conversation, usd);
+CREATE INDEX by_task ON charges (task, state, usd);
+CREATE INDEX by_run ON charges (run, state, usd);
+CREATE INDEX by_day ON charges (day, state, usd);
+CREATE INDEX in_flight ON charges (pid, started) WHERE state = 'reserved';
+CREATE TABLE raised (cap TEXT PRIMARY KEY, usd REAL NOT NULL);
+CREATE TABLE holds (subject TEXT PRIMARY KEY, until REAL NOT NULL, why TEXT NOT NULL);
+CREATE TABLE rounds (subject TEXT PRIMARY KEY, round INTEGER NOT NULL);
+CREATE TABLE stops (conversation TEXT NOT NULL, subject TEXT NOT NULL, round INTEGER NOT NULL);
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+_ROUNDING = 1e-9
+_START_TIME_DRIFT = 2
+
+
+class Cap(NamedTuple):
+    kind: Literal["task", "run", "day"]
+    name: str
+    """Which task, run or day, uniquely among all projects."""
+    usd: float
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}:{self.name}"
+
+
+class Refusal(NamedTuple):
+    cap: Cap
+    """The cap in the way, at its present level."""
+    passing: bool
+    """Only others' reservations are in the way, so waiting may be enough."""
+
+
+class Hold(NamedTuple):
+    until: float
+    why: str
+
+
+class Ledger:
+    """One connection, for one thread. Any number of processes may share the file."""
+
+    def __init__(self, folder: Path) -> None:
+        path = folder / "ledger.sqlite"
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            # Two processes that turn WAL on at once fail without waiting for each other.
+            with FileLock(folder / "ledger.lock"):
+                self._db = sqlite3.connect(path, timeout=60, isolation_level=None)
+                (version,) = self._db.execute("PRAGMA user_version").fetchone()
+                if not version:
+                    self._db.executescript(_SCHEMA)
+        except sqlite3.DatabaseError as error:
+            raise DuscodeError(
+                f"The record of spending in {path} cannot be opened: {error}. Move it away to "
+                "start a new one, which counts from zero."
+            ) from None
+        if version > VERSION:
+            self.close()
+            raise DuscodeError(f"{path} was written by a newer Duscode. Update Duscode.")
+        self._db.execute("PRAGMA synchronous = NORMAL")
+
+    def close(self) -> None:
+        self._db.close()
+
+    def reserve(self, conversation: str, caps: Sequence[Cap], usd: float) -> int | Refusal:
+        """Set money aside under the task's, the run's and the day's cap. Returns its number."""
+        with self._transaction():
+            self._estimate_abandoned()
+            refusals = [refusal for cap in caps if usd and (refusal := self._refusal(cap, usd))]
+            if refusals:
+                return min(refusals, key=lambda refusal: refusal.passing)
+            names = {cap.kind: cap.name for cap in caps}
+            owner = os.getpid(), psutil.Process().create_time()
+            (charge,) = self._db.execute(
+                "INSERT INTO charges VALUES (NULL, ?, ?, ?, ?, ?, 'reserved', ?, ?) RETURNING id",
+                (conversation, names["task"], names["run"], names["day"], usd, *owner),
+            ).fetchone()
+            return int(charge)
+
+    def settle(self, conversation: str, charge: int, usd: float, *, exact: bool = True) -> None:
+        """Replace a reservation, or an earlier estimate, by what the call cost."""
+        self._db.execute(
+            "UPDATE charges SET usd = ?, state = ? WHERE id = ? AND conversation = ?",
+            (usd, "settled" if exact else "estimated", charge, conversation),
+        )
+
+    def spent(self, conversation: str) -> float:
+        query = "SELECT total(usd) FROM charges WHERE conversation = ?"
+        return float(self._db.execute(query, (conversation,)).fetchone()[0])
+
+    def raise_cap(self, cap: Cap, usd: float) -> None:
+        """Lift the cap to this level. Saying it twice changes nothing."""
+        self._db.execute(
+            "INSERT INTO raised VALUES (?, ?) ON CONFLICT (cap) DO UPDATE SET usd = max(usd, ?)",
+            (cap.key, usd, usd),
+        )
+
+    def hold(self, subject: str, hold: Hold) -> None:
+        """Keep everyone away from a provider or a model. A hold is never shortened."""
+        self._db.execute(
+            "INSERT INTO holds VALUES (?, ?, ?) ON CONFLICT (subject) DO UPDATE "
+            "SET until = excluded.until, why = excluded.why WHERE excluded.until > until",
+            (subject, *hold),
+        )
+
+    def held(self, subject: str) -> Hold | None:
+        query = "SELECT until, why FROM holds WHERE subject = ? AND until > ?"
+        row = self._db.execute(query, (subject, time.time())).fetchone()
+        return Hold(*row) if row else None
+
+    def round_of(self, subject: str) -> int:
+        """How often a matter that several agents share has been dealt with."""
+        row = self._db.execute("SELECT round FROM rounds WHERE subject = ?", (subject,)).fetchone()
+        return int(row[0]) if row else 0
+
+    def end_round(self, subject: str, number: int) -> bool:
+        """True for the first who ends this round, and False for everyone after."""
+        ended = self._db.execute(
+            "INSERT INTO rounds VALUES (?, ?) ON CONFLICT (subject) DO UPDATE "
+            "SET round = excluded.round WHERE excluded.round > round",
+            (subject, number + 1),
+        )
+        return ended.rowcount > 0
+
+    def stop_on(self, conversation: str, subject: str, number: int) -> None:
+        """Leave the round open, for others to learn of the stop, until `resume`."""
+        self._db.execute("INSERT INTO stops VALUES (?, ?, ?)", (conversation, subject, number))
+
+    def resume(self, conversation: str) -> None:
+        """End the rounds that this conversation stopped on, so that they are asked afresh."""
+        with self._transaction():
+            query = "DELETE FROM stops WHERE conversation = ? RETURNING subject, round"
+            for subject, number in self._db.execute(query, (conversation,)).fetchall():
+                self.end_round(subject, number)
+
+    def _refusal(self, cap: Cap, usd: float) -> Refusal | None:
+        raised = self._db.execute("SELECT usd FROM raised WHERE cap = ?", (cap.key,)).fetchone()
+        cap = cap._replace(usd=max(cap.usd, raised[0] if raised else 0))
+        spent, promised = self._db.execute(
+            "SELECT total(usd) FILTER (WHERE state != 'reserved'), total(usd) "
+            f"FROM charges WHERE {cap.kind} = ?",
+            (cap.name,),
+        ).fetchone()
+        room = cap.usd + _ROUNDING - usd
+        return None if promised <= room else Refusal(cap, passing=spent <= room)
+
+    def _estimate_abandoned(self) -> None:
+        """A call whose process died may have been billed, so its reservation stands as the cost."""
+        query = "SELECT id, pid, started FROM charges WHERE state = 'reserved'"
+        for charge, pid, started in self._db.execute(query).fetchall():
+            if not _is_alive(pid, started):
+                self._db.execute("UPDATE charges SET state = 'estimated' WHERE id = ?", (charge,))
+
+    @contextlib.contextmanager
+    def _transaction(self) -> Iterator[None]:
+        self._db.execute("BEGIN IMMEDIATE")
+        with self._db:
+            yield
+
+
+def _is_alive(pid: int, started: float) -> bool:
+    try:
+        process = psutil.Process(pid)
+        same = abs(process.create_time() - started) < _START_TIME_DRIFT
+        return same and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
