@@ -1,0 +1,90 @@
+"""Keeps every model call within its task's, its run's and the day's cap."""
+
+import contextlib
+import datetime
+import time
+
+from duscode.actors.agent.assignment import Assignment
+from duscode.actors.agent.desk import Desk
+from duscode.actors.agent.shared_cards import SharedCards
+from duscode.actors.drivers.ledger import Cap, Ledger, Refusal
+from duscode.protocol.cards import Choice, Question
+from duscode.protocol.waits import Wait
+
+_SMALLEST_RAISE_USD = 1
+_LOOK_AGAIN_SECONDS = 0.05
+
+
+class Budget:
+    """The money of one conversation, with that of its helpers."""
+
+    def __init__(self, assignment: Assignment, desk: Desk, ledger: Ledger) -> None:
+        self._assignment, self._desk, self._ledger = assignment, desk, ledger
+        self._conversation = str(assignment.transcript)
+        self.run = f"{assignment.terms.places.id}/{assignment.run}"
+        self.cards = SharedCards(ledger, desk, self._conversation)
+
+    def reserve(self, usd: float) -> int:
+        """Blocks until the money is set aside, and returns the charge to settle."""
+        while isinstance(outcome := self._reserve_when_free(usd), Refusal):
+            self._ask_for_more(outcome.cap)
+        return outcome
+
+    def settle(self, charge: int, usd: float, *, exact: bool = True) -> None:
+        self._ledger.settle(self._conversation, charge, usd, exact=exact)
+        self._desk.spent(self._ledger.spent(self._conversation))
+
+    def note_unpriced(self, model: str) -> None:
+        if self._ledger.end_round(f"unpriced:{self.run}:{model}", 0):
+            self._desk.notice(
+                "cost",
+                f"The price of {model} is not known, so its calls count as $0 and no budget limits "
+                "them. Give its price under `providers.NAME.prices` in your settings.",
+            )
+
+    def _reserve_when_free(self, usd: float) -> int | Refusal:
+        with contextlib.ExitStack() as waits:
+            declared = False
+            while True:
+                outcome = self._ledger.reserve(self._conversation, self._caps(), usd)
+                if not (isinstance(outcome, Refusal) and outcome.passing):
+                    return outcome
+                if not declared:
+                    why = f"other calls hold what is left of the {outcome.cap.kind}'s budget"
+                    waits.enter_context(self._desk.waiting(Wait("budget", why)))
+                    declared = True
+                time.sleep(_LOOK_AGAIN_SECONDS)
+
+    def _caps(self) -> tuple[Cap, Cap, Cap]:
+        terms = self._assignment.terms
+        settings = terms.settings
+        if self._assignment.role == "lead":
+            task = Cap("task", self.run, settings.task_budget_usd)
+        else:
+            own = settings.workers.per_task_usd
+            name = f"{self.run}/{self._assignment.track.name}"
+            task = Cap("task", name, settings.task_budget_usd if own is None else own)
+        day = Cap("day", datetime.date.today().isoformat(), settings.daily_budget_usd)
+        return Cap("run", self.run, terms.budget_usd), task, day
+
+    def _ask_for_more(self, cap: Cap) -> None:
+        step = next(base.usd for base in self._caps() if base.kind == cap.kind)
+        raised = cap.usd + max(step, _SMALLEST_RAISE_USD)
+        owner = "Dus" if self._assignment.role == "lead" else self._assignment.track.name
+        whose = {"task": f"The task of {owner}", "run": "This run", "day": "Today's work"}[cap.kind]
+        question = Question(
+            key=f"budget:{cap.key}:{cap.usd:.6f}",
+            kind="budget",
+            question=f"{whose} has reached its budget of {_dollars(cap.usd)}: "
+            "the next model call could cost more than is left.",
+            choices=(
+                Choice("more", f"Raise it to {_dollars(raised)} and go on"),
+                Choice("stop", "Stop, and keep the work"),
+            ),
+        )
+        self.cards.go_on_or_stop(question, recurs=False)
+        self._ledger.raise_cap(cap, raised)
+
+
+def _dollars(usd: float) -> str:
+    return f"${usd:.2f}" if round(usd, 2) == round(usd, 6) else f"${usd:.4f}"

@@ -1,0 +1,55 @@
+"""Duscode's own agent: a tool loop on any of the supported models."""
+
+import contextlib
+import dataclasses
+from pathlib import Path
+
+from duscode.actors.agent.assignment import Assignment, Ending, Halted
+from duscode.actors.agent.budget import Budget
+from duscode.actors.agent.caller import Caller
+from duscode.actors.agent.conversation import Conversation
+from duscode.actors.agent.desk import Desk
+from duscode.actors.agent.shared_cards import Stopped
+from duscode.actors.agent.tools.bench import Bench
+from duscode.actors.agent.transcript import Transcript
+from duscode.actors.agent.warm_up import warm_up
+from duscode.actors.drivers.ledger import Ledger
+from duscode.actors.guards.masking import Masker
+from duscode.protocol.environment import keys_in
+from duscode.protocol.errors import UsageError
+
+__all__ = ["run_agent", "warm_up"]
+
+
+def run_agent(assignment: Assignment, desk: Desk) -> Ending:
+    """Take the turn to its end, from wherever its transcript has got to.
+
+    `Halted` is not stored: called again, the turn goes on and the owner is asked afresh. Raises
+    `DuscodeError` if the transcript or the ledger cannot be read.
+    """
+    terms = assignment.terms
+    named = [own.key_env for own in terms.settings.providers.values() if own.key_env]
+    masker = Masker(keys_in(assignment.environment, named).values())
+    transcript = Transcript(assignment.transcript)
+    with contextlib.ExitStack() as stack:
+        ledger = stack.enter_context(contextlib.closing(Ledger(Path(terms.places.user_state))))
+        budget = Budget(assignment, desk, ledger)
+        caller = Caller(assignment, desk, ledger, masker, budget)
+        stack.callback(caller.close)
+
+        def converse(bench: Bench, model: str, turn: str, prompt: str) -> Ending:
+            if paid := bench.transcript.paid:  # It may have died between recording and settling.
+                budget.settle(paid.charge, paid.usd)
+            return Conversation(bench, caller, model).take_turn(turn, prompt)
+
+        def consult(question: str, model: str) -> Ending:
+            path = transcript.path.with_suffix(f".helper-{transcript.calls_closed}.jsonl")
+            helper = dataclasses.replace(bench, role="helper", transcript=Transcript(path))
+            return converse(helper, model, "question", question)
+
+        bench = Bench(assignment, assignment.role, desk, masker, transcript, consult)
+        stack.callback(bench.stop_jobs)
+        try:
+            return converse(bench, assignment.model, assignment.turn, assignment.prompt)
+        except (Stopped, UsageError) as stop:
+            return Halted(str(stop))

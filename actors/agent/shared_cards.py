@@ -1,0 +1,37 @@
+"""Cards about a cap or a provider, which every agent of a run that meets the matter shares."""
+
+from typing import NoReturn
+
+from msgspec import structs
+
+from duscode.actors.agent.desk import Desk
+from duscode.actors.drivers.ledger import Ledger
+from duscode.protocol.cards import Question
+
+
+class Stopped(Exception):
+    """The owner chose to stop. The message is the question that they answered."""
+
+
+class SharedCards:
+    """One key always gives one answer, so a matter that comes up again needs a new round."""
+
+    def __init__(self, ledger: Ledger, desk: Desk, conversation: str) -> None:
+        self._ledger, self._desk, self._conversation = ledger, desk, conversation
+        ledger.resume(conversation)
+
+    def go_on_or_stop(self, question: Question, *, recurs: bool) -> None:
+        """Returns if the owner takes the first choice, and raises `Stopped` otherwise.
+
+        `recurs` is for a matter that can come up again, under the same key, after going on.
+        """
+        number = self._ledger.round_of(question.key)
+        answer = self._desk.ask(structs.replace(question, key=f"{question.key}#{number}"))
+        if answer.choice != question.choices[0].id:
+            self._stop(question, number)
+        if recurs:
+            self._ledger.end_round(question.key, number)
+
+    def _stop(self, question: Question, number: int) -> NoReturn:
+        self._ledger.stop_on(self._conversation, question.key, number)
+        raise Stopped(question.question)

@@ -1,0 +1,1 @@
+"""The agents' tools, declared as data. Nothing here knows a model library but `dispatch`."""

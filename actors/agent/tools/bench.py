@@ -1,0 +1,103 @@
+"""Everything that a tool may use."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from duscode.actors.agent.assignment import Assignment, Ending
+from duscode.actors.agent.desk import Desk
+from duscode.actors.agent.tools.bounds import Bounds
+from duscode.actors.agent.tools.tool import ToolError
+from duscode.actors.agent.transcript import Started, Transcript
+from duscode.actors.drivers.git import shown
+from duscode.actors.drivers.shell import Job
+from duscode.actors.guards.masking import Masker
+from duscode.actors.guards.permissions import Step, is_granted
+from duscode.protocol.cards import Question
+from duscode.protocol.scope import Scope
+from duscode.protocol.settings import Settings
+
+Role = Literal["lead", "worker", "reviewer", "helper"]
+_LONGEST_ACTION = 100
+
+
+@dataclass
+class Bench:
+    assignment: Assignment
+    role: Role
+    desk: Desk
+    masker: Masker
+    transcript: Transcript
+    consult: Callable[[str, str], Ending]
+    """Puts a question to a read-only helper on the given model."""
+    jobs: dict[int, Job] = field(default_factory=dict)
+    seconds_used: float = 0
+    """By the call that is being made."""
+
+    @property
+    def settings(self) -> Settings:
+        return self.assignment.terms.settings
+
+    @cached_property
+    def bounds(self) -> Bounds:
+        return Bounds(self.assignment.copy.path)
+
+    @cached_property
+    def scope(self) -> Scope:
+        return Scope((*self.assignment.track.files, *self.assignment.shared_files))
+
+    @property
+    def outputs(self) -> Path:
+        """Commands' whole outputs. Outside the copy, where no command can swap one for a link."""
+        return self.assignment.transcript.with_suffix(".output")
+
+    @property
+    def seconds_left(self) -> float:
+        return self.settings.workers.max_minutes * 60 - self.transcript.turn.seconds
+
+    @property
+    def step(self) -> Step:
+        name = self.assignment.track.name
+        conversation = hashlib.sha256(os.fsencode(self.transcript.path)).hexdigest()[:8]
+        call = f"{name}:{conversation}:{self.transcript.calls_closed}"
+        return Step(self.assignment.terms.mode, "Dus" if self.role == "lead" else name, call)
+
+    def begin(self, approval: Question | None) -> str:
+        """Get the owner's yes if one is needed, then record that the call is under way.
+
+        Returns what the owner wrote beside a yes, ready to add to the result.
+        """
+        note = ""
+        if approval:
+            answer = self.desk.ask(approval)
+            note = f"\nThe owner says: {answer.text}" if answer.text.strip() else ""
+            if not is_granted(answer):
+                raise ToolError(f"The owner denied this. Do not try it another way.{note}")
+        self.transcript.add(Started())
+        return note
+
+    def show(self, action: str) -> None:
+        self.desk.show(self.headline(action))
+
+    def headline(self, text: str) -> str:
+        """The text as one short line, for the board."""
+        line = " ".join(self._labelled(text).split())
+        return line if len(line) <= _LONGEST_ACTION else f"{line[:_LONGEST_ACTION]}..."
+
+    def report_blocked(self, rule: str) -> None:
+        text = f"Duscode blocked a step of {self.step.who}: {shown(rule)}"
+        self.desk.notice("blocked", " ".join(self.masker.mask(text).split()))
+
+    def log(self, text: str) -> None:
+        self.desk.log(self._labelled(text))
+
+    def stop_jobs(self) -> None:
+        while self.jobs:
+            self.jobs.popitem()[1].stop()
+
+    def _labelled(self, text: str) -> str:
+        return self.masker.mask(f"helper: {text}" if self.role == "helper" else text)

@@ -1,0 +1,28 @@
+"""Which tools each role is offered."""
+
+from duscode.actors.agent.tools.bench import Role
+from duscode.actors.agent.tools.commands import CHECK_JOB, RUN_COMMAND
+from duscode.actors.agent.tools.decisions import DELEGATE, GIVE_UP, PROPOSE_PLAN, SUBMIT_REVIEW
+from duscode.actors.agent.tools.editing import EDIT_FILE, WRITE_FILE
+from duscode.actors.agent.tools.reading import LIST_FILES, READ_FILE, SEARCH
+from duscode.actors.agent.tools.tool import Tool
+from duscode.actors.guards.permissions import is_offered
+from duscode.protocol.terms import Terms
+
+_READING = (READ_FILE, SEARCH, LIST_FILES)
+_WORKING = (*_READING, WRITE_FILE, EDIT_FILE, RUN_COMMAND, CHECK_JOB, GIVE_UP)
+TOOLS: dict[Role, tuple[Tool, ...]] = {
+    "lead": (*_WORKING, DELEGATE, PROPOSE_PLAN),
+    "worker": _WORKING,
+    "reviewer": (*_READING, SUBMIT_REVIEW),
+    "helper": _READING,
+}
+
+
+def tools_for(role: Role, terms: Terms) -> dict[str, Tool]:
+    return {
+        tool.name: tool
+        for tool in TOOLS[role]
+        if is_offered(terms.mode, tool.effect)
+        and (tool is not PROPOSE_PLAN or terms.settings.lead is not False)
+    }

@@ -1,0 +1,141 @@
+"""The tools that run commands."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+from duscode.actors.agent.excerpts import around_failure
+from duscode.actors.agent.tools.bench import Bench
+from duscode.actors.agent.tools.tool import Arguments, Blocked, Tool, ToolError, about
+from duscode.actors.drivers.shell import Ran
+from duscode.actors.guards.masking import MASK, has_mask
+from duscode.actors.guards.permissions import command_approval, is_check
+from duscode.protocol.waits import Wait
+
+USUAL_SECONDS = 300
+MOST_JOBS = 4
+_GRACE_SECONDS = 60
+
+
+class RunCommand(Arguments, frozen=True):
+    command: Annotated[str, about("For `sh -c`.", min_length=1)]
+    timeout_seconds: Annotated[float, about(f"If it needs over {USUAL_SECONDS}.", ge=0)] = 0
+    background: Annotated[bool, about("Return at once. The job ends with your turn.")] = False
+    network: Annotated[bool, about("Ask the owner to let it use the network.")] = False
+
+
+class CheckJob(Arguments, frozen=True):
+    job: Annotated[int, about("The number that run_command gave.")]
+    wait_seconds: Annotated[float, about("How long to wait for its end.", ge=0)] = 30
+    stop: Annotated[bool, about("End it now.")] = False
+
+
+def run_command(bench: Bench, given: RunCommand) -> str:
+    shell, terms = bench.assignment.shell, bench.assignment.terms
+    if shell is None:
+        raise ToolError("You cannot run commands here.")
+    if has_mask(given.command):
+        raise Blocked(f"the command holds `{MASK}`, which is not the secret.", "Do without it.")
+    if given.background and sum(not job.ended for job in bench.jobs.values()) >= MOST_JOBS:
+        raise ToolError(f"{MOST_JOBS} jobs are running already. Stop one with check_job.")
+    rules, checks = bench.settings.sandbox_rules, terms.recipe.checks.values()
+    command = bench.masker.mask(given.command)
+    approval = command_approval(
+        bench.step,
+        command,
+        checks=checks,
+        network=given.network and not (rules and rules.network),
+        sandboxed=terms.confinement == "sandbox",
+    )
+    note = bench.begin(approval)
+    number, owners = bench.transcript.calls_closed, is_check(given.command, checks)
+    bench.outputs.mkdir(exist_ok=True)
+    job = shell.start(
+        given.command,
+        log=_log(bench, number),
+        network=given.network,
+        owners=owners,
+        on_activity=lambda _: bench.desk.show(),
+    )
+    if given.background:
+        bench.jobs[number] = job
+        return f"Started as job {number}. Follow it with check_job.{note}"
+    wish = given.timeout_seconds or (bench.settings.check_timeout_seconds if owners else 0)
+    seconds = _allowed(bench, wish or USUAL_SECONDS)
+    with bench.desk.waiting(_wait(f"running {bench.headline(command)}", seconds)):
+        ran = job.wait(seconds)
+    bench.seconds_used = ran.seconds
+    return _result(bench, ran, number, note)
+
+
+def check_job(bench: Bench, given: CheckJob) -> str:
+    if not (job := bench.jobs.get(given.job)):
+        raise ToolError(f"There is no job {given.job}. Jobs end with a turn, or a restart.")
+    if given.stop:
+        job.stop()
+        return f"Job {given.job} has ended.\n{_output(_log(bench, given.job))}"
+    seconds, began = _allowed(bench, given.wait_seconds), time.monotonic()
+    with bench.desk.waiting(_wait(f"job {given.job} is running", seconds)):
+        ran = job.poll(seconds)
+    bench.seconds_used = time.monotonic() - began
+    if ran is None:
+        return f"Job {given.job} is still running.\n{_output(_log(bench, given.job))}"
+    return _result(bench, ran, given.job)
+
+
+def _allowed(bench: Bench, seconds: float) -> float:
+    return min(seconds, bench.settings.check_timeout_seconds, max(bench.seconds_left, 1))
+
+
+def _wait(why: str, seconds: float) -> Wait:
+    return Wait("job", why, deadline=time.time() + seconds + _GRACE_SECONDS)
+
+
+def _log(bench: Bench, number: int) -> Path:
+    return bench.outputs / f"{number}.log"
+
+
+def _result(bench: Bench, ran: Ran, number: int, note: str = "") -> str:
+    """Raises `ToolError` for anything but a clean exit."""
+    if ran.timed_out:
+        verdict = f"Ended at its time limit, after {ran.seconds:.0f} s. It may be hanging."
+    else:
+        verdict = ran.problem or f"Exit code {ran.exit_code}."
+    if ran.sandbox_hint:
+        bench.report_blocked(ran.sandbox_hint)
+        note = (
+            f"\nThis may be Duscode's limit, not a fault of the project: {ran.sandbox_hint}{note}"
+        )
+    text = f"{verdict}\n{_output(_log(bench, number))}{note}"
+    if ran.exit_code != 0:
+        raise ToolError(text)
+    return text
+
+
+def _output(log: Path) -> str:
+    if not log.exists():
+        return "(no output)"
+    with log.open(encoding="utf-8", errors="replace", newline="\n") as file:
+        text, whole = around_failure(file)
+    return text or "(no output)" if whole else f"{text}\n[read_file can read all of it in {log}]"
+
+
+RUN_COMMAND = Tool(
+    "run_command",
+    "Run a shell command at the project's root, and get its exit code and output. Each command "
+    "starts afresh, with no terminal or input, and all that it started ends with it. Commands "
+    "may not share a loopback, so start a server and its client in one command, on ports from "
+    "$DUS_PORT_BASE. Use the file tools to read, search and edit.",
+    RunCommand,
+    run_command,
+    "runs",
+    "running {command}",
+)
+CHECK_JOB = Tool(
+    "check_job",
+    "Wait for a background job, or stop it, and get its output so far.",
+    CheckJob,
+    check_job,
+    "runs",
+    "checking job {job}",
+)

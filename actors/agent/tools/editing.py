@@ -1,0 +1,121 @@
+"""The tools that change files."""
+
+import difflib
+import re
+from pathlib import PurePosixPath
+from typing import Annotated
+
+from duscode.actors.agent.tools.bench import Bench
+from duscode.actors.agent.tools.bounds import is_temporary
+from duscode.actors.agent.tools.misses import explain_miss
+from duscode.actors.agent.tools.reading import missing
+from duscode.actors.agent.tools.text_file import TextFile, lines_of
+from duscode.actors.agent.tools.tool import Arguments, Blocked, Tool, ToolError, about
+from duscode.actors.drivers.folders import hide_from_git
+from duscode.actors.drivers.git import shown
+from duscode.actors.guards.masking import MASK
+from duscode.actors.guards.permissions import edit_approval
+
+
+class WriteFile(Arguments, frozen=True):
+    path: Annotated[str, about("From the project's root. Missing folders are made.")]
+    content: Annotated[str, about("The whole file.")]
+
+
+class EditFile(Arguments, frozen=True):
+    path: Annotated[str, about("From the project's root.")]
+    old: Annotated[str, about("The exact text to replace, without line numbers.")]
+    new: Annotated[str, about("The text to put in its place.")]
+    replace_all: Annotated[bool, about("Replace every occurrence, as for a rename.")] = False
+
+
+def write_file(bench: Bench, given: WriteFile) -> str:
+    path = bench.bounds.writable(given.path)
+    content = bench.bounds.read(path)
+    file = TextFile.of(content or b"")
+    text = file.with_own_line_ends(given.content.removeprefix("\ufeff" * bool(file.mark)))
+    remarks = _save(bench, path, content, text)
+    return f"Wrote {path} ({len(lines_of(text))} lines).{remarks}"
+
+
+def edit_file(bench: Bench, given: EditFile) -> str:
+    path = bench.bounds.writable(given.path)
+    if (content := bench.bounds.read(path)) is None:
+        raise missing(bench, path)
+    file, old = TextFile.of(content), given.old.replace("\r\n", "\n")
+    if not old or given.old == given.new:
+        raise ToolError("`old` must be some text of the file, and `new` must differ from it.")
+    places = _places(file.plain, old)
+    if not places:
+        raise ToolError(explain_miss(bench.masker.mask(file.plain), old))
+    lines = ", ".join(str(file.plain.count("\n", 0, place) + 1) for place in places[:10])
+    if len(places) > 1 and not given.replace_all:
+        raise ToolError(
+            f"`old` occurs {len(places)} times, at lines {lines}. Add neighbouring lines until it "
+            "occurs once, or set replace_all."
+        )
+    new = file.with_own_line_ends(given.new)
+    pattern = r"\r?\n".join(map(re.escape, old.split("\n")))
+    text, count = re.subn(pattern, lambda _: new, file.text)
+    remarks = _save(bench, path, content, text)
+    return f"Edited {path} {f'at line {lines}' if count == 1 else f'in {count} places'}.{remarks}"
+
+
+def _places(text: str, old: str) -> list[int]:
+    """Where `old` starts. Two places that overlap are as ambiguous as two that do not."""
+    places = [found.start() for found in re.finditer(re.escape(old), text)]
+    if len(places) == 1 and (second := text.find(old, places[0] + 1)) > 0:
+        places.append(second)
+    return places
+
+
+def _save(bench: Bench, path: PurePosixPath, before: bytes | None, text: str) -> str:
+    """Write the text if the owner agrees, and return what the model should also know."""
+    file = TextFile.of(before or b"")
+    if text.count(MASK) > file.text.count(MASK):
+        raise Blocked(
+            f"the text for {path} holds `{MASK}`, which stands for a secret that is hidden.",
+            "Use edit_file on the text around it, and leave the secret where it is.",
+        )
+    content = file.encode(text)
+    in_scope = is_temporary(path) or bench.scope.allows(str(path))
+    approval = None
+    if bench.step.mode != "auto":
+        diff = bench.masker.mask(_diff(shown(str(path)), file.text, text))
+        approval = edit_approval(bench.step, shown(str(path)), diff, in_scope=in_scope)
+    note = bench.begin(approval)
+    if approval and bench.bounds.read(path) != before:
+        raise ToolError(f"{path} changed while the owner was asked. Read it again.")
+    bench.bounds.write(path, content)
+    hide_from_git(bench.assignment.copy.tmp)
+    if in_scope:
+        return note
+    return (
+        f"{note}\nWarning: {path} is outside your files, so work that changes it will be sent "
+        "back. Undo this, and say in your report what you need there."
+    )
+
+
+def _diff(path: str, before: str, after: str) -> str:
+    old, new = (lines_of(text.replace("\r\n", "\n")) for text in (before, after))
+    rows = difflib.unified_diff(old, new, f"a/{path}", f"b/{path}", lineterm="")
+    return "\n".join(rows) or "(No line's text changes.)"
+
+
+WRITE_FILE = Tool(
+    "write_file",
+    "Create a text file, or replace all of one. To change part of a file, use edit_file.",
+    WriteFile,
+    write_file,
+    "edits",
+    "writing {path}",
+)
+EDIT_FILE = Tool(
+    "edit_file",
+    "Replace one piece of text in a file that you have read. `old` must occur exactly once, with "
+    "the same indentation. Line ends and encoding are kept for you.",
+    EditFile,
+    edit_file,
+    "edits",
+    "editing {path}",
+)

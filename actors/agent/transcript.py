@@ -1,0 +1,210 @@
+"""A conversation's whole state: one synced line for each thing that happened."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelMessagesTypeAdapter,
+    ModelRequest,
+    ModelResponse,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
+
+from duscode.actors.agent.assignment import Ending
+from duscode.protocol.errors import DuscodeError
+
+VERSION = 1
+INTERRUPTED = (
+    "Interrupted: Duscode stopped while this was under way, so it may have taken effect in whole, "
+    "in part or not at all. It was not run again. Look at the files before you go on."
+)
+_NOT_RUN = "Not run: the turn ended before this call."
+
+
+class Line(Struct, frozen=True, tag=str.lower, omit_defaults=True):
+    """One line of the file."""
+
+
+class Opened(Line, frozen=True):
+    version: int
+
+
+class Began(Line, frozen=True):
+    turn: str
+    prompt: str
+
+
+class Paid(Struct, frozen=True):
+    charge: int
+    usd: float
+    seconds: float
+
+
+class Answered(Line, frozen=True):
+    """The model's reply, in the model library's own format."""
+
+    reply: msgspec.Raw
+    paid: Paid
+
+
+class Started(Line, frozen=True):
+    """The first open call is about to change something, and must not be made twice."""
+
+
+class Returned(Line, frozen=True):
+    """The result of the first open call."""
+
+    text: str
+    failed: bool = False
+    seconds: float = 0
+    ending: Ending | None = None
+
+
+class Reminded(Line, frozen=True):
+    text: str
+
+
+class Compacted(Line, frozen=True):
+    """From here on, this text stands for all that came before."""
+
+    text: str
+    paid: Paid | None = None
+
+
+class Ended(Line, frozen=True):
+    ending: Ending
+
+
+Record = Opened | Began | Answered | Started | Returned | Reminded | Compacted | Ended
+_DECODER: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
+
+
+@dataclass
+class Turn:
+    name: str = ""
+    steps: int = 0
+    seconds: float = 0
+    """Time spent in model calls and commands. Waits do not count."""
+    reminders: int = 0
+    """Reminders since the last tool call."""
+    failures: Counter[str] = field(default_factory=Counter)
+    """How often each call has failed since something was last changed."""
+    failures_in_a_row: int = 0
+
+
+class Transcript:
+    """Loading the file and adding to it go through one fold, so a resumed agent is the same."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.messages: list[ModelMessage] = []
+        self.prompts: list[str] = []
+        self.endings: dict[str, Ending] = {}
+        self.turn = Turn()
+        self.open_calls: list[ToolCallPart] = []
+        self.started = False
+        self.calls_closed = 0
+        self.reply: ModelResponse | None = None
+        """The model's latest reply, until it is due to speak again."""
+        self.cut_replies = 0
+        self.paid: Paid | None = None
+        self._load()
+
+    def add(self, record: Record, reply: ModelResponse | None = None) -> None:
+        """`reply` is the reply that an `Answered` stands for, as it came."""
+        flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
+        with open(os.open(self.path, flags, 0o600), "ab") as file:
+            file.write(msgspec.json.encode(record) + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+        self._fold(record, reply)
+
+    def _load(self) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        content = self.path.read_bytes() if self.path.exists() else b""
+        *lines, torn = content.split(b"\n")
+        for number, line in enumerate(lines, 1):
+            try:
+                self._fold(_DECODER.decode(line))
+            except (ValueError, IndexError) as error:
+                raise DuscodeError(
+                    f"Line {number} of the conversation in {self.path} cannot be read: {error}. "
+                    "Move the file away, and the agent starts afresh with its files as they are."
+                ) from None
+        if torn:
+            os.truncate(self.path, len(content) - len(torn))
+        if not lines:
+            self.add(Opened(VERSION))
+
+    def _fold(self, record: Record, reply: ModelResponse | None = None) -> None:
+        match record:
+            case Opened(version) if version > VERSION:
+                raise DuscodeError(f"{self.path} was written by a newer Duscode. Update Duscode.")
+            case Began(name, prompt):
+                while self.open_calls:
+                    self._close(Returned(INTERRUPTED if self.started else _NOT_RUN, failed=True))
+                self.turn = Turn(name)
+                self.prompts.append(prompt)
+                self._tell(UserPromptPart(prompt))
+            case Answered(raw, paid):
+                self._hear(reply or ModelMessagesTypeAdapter.validate_json(bytes(raw))[0])
+                self._count(paid)
+            case Started():
+                self.started = True
+            case Returned():
+                self._close(record)
+            case Reminded(text):
+                self.turn.reminders += 1
+                self._tell(UserPromptPart(text))
+            case Compacted(text, paid):
+                self.messages = []
+                self._tell(UserPromptPart(text))
+                self._count(paid)
+            case Ended(ending):
+                self.endings[self.turn.name] = ending
+
+    def _hear(self, reply: ModelMessage) -> None:
+        assert isinstance(reply, ModelResponse)
+        self.reply, self.open_calls = reply, reply.tool_calls
+        self.cut_replies += reply.finish_reason == "length"
+        if reply.tool_calls or (reply.text or "").strip():
+            self.messages.append(reply)
+
+    def _count(self, paid: Paid | None) -> None:
+        self.paid = paid or self.paid
+        self.turn.steps += 1
+        self.turn.seconds += paid.seconds if paid else 0
+
+    def _close(self, result: Returned) -> None:
+        call, turn = self.open_calls.pop(0), self.turn
+        if result.failed:
+            turn.failures[signature(call)] += 1
+        elif self.started:
+            turn.failures.clear()
+        turn.failures_in_a_row = turn.failures_in_a_row + 1 if result.failed else 0
+        turn.seconds, turn.reminders = turn.seconds + result.seconds, 0
+        self.started, self.calls_closed = False, self.calls_closed + 1
+        if result.ending:
+            self.endings[turn.name] = result.ending
+        self._tell(ToolReturnPart(call.tool_name, result.text, call.tool_call_id))
+
+    def _tell(self, part: UserPromptPart | ToolReturnPart) -> None:
+        """The results of one reply's calls share a message, as providers require."""
+        last = self.messages[-1] if self.messages else None
+        if isinstance(last, ModelRequest) and isinstance(part, ToolReturnPart):
+            self.messages[-1] = ModelRequest([*last.parts, part])
+        else:
+            self.messages.append(ModelRequest([part]))
+        if not self.open_calls:
+            self.reply = None
+
+
+def signature(call: ToolCallPart) -> str:
+    return f"{call.tool_name} {call.args_as_json_str()}"

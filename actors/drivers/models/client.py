@@ -1,0 +1,132 @@
+"""Makes one streamed model call at a time. Retrying is the caller's business."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import httpx2
+from pydantic_ai.direct import model_request_stream
+from pydantic_ai.messages import InstructionPart, ModelMessage, ModelResponse
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.models.anthropic import AnthropicModel
+from pydantic_ai.models.google import GoogleModel
+from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+from pydantic_ai.profiles.openai import OpenAIModelProfile
+from pydantic_ai.providers.anthropic import AnthropicProvider
+from pydantic_ai.providers.google import GoogleProvider
+from pydantic_ai.providers.openai import OpenAIProvider
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
+
+from duscode.actors.drivers.models.endpoints import VENDORS, Endpoint
+from duscode.actors.drivers.models.failures import ModelFailure, Trouble, failure_from
+from duscode.actors.drivers.models.transport import http_client
+
+REQUEST_SECONDS = 1200
+# OpenAI's reasoning models take tools only there, and say so, also through a gateway.
+_USE_RESPONSES = "/v1/responses"
+
+
+@dataclass(frozen=True)
+class Request:
+    instructions: str
+    messages: Sequence[ModelMessage]
+    tools: Sequence[ToolDefinition]
+    input_tokens: int
+    """An estimate, on the high side."""
+    output_limit: int
+
+
+class ModelClient:
+    """Keeps its connections open until `close`. For one thread, which has no event loop running."""
+
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self._environment = environment
+        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        self._models: dict[str, Model] = {}
+        self._connections = contextlib.AsyncExitStack()
+
+    def close(self) -> None:
+        with self._runner:
+            self._runner.run(self._connections.aclose())
+
+    def context_window(self, endpoint: Endpoint) -> int | None:
+        with contextlib.suppress(ModelFailure):
+            return self._model(endpoint).context_window
+        return None
+
+    def call(
+        self, endpoint: Endpoint, request: Request, heartbeat: Callable[[], None]
+    ) -> ModelResponse:
+        """The whole reply. Raises `ModelFailure` for anything less."""
+        try:
+            return self._runner.run(stream_reply(self._model(endpoint), request, heartbeat))
+        except ModelFailure as failure:
+            if endpoint.wire != "chat" or _USE_RESPONSES not in str(failure):
+                raise
+        del self._models[endpoint.name]
+        return self.call(replace(endpoint, wire="responses"), request, heartbeat)
+
+    def _model(self, endpoint: Endpoint) -> Model:
+        if endpoint.name not in self._models:
+            try:
+                http = http_client(endpoint, self._environment)
+                self._connections.push_async_callback(http.aclose)
+                self._models[endpoint.name] = build_model(endpoint, http)
+            except (OSError, ValueError, ImportError, httpx2.InvalidURL) as error:
+                problem = f"Its address, or the run's proxy or CA setting, is unusable: {error}"
+                raise ModelFailure(Trouble.UNREACHABLE, problem) from error
+        return self._models[endpoint.name]
+
+
+def build_model(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
+    name, key, url = endpoint.model, endpoint.key or "none", endpoint.url
+    if endpoint.wire == "anthropic":
+        anthropic = AnthropicProvider(api_key=key, base_url=url, http_client=http)
+        return AnthropicModel(name, provider=anthropic)
+    if endpoint.wire == "google":
+        google = GoogleProvider(api_key=key, base_url=url, http_client=http)
+        return GoogleModel(name, provider=google)
+    openai = OpenAIProvider(api_key=key, base_url=url, http_client=http)
+    if endpoint.wire == "responses":
+        return OpenAIResponsesModel(name, provider=openai)
+    profile = OpenAIModelProfile(
+        # Without this, a stream that was cut looks finished.
+        openai_chat_streaming_requires_finish_reason=True,
+        # The library goes by the model's name, but only the server knows whether this holds.
+        openai_chat_function_tools_require_reasoning_off=False,
+        openai_chat_supports_max_completion_tokens=endpoint.provider in VENDORS,
+    )
+    return OpenAIChatModel(name, provider=openai, profile=profile)
+
+
+async def stream_reply(
+    model: Model, request: Request, heartbeat: Callable[[], None]
+) -> ModelResponse:
+    settings = ModelSettings(
+        max_tokens=request.output_limit,
+        max_retries=0,
+        cache=True,
+        request_timeout=REQUEST_SECONDS,
+        # By default it is put in front of the instructions when first needed, which voids caches.
+        framing_announcement="always",
+    )
+    parameters = ModelRequestParameters(
+        function_tools=list(request.tools),
+        instruction_parts=[InstructionPart(request.instructions)],
+    )
+    streaming = False
+    try:
+        async with model_request_stream(
+            model, request.messages, model_settings=settings, model_request_parameters=parameters
+        ) as stream:
+            async for _ in stream:
+                streaming = True
+                heartbeat()
+            reply = stream.get()
+    except Exception as error:  # A server that breaks its format can raise anything in an SDK.
+        raise failure_from(error, streaming=streaming) from error
+    if reply.state != "complete":
+        raise ModelFailure(Trouble.CUT, "The stream ended before the reply did.", billed=True)
+    return reply

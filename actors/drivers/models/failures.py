@@ -1,0 +1,73 @@
+"""Sorts a failed model call by what can be done about it."""
+
+import re
+from enum import Enum
+
+from pydantic_ai import exceptions as errors
+
+_OVERFLOW = re.compile(r"context[ _](size|length|window)|request_too_large", re.IGNORECASE)
+_LONGEST_MESSAGE = 600
+
+
+class Trouble(Enum):
+    """Each value completes a sentence that starts with the model's name."""
+
+    RATE_LIMIT = "is rate limited"
+    OUTAGE = "is overloaded or failing"
+    UNREACHABLE = "cannot be reached"
+    CUT = "broke off its reply"
+    OVERFLOW = "cannot take in this much text"
+    NO_CREDIT = "has no credit or quota left"
+    BAD_KEY = "refused the key"
+    UNKNOWN_MODEL = "is not known to its provider"
+    REJECTED = "rejected the request"
+
+
+_TROUBLES = (
+    (errors.ModelQuotaExceededError, Trouble.NO_CREDIT),
+    (errors.ModelRateLimitError, Trouble.RATE_LIMIT),
+    (errors.ModelContextWindowExceededError, Trouble.OVERFLOW),
+    (errors.ModelAuthenticationError, Trouble.BAD_KEY),
+    (errors.ModelNotFoundError, Trouble.UNKNOWN_MODEL),
+    (errors.ModelRequestRejectedError, Trouble.REJECTED),
+    (errors.UserError, Trouble.REJECTED),
+    (errors.ModelConnectionError, Trouble.UNREACHABLE),
+)
+
+
+class ModelFailure(Exception):
+    """A call gave no usable reply. The message holds the provider's own words, unmasked."""
+
+    def __init__(
+        self,
+        trouble: Trouble,
+        message: str,
+        *,
+        retry_after: float | None = None,
+        billed: bool = False,
+    ) -> None:
+        super().__init__(message)
+        self.trouble = trouble
+        self.retry_after = retry_after
+        self.billed = billed
+        """The model had started on the request, so the provider may charge for it."""
+
+
+def failure_from(error: Exception, *, streaming: bool) -> ModelFailure:
+    """`streaming` says whether part of a reply had arrived."""
+    trouble = next((t for kind, t in _TROUBLES if isinstance(error, kind)), Trouble.OUTAGE)
+    message = str(error)
+    if trouble is Trouble.REJECTED and _OVERFLOW.search(message):
+        trouble = Trouble.OVERFLOW
+    if trouble is Trouble.UNREACHABLE:
+        message += f" ({_root_cause(error)!r})"
+        if streaming or getattr(error, "phase", None) == "read":
+            trouble = Trouble.CUT
+    retry_after = getattr(error, "retry_after", None)
+    return ModelFailure(
+        trouble, message[:_LONGEST_MESSAGE], retry_after=retry_after, billed=streaming
+    )
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    return _root_cause(error.__cause__) if error.__cause__ else error

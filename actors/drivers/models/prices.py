@@ -1,0 +1,28 @@
+"""What a model call costs, in USD. None always means that the price is not known."""
+
+from genai_prices import Usage, calc_price
+from pydantic_ai.usage import RequestUsage
+
+from duscode.actors.drivers.models.endpoints import VENDORS, Endpoint
+
+
+def cost_of(endpoint: Endpoint, usage: RequestUsage | Usage) -> float | None:
+    if price := endpoint.price:
+        read, written = usage.input_tokens or 0, usage.output_tokens or 0
+        return (read * price.input + written * price.output) / 1e6
+    try:
+        if endpoint.provider in VENDORS:
+            found = calc_price(usage, endpoint.model, provider_id=endpoint.provider)
+        else:
+            found = calc_price(usage, endpoint.model, provider_api_url=endpoint.url)
+    except LookupError:
+        return None
+    return float(found.total_price)
+
+
+def most_for(endpoint: Endpoint, input_tokens: int, output_tokens: int) -> float | None:
+    """The cost with nothing read from the cache and all written to it, which is the dearest."""
+    usage = Usage(
+        input_tokens=input_tokens, cache_write_tokens=input_tokens, output_tokens=output_tokens
+    )
+    return cost_of(endpoint, usage)

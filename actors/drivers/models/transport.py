@@ -1,0 +1,67 @@
+"""HTTP for model calls, with the proxy and CA settings of the run, not those of this process."""
+
+import contextlib
+import json
+import ssl
+import urllib.request
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+import httpx2
+
+from duscode.actors.drivers.models.endpoints import Endpoint
+
+SILENCE_SECONDS = 540
+_CA_FILES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+
+
+def http_client(endpoint: Endpoint, environment: Mapping[str, str]) -> httpx2.AsyncClient:
+    """Raises `OSError`, `ValueError` or `ImportError` for a CA file or proxy that is unusable."""
+    kind = _ChatTransport if endpoint.wire == "chat" else httpx2.AsyncHTTPTransport
+    proxy = proxy_for(endpoint.url, environment)
+    transport = kind(verify=_trusted(environment), proxy=proxy, trust_env=False)
+    timeout = httpx2.Timeout(SILENCE_SECONDS, connect=15)
+    return httpx2.AsyncClient(transport=transport, timeout=timeout, trust_env=False)
+
+
+def proxy_for(url: str, environment: Mapping[str, str]) -> str | None:
+    def setting(name: str) -> str:
+        return environment.get(f"{name}_proxy") or environment.get(f"{name.upper()}_PROXY", "")
+
+    address = urlsplit(url)
+    proxy = setting(address.scheme) or setting("all")
+    bypass = urllib.request.proxy_bypass_environment  # type: ignore[attr-defined]
+    local = address.hostname in ("localhost", "127.0.0.1", "::1")
+    if not proxy or local or bypass(address.netloc, {"no": setting("no")}):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _trusted(environment: Mapping[str, str]) -> ssl.SSLContext | bool:
+    file = next(filter(None, map(environment.get, _CA_FILES)), None)
+    folder = environment.get("SSL_CERT_DIR") or None
+    return ssl.create_default_context(cafile=file, capath=folder) if file or folder else True
+
+
+class _ChatTransport(httpx2.AsyncHTTPTransport):
+    """Some compatible servers ignore `stream`. Their one body becomes a stream of one chunk."""
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        response = await super().handle_async_request(request)
+        if response.status_code != 200 or "json" not in response.headers.get("content-type", ""):
+            return response
+        body = await response.aread()
+        # What is not a completion is left for the library to refuse.
+        with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
+            body = b"data: %b\n\ndata: [DONE]\n\n" % _as_chunk(body)
+        return httpx2.Response(200, headers={"content-type": "text/event-stream"}, content=body)
+
+
+def _as_chunk(body: bytes) -> bytes:
+    completion = json.loads(body)
+    for choice in completion.get("choices", ()):
+        choice["delta"] = choice.pop("message")
+        choice["finish_reason"] = choice.get("finish_reason") or "stop"
+        for index, call in enumerate(choice["delta"].get("tool_calls") or ()):
+            call["index"] = index
+    return json.dumps(completion | {"object": "chat.completion.chunk"}).encode()

@@ -1,0 +1,3 @@
+from tests.support.agents import studio
+
+__all__ = ["studio"]
