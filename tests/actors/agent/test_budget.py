@@ -1,0 +1,105 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from duscode.actors.agent.assignment import Halted, Replied
+from duscode.protocol.cards import Answer
+from tests.support.agents import RecordingDesk
+from tests.support.model_server import Reply, call
+
+DEAR = Reply(calls=[call("list_files", glob="*")], usage=(1000, 8000))
+"""$0.123, which is nearly all that a call reserves."""
+
+
+def three_at_once(studio, desk, **options):
+    with ThreadPoolExecutor(3) as pool:
+        turns = [pool.submit(studio.run, name=name, desk=desk(), **options) for name in "abc"]
+        return [turn.result() for turn in turns]
+
+
+def test_three_workers_stay_within_the_runs_budget_and_share_one_card(studio):
+    studio.server.script = lambda request: DEAR
+    desks = [RecordingDesk() for _ in range(3)]
+    for desk in desks:
+        desk.answers = ["stop"]
+
+    endings = three_at_once(studio, iter(desks).__next__, budget=1)
+
+    assert all(isinstance(ending, Halted) for ending in endings)
+    assert 0.85 < studio.server.cost() <= 1
+    assert sum(desk.cost for desk in desks) == pytest.approx(studio.server.cost())
+    assert len({card for desk in desks for card in desk.cards}) == 1
+
+
+def test_more_raises_the_cap_once_however_many_hear_it(studio):
+    together, cards = threading.Barrier(3, timeout=20), set()
+
+    class Desk(RecordingDesk):
+        def ask(self, question):
+            cards.add(question.question)
+            together.wait()
+            return Answer("card", "more" if "$0.00" in question.question else "stop")
+
+    studio.server.script = lambda request: DEAR
+    three_at_once(studio, Desk, budget=0)
+
+    assert sorted(card.split(":")[0][-5:] for card in cards) == ["$0.00", "$1.00"]
+    assert 0.85 < studio.server.cost() <= 1
+
+
+def test_a_call_waits_with_no_card_when_only_a_reservation_is_in_the_way(studio):
+    waiting = threading.Event()
+
+    class Desk(RecordingDesk):
+        def waiting(self, wait):
+            if wait.what == "budget":
+                waiting.set()
+            return super().waiting(wait)
+
+    studio.server.script = lambda request: waiting.wait(20) and "Done."
+
+    assert three_at_once(studio, Desk, budget=0.2) == [Replied("Done.")] * 3
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"taskBudgetUsd": 0.3}, "The task of adder"),
+        ({"workers": {"perTaskUsd": 0.3}}, "The task of adder"),
+        ({"role": "lead", "taskBudgetUsd": 0.3, "workers": {"perTaskUsd": 9}}, "The task of Dus"),
+        ({"dailyBudgetUsd": 0.3}, "Today's work"),
+        ({"budget": 0.3}, "This run"),
+    ],
+)
+def test_each_cap_stops_the_work_and_can_be_raised_after_a_stop(studio, options, words):
+    studio.desk.answers = ["stop", "more"]
+
+    assert studio.run(DEAR, DEAR, **options).reason.startswith(f"{words} has reached its budget")
+    assert studio.run("Done.", **options) == Replied("Done.")
+    assert [card.kind for card in studio.desk.cards] == ["budget", "budget"]
+
+
+def test_the_reviewer_counts_against_the_task_and_other_runs_against_the_day(studio):
+    studio.desk.answers = ["stop", "stop"]
+    studio.run(DEAR, "Done.")
+
+    assert isinstance(studio.run(role="reviewer", taskBudgetUsd=0.2), Halted)
+    assert isinstance(studio.run(run="run-2", dailyBudgetUsd=0.2), Halted)
+
+
+def test_an_unknown_price_is_said_once_for_a_run(studio):
+    studio.settings["models"]["standard"] = "local:unpriced"
+
+    studio.run(DEAR, "Done.")
+    studio.run("Done.", name="other")
+
+    ((topic, text),) = studio.desk.notices
+    assert topic == "cost"
+    assert "local:unpriced is not known" in text
+
+
+def test_a_reply_with_no_usage_is_estimated(studio):
+    studio.run(Reply("Done.", usage=(0, 0)))
+
+    assert studio.desk.cost > 0
