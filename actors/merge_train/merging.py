@@ -97,7 +97,13 @@ def both_histories(git: Git, ours: str, theirs: str, paths: Sequence[str]) -> st
 
 
 def _history(git: Git, other: str, side: str, paths: Sequence[str]) -> str:
-    log = ("rev-list", "--first-parent", f"--max-count={_MAX_COMMITS}", "--no-commit-header")
+    log = (
+        "rev-list",
+        "--first-parent",
+        "--full-history",
+        f"--max-count={_MAX_COMMITS}",
+        "--no-commit-header",
+    )
     messages = git.text(*log, "--format=%h %w(0,0,4)%B", f"{other}..{side}", "--", *paths)
     base = git.text("merge-base", other, side)
     change = git.text("diff-tree", "-r", "-p", "-M", base, side, "--", *paths)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from duscode.actors.merge_train.joins.hunks import (
@@ -72,19 +72,28 @@ def _shared_opening(place: Place, ours: Lines, theirs: Lines) -> int:
     """How many lines open both sides and belong there once: a title, a table, a file's header."""
     size = shared_start(ours, theirs)
     if place.kind is Kind.CODE:
-        # Stop at a blank line before the first definition, so that no definition is shared in part.
-        header = list(takewhile(lambda line: not _begins_definition(line), ours[:size]))
-        blanks = (index for index, line in enumerate(header, 1) if not line.strip())
-        return max(blanks, default=0) if place.new_file else 0
+        return _header(ours[:size]) if place.new_file else 0
     opening = outline(place.kind, ours[:size])
     if place.new_file or not opening:
         return size if opening else 0
     if place.kind is Kind.SECTIONS:
-        return size if opening[-1].depth == 0 and opening[-1].names else 0
+        table = next(index for index, line in enumerate(ours, 1) if line.strip())
+        return table if opening[0].depth == 0 and opening[0].names else 0
     # One numbered release or decision with two texts needs someone's judgement.
     headings = all(line.depth < BODY and not re.search(r"\d", line.text) for line in opening)
     rests = [outline(place.kind, side[size:]) for side in (ours, theirs)]
     return size if place.kind is Kind.PROSE and headings and all(map(_is_log, rests)) else 0
+
+
+def _header(lines: Lines) -> int:
+    """Ends at a blank line before the first definition, so that none is shared in part."""
+    header = list(takewhile(lambda line: not _begins_definition(line), lines))
+    ends = (
+        i
+        for i, (line, after) in enumerate(pairwise(header), 1)
+        if line.strip() and not after.strip()
+    )
+    return max(ends, default=0)
 
 
 def _begins_definition(text: str) -> bool:
@@ -118,6 +127,7 @@ def _imports_first(place: Place, ours: Lines, theirs: Lines) -> Lines:
     if any(_continues_a_block(side) for side, own in ((ours, first), (theirs, second)) if not own):
         return _in_order(place, first + ours, second + theirs)
     known = set(_filled(first))
+    second = second[shared_start(first, second) :]
     second = tuple(line for line in second if line.rstrip() not in known)
     imports = _in_order(place._replace(new_file=False), first, second)
     return imports + join_hunk(place._replace(before=()), Sides((), ours, theirs))

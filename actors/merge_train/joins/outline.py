@@ -59,7 +59,7 @@ _UNDERLINE = re.compile(r"""([=\-~^+*#"])\1{2,}$""")
 _HASH_HEADING = re.compile(r"(#{1,6}|={1,6})\s+(\S.*)")
 _ENTRY_ID = re.compile(r"[-*+|\s\[_]*([A-Z]{1,6}-\d+)[\]*_\s]*[:|.\u2013\u2014]|(\[[^\]]+\]):\s")
 _HEADING_ID = re.compile(r"\W*([A-Z]{1,6}-\d+\b|(?:[Vv]ersion |v)?\d+\.\d+[\w.-]*(?=\]|$| [-/(]))")
-_ADDRESS = re.compile(r"<([^<>\s]+@[^<>\s]+)>")
+_PERSON = re.compile(r"^[^#<]+?(?= <\S+@)|(?<=<)[^<>\s]+@[^<>\s]+(?=>)")
 
 
 class Line(NamedTuple):
@@ -106,7 +106,7 @@ def _line(kind: Kind, line: str) -> Line:
     text = line.strip()
     start = text[:_LONGEST_LINE]
     if kind is Kind.LIST:
-        return Line(text, 0, frozenset(_ADDRESS.findall(start)))
+        return Line(text, 0, frozenset(_PERSON.findall(start)))
     if kind is Kind.SECTIONS and line.startswith("["):
         return Line(text, 0, frozenset(() if text.startswith("[[") else [text]))
     depth = len(line) - len(line.lstrip()) + (BODY if kind is Kind.SECTIONS else 0)

@@ -94,8 +94,23 @@ def _two_upcoming_releases(kind: Kind, first: Side, second: Side) -> str | None:
 
 
 def _is_upcoming(line: Line) -> bool:
-    words = _words(line.text[:80])
-    return "unreleased" in words and (line.depth < BODY or len(words) == 1)
+    return line.depth < BODY and "unreleased" in _words(line.text[:80])
+
+
+def _loose_heading(kind: Kind, first: Side, second: Side) -> str | None:
+    if kind is Kind.PROSE and all(side[-1].depth < BODY for side in (first, second)):
+        numbered = all(re.search(r"\b[A-Z]+-[A-Z\d]|\d", side[-1].text) for side in (first, second))
+        if not numbered and first[-1].depth == second[-1].depth == 1:
+            return "both sides gave the text below a title"
+    return None
+
+
+def _cut_block(kind: Kind, first: Side, second: Side) -> str | None:
+    """Where the sides start at different depths, the place of a half block is a guess."""
+    halves = any(side[0].depth > outermost(side)[0].depth for side in (first, second))
+    if kind is Kind.CODE and halves and first[0].depth != second[0].depth:
+        return "one side ends a block and opens another, just where the other side adds"
+    return None
 
 
 def _two_docstrings(kind: Kind, first: Side, second: Side) -> str | None:
@@ -137,13 +152,13 @@ def _peers(first: Side, second: Side) -> tuple[list[Line], list[Line]]:
 
 
 def _gist(kind: Kind, line: Line) -> str:
-    """Empty for the lines that different additions share by nature: braces, keywords, comments."""
+    """Empty for the lines that different additions share by nature: braces, keywords, pragmas."""
     words = _words(line.text)
     if kind is Kind.LIST:
         return "" if line.is_comment else line.text.strip("/")
     if kind is Kind.PROSE:
         return " ".join(words) if len(words) > 2 and not line.text.startswith("..") else ""
-    if len(words) < 3 or line.is_annotation or line.is_comment or line.text[0] in "<)]}[":
+    if len(words) < (8 if line.is_comment else 3) or line.is_annotation or line.text[0] in "<)]}[":
         return ""
     return "".join(line.text.split()).replace("'", '"')
 
@@ -162,6 +177,8 @@ _RULES: tuple[Callable[[Kind, Side, Side], str | None], ...] = (
     _loose_annotation,
     _unreachable,
     _two_upcoming_releases,
+    _loose_heading,
+    _cut_block,
     _two_docstrings,
     _shared_variable,
     _ordered_steps,

@@ -8,6 +8,9 @@ from duscode.actors.drivers.git import Git, shown
 from duscode.actors.merge_train.numbering.allocator import Allocator
 from duscode.actors.merge_train.numbering.change import Change
 from duscode.actors.merge_train.numbering.decisions import number_decisions
+from duscode.actors.merge_train.numbering.files import number_files
+from duscode.actors.merge_train.numbering.parents import point_at_latest
+from duscode.actors.merge_train.numbering.references import follow
 from duscode.protocol.places import Places
 
 
@@ -28,5 +31,9 @@ def assign_numbers(
     """
     change = Change(git, tip, tree, also_above)
     allocator = Allocator(places.state / "numbers.sqlite", owner)
-    given = number_decisions(change, allocator, {})
+    renames = number_files(change, allocator)
+    follow(change, renames)
+    given = [f"{rename.path} is now {rename.new}" for rename in renames]
+    given += point_at_latest(change)
+    given += number_decisions(change, allocator, renames)
     return Numbered(change.write(), tuple(map(shown, given)))

@@ -1,15 +1,14 @@
 """What one track added to the tip, and the rewrites that numbering makes to it."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from io import BytesIO
+from itertools import groupby
 
 from duscode.actors.drivers.git import Entry, Git
 
 _FILE_MODES = ("100644", "100755")
-_LINE = re.compile(r".+")
 
 
 class Change:
@@ -25,6 +24,7 @@ class Change:
         self.moves: dict[str, str] = {}
         self._old_blobs: dict[str, str] = {}
         self._blobs: dict[str, str] = {}
+        self._listings: dict[tuple[str, str], dict[str, Entry]] = {}
         self._rewritten: dict[str, str] = {}
         rows = git.paths("diff-tree", "-r", "-z", "--no-renames", tip, tree)
         for facts, path in zip(rows[::2], rows[1::2], strict=True):
@@ -45,9 +45,13 @@ class Change:
 
     def listing(self, revision: str, folder: str) -> dict[str, Entry]:
         """What a folder holds directly, by name."""
-        rows = self.git.paths("ls-tree", "-z", "--full-tree", revision, "--", f"{folder or '.'}/")
-        pairs = (row.split("\t", 1) for row in rows)
-        return {path.rpartition("/")[2]: Entry(*facts.split()[::2]) for facts, path in pairs}
+        if (revision, folder) not in self._listings:
+            command = ("ls-tree", "-z", "--full-tree", revision, "--", f"{folder or '.'}/")
+            rows = (row.split("\t", 1) for row in self.git.paths(*command))
+            self._listings[revision, folder] = {
+                path.rpartition("/")[2]: Entry(*facts.split()[::2]) for facts, path in rows
+            }
+        return self._listings[revision, folder]
 
     def read_blobs(self, blobs: Iterable[str]) -> list[str]:
         """Their text, fetched in one call. A binary file reads as empty."""
@@ -61,28 +65,28 @@ class Change:
         return [self._blobs[blob] for blob in blobs]
 
     def load(self, paths: Iterable[str]) -> None:
-        """Fetches both versions of these files at once, ahead of `text` and `old_text`."""
+        """Fetches both versions of these files at once, ahead of `text` and `old_lines`."""
         pairs = ((self.files[path].blob, self._old_blobs.get(path)) for path in paths)
         self.read_blobs(blob for pair in pairs for blob in pair if blob)
 
     def text(self, path: str) -> str:
         return self._rewritten.get(path) or self.read_blobs([self.files[path].blob])[0]
 
-    def old_text(self, path: str) -> str:
-        return self.read_blobs([self._old_blobs[path]])[0] if path in self._old_blobs else ""
-
-    def added_lines(self, path: str) -> list[str]:
-        old = self._old_lines(path)
-        return [line for line in self.text(path).split("\n") if line.rstrip() not in old]
+    def old_lines(self, path: str) -> set[str]:
+        """Those of the tip's version that are not blank, without their line ends."""
+        text = self.read_blobs([self._old_blobs[path]])[0] if path in self._old_blobs else ""
+        return {line.rstrip() for line in text.split("\n")} - {""}
 
     def rewrite(self, path: str, text: str) -> None:
         if text != self.text(path):
             self._rewritten[path] = text
 
-    def rewrite_added_lines(self, path: str, rewrite: Callable[[str], str]) -> None:
-        old = self._old_lines(path)
-        text = _LINE.sub(lambda m: m[0] if m[0].rstrip() in old else rewrite(m[0]), self.text(path))
-        self.rewrite(path, text)
+    def rewrite_added(self, path: str, rewrite: Callable[[str], str]) -> None:
+        """Applies `rewrite` to each run of lines that the tip's version of the file lacks."""
+        old = self.old_lines(path)
+        runs = groupby(self.text(path).split("\n"), lambda line: line.rstrip() in old)
+        texts = ((is_old, "\n".join(lines)) for is_old, lines in runs)
+        self.rewrite(path, "\n".join(text if is_old else rewrite(text) for is_old, text in texts))
 
     def write(self) -> str:
         """The tree with all rewrites and moves."""
@@ -103,9 +107,6 @@ class Change:
         command = ("grep", *options, *pattern, *revisions, "--", *within)
         found = self.git.run(*command, allow=(0, 1), env={"GIT_LITERAL_PATHSPECS": "0"})
         return os.fsdecode(found.out).split("\n")[:-1]
-
-    def _old_lines(self, path: str) -> set[str]:
-        return {line.rstrip() for line in self.old_text(path).split("\n")}
 
 
 def _decoded(content: bytes) -> str:

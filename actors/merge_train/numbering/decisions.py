@@ -6,20 +6,27 @@ name, where other entries have that prefix and a number. All else is ordinary te
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from duscode.actors.merge_train.numbering.allocator import Allocator
 from duscode.actors.merge_train.numbering.change import Change
+from duscode.actors.merge_train.numbering.files import Rename
+from duscode.actors.merge_train.numbering.names import (
+    DECISIONS,
+    NOT_THE_PROJECTS,
+    PROSE,
+    parse_name,
+)
 
-PROSE = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc")
-RECORD_FOLDER = re.compile(r"(?i)(^|[/_-])(adrs?|decisions?|decision[_-](records|log))(/|\.\w+$|$)")
-PLACEHOLDER = r"[A-Z]{1,6}-[A-Z][A-Z0-9]+(?:[-_][A-Z0-9]+(?![a-z]))*(?![A-Za-z0-9])"
+_PLACEHOLDER = r"[A-Z]{1,6}-[A-Z][A-Z0-9]+(?:[-_][A-Z0-9]+(?![a-z]))*(?![A-Za-z0-9])"
 _NUMBERED = r"[A-Z]{1,6}-\d{1,7}(?![A-Za-z0-9])"
 _ENTRY = re.compile(
     r"\ufeff?(?P<form>#{1,6} +|={1,6} +|[-*+] +|\| *|)(?P<emphasis>[*_`\[]{0,3})"
-    rf"(?P<id>{PLACEHOLDER}|{_NUMBERED})(?P<end>[*_`\]]* *(?:[:.|(\u2013\u2014-]|\r?$))?"
+    rf"(?P<id>{_PLACEHOLDER}|{_NUMBERED})(?P<end>[*_`\]]* *(?:[:.|(\u2013\u2014-]|\r?$))?"
 )
+_FENCED = re.compile(r"(?ms)^```.*?(^```|\Z)")
 _FIRST_WIDTHS = {"D": 3, "DEC": 3, "DR": 3, "ADR": 4}
 _WORDS = {"D-BUS", "D-DAY", "D-LINK", "D-PAD", "D-SUB", "Q-LEARNING", "R-TREE", "T-SQL", "T-SNE"}
 
@@ -36,52 +43,80 @@ class _Entry(NamedTuple):
     def id(self) -> str:
         return f"{self.prefix}-{self.word}"
 
+    @property
+    def is_title(self) -> bool:
+        return self.form.startswith(("#", "=", "file"))
 
-def number_decisions(change: Change, allocator: Allocator, known: Mapping[str, str]) -> list[str]:
+
+def number_decisions(change: Change, allocator: Allocator, renames: Sequence[Rename]) -> list[str]:
     """Rewrites the track's placeholders, and says what each became.
 
-    `known` holds those that already have a number, from the name of their file.
+    One that is the title of a file in `renames` takes that file's number.
     """
-    prose = [path for path in sorted(change.files) if path.endswith(PROSE)]
+    prose = [
+        p for p in sorted(change.files) if p.endswith(PROSE) and not NOT_THE_PROJECTS.search(p)
+    ]
     change.load(prose)
-    logs = {entry.id: path for path in prose for entry in _new_entries(change, path)}
-    if not logs and not known:
+    found = [(entry, path) for path in prose for entry in _placeholders(change, path)]
+    if not found:
         return []
-    wanted = [*known, *(name for name in logs if name not in known)]
-    in_tip = "\n".join(change.grep([change.tip], "-E", rf"({'|'.join(wanted)})[-_A-Za-z0-9]*"))
-    ids = {name: known.get(name, "") for name in wanted if not _token(name).search(in_tip)}
-    for prefix in sorted({name.split("-")[0] for name in ids if not ids[name]}):
-        names = [name for name in ids if name.startswith(f"{prefix}-") and not ids[name]]
-        digits = _digits_in_use(change, prefix, {posixpath.dirname(logs[name]) for name in names})
-        taken = set(map(int, digits))
-        width = min(map(len, digits), default=_FIRST_WIDTHS.get(prefix, 3))
-        for name in names:
-            number = allocator.reserve(f"{prefix}-", name, above=max(taken, default=0), taken=taken)
-            ids[name] = f"{prefix}-{number:0{width}}"
+    words = "|".join(sorted({entry.id for entry, _ in found}))
+    in_tip = change.grep([change.tip], "-E", rf"[-_A-Za-z0-9]*({words})[-_A-Za-z0-9]*")
+    ordinary = set(_token(words).findall("\n".join(in_tip)))
+    found = [(entry, path) for entry, path in found if entry.id not in ordinary]
+    files = {rename.path: rename.new.digits for rename in renames}
+    ids: dict[str, str] = {}
+    for entry, path in found:
+        if entry.is_title and path in files:
+            ids[entry.id] = f"{entry.prefix}-{files.pop(path)}"
+    for prefix in sorted({entry.prefix for entry, _ in found}):
+        logs = {e.id: path for e, path in found if e.prefix == prefix and e.id not in ids}
+        ids |= _reserve(change, allocator, prefix, logs) if logs else {}
     _rewrite(change, ids)
     return [f"{old} is now {new}" for old, new in ids.items()]
 
 
-def _new_entries(change: Change, path: str) -> Iterator[_Entry]:
-    folder, name = posixpath.split(path)
-    entries = list(_entries(change.added_lines(path)))
-    entries += _entries([name], "file") if path in change.added else ()
-    entries = [e for e in entries if not e.word.isdigit() and e.id not in _WORDS]
-    if not entries or "template" in name.lower():
-        return
-    log = _numbered(change.old_text(path).split("\n"))
+def _reserve(
+    change: Change, allocator: Allocator, prefix: str, logs: Mapping[str, str]
+) -> dict[str, str]:
+    series, digits = _in_use(change, prefix, {posixpath.dirname(path) for path in logs.values()})
+    taken = set(map(int, digits))
+    padded = Counter(len(number) for number in digits if number.startswith("0"))
+    width = min(map(len, digits), default=_FIRST_WIDTHS.get(prefix, 3))
+    width = max(padded, key=padded.__getitem__, default=width)
+    numbers = (allocator.reserve(series, n, above=max(taken, default=0), taken=taken) for n in logs)
+    return {name: f"{prefix}-{n:0{width}}" for name, n in zip(logs, numbers, strict=True)}
+
+
+def _placeholders(change: Change, path: str) -> list[_Entry]:
+    old = change.old_lines(path)
+    lines = _FENCED.sub("", change.text(path)).split("\n")
+    entries = list(_entries(line for line in lines if line.rstrip() not in old))
     if path in change.added:
-        log += _numbered(change.listing(change.tip, folder), "file")
-    forms = {(entry.prefix, entry.form) for entry in log}
-    prefixes = {entry.prefix for entry in log}
-    for entry in entries:
-        if (entry.prefix, entry.form) in forms:
-            if entry.set_off or entry.form.startswith(("#", "=", "file")):
-                yield entry
-        elif RECORD_FOLDER.search(path) and entry.prefix in _FIRST_WIDTHS:
-            heading = entry.form.startswith(("#", "=", "file"))
-            if heading or (entry.set_off and entry.prefix not in prefixes):
-                yield entry
+        entries += _entries([posixpath.basename(change.moves.get(path, path))], "file")
+    entries = [e for e in entries if not e.word.isdigit() and e.id not in _WORDS]
+    if not entries:
+        return []
+    log = _numbered(old)
+    if path in change.added:
+        log += _numbered(change.listing(change.tip, posixpath.dirname(path)), "file")
+    named = bool(DECISIONS.search(path))
+    # `UTF-8` and `GPT-4` open lines too, but are not counted up.
+    counted = {
+        (entry.prefix, entry.form)
+        for entry in log
+        if entry.prefix in _FIRST_WIDTHS or entry.word[0] == "0" or (named and entry.is_title)
+    }
+    first = _FIRST_WIDTHS.keys() - {prefix for prefix, form in counted if form != "file"}
+    # One word for two entries cannot be told apart where it is referred to.
+    uses = Counter((entry.id, entry.form) for entry in entries if entry.is_title)
+    return [
+        entry
+        for entry in entries
+        if ((entry.prefix, entry.form) in counted or (named and entry.prefix in first))
+        and (entry.is_title or entry.set_off)
+        and uses[entry.id, entry.form] < 2
+    ]
 
 
 def _entries(lines: Iterable[str], form: str | None = None) -> Iterator[_Entry]:
@@ -95,14 +130,19 @@ def _numbered(lines: Iterable[str], form: str | None = None) -> list[_Entry]:
     return [entry for entry in _entries(lines, form) if entry.word.isdigit()]
 
 
-def _digits_in_use(change: Change, prefix: str, folders: Iterable[str]) -> list[str]:
+def _in_use(change: Change, prefix: str, folders: Iterable[str]) -> tuple[str, list[str]]:
+    """The allocator's name for the series, and the numbers that it has so far."""
     revisions = [change.tree, change.tip, *change.published]
     pattern = rf"^[^A-Za-z0-9]*{prefix}-[0-9]+[A-Za-z]?"
     lines = change.grep(revisions, "-E", pattern, within=[f"*{suffix}" for suffix in PROSE])
-    names = [
-        name for f in folders for revision in revisions for name in change.listing(revision, f)
-    ]
-    return [entry.word for entry in _numbered(lines + names) if entry.prefix == prefix]
+    series, digits = f"{prefix}-", []
+    for folder in sorted(folders):
+        files = [file for revision in revisions for file in change.listing(revision, folder)]
+        lines += files
+        names = map(parse_name, files if DECISIONS.search(folder) else ())
+        if bare := [name.digits for name in names if name and name.number and not name.prefix]:
+            series, digits = f"{folder}/", digits + bare
+    return series, digits + [entry.word for entry in _numbered(lines) if entry.prefix == prefix]
 
 
 def _token(*names: str) -> re.Pattern[str]:
@@ -125,6 +165,6 @@ def _rewrite(change: Change, ids: Mapping[str, str]) -> None:
 
     change.load(change.files)
     for path in change.files:
-        change.rewrite_added_lines(path, rewritten)
+        change.rewrite_added(path, rewritten)
         if path in change.added and token.search(path):
             change.moves[path] = rewritten(change.moves.get(path, path))
