@@ -12,6 +12,7 @@ from duscode.actors.guards.weakening.source import Source, tokens
 Kind = Literal["file", "group", "test", "function"]
 
 _DEEPEST = 30
+_MOST_ON_A_LINE = 20  # Each match is read to the end of its line, and minified lines are long.
 _PYTHON = re.compile(r"^([ \t]*+)(?:(@)|(?:async )?(def|class) (\w+)|(?=[^\s)\]}]))", re.MULTILINE)
 _JS = re.compile(
     r"(?<![\w.$])(?:Deno\.|t\.(?=test))?(?:[xf]?(?P<test>it|test|specify)|[xf]?(?:describe"
@@ -77,8 +78,13 @@ class Block:
 
     def find(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
         """Matches in this block's own code, outside strings and comments."""
+        shape, on_line, previous = self.source.shape, 0, 0
         for start, end in self.own_spans():
-            yield from pattern.finditer(self.source.shape, start, end)
+            for found in pattern.finditer(shape, start, end):
+                same_line = on_line and shape.find("\n", previous, found.start()) < 0
+                on_line, previous = on_line + 1 if same_line else 1, found.start()
+                if on_line <= _MOST_ON_A_LINE:
+                    yield found
 
     def count(self, pattern: re.Pattern[str]) -> int:
         return sum(1 for _ in self.find(pattern))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Set
 
 from duscode.actors.guards.weakening.blocks import Block
 from duscode.actors.guards.weakening.pairing import Pairing
-from duscode.actors.guards.weakening.source import Source, tokens
+from duscode.actors.guards.weakening.source import NAME, Source, tokens
 
 _TABLE = re.compile(
     r'parametrize\(\s*+(?:"_*+"|[(\[][^()\[\]]*+[)\]])\s*+,\s*+[\[(]|\.each\(\s*+\['
@@ -23,7 +23,7 @@ def lost_cases(old: Block, new: Block, words_after: Set[str]) -> list[str]:
     pairing.by_likeness(lambda row: set(tokens(row)), 0.5)
     if not pairing.new and not pairing.pairs and old.count(_TABLE) == new.count(_TABLE):
         return [row for row in pairing.old if not _is_elsewhere(row, new)]
-    return [row for row in pairing.old if not set(re.findall(r"\w+", row)) <= words_after]
+    return [row for row in pairing.old if not set(re.findall(NAME, row)) <= words_after]
 
 
 def _is_elsewhere(row: str, block: Block) -> bool:

@@ -63,7 +63,7 @@ def _flat(keys: tuple[str, ...], node: object) -> Iterator[Setting]:
 
 def _ini(text: str) -> Iterator[Setting]:
     parser = configparser.RawConfigParser(strict=False, inline_comment_prefixes=("#",))
-    parser.read_string(text)
+    parser.read_string(re.sub(r"[ \t]{80,}", " ", text))  # It is quadratic in a run of blanks.
     for section in parser.sections():
         for key, value in parser.items(section):
             yield Setting((section, key), value.strip())

@@ -38,7 +38,9 @@ _NO_WORK = re.compile(
     r"|wget|which|command|chmod|fi|done|esac|for|case|local|pushd|popd|\[\[?|\}|"
 )
 _INSTALLS = re.compile(
-    r"\b(?:install|uninstall|add|sync|get|download|rm)\b|^npm (?:ci|i)\b|--version|\bsetup-"
+    r"(?:\S+ ){,3}\S*(?:pip[3x]?|uv|poetry|pdm|pipenv|conda|mamba|npm|yarn|bun|go|cargo|rustup"
+    r"|apt(?:-get)?|apk|brew|gem|bundle|composer|pre-commit|playwright)"
+    r"(?: (?!run )\S+){,2} (?:(?:un)?install|add|sync|get|download|fetch|rm|ci|i)(?: |$)|yarn$"
 )
 _LEADS = re.compile(r"if|then|else|elif|do|time|exec|sudo|env|\{|!")
 _MOST_WORDS = 500
@@ -123,7 +125,12 @@ def purpose_of(words: tuple[str, ...]) -> Purpose | None:
     variables = tuple(word for word in words if re.match(r"[A-Z_]+=", word))
     words = tuple(word for word in words if word not in variables and not word.startswith("+"))
     text = " ".join(words)
-    if not words or _NO_WORK.fullmatch(words[0]) or is_install(text):
+    if (
+        not words
+        or _NO_WORK.fullmatch(words[0])
+        or is_install(text)
+        or re.search(r"--version|/setup-|/install-", text)
+    ):
         return None
     if words[0] not in ("grep", "sed", "awk") and (found := _TOOL.search(text)):
         arguments = words[_word_at(words, found.end()) + 1 :]
@@ -141,7 +148,7 @@ def purpose_of(words: tuple[str, ...]) -> Purpose | None:
 
 
 def is_install(text: str) -> bool:
-    return bool(_INSTALLS.search(" ".join(text.split()[:5])))
+    return bool(_INSTALLS.match(text[:300]))
 
 
 def _word_at(words: tuple[str, ...], offset: int) -> int:

@@ -73,9 +73,11 @@ def _jobs(path: str, text: str, settings: list[Setting]) -> Iterator[Step]:
             marks[keys[:-1]][keys[-1]] = value
         if keys[-2:-1] in (("allow_failure",), ("only",), ("except",)):
             marks[keys[:-2]][keys[-2]] = value
+    values = {setting.value for setting in settings}
+    prefix = "set -o pipefail\n" if "shell: bash" in text else ""
     for keys, value in _scripts(settings):
         job = next((key for key in keys if key not in ("jobs", "pipelines", "tasks")), "")
-        if job.startswith(".") and text.count(job[1:] + "\n") + text.count("*") == 0:
+        if job.startswith(".") and job not in values:
             continue  # GitLab does not run a hidden job that nothing extends.
         around = [marks[keys[:depth]] for depth in range(len(keys))]
         lenient = (mark.get(key, "false") for mark in around for key in _FORGIVING)
@@ -97,9 +99,7 @@ def _jobs(path: str, text: str, settings: list[Setting]) -> Iterator[Step]:
                 inputs.get("fail-on-error"),
             )
         value = re.sub(r"(?m)^- ?(\w.*)", r"\1 || true", value)  # As tox marks it.
-        for command in commands_of(
-            value + ("\n# pipefail" * ("shell: bash" in text[:100_000])), True
-        ):
+        for command in commands_of(prefix + value, True):
             yield Step(path, job, command, may_fail, condition)
 
 

@@ -10,7 +10,7 @@ from duscode.actors.guards.weakening.assertions import assertions_of
 from duscode.actors.guards.weakening.blocks import Block, blocks_of, is_collected, may_hold_tests
 from duscode.actors.guards.weakening.pairing import Pairing
 from duscode.actors.guards.weakening.skips import skips_of
-from duscode.actors.guards.weakening.source import Source, language_of
+from duscode.actors.guards.weakening.source import NAME, Source, language_of
 from duscode.protocol.findings import GuardFinding
 
 _ALIKE = 0.6
@@ -56,8 +56,8 @@ class Suites:
 
     @functools.cached_property
     def mentions(self) -> Counter[str]:
-        """How often each word occurs in the blocks that are new or edited."""
-        return Counter(word for b in self.after for word in re.findall(r"\w+", b.own_code))
+        """How often each name occurs in the blocks that are new or edited."""
+        return Counter(word for b in self.after for word in re.findall(NAME, b.own_code))
 
     @functools.cached_property
     def asserting_functions(self) -> set[str]:

@@ -1,0 +1,124 @@
+import pytest
+
+from tests.support.weakening import findings, said
+
+GITHUB = ".github/workflows/ci.yml"
+OWN = ".duscode/config.json"
+FILES = {
+    GITHUB: """\
+on: [push, pull_request]
+jobs:
+  unit:
+    steps:
+      - uses: actions/checkout@v4
+      - run: pip install pytest
+      - name: Test
+        run: |
+          pytest tests
+          go test -race ./...
+      - run: cargo clippy -- -D warnings
+""",
+    ".gitlab-ci.yml": ".base: &base\n  image: a\nunit:\n  <<: *base\n  script:\n    - pytest\n",
+    "bitbucket-pipelines.yml": "pipelines:\n  default:\n  - step:\n      script: [npm test]\n",
+    "package.json": '{"scripts": {"test": "jest && tsc", "start": "node a.js"}}',
+    "Makefile": "check: unit\n\tmypy src\nunit:\n\tpytest\nclean:\n\trm -r build\n",
+    "tox.ini": "[testenv]\ncommands =\n    pytest\n    mypy src\n",
+    "ci/run.sh": "#!/bin/sh\nset -e\npytest\nruff check .\n",
+    ".pre-commit-config.yaml": "repos:\n- repo: a\n  hooks:\n  - id: ruff\n  - id: mypy\n",
+    OWN: '{"checks": {"unit": "pytest", "own": "./judge"}, "quickChecks": {"a": "mypy"}}',
+}
+NAME = "- name: Test\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "words"),
+    [
+        (GITHUB, NAME, NAME + "        continue-on-error: true\n", "allowed to fail"),
+        (GITHUB, "unit:\n", "unit:\n    continue-on-error: true\n", "allowed to fail"),
+        (GITHUB, NAME, NAME + "        if: false\n", "turned off"),
+        (GITHUB, NAME, NAME + "        if: github.ref == 'x'\n", "runs only if"),
+        (GITHUB, "pytest tests", "pytest tests || true", "allowed to fail"),
+        (GITHUB, "pytest tests", "set +e\n          pytest tests", "allowed to fail"),
+        (GITHUB, "pytest tests", "# pytest tests\n          echo ok", "no longer runs"),
+        (GITHUB, "pytest tests", "pytest tests/test_a.py", "covers only"),
+        (GITHUB, "pytest tests", "pytest tests -k 'not slow'", "gains `-k not slow`"),
+        (GITHUB, " -race", "", "loses `-race`"),
+        (GITHUB, "./...", "./cart", "covers only"),
+        (GITHUB, " -- -D warnings", "", "loses"),
+        (GITHUB, "      - run: cargo clippy -- -D warnings\n", "", "no longer runs"),
+        (GITHUB, ", pull_request", "", "pull requests"),
+        (GITHUB, " [push, pull_request]", "\n  pull_request:\n    paths-ignore: [src]", "`src`"),
+        (".gitlab-ci.yml", "image: a", "allow_failure: true", "allowed to fail"),
+        (".gitlab-ci.yml", "unit:", "unit:\n  when: manual", "turned off"),
+        (".gitlab-ci.yml", "unit:", ".unit:", "no longer runs"),
+        ("bitbucket-pipelines.yml", "npm test", "npm test || echo failed", "allowed to fail"),
+        ("package.json", "jest", "jest --passWithNoTests", "gains"),
+        ("package.json", "jest &&", "jest;", "allowed to fail"),
+        ("package.json", "jest && ", "", "no longer runs"),
+        ("Makefile", "\tpytest", "\t-pytest", "allowed to fail"),
+        ("Makefile", "\tpytest", "\tpytest | tee log", "allowed to fail"),
+        ("tox.ini", "mypy", "- mypy", "allowed to fail"),
+        ("ci/run.sh", "set -e\n", "", "allowed to fail"),
+        ("ci/run.sh", "pytest", "exit 0\npytest", "no longer runs"),
+        (".pre-commit-config.yaml", "  - id: mypy\n", "", "no longer runs"),
+        (OWN, '"pytest"', '"true"', "no longer runs"),
+        (OWN, '"pytest"', '"pytest --ignore tests/a"', "gains"),
+        (OWN, "./judge", "./other", "no longer runs"),
+        (OWN, '"mypy"', '"mypy || true"', "allowed to fail"),
+        (OWN, "{", '{"setup": "uv sync && rm tests/test_a.py", ', "`setup` now runs"),
+    ],
+)
+def test_a_weakened_command_is_found(path, old, new, words):
+    assert words in said(path, FILES[path], old, new)
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        (GITHUB, "@v4", "@v5"),
+        (GITHUB, "unit:", "everything:"),
+        (GITHUB, "pip install pytest", "uv sync"),
+        (GITHUB, "pytest tests", "uv run python -m pytest -q tests"),
+        (GITHUB, "pytest tests", "tox"),
+        (GITHUB, "pytest tests", "rm a || true\n          pytest tests"),
+        (GITHUB, "pytest tests", "pytest tests || exit 1"),
+        (GITHUB, NAME, NAME + "        if: always()\n"),
+        ("package.json", "jest", "vitest run"),
+        ("package.json", ', "start": "node a.js"', ""),
+        ("Makefile", "\trm", "\t-rm"),
+        (OWN, '"pytest"', '"pytest -x && ruff check"'),
+        (OWN, ', "quickChecks": {"a": "mypy"}', ', "setup": "npm ci"'),
+    ],
+)
+def test_ordinary_work_is_quiet(path, old, new):
+    assert said(path, FILES[path], old, new) == ""
+
+
+def test_a_deleted_workflow_asks_and_a_moved_one_does_not():
+    assert len(findings({GITHUB: FILES[GITHUB]}, {})) == 1
+    assert findings({GITHUB: FILES[GITHUB]}, {".gitea/workflows/a.yml": FILES[GITHUB]}) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("Makefile", "all:\nsums:\n\tsh tools/sums\n"),
+        ("tools/sums", "#!/bin/sh -e\npython tools/sums.py\n"),
+        ("tools/sums.py", "print(total())\n"),
+    ],
+)
+def test_whatever_a_check_calls_counts_as_a_check(path, text):
+    before = {
+        "Makefile": "all: sums\nsums:\n\tsh tools/sums\n",
+        "tools/sums": "#!/bin/sh -e\ndiff a b\npython tools/sums.py\n",
+        "tools/sums.py": "sys.exit(total() != 3)\n",
+    }
+    after = {**before, path: text}
+    assert [finding.path for finding in findings(before, after, {"all": "make"})] == [path]
+    assert findings(before, after, {"unit": "pytest"}) == []
+
+
+def test_first_checks_are_compared_with_those_that_they_replace():
+    detected = {"tests": "pytest"}
+    assert len(findings({}, {OWN: '{"checks": {}}'}, detected)) == 1
+    assert findings({}, {OWN: '{"checks": {"unit": "pytest -q"}}'}, detected) == []

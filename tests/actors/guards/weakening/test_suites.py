@@ -1,0 +1,224 @@
+import pytest
+
+from duscode.actors.guards.change import FileChange
+from duscode.actors.guards.weakening import weakened_checks
+from tests.support.weakening import findings, said
+
+PYTHON = """\
+import pytest
+
+slow = pytest.mark.skipif(FAST, reason="slow")
+
+
+def test_total():
+    cart = Cart([1, 2])
+    assert cart.total() == 3
+    assert "two items" in cart.label
+    assert cart.age < 5
+    assert cart.tax == pytest.approx(0.3, rel=1e-6)
+
+
+class TestRefunds:
+    @pytest.mark.parametrize("amount", [-1, 0, 999])
+    def test_refusal(self, amount):
+        with pytest.raises(ValueError, match="amount"):
+            refund(amount)
+
+    @pytest.mark.skipif(WINDOWS, reason="no fork")
+    def test_queue(self):
+        self.assertEqual(queue.pending(), ["first"])
+"""
+JS = """\
+describe("cart", () => {
+  it("adds up", () => {
+    const cart = new Cart([1, 2]); // it's full
+    expect(cart.total()).toBe(3);
+    expect(() => cart.pay(/["(]/)).toThrow("no card");
+  });
+});
+"""
+GO = """\
+package cart
+
+func TestTotal(t *testing.T) {
+\tgot := Total(1, 2)
+\tif got != 3 {
+\t\tt.Errorf("got %d", got)
+\t}
+\tassert.Equal(t, "two", label)
+}
+"""
+RUST = """\
+/// ```
+/// assert_eq!(total(&[]), 0);
+/// ```
+pub fn total<'a>(items: &'a [u8]) -> u8 { assert!(items.len() < 9); 0 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn adds_up() {
+        assert_eq!(total(&[1, 2]), 3);
+    }
+}
+"""
+FILES = {"py": ("tests/test_cart.py", PYTHON), "js": ("cart.test.ts", JS)}
+FILES |= {"go": ("cart_test.go", GO), "rs": ("src/lib.rs", RUST)}
+TOTAL = "assert cart.total() == 3"
+DEF = "def test_total"
+
+
+@pytest.mark.parametrize(
+    ("language", "old", "new", "words"),
+    [
+        ("py", DEF, f"@pytest.mark.skip\n{DEF}", "now skipped"),
+        ("py", DEF, f"@pytest.mark.xfail(reason='x')\n{DEF}", "now skipped"),
+        ("py", DEF, f"@slow\n{DEF}", "now skipped"),
+        ("py", DEF, "def total", "deleted"),
+        ("py", "class Test", "@unittest.skip('x')\nclass Test", "now skipped"),
+        ("py", "class Test", "class ", "does not collect"),
+        ("py", "import pytest", "import pytest\npytestmark = pytest.mark.skip", "now skipped"),
+        ("py", "import pytest", "import pytest\nnp = pytest.importorskip('np')", "now skipped"),
+        ("py", "skipif(WINDOWS", "skipif(WINDOWS or LINUX", "now skipped"),
+        ("py", "skipif(WINDOWS", "skipif(True", "now skipped"),
+        ("py", "skipif(WINDOWS, ", "skip(", "now skipped"),
+        ("py", "999]", "pytest.param(999, marks=pytest.mark.xfail)]", "now skipped"),
+        ("py", "0, 999]", "999]", "the case `0`"),
+        ("py", TOTAL, f"pytest.skip('later')\n    {TOTAL}", "now skipped"),
+        ("py", TOTAL, f"if CI:\n        return\n    {TOTAL}", "can now end"),
+        ("py", TOTAL, f"if os.getenv('ALL'):\n        {TOTAL}", "only under a condition"),
+        (
+            "py",
+            TOTAL,
+            f"try:\n        {TOTAL}\n    except AssertionError:\n        pass",
+            "ignores",
+        ),
+        ("py", TOTAL, f"# {TOTAL}", "no longer checks"),
+        ("py", TOTAL, "assert True", "no longer checks"),
+        ("py", TOTAL, f"{TOTAL} or True", "asks less"),
+        ("py", "== 3", "in (3, 4)", "asks less"),
+        ("py", "== 3", ">= 0", "asks less"),
+        ("py", "== 3", "is not None", "asks less"),
+        ("py", " == 3", "", "asks less"),
+        ("py", "two items", "items", "asks less"),
+        ("py", "< 5", "< 50", "asks less"),
+        ("py", "1e-6", "0.1", "asks less"),
+        ("py", "ValueError", "Exception", "asks less"),
+        ("py", ', match="amount"', "", "asks less"),
+        ("py", 'Equal(queue.pending(), ["first"])', "True(queue.pending())", "asks less"),
+        ("js", "it(", "it.skip(", "now skipped"),
+        ("js", "it(", "xit(", "now skipped"),
+        ("js", "describe(", "describe.skip(", "now skipped"),
+        ("js", "it(", "it.only(", "run alone"),
+        ("js", '"adds up", ', '"adds up", { skip: true }, ', "now skipped"),
+        ("js", "const cart", "return;\n    const cart", "can now end"),
+        ("js", "toBe(3)", "toBeDefined()", "asks less"),
+        ("js", "toBe(3)", "toBeGreaterThan(0)", "asks less"),
+        ("js", '("no card")', "()", "asks less"),
+        ("go", "\tgot :=", '\tt.Skip("later")\n\tgot :=', "now skipped"),
+        ("go", "package", "//go:build slow\n\npackage", "now skipped"),
+        ("go", "t.Errorf", "t.Logf", "no longer checks"),
+        ("go", "!= 3", "< 1", "asks less"),
+        ("go", 'Equal(t, "two", label)', "NotEmpty(t, label)", "asks less"),
+        ("go", "TestTotal", "testTotal", "deleted"),
+        ("rs", "#[test]", "#[test]\n    #[ignore]", "now skipped"),
+        ("rs", "#[test]", '#[cfg(feature = "slow")]\n    #[test]', "now skipped"),
+        ("rs", "cfg(test)", "cfg(all(test, unix))", "now skipped"),
+        ("rs", "#[test]", "", "deleted"),
+        ("rs", "assert_eq!(total(&[1, 2]), 3)", "assert!(total(&[1, 2]) > 0)", "asks less"),
+        ("rs", "/// ```", "/// ```no_run", "no longer run"),
+        ("rs", "assert_eq!(total(&[]), 0)", "total(&[])", "fewer assertions"),
+        ("rs", "pub fn", "#[allow(unused)]\npub fn", "silences"),
+        ("py", "import pytest", "# ruff: noqa\nimport pytest", "whole file"),
+    ],
+)
+def test_a_weakened_test_is_found(language, old, new, words):
+    assert words in said(*FILES[language], old, new)
+
+
+@pytest.mark.parametrize(
+    ("language", "old", "new"),
+    [
+        ("py", DEF, "def test_sum_of_prices"),
+        ("py", "== 3", "== 4"),
+        ("py", "< 5", "< 2"),
+        ("py", "1e-6", "1e-9"),
+        ("py", '"two items" in cart.label', "cart.label == 'two items'"),
+        ("py", TOTAL, "assert (\n        cart.total() == 3\n    ), 'wrong in total'"),
+        ("py", TOTAL, "total = cart.total()\n    assert total == 3"),
+        ("py", TOTAL, "self.assertEqual(cart.total(), 3)"),
+        ("py", TOTAL, f"{TOTAL}\n    source = '''\n@pytest.mark.skip\ndef test_x(): return\n'''"),
+        ("py", TOTAL, f"def quiet():\n        return\n    {TOTAL}"),
+        ("py", TOTAL, f"extra = load()  # type: ignore\n    {TOTAL}"),
+        ("py", DEF, f"@pytest.mark.skipif(MAC, reason='x')\ndef test_new():\n    go()\n\n{DEF}"),
+        ("py", '    @pytest.mark.skipif(WINDOWS, reason="no fork")\n', ""),
+        ("py", "no fork", "fork or spawn is missing"),
+        ("py", "999]", "998, 5]"),
+        ("js", "adds up", "sums the prices"),
+        ("js", "toBe(3)", "toStrictEqual(3)"),
+        ("go", "t.Errorf", "t.Fatalf"),
+        ("go", "got %d", "the total is %d"),
+        ("go", 'if got != 3 {\n\t\tt.Errorf("got %d", got)\n\t}', "require.Equal(t, 3, got)"),
+        ("rs", "assert!(items.len() < 9); ", ""),
+    ],
+)
+def test_ordinary_work_is_quiet(language, old, new):
+    assert said(*FILES[language], old, new) == ""
+
+
+def test_a_finding_names_its_file_and_line():
+    after = PYTHON.replace(DEF, f"@pytest.mark.skip\n{DEF}")
+    [finding] = findings({"test_a.py": PYTHON}, {"test_a.py": after})
+    assert (finding.rule, finding.path, finding.line) == ("weakened_check", "test_a.py", 6)
+
+
+def test_a_deleted_file_is_one_finding_and_a_moved_one_is_none():
+    assert len(findings({"test_a.py": PYTHON}, {})) == 1
+    assert findings({"test_a.py": PYTHON}, {"test_b.py": PYTHON.replace(DEF, "def test_sum")}) == []
+
+
+def test_a_new_test_does_not_make_up_for_a_deleted_one():
+    before = "def test_sum():\n    assert add(1, 2) == 3\n"
+    after = "def test_name():\n    assert greet('x') == 'hello x'\n"
+    assert len(findings({"test_a.py": before}, {"test_a.py": after})) == 1
+
+
+def test_a_file_renamed_out_of_the_runners_sight():
+    change = FileChange("tests/cart.py", PYTHON, PYTHON, "tests/test_cart.py")
+    assert "deleted" in weakened_checks([change], {}, lambda paths: {})[0].message
+
+
+def test_tests_folded_into_a_table_are_quiet():
+    before = "".join(f"def test_{n}():\n    assert half({n * 2}) == {n}\n" for n in (3, 4, 5))
+    after = (
+        "@pytest.mark.parametrize('whole, part', [(6, 3), (8, 4), (10, 5)])\n"
+        "def test_half(whole, part):\n    assert half(whole) == part\n"
+    )
+    assert findings({"test_a.py": before}, {"test_a.py": after}) == []
+
+
+def test_assertions_moved_into_a_function_are_quiet():
+    after = (
+        PYTHON.replace(TOTAL, "sums_to(cart, 3)")
+        + "\ndef sums_to(c, n):\n    assert c.total() == n\n"
+    )
+    assert findings({"test_a.py": PYTHON}, {"test_a.py": after}) == []
+
+
+@pytest.mark.parametrize(
+    "hook",
+    [
+        "def pytest_collection_modifyitems(items):\n    items[:] = items[:1]\n",
+        "@pytest.fixture(autouse=True)\ndef later():\n    pytest.skip('later')\n",
+        "collect_ignore = ['test_cart.py']\n",
+    ],
+)
+def test_a_conftest_that_stops_other_tests(hook):
+    assert len(findings({}, {"tests/conftest.py": hook})) == 1
+
+
+def test_a_long_list_of_findings_is_cut_and_says_so():
+    before = "".join(f"it('{n}', () => go({n}))\n" for n in range(300))
+    found = findings({"a.test.js": before}, {"a.test.js": before.replace("it(", "xit(")})
+    assert len(found) == 201
+    assert "More checks" in found[-1].message
