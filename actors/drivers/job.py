@@ -17,7 +17,7 @@ from duscode.actors.drivers.output import Output
 from duscode.protocol.errors import DuscodeError
 
 OnActivity = Callable[[str | None], None]
-"""Gets the latest line after output, and None after the command used the processor in silence."""
+"""Gets the latest line after output, and None after processor use or a part of a line."""
 Launcher = Callable[[contextlib.ExitStack], tuple[Launch, Mapping[str, str]]]
 """Gives the launch and its environment. What it puts on the stack is held until the job ends."""
 
@@ -89,7 +89,8 @@ class Job:
                 self._done.wait(left)
             elif self._news.wait(min(left, self._look_seconds)):
                 self._news.clear()
-                self._report_output()
+                if not self._report_output() and not self.ended:
+                    self._on_activity(None)
                 self._done.wait(min(left, self._look_seconds, _LINE_SECONDS))
             elif self._used_cpu():
                 self._on_activity(None)
@@ -120,10 +121,13 @@ class Job:
                 launch, pid = self._running
                 launch.end(pid)
 
-    def _report_output(self) -> None:
-        if self._on_activity and self._shown_length != self._output.length:
-            self._shown_length = self._output.length
-            self._on_activity(self._output.last_line)
+    def _report_output(self) -> bool:
+        """False if there is nothing new to show, as while a line is unfinished."""
+        if not self._on_activity or self._shown_length == self._output.length:
+            return False
+        self._shown_length = self._output.length
+        self._on_activity(self._output.last_line)
+        return True
 
     def _used_cpu(self) -> bool:
         before, total = self._cpu_seconds, 0.0

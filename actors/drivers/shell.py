@@ -27,7 +27,7 @@ from duscode.protocol.terms import Terms
 __all__ = ["Job", "OnActivity", "Ran", "Shell"]
 
 _SLOWEST_LOOK_SECONDS = 15
-_OF_THE_CALLING_SHELL = ("_", "OLDPWD", "PWD", "TEMP", "TMP", "TMPDIR")
+_OF_THE_CALLING_SHELL = ("_", "CARGO_TARGET_DIR", "OLDPWD", "PWD", "TEMP", "TMP", "TMPDIR")
 _ACTIVE_ENVIRONMENT = {"VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT"}
 """Installers would put a copy's packages into the environment that these name."""
 _ALWAYS = {
@@ -123,7 +123,7 @@ class Shell:
                 stdin=stdin,
                 on_activity=on_activity,
                 look_seconds=self._look_seconds,
-                explain=functools.partial(self._explain, network),
+                explain=functools.partial(self._explain, command, network),
             )
             self._jobs = [*(other for other in self._jobs if not other.ended), job]
         return job
@@ -178,10 +178,10 @@ class Shell:
         if make_folder(self._copy, ".duscode/tmp"):
             hide_from_git(self._copy / ".duscode/tmp")
 
-    def _explain(self, network: bool, ran: Ran) -> Ran:
+    def _explain(self, command: str, network: bool, ran: Ran) -> Ran:
         if ran.problem:
             return replace(ran, problem=self.masker.mask(ran.problem))
         if ran.exit_code == 0 or self._sandbox is None:
             return ran
-        hint, service = self._sandbox.explain(ran.output, network)
+        hint, service = self._sandbox.explain(command, ran.output, network)
         return replace(ran, sandbox_hint=hint, blocked_service=service)

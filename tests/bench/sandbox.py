@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 from duscode.actors.drivers.dependencies import forget, prepare
+from duscode.actors.drivers.sandbox import ISOLATION
 from duscode.actors.drivers.shell import Shell
 from duscode.protocol.terms import Recipe
 from tests.support.shells import SANDBOX_PROBLEM, Site, write
@@ -42,7 +43,9 @@ def overhead(site, copy):
     with site.shell(copy) as sandboxed, site.shell(copy, "off") as kept:
         ways = {
             "bare sh -c": lambda: subprocess.run(["/bin/sh", "-c", "true"], check=True),
+            "bare bubblewrap": lambda: subprocess.run(["bwrap", *ISOLATION, "true"], check=True),
             "in the sandbox": lambda: succeed(sandboxed, site),
+            "in a new shell": lambda: site.run(copy, "true"),
             "under the keeper": lambda: succeed(kept, site),
         }
         order = list(ways) * ROUNDS

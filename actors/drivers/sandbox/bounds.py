@@ -1,6 +1,7 @@
 """What one command may touch, as a value that either back end can enforce."""
 
 import enum
+import functools
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -30,9 +31,15 @@ class Bounds(Struct, frozen=True):
     network: bool = False
 
 
+@functools.lru_cache(maxsize=4096)
+def lineage(path: Path) -> tuple[Path, ...]:
+    """The path and its parents. Every command asks about the same ones, and pathlib is slow."""
+    return (path, *path.parents)
+
+
 def nearest(path: Path, among: Mapping[Path, object]) -> Path | None:
     """The path itself or its closest parent, if one is a key of `among`."""
-    return next((each for each in (path, *path.parents) if each in among), None)
+    return next((each for each in lineage(path) if each in among), None)
 
 
 def access_to(path: Path, rules: Mapping[Path, Access]) -> Access:

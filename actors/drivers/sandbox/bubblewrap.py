@@ -11,8 +11,8 @@ import psutil
 from duscode.actors.drivers.folders import real
 from duscode.actors.drivers.launch import Launch
 from duscode.actors.drivers.sandbox import ISOLATION, find_bubblewrap
-from duscode.actors.drivers.sandbox.bounds import Bounds
-from duscode.actors.drivers.sandbox.mounts import mounts_for
+from duscode.actors.drivers.sandbox.bounds import Bounds, lineage
+from duscode.actors.drivers.sandbox.mounts import Mount, mounts_for
 from duscode.protocol.errors import DuscodeError
 
 
@@ -24,10 +24,7 @@ def launch(
         raise DuscodeError("`bwrap` is no longer on the PATH. `dus doctor` says how to get it.")
     mounts = mounts_for(bounds)
     arguments = [bubblewrap, *ISOLATION, *(["--share-net"] if bounds.network else [])]
-    for place, (option, source) in mounts.items():
-        arguments += [option, source, str(place)] if source else [option, str(place)]
-    for place in (place for place, mount in mounts.items() if mount.option == "--tmpfs"):
-        arguments += ["--remount-ro", str(place)]
+    arguments += _arguments(mounts)
     if bounds.network or not bounds.ports:
         return Launch([*arguments, "--", *program], _end)
     # asyncio is slow to load, and most projects let no port through.
@@ -38,6 +35,21 @@ def launch(
     ports = ",".join(map(str, sorted(set(bounds.ports))))
     listen = [str(real(sys.executable)), "-I", "-S", "-c", script, str(channel), ports]
     return Launch([*arguments, "--", *listen, *program], _end, (channel,))
+
+
+def _arguments(mounts: dict[Path, Mount]) -> list[str]:
+    """A folder that stays empty is closed by its mode, which is quicker than a second mount."""
+    filled = {parent for place in mounts for parent in lineage(place)[1:]}
+    first, last = [], []
+    for place, (option, source) in mounts.items():
+        if source:
+            first += [option, source, str(place)]
+        elif place in filled:
+            first += [option, str(place)]
+            last += ["--remount-ro", str(place)]
+        else:
+            first += ["--perms", "0555", option, str(place)]
+    return first + last
 
 
 def _end(pid: int) -> None:

@@ -2,11 +2,12 @@
 
 import contextlib
 import os
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from duscode.actors.drivers.folders import make_folder
+from duscode.actors.drivers.folders import make_folder, real, remove
 from duscode.actors.drivers.sandbox.keys import user_folder
 
 
@@ -19,13 +20,13 @@ class _Cache(NamedTuple):
     lent: tuple[str, ...] = ()
     """Globs for the downloads that a private cache links to."""
     needed_with: str = ""
-    """A glob for the file of the project without which this cache is not needed."""
+    """The file of the project without which this cache is not needed."""
+    copied: tuple[str, ...] = ()
+    """Globs for files that the tool updates in place, so that a link would not do."""
 
 
-_CARGO_LENT = (
-    *("bin", "config.toml", "registry/cache/*/*.crate", "git/db/*", "git/checkouts/*/*"),
-    *("registry/index/*/config.json", "registry/index/*/.cache/**/*"),
-)
+_CARGO_LENT = ("bin", "config.toml", "registry/cache/*/*.crate", "git/db/*", "git/checkouts/*/*")
+_CARGO_INDEX = ("registry/index/*/config.json", "registry/index/*/.cache/**/*")
 _CACHES = (
     _Cache("XDG_CACHE_HOME", ".", ".cache", ("ms-playwright/*-*", "Cypress/*", "puppeteer/*/*")),
     _Cache("XDG_STATE_HOME", "state"),
@@ -44,8 +45,9 @@ _CACHES = (
     _Cache("COREPACK_HOME", "corepack", ".cache/node/corepack", ("v1/*/*", "lastKnownGood.json")),
     _Cache("BUN_INSTALL_CACHE_DIR", "bun"),
     _Cache("GOCACHE", "go-build"),
+    _Cache("GOPATH", "go"),
     _Cache("GOMODCACHE", "go-modules"),
-    _Cache("CARGO_HOME", "cargo", ".cargo", _CARGO_LENT, "Cargo.toml"),
+    _Cache("CARGO_HOME", "cargo", ".cargo", _CARGO_LENT, "Cargo.toml", _CARGO_INDEX),
     _Cache("CCACHE_DIR", "ccache"),
 )
 _GO_PROXY_DEFAULT = "https://proxy.golang.org,direct"
@@ -78,20 +80,32 @@ def lend_downloads(cache: Path, downloads: Path, copy: Path, owners: Mapping[str
     for each in _CACHES:
         if not each.lent or not _is_needed(each, copy):
             continue
-        stores = {downloads / each.folder, user_folder(owners, each.variable, each.owners)}
+        stores = {downloads / each.folder, real(user_folder(owners, each.variable, each.owners))}
         for store in sorted(filter(os.path.isdir, stores - {cache / each.folder})):
-            for pattern in each.lent:
-                for source in store.glob(pattern):
-                    if "**" not in pattern or source.is_file():
-                        _link(source, cache, each.folder / source.relative_to(store))
+            for patterns, put in ((each.lent, _link), (each.copied, _copy_if_newer)):
+                for source in (path for pattern in patterns for path in store.glob(pattern)):
+                    put(source, cache, each.folder / source.relative_to(store))
 
 
 def _is_needed(cache: _Cache, copy: Path) -> bool:
-    patterns = (cache.needed_with, f"*/{cache.needed_with}")
-    return not cache.needed_with or any(any(copy.glob(pattern)) for pattern in patterns)
+    if not cache.needed_with:
+        return True
+    folders = (".", *os.listdir(copy))
+    return any(os.path.exists(f"{copy}/{folder}/{cache.needed_with}") for folder in folders)
 
 
 def _link(source: Path, cache: Path, relative: Path) -> None:
     if not os.path.lexists(cache / relative) and make_folder(cache, relative.parent):
         with contextlib.suppress(FileExistsError):
             (cache / relative).symlink_to(source)
+
+
+def _copy_if_newer(source: Path, cache: Path, relative: Path) -> None:
+    target = cache / relative
+    # A link in the shared downloads could lead to a file that commands must not read.
+    if not source.is_file() or real(source) != source:
+        return
+    stale = not target.is_file() or target.stat().st_mtime < source.stat().st_mtime
+    if stale and make_folder(cache, relative.parent):
+        remove(target)
+        shutil.copy2(source, target)

@@ -15,7 +15,12 @@ from duscode.actors.drivers.private import downloads_of, private_folder
 from duscode.actors.drivers.sandbox import bubblewrap, caches, hints, keys, named, seatbelt
 from duscode.actors.drivers.sandbox.bounds import Access, Bounds, access_to
 from duscode.actors.drivers.sandbox.mounts import RUN, TMP, mounts_for, shows
-from duscode.actors.drivers.sandbox.rules import copy_rules, setting_path, standing_rules
+from duscode.actors.drivers.sandbox.rules import (
+    copy_rules,
+    own_folders,
+    setting_path,
+    standing_rules,
+)
 from duscode.actors.drivers.slots import PORTS_EACH, Slot
 from duscode.protocol.environment import without_keys
 from duscode.protocol.settings import Sandbox
@@ -32,7 +37,9 @@ _OFFLINE = {
 
 
 class Confinement:
-    def __init__(self, terms: Terms, copy: Copy, environment: Mapping[str, str], slot: Slot):
+    def __init__(
+        self, terms: Terms, copy: Copy, environment: Mapping[str, str], slot: Slot
+    ) -> None:
         self.covers_project = sys.platform != "darwin"
         """Whether the main checkout's path leads to the copy's files."""
         self._terms, self._slot, self._owners = terms, slot, environment
@@ -77,19 +84,21 @@ class Confinement:
     def named_by(self, values: Iterable[str]) -> list[Path]:
         return [path for value in values for path in named.paths_in_value(value)]
 
-    def explain(self, output: str, network: bool) -> tuple[str, str]:
+    def explain(self, command: str, output: str, network: bool) -> tuple[str, str]:
         """For a failed command: the rule that seems to be the cause, and the blocked service."""
-        network = network or self._allowed.network
+        network, ports = network or self._allowed.network, self._allowed.ports
+        return hints.explain(command, output, network=network, ports=ports, is_hidden=self._hides)
 
-        def is_hidden(path: Path) -> bool:
-            assert self._latest is not None
-            if not self.covers_project:
-                return access_to(real(path), self._latest.rules) is Access.HIDDEN
-            return not self._in_copy(real(path)) and not shows(real(path), mounts_for(self._latest))
+    def _hides(self, path: Path) -> bool:
+        """Whether the latest command could not see a path that a setting could show it."""
+        if self._latest is None or self._is_duscodes(path := real(path)):
+            return False
+        if not self.covers_project:
+            return path.is_socket() or access_to(path, self._latest.rules) is Access.HIDDEN
+        return not self._in_copy(path) and not shows(path, mounts_for(self._latest))
 
-        return hints.explain(
-            output, network=network, ports=self._allowed.ports, is_hidden=is_hidden
-        )
+    def _is_duscodes(self, path: Path) -> bool:
+        return any(map(path.is_relative_to, own_folders(self._terms.places)))
 
     def _stock(self, cache: Path | None) -> None:
         if cache:
@@ -101,27 +110,25 @@ class Confinement:
 
     def _bounds(self, paths: Iterable[Path], network: bool, cache: Path) -> Bounds:
         network = network or self._allowed.network
-        sockets = self._given(self._allowed.sockets)
-        rules, links = dict(self._standing), dict(self._toolchain_links)
-        wanted = [*self._toolchains, *([Path("/etc/resolv.conf")] if network else [])]
+        wanted = [Path("/etc/resolv.conf")] if network else []
         for path in dict.fromkeys(paths):
             if not real(path).is_relative_to(RUN):
                 wanted += self._with_neighbours(path)
-        for path in (*wanted[len(self._toolchains) :], *sockets):
-            links |= named.links_to(path)
-        rules |= dict.fromkeys(filter(self._may_show, map(real, wanted)), Access.READ)
+        shown = (*self._toolchains_to_show, *self._to_show(wanted))
+        rules = self._standing | {path: Access.READ for path in shown if not self._in_copy(path)}
         rules |= {self._downloads: Access.READ, cache: Access.WRITE, self._git_dir: Access.READ}
-        rules |= copy_rules(self._copy)
+        sockets = self._given(self._allowed.sockets)
+        live = filter(os.path.exists, map(real, sockets))
         return Bounds(
-            self._copy,
-            self._project,
-            self._slot.tmp,
-            rules,
-            links,
-            self._stand_ins,
-            self._allowed.ports,
-            tuple(real(socket) for socket in sockets if os.path.exists(socket)),
-            network,
+            copy=self._copy,
+            project=self._project,
+            tmp=self._slot.tmp,
+            rules=rules | copy_rules(self._copy),
+            links=self._toolchain_links | named.links_to([*wanted, *sockets]),
+            stand_ins=self._stand_ins,
+            ports=self._allowed.ports,
+            sockets=tuple(socket for socket in live if not self._is_duscodes(socket)),
+            network=network,
         )
 
     def _with_neighbours(self, path: Path) -> Iterator[Path]:
@@ -131,13 +138,11 @@ class Confinement:
         if os.path.isfile(path):
             yield from named.with_installation(path.parent)
 
-    def _may_show(self, path: Path) -> bool:
-        """Whether a path that is out of sight only by accident may be put back."""
-        if path in _NEVER_WHOLE or path in self._standing or path.is_relative_to(self._copy):
-            return False
-        if not os.path.exists(path) or self._in_copy(path):
-            return False
-        return access_to(path, {self._project: Access.READ} | self._standing) is Access.READ
+    def _to_show(self, paths: Iterable[Path]) -> list[Path]:
+        """Those that no rule hides, so that they would be out of sight only by accident."""
+        rules = {self._project: Access.READ, **self._standing, self._copy: Access.WRITE}
+        found = dict.fromkeys(map(real, paths)).keys() - _NEVER_WHOLE
+        return sorted(path for path in found if access_to(path, rules) is Access.READ)
 
     def _in_copy(self, path: Path) -> bool:
         """Whether this is a path of the main checkout that the copy has as well."""
@@ -164,8 +169,12 @@ class Confinement:
 
     @functools.cached_property
     def _toolchain_links(self) -> dict[Path, str]:
-        paths = [*self._toolchains, *self._given((*self._allowed.read, *self._allowed.write))]
-        return {link: to for path in paths for link, to in named.links_to(path).items()}
+        opened = self._given((*self._allowed.read, *self._allowed.write))
+        return named.links_to([*self._toolchains, *opened])
+
+    @functools.cached_property
+    def _toolchains_to_show(self) -> list[Path]:
+        return self._to_show(self._toolchains)
 
     @functools.cached_property
     def _stand_ins(self) -> dict[Path, Path]:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Collection
 from pathlib import Path
 
+import psutil
+
 _REFUSED = re.compile(
     r"connection refused|ECONNREFUSED|(could not|couldn't|can't|cannot|failed to|unable to) connect"
     r"|connect call failed|connection to server|connect ENOENT|dial unix",
@@ -12,7 +14,7 @@ _REFUSED = re.compile(
 )
 _LOOPBACK_PORT = re.compile(
     r"(?:localhost|127\.0\.0\.1|::1)\b.{0,40}?\bport[ =]?(\d{1,5})\b"
-    r"|(?:localhost|127\.0\.0\.1|::1\]?)(?::|', )(\d{1,5})\b"
+    r"|(?:localhost|127\.0\.0\.1|::1\]?)(?::|['\"], ?)(\d{1,5})\b"
 )
 _PATH = re.compile(r"(?:(?<![\w./])|(?<=unix://))/[\w.][^\s'\"`:,;()]*")
 _OFFLINE = re.compile(
@@ -25,24 +27,32 @@ _READ_ONLY = re.compile(r"^.*(?:read-only file system|EROFS).*$", re.IGNORECASE 
 _GIT_FILE = re.compile(r"\.git\b|index\.lock|lock (config|ref)|cannot lock|for (addition|object)")
 _MISSING = re.compile(r"no such file|not found|ENOENT|permission denied|cannot open|can't", re.I)
 
+_USUAL_SERVICES = (1433, 3306, 5432, 5672, 6379, 9092, 9200, 11211, 27017)
 _LIMIT = "This looks like a limit of Duscode's sandbox, not a fault of the project:"
 _SETTINGS = "in the owner's own settings"
 
 
 def explain(
-    output: str, *, network: bool, ports: Collection[int], is_hidden: Callable[[Path], bool]
+    command: str,
+    output: str,
+    *,
+    network: bool,
+    ports: Collection[int],
+    is_hidden: Callable[[Path], bool],
 ) -> tuple[str, str]:
     """The rule that seems to have failed a command, with the safe path; and the blocked service.
 
     `is_hidden` says whether a path exists on the machine but not for the command.
     """
     if _REFUSED.search(output):
-        for socket in _paths(output):
+        for socket in _paths(f"{output}\n{command}"):
             if is_hidden(socket) and socket.is_socket():
                 fix = f"To let it through, add it to `sandbox.sockets` {_SETTINGS}."
                 return f"{_LIMIT} commands cannot reach the socket {socket}. {fix}", str(socket)
-        for port in (int(one or other) for one, other in _LOOPBACK_PORT.findall(output)):
-            if not network and port not in ports and 0 < port < 65536:
+        found = [] if network else _LOOPBACK_PORT.findall(f"{output}\n{command}")
+        services = {*_USUAL_SERVICES, *_listening()} - {*ports} if found else set()
+        for port in (int(one or other) for one, other in found):
+            if port in services:
                 rule = f"commands have their own loopback, without this machine's port {port}."
                 fix = f"To let it through, add it to `sandbox.ports` {_SETTINGS}."
                 return f"{_LIMIT} {rule} {fix}", str(port)
@@ -60,6 +70,15 @@ def explain(
             fix = f"If they need it, add it to `sandbox.read` {_SETTINGS}."
             return f"{_LIMIT} {path} is hidden from commands. {fix}", ""
     return "", ""
+
+
+def _listening() -> list[int]:
+    """Where nothing listens, a connection would have been refused without the sandbox too."""
+    try:
+        sockets = psutil.net_connections("tcp")
+    except psutil.AccessDenied:
+        return []
+    return [each.laddr[1] for each in sockets if each.laddr and each.status == psutil.CONN_LISTEN]
 
 
 def _paths(text: str) -> list[Path]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from duscode.actors.drivers.folders import real, remove
-from duscode.actors.drivers.sandbox.bounds import Access, Bounds, access_to, nearest
+from duscode.actors.drivers.sandbox.bounds import Access, Bounds, access_to, lineage, nearest
 
 TMP = Path("/tmp")
 RUN = Path("/run")
@@ -30,7 +30,8 @@ def mounts_for(bounds: Bounds) -> dict[Path, Mount]:
     """What is put at each path, parents first."""
     private = Mount("--bind", str(bounds.tmp))
     wanted = {TMP: private} | dict.fromkeys(filter(os.path.isdir, [RUN]), _EMPTY)
-    wanted |= {path: _mount(path, access) for path, access in bounds.rules.items()}
+    rules = (rule for rule in bounds.rules.items() if os.path.exists(rule[0]))
+    wanted |= {path: _mount(path, access) for path, access in rules}
     if covered := _covers_project(bounds):
         wanted[bounds.project] = _EMPTY
     for path, stand_in in bounds.stand_ins.items():
@@ -45,11 +46,11 @@ def mounts_for(bounds: Bounds) -> dict[Path, Mount]:
     for link, target in bounds.links.items():
         if not shows(link, mounts) and not _copy_has(link, bounds):
             mounts.setdefault(link, Mount("--symlink", target))
-    if covered:
-        above = {parent for path in mounts for parent in path.parents}
-        mounts |= dict(_links_into(bounds.copy, bounds.project, mounts, above))
     if mounts[TMP] == private:
         _keep_apart_from_tmp(mounts, bounds.tmp)
+    if covered:
+        above = {parent for path in mounts for parent in lineage(path)}
+        mounts |= dict(_links_into(bounds.copy, bounds.project, mounts, above))
     return dict(sorted(mounts.items(), key=lambda item: len(item[0].parts)))
 
 
@@ -109,8 +110,7 @@ def _links_into(
 
 def _keep_apart_from_tmp(mounts: dict[Path, Mount], tmp: Path) -> None:
     """Keeps mount points out of the private `/tmp`, where a command could swap them for links."""
-    tops = {TMP / path.parts[2] for path in mounts if TMP in path.parents}
-    for top in tops:
+    for top in {line[-3] for line in map(lineage, mounts) if TMP in line[1:]}:
         mount, place = mounts.setdefault(top, _EMPTY), tmp / top.name
         if place.is_symlink() or mount.option == "--symlink":
             remove(place)

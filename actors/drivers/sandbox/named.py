@@ -5,7 +5,7 @@ import glob
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from duscode.actors.drivers.folders import real
@@ -50,6 +50,10 @@ def toolchain_paths(environment: Mapping[str, str]) -> Iterator[Path]:
         if _PATH_LIKE.search(name):
             for path in paths_in_value(value):
                 yield from with_installation(path)
+    for folder in paths_in_value(environment.get("PATH", "")):
+        if folder.is_relative_to("/tmp") and not venv_of(folder):
+            for link in filter(Path.is_symlink, folder.glob("*")):
+                yield from (link, *with_installation(real(link).parent))
 
 
 def with_installation(path: Path) -> Iterator[Path]:
@@ -65,16 +69,18 @@ def with_installation(path: Path) -> Iterator[Path]:
         yield path.parent
 
 
-def links_to(path: Path) -> dict[Path, str]:
-    """Every symbolic link that is followed on the way to this path, with its target."""
-    links: dict[Path, str] = {}
-    here, ahead = "/", list(reversed(path.parts[1:]))
-    for _ in range(_MOST_LINKS):
-        while ahead and not os.path.islink(step := os.path.normpath(os.path.join(here, ahead[-1]))):
+def links_to(paths: Iterable[Path]) -> dict[Path, str]:
+    """Every symbolic link that is followed on the way to these paths, with its target."""
+    return dict(link for path in paths for link in _links_to(path))
+
+
+def _links_to(path: Path) -> Iterator[tuple[Path, str]]:
+    here, ahead, followed = "/", list(reversed(path.parts)), 0
+    while ahead and followed < _MOST_LINKS:
+        step = os.path.normpath(os.path.join(here, ahead.pop()))
+        if os.path.islink(step):
+            yield Path(step), (target := os.readlink(step))
+            ahead += reversed(Path(target).parts)
+            followed += 1
+        else:
             here = step
-            ahead.pop()
-        if not ahead:
-            break
-        links[Path(step)] = target = os.readlink(step)
-        ahead[-1:] = reversed(Path(target).parts)
-    return links

@@ -8,6 +8,7 @@ from pathlib import Path
 from duscode.actors.drivers.folders import real
 from duscode.actors.drivers.sandbox.bounds import Access
 from duscode.actors.drivers.sandbox.keys import home_of, key_paths
+from duscode.protocol.places import Places
 from duscode.protocol.settings import Sandbox
 from duscode.protocol.terms import Terms
 
@@ -31,9 +32,8 @@ def standing_rules(terms: Terms, environment: Mapping[str, str]) -> dict[Path, A
     def rule(access: Access, paths: Iterable[Path | str]) -> dict[Path, Access]:
         return {real(path): access for path in paths if os.path.exists(path)}
 
-    own = (places.user_state, places.user_data, places.user_cache, places.user_config)
     copies = [_copies_under(root, terms) for root in given([terms.settings.worktrees.root])]
-    closed = rule(Access.HIDDEN, [places.user_runtime, *own, *copies])
+    closed = rule(Access.HIDDEN, [*own_folders(places), *copies])
     keys = rule(Access.HIDDEN, [*key_paths(environment), *given([terms.settings.env_file])])
     keys.pop(real(home_of(environment)), None)
     opened = rule(Access.READ, given(allowed.read)) | rule(Access.WRITE, given(allowed.write))
@@ -44,6 +44,12 @@ def standing_rules(terms: Terms, environment: Mapping[str, str]) -> dict[Path, A
         if not any(path.is_relative_to(folder) for folder in (*closed, *git))
     }
     return keys | opened | closed | git
+
+
+def own_folders(places: Places) -> list[Path]:
+    """Duscode's own: the bus, the journal, the owner's settings, and all copies."""
+    folders = (places.user_state, places.user_data, places.user_cache, places.user_config)
+    return [real(folder) for folder in (places.user_runtime, *folders)]
 
 
 def _copies_under(root: Path, terms: Terms) -> Path:

@@ -221,3 +221,13 @@ def test_a_copy_tests_its_own_code_despite_an_editable_install(tmp_path, confine
     script = "import app, os, sys; print(app.WHOSE, os.path.realpath(app.__file__), sys.prefix)"
     ran = site.run(copy, f"python -c '{script}'", confinement)
     assert ran.output == f"copy {copy.path}/src/app.py {tmp_path / venv}\n"
+
+
+def test_an_unfinished_line_is_activity(site):
+    seen = []
+    with site.shell(site.copy(), "off", stall=Stall(quiet_seconds=1e6)) as shell:
+        job = shell.start("printf .; sleep 600", log=site.log, on_activity=seen.append)
+        for _ in range(500):
+            if seen or job.poll(0.02):
+                break
+    assert seen == [None]

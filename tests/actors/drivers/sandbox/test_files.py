@@ -161,3 +161,20 @@ def test_each_copy_has_its_own_cache_in_which_the_owners_downloads_can_be_read(s
     assert site.run(one, command).output == "crate\nmine\n\ncargo:\nregistry\n"
     assert "mine\n" not in site.run(two, command).output
     assert site.run(one, f'echo x > "$CARGO_HOME/{crate}"').exit_code != 0
+
+
+def test_a_program_that_the_path_links_to_is_found(site):
+    write(site.folder, {"tool/run": "#!/bin/sh\necho ran", "bin/other": ""})
+    (site.folder / "tool/run").chmod(0o755)
+    (site.folder / "bin/tool").symlink_to(site.folder / "tool/run")
+    site.environment["PATH"] += f":{site.folder}/bin"
+    assert site.run(site.copy(), "tool").output == "ran\n"
+
+
+def test_cargo_can_update_its_copy_of_the_owners_index(site):
+    entry = "registry/index/crates/.cache/de/mo/demo"
+    write(site.home, {f".cargo/{entry}": "1.0\n"})
+    site.commit({"Cargo.toml": ""})
+    command = f'cd "$CARGO_HOME"; echo 1.1 >> {entry}; cat {entry}'
+    assert site.run(site.copy(), command).output == "1.0\n1.1\n"
+    assert (site.home / ".cargo" / entry).read_text() == "1.0\n"

@@ -86,6 +86,16 @@ def test_exactly_the_allowed_sockets_are_let_through_even_in_a_readable_folder(c
 
 
 @needs_sandbox
+def test_a_socket_in_duscodes_own_folders_is_neither_offered_nor_let_through():
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        site = Site(Path(folder))
+        with listening(f"{site.places.user_state}/bus") as bus:
+            command = shlex.join(["python3", "-c", CLIENT, repr(bus)])
+            ran = site.run(site.copy(), command, settings={"sandbox": Sandbox(sockets=(bus,))})
+    assert (ran.exit_code, ran.blocked_service) == (1, "")
+
+
+@needs_sandbox
 def test_a_command_has_a_loopback_of_its_own(tmp_path):
     site = Site(tmp_path)
     with socket.create_server(("127.0.0.1", 0)) as taken:
@@ -101,13 +111,14 @@ def test_a_command_has_a_loopback_of_its_own(tmp_path):
         ("Error: connect ECONNREFUSED 127.0.0.1:6379", "6379", "sandbox.ports"),
         ("dial tcp [::1]:3306: connect: connection refused", "3306", "sandbox.ports"),
         ("Error 111 connecting to localhost:6379. Connection refused.", "6379", "sandbox.ports"),
-        ("curl: (7) Failed to connect to localhost port 8025", "8025", "sandbox.ports"),
+        ("curl: (7) Failed to connect to localhost port 9200", "9200", "sandbox.ports"),
         ("Error: getaddrinfo EAI_AGAIN registry.example", "", "sandbox.network"),
-        ("Error: connect ECONNREFUSED 127.0.0.1:9000", "", None),
+        ("Error: connect ECONNREFUSED 127.0.0.1:9092", "", None),
+        ("Error: connect ECONNREFUSED 127.0.0.1:9", "", None),
         ("assert url == 'http://localhost:8000'", "", None),
     ],
 )
 def test_the_usual_messages_name_the_blocked_service(output, service, setting):
-    hint, blocked = explain(output, network=False, ports=[9000], is_hidden=Path.is_socket)
+    hint, blocked = explain("", output, network=False, ports=[9092], is_hidden=Path.is_socket)
     assert blocked == service
     assert setting in hint if setting else hint == ""
