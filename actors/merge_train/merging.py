@@ -15,7 +15,7 @@ from duscode.actors.merge_train.joins.hunks import Sides
 from duscode.protocol.scope import LOCKFILES
 
 MAX_HISTORY_CHARACTERS = 24_000
-_MAX_COMMITS = 12
+_MAX_COMMITS = 1000
 _MAX_PATHS = 200
 _BINARY_PROBE = 8000
 _LOCKFILE_NAMES = {name for names in LOCKFILES.values() for name in names}
@@ -97,14 +97,11 @@ def both_histories(git: Git, ours: str, theirs: str, paths: Sequence[str]) -> st
 
 
 def _history(git: Git, other: str, side: str, paths: Sequence[str]) -> str:
-    log = (
-        "rev-list",
-        "--first-parent",
-        "--full-history",
-        f"--max-count={_MAX_COMMITS}",
-        "--no-commit-header",
-    )
-    messages = git.text(*log, "--format=%h %w(0,0,4)%B", f"{other}..{side}", "--", *paths)
+    # Each commit with its first parent only, so that a landed track shows as one change.
+    chain = ("rev-list", "--first-parent", "--parents", f"-n{_MAX_COMMITS}", f"{other}..{side}")
+    steps = "".join(" ".join(row.split()[:2]) + "\n" for row in git.text(*chain).splitlines())
+    log = ("diff-tree", "--stdin", "-r", "-s", "--format=%h %w(0,0,4)%B", "--", *paths)
+    messages = git.text(*log, stdin=steps.encode())
     base = git.text("merge-base", other, side)
     change = git.text("diff-tree", "-r", "-p", "-M", base, side, "--", *paths)
     share = MAX_HISTORY_CHARACTERS // 6

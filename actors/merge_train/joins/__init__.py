@@ -51,6 +51,8 @@ def join_hunks(path: str, hunks: Sequence[Hunk]) -> str:
         )
     if any(text.startswith(_LFS_POINTER) for text in texts):
         raise Refusal("both sides changed this file, which is kept in Git LFS")
+    if not texts.base and path.endswith(".sql"):
+        raise Refusal("both sides created a script of this name, and the first may have run")
     try:
         joined = _by_lines(path, hunks, new_file=not texts.base)
         refuse_broken(path, texts, joined)

@@ -196,6 +196,13 @@ SENT_BACK = {
     "a half block": ("a.py", "if z:\n  z()\n§", "  a()\nc()\n", "d()\n", "opens another"),
     "broken syntax": ("a.py", "f(\n§)\n", "    a=1,\n", "    b,\n", "no longer parses"),
     "a new script": ("run.sh", "§", "#!/bin/sh\n\nmake a\n", "#!/bin/sh\n\nmake b\n", "created"),
+    "a new migration": (
+        "2_add.sql",
+        "§",
+        "create table a ();\n",
+        "create table b ();\n",
+        "have run",
+    ),
     "a new value": ("VERSION", "§", "1\n", "2\n", "created"),
 }
 
