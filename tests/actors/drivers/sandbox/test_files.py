@@ -1,5 +1,7 @@
 import shlex
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -11,8 +13,10 @@ pytestmark = needs_sandbox
 
 
 @pytest.fixture
-def site(tmp_path):
-    return Site(tmp_path, {"README.md": "one\n", ".duscode/config.json": "{}"})
+def site():
+    """Always under /tmp, whatever TMPDIR says: that is the folder which the sandbox covers."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        yield Site(Path(folder), {"README.md": "one\n", ".duscode/config.json": "{}"})
 
 
 def those_that(site, copy, template, paths, **options):
