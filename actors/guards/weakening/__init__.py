@@ -1,9 +1,10 @@
 """Finds the places where a change makes the project's checks ask less."""
 
 import itertools
+import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 
-from duscode.actors.guards.change import FileChange
+from duscode.actors.guards.change import FileChange, is_test_path
 from duscode.actors.guards.weakening.commands import CommandChanges
 from duscode.actors.guards.weakening.deleted_tests import deleted_tests
 from duscode.actors.guards.weakening.doctests import weakened_doctests
@@ -18,6 +19,7 @@ from duscode.actors.guards.weakening.triggers import weakened_triggers
 from duscode.protocol.findings import GuardFinding
 
 MOST_FINDINGS = 200
+_MANIFESTS = ("pyproject.toml", "setup.py", "package.json", "Cargo.toml", "go.mod")
 
 
 def weakened_checks(
@@ -27,11 +29,27 @@ def weakened_checks(
 
     Past `MOST_FINDINGS`, one last finding says that there are more.
     """
+    changes = _without_new_projects(changes)
     found = list(itertools.islice(_findings(changes, checks, read), MOST_FINDINGS + 1))
     if len(found) > MOST_FINDINGS:
         message = f"More checks are weakened than the {MOST_FINDINGS} listed. Read the diff."
         found[-1] = GuardFinding("weakened_check", found[-1].path, found[-1].line, message)
     return found
+
+
+def _without_new_projects(changes: Sequence[FileChange]) -> list[FileChange]:
+    """A folder that arrives with its manifest and its tests had no checks to weaken."""
+    born = [change.path for change in changes if not change.old]
+    roots = {posixpath.dirname(path) for path in born if posixpath.basename(path) in _MANIFESTS}
+    roots &= {folder for path in born if is_test_path(path) for folder in _folders(path)}
+    roots -= {folder for change in changes if change.old for folder in _folders(change.old_path)}
+    return [
+        c for c in changes if c.path == SETTINGS_PATH or c.old or roots.isdisjoint(_folders(c.path))
+    ]
+
+
+def _folders(path: str) -> list[str]:
+    return ["", *itertools.accumulate(path.split("/")[:-1], posixpath.join)]
 
 
 def _findings(

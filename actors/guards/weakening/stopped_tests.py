@@ -38,7 +38,12 @@ def stopped_tests(suites: Suites) -> Iterator[GuardFinding]:
 
 def _newly_skipped(suites: Suites) -> Iterator[GuardFinding]:
     """A skip on a group or a file is reported once, for the first test that it stops."""
-    touched, reported = set(suites.after), set()
+    touched = {block for block in suites.after if block.kind in ("test", "function")}
+    touched |= {block for block in suites.born if suites.skips(block)}
+    for old, new in suites.edited:
+        if [skip.text for skip in suites.skips(old)] != [skip.text for skip in suites.skips(new)]:
+            touched.add(new)
+    reported = set()
     for old, new in suites.pairs:
         if touched.isdisjoint(new.lineage):
             continue

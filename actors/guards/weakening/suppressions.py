@@ -5,19 +5,18 @@ from collections import Counter
 from collections.abc import Iterator
 
 from duscode.actors.guards.change import FileChange, quoted
+from duscode.actors.guards.weakening.documents import line_of
 from duscode.actors.guards.weakening.reach import Reach
 from duscode.actors.guards.weakening.source import Source, language_of
 from duscode.protocol.findings import GuardFinding
 
 _WHOLE_FILE = re.compile(
-    r"^(?:# ?(?:(?:ruff|flake8): ?noqa|mypy: (?:ignore-errors|disable-error-code|allow-)"
-    r"|type: ignore$"
-    r"|pylint: (?:skip-file|disable))|// ?@ts-nocheck|/\* ?(?:eslint-disable(?!-)"
-    r"|istanbul ignore file)"
-    r"|#!\[allow\().*",
-    re.MULTILINE,
+    r"\n((?:# ?(?:(?:ruff|flake8): ?noqa|pylint: (?:skip-file|disable)|type: ignore(?=\n)"
+    r"|mypy: (?:ignore-errors|disable-error-code|allow-))"
+    r"|// ?@ts-nocheck|/\* ?(?:eslint-disable(?!-)|istanbul ignore file)).*)"
 )
-_STRICT_CRATE = re.compile(r"^#!\[(?:deny|forbid)\(([^)]{,2000})\)", re.MULTILINE)
+_CRATE_ATTRIBUTE = re.compile(r"#!\[")
+_LINT_LEVEL = re.compile(r"\b(allow|warn|deny|forbid)\(([^()]*+)\)")
 _MARK = re.compile(
     r"\s*(?:#\s*(?:noqa|nosec|type: ?ignore|pyright: ?ignore|pylint: ?disable|pragma: no cover)"
     r"|/[/*]\s*(?:eslint-disable|@ts-(?:ignore|expect-error)|nolint|(?:istanbul|c8|v8) ignore)"
@@ -39,25 +38,42 @@ def added_suppressions(change: FileChange) -> Iterator[GuardFinding]:
 
 
 def _silenced(change: FileChange) -> Iterator[tuple[int, str]]:
-    before, after = (_rules(_WHOLE_FILE, text) for text in (change.old, change.new))
+    marks = [_WHOLE_FILE.findall("\n" + text) for text in (change.old, change.new)]
+    before, after = (_words(" ".join(side)) for side in marks)
     if len(after) > len(before):
-        mark = next(m for m in _WHOLE_FILE.finditer(change.new) if _words(m[0]) - before)
-        line = change.new.count("\n", 0, mark.start()) + 1
-        yield line, f"{quoted(mark[0])} turns a check off for the whole file."
-    before, after = (_rules(_STRICT_CRATE, text) for text in (change.old, change.new))
-    if len(after) < len(before):
-        yield 1, f"The lint {quoted(max(before - after))} is no longer denied."
+        mark = next(mark for mark in marks[1] if _words(mark) - before)
+        yield line_of(change.new, mark), f"{quoted(mark)} turns a check off for the whole file."
+    if change.path.endswith(".rs") and "#![" in change.old + change.new:
+        yield from _crate_lints(change)
     if only_marks := _marks_alone(change):
-        number, line_text = only_marks
-        yield number, f"{quoted(line_text)} silences a check on code that did not change."
+        number, line = only_marks
+        yield number, f"{quoted(line)} silences a check on code that did not change."
 
 
 def _words(text: str) -> set[str]:
-    return set(re.findall(r"[\w-]+", text))
+    return set(re.findall(r"\w[\w-]*(?:::\w+)?", text))
 
 
-def _rules(pattern: re.Pattern[str], text: str) -> set[str]:
-    return {word for found in pattern.finditer(text) for word in _words(found[0])}
+def _crate_lints(change: FileChange) -> Iterator[tuple[int, str]]:
+    """By count, since lints are often renamed."""
+    (old_allowed, old_denied), (allowed, denied) = _lints(change.old), _lints(change.new)
+    if len(allowed) > len(old_allowed):
+        lint = min(allowed - old_allowed)
+        yield line_of(change.new, lint), f"The lint {quoted(lint)} is now allowed throughout."
+    if len(denied) < len(old_denied):
+        yield 1, f"The lint {quoted(min(old_denied - denied))} is no longer enforced."
+
+
+def _lints(text: str) -> tuple[set[str], set[str]]:
+    """The lints that a Rust file allows, and those that it enforces."""
+    source, allowed, denied = Source(text, "rust"), set[str](), set[str]()
+    for found in _CRATE_ATTRIBUTE.finditer(source.shape):
+        end = source.closing(found.end() - 1)
+        for level, names in _LINT_LEVEL.findall(source.shape, found.end(), end):
+            (allowed if level == "allow" else denied).update(
+                _words(re.sub(r'reason = "_*"', "", names))
+            )
+    return allowed, denied
 
 
 def _marks_alone(change: FileChange) -> tuple[int, str] | None:

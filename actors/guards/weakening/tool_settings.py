@@ -22,6 +22,7 @@ _OWN_FILE = re.compile(
 _SHARED_FILES = ("pyproject.toml", "setup.cfg", "tox.ini", "package.json", "Cargo.toml")
 _SECTION = re.compile(rf"(?:tool:)?({_TOOLS}|ava|ty|lints)(?:Config|[:.-](.*))?")
 _IGNORE_FILE = re.compile(r"\.(eslint|stylelint)ignore")
+_BUNDLING = frozenset(("webpack", "build", "deps", "optimizeDeps", "transform", "resolve"))
 _GROUPING = ("lint", "inioptions", "compileroptions", "module.exports", "run", "report", "test")
 
 
@@ -57,7 +58,7 @@ def weakened_settings(changes: Sequence[FileChange], adopted: Set[str]) -> Itera
     had = {entry.key for entry in old}
     for key in {**lost, **gained}:
         entry = (gained[key] or lost[key])[0]
-        if entry.tool in fresh or entry.tool in replaced or _is_new_project(entry, changes):
+        if entry.tool in fresh or entry.tool in replaced:
             continue
         if entry.tool in strict and not gained[key]:
             continue  # `strict` has taken the place of its parts.
@@ -70,20 +71,9 @@ def weakened_settings(changes: Sequence[FileChange], adopted: Set[str]) -> Itera
             yield GuardFinding("weakened_check", entry.change.path, line, message)
 
 
-def _is_new_project(entry: Entry, changes: Sequence[FileChange]) -> bool:
-    """Settings that arrive with their folder's manifest have no earlier ones to weaken."""
-    if entry.change.old:
-        return False
-    folder = entry.change.path[: entry.change.path.rfind("/") + 1]
-    manifests = {
-        folder + name for name in ("pyproject.toml", "package.json", "Cargo.toml", "go.mod")
-    }
-    born = any(change.path in manifests and not change.old for change in changes)
-    return born and (bool(folder) or not any(change.old for change in changes))
-
-
 def _entries(change: FileChange, path: str, text: str) -> Iterator[Entry]:
-    settings = list(_tool_settings(path, text)) if text else []
+    found = _tool_settings(path, text) if text else ()
+    settings = [setting for setting in found if _BUNDLING.isdisjoint(setting[1])]
     targets = defaultdict(list)
     for _, keys, setting in settings:
         if keys[-1:] in (("module",), ("files",)) and "overrides" in keys:

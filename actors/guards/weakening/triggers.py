@@ -1,5 +1,6 @@
 """Finds changes to when CI runs, and to which of its jobs count."""
 
+import re
 from collections.abc import Iterator
 
 from duscode.actors.guards.change import FileChange, quoted
@@ -9,6 +10,7 @@ from duscode.actors.guards.weakening.shell import purpose_of
 from duscode.actors.guards.weakening.steps import CI_FILE, steps_of
 from duscode.protocol.findings import GuardFinding
 
+_VERSION = re.compile(r"\d|^(?:true|false)$")
 _FILTERS = ("paths-ignore", "branches-ignore", "allow_failures")
 _FLAG_VARIABLES = ("RUSTFLAGS", "RUSTDOCFLAGS", "GOFLAGS", "PYTEST_ADDOPTS")
 
@@ -30,6 +32,13 @@ def _weakenings(old: list[Setting], new: list[Setting]) -> Iterator[tuple[str, s
         before, after = _values(old, key), _values(new, key)
         if len(after) > len(before):
             yield key, f"now lists {quoted(min(after - before))} under `{key}`"
+    # Versions come and go in the ordinary course of things; systems and feature sets do not.
+    before, after = (
+        {v for v in _values(side, "matrix") if not _VERSION.search(v)}
+        for side in (_run(old), _run(new))
+    )
+    if after and len(after) < len(before):
+        yield "matrix", f"no longer runs for {quoted(min(before - after))}"
     if _values(_events(new), "paths") and not _values(_events(old), "paths"):
         yield "paths:", "now runs only when certain paths change"
     before, after = ({(*s.keys, s.value)[1] for s in _events(side)} for side in (old, new))
@@ -48,6 +57,10 @@ def _weakenings(old: list[Setting], new: list[Setting]) -> Iterator[tuple[str, s
     for row in _values(new, "when") - _values(old, "when"):
         if row == "never" and any("rules" in s.keys for s in new):
             yield "never", "now has a rule under which a job never runs"
+
+
+def _run(settings: list[Setting]) -> list[Setting]:
+    return [s for s in settings if {"exclude", "allow_failures"}.isdisjoint(s.keys)]
 
 
 def _events(settings: list[Setting]) -> list[Setting]:

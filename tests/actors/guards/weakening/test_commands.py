@@ -9,6 +9,7 @@ FILES = {
 on: [push, pull_request]
 jobs:
   unit:
+    strategy: {matrix: {os: [linux, mac], python: ["3.9", "3.12"]}}
     steps:
       - uses: actions/checkout@v4
       - run: pip install pytest
@@ -42,6 +43,7 @@ NAME = "- name: Test\n"
         (GITHUB, "pytest tests", "# pytest tests\n          echo ok", "no longer runs"),
         (GITHUB, "pytest tests", "pytest tests/test_a.py", "covers only"),
         (GITHUB, "pytest tests", "pytest tests -k 'not slow'", "gains `-k not slow`"),
+        (GITHUB, ", mac", "", "no longer runs for `mac`"),
         (GITHUB, " -race", "", "loses `-race`"),
         (GITHUB, "./...", "./cart", "covers only"),
         (GITHUB, " -- -D warnings", "", "loses"),
@@ -75,6 +77,7 @@ def test_a_weakened_command_is_found(path, old, new, words):
 @pytest.mark.parametrize(
     ("path", "old", "new"),
     [
+        (GITHUB, '"3.9", ', ""),
         (GITHUB, "@v4", "@v5"),
         (GITHUB, "unit:", "everything:"),
         (GITHUB, "pip install pytest", "uv sync"),

@@ -128,6 +128,7 @@ DEF = "def test_total"
         ("rs", "assert_eq!(total(&[1, 2]), 3)", "assert!(total(&[1, 2]) > 0)", "asks less"),
         ("rs", "/// ```", "/// ```no_run", "no longer run"),
         ("rs", "assert_eq!(total(&[]), 0)", "total(&[])", "fewer assertions"),
+        ("rs", "/// ```", "#![allow(\n    unused,\n)]\n/// ```", "`unused` is now allowed"),
         ("rs", "pub fn", "#[allow(unused)]\npub fn", "silences"),
         ("py", "import pytest", "# ruff: noqa\nimport pytest", "whole file"),
     ],

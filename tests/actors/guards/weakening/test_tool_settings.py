@@ -87,3 +87,9 @@ def test_the_first_settings_of_a_tool_that_starts_to_run_are_quiet():
 @pytest.mark.parametrize("text", ["[" * 50_000, "a: &a [*a, *a]\n= {{", "\0"], ids=range(3))
 def test_a_broken_file_is_read_without_an_error(path, text):
     assert findings({path: text + " "}, {path: text}) == []
+
+
+def test_a_new_project_has_no_checks_to_weaken():
+    manifest = {"app/pyproject.toml": "[tool.pytest.ini_options]\naddopts = \"-m 'not slow'\"\n"}
+    assert "`-m not slow`" in findings({}, manifest)[0].message
+    assert findings({}, {**manifest, "app/tests/test_a.py": "def test_a(): go()\n"}) == []
