@@ -90,8 +90,9 @@ class Caller:
         try:
             with self._desk.waiting(wait):
                 reply = self._client.call(endpoint, request, self._beat)
-        except ModelFailure as failure:
-            self._budget.settle(charge, (most or 0) * failure.billed, exact=not failure.billed)
+        except BaseException as error:
+            billed = error.billed if isinstance(error, ModelFailure) else True
+            self._budget.settle(charge, (most or 0) * billed, exact=not billed)
             raise
         guess = Usage(input_tokens=request.input_tokens, output_tokens=tokens_in_message(reply))
         usd = cost_of(endpoint, reply.usage if reply.usage.input_tokens else guess)

@@ -9,19 +9,13 @@ import httpx2
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.messages import InstructionPart, ModelMessage, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
-from pydantic_ai.models.anthropic import AnthropicModel
-from pydantic_ai.models.google import GoogleModel
-from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
-from pydantic_ai.profiles.openai import OpenAIModelProfile
-from pydantic_ai.providers.anthropic import AnthropicProvider
-from pydantic_ai.providers.google import GoogleProvider
-from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from duscode.actors.drivers.models.endpoints import VENDORS, Endpoint
+from duscode.actors.drivers.models.endpoints import Endpoint
 from duscode.actors.drivers.models.failures import ModelFailure, Trouble, failure_from
 from duscode.actors.drivers.models.transport import http_client
+from duscode.actors.drivers.models.vendors import build_model
 
 REQUEST_SECONDS = 1200
 # OpenAI's reasoning models take tools only there, and say so, also through a gateway.
@@ -78,27 +72,6 @@ class ModelClient:
                 problem = f"Its address, or the run's proxy or CA setting, is unusable: {error}"
                 raise ModelFailure(Trouble.UNREACHABLE, problem) from error
         return self._models[endpoint.name]
-
-
-def build_model(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
-    name, key, url = endpoint.model, endpoint.key or "none", endpoint.url
-    if endpoint.wire == "anthropic":
-        anthropic = AnthropicProvider(api_key=key, base_url=url, http_client=http)
-        return AnthropicModel(name, provider=anthropic)
-    if endpoint.wire == "google":
-        google = GoogleProvider(api_key=key, base_url=url, http_client=http)
-        return GoogleModel(name, provider=google)
-    openai = OpenAIProvider(api_key=key, base_url=url, http_client=http)
-    if endpoint.wire == "responses":
-        return OpenAIResponsesModel(name, provider=openai)
-    profile = OpenAIModelProfile(
-        # Without this, a stream that was cut looks finished.
-        openai_chat_streaming_requires_finish_reason=True,
-        # The library goes by the model's name, but only the server knows whether this holds.
-        openai_chat_function_tools_require_reasoning_off=False,
-        openai_chat_supports_max_completion_tokens=endpoint.provider in VENDORS,
-    )
-    return OpenAIChatModel(name, provider=openai, profile=profile)
 
 
 async def stream_reply(
