@@ -17,18 +17,21 @@ from duscode.actors.drivers.git import Git
 from duscode.actors.merge_train.merging import merge
 
 
-def lines(git, revision, path):
+def lines(git, blob):
     """Counted without commas, since joining the end of a list has to add one."""
-    rows = (git.read(revision, path) or b"").split(b"\n")
+    rows = git.run("cat-file", "blob", blob, allow=(0, 128)).out.split(b"\n")
     return Counter(row.strip().removesuffix(b",") for row in rows if row.strip())
 
 
 def lost_lines(git, sha, tree, path):
     """Lines of which the join has fewer than a side has, unless the other side removed them."""
-    base = git.text("merge-base", f"{sha}^1", f"{sha}^2")
-    base, ours, theirs = (lines(git, rev, path) for rev in (base, f"{sha}^1", f"{sha}^2"))
+    # Git's own stages follow a file that one side renamed.
+    command = ("merge-tree", "--write-tree", "-z", "--no-messages", f"{sha}^1", f"{sha}^2")
+    rows = git.run(*command, allow=(0, 1)).out.decode(errors="replace").split("\0")
+    stages = dict(row.split()[2:0:-1] for row in rows if row.endswith(f"\t{path}"))
+    base, ours, theirs = (lines(git, stages[n]) if n in stages else Counter() for n in "123")
     due = (ours - (base - theirs)) | (theirs - (base - ours))
-    return (due - lines(git, tree, path)).total()
+    return (due - lines(git, f"{tree}:{path}")).total()
 
 
 @cache
@@ -45,7 +48,7 @@ def score(clones, case):
         return Counter(lockfiles=1)
     if any(conflict.path == path for conflict in result.conflicts):
         return Counter([label, f"{label} sent back"])
-    as_committed = lines(git, result.tree, path) == lines(git, sha, path)
+    as_committed = lines(git, f"{result.tree}:{path}") == lines(git, f"{sha}:{path}")
     return Counter(
         {
             label: 1,

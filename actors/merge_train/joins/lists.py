@@ -6,6 +6,7 @@ from typing import NamedTuple
 from duscode.actors.merge_train.joins.hunks import Hunk, Lines, Sides, weave
 from duscode.actors.merge_train.joins.layout import lines_of
 
+_LONGEST_LIST = 20_000
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
 _NAME = r"(?:type )?[\w$]++(?: as [\w$]++)?"
 # What opens the list, what an item looks like, and what closes it.
@@ -65,7 +66,7 @@ def _clash(ours: _List, theirs: _List) -> bool:
 
 
 def _parse(text: str) -> _List | None:
-    for form, item in _LISTS:
+    for form, item in _LISTS if len(text) <= _LONGEST_LIST else ():
         if found := form.fullmatch(text):
             items = item.findall(found["items"])
             return _List(found["head"], found["lead"], items, found["trail"], found["tail"])
