@@ -44,3 +44,22 @@ class Answer(Struct, frozen=True):
 
 def card_id(run: str | None, key: str) -> str:
     return hashlib.sha256(f"{run}\0{key}".encode()).hexdigest()[:8]
+
+
+def answer_key(run: str | None, card: str) -> str:
+    return f"answer/{run or ''}/{card}"
+
+
+OPEN_CARDS = "card/open/"
+
+
+class OpenCard(Struct):
+    """What the inbox keeps of a card until it is answered."""
+
+    card: Card
+    askers: list[str]
+    blocked: list[str] = []
+    """The actors whose mail cannot be handled until then."""
+    rule: str | None = None
+    set_aside: tuple[str, bytes] | None = None
+    """The message that the card is about, and its recipient."""

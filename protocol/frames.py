@@ -18,7 +18,7 @@ class Boot(Struct, frozen=True):
     places: Places
     children: tuple[ChildSpec, ...]
     preloads: dict[str, tuple[str, ...]]
-    """For each fork server, the modules that it imports and the `module:function`s it calls."""
+    """For each fork server, the modules to import and each `module:function WORD…` to call."""
     inbox: str
     """Who is told of messages that are set aside."""
     python: str

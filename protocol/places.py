@@ -11,10 +11,6 @@ from platformdirs.unix import Unix
 _FOLDERS = Unix("duscode")
 
 
-def user_settings_file() -> Path:
-    return _FOLDERS.user_config_path / "config.json"
-
-
 def slug(text: str, limit: int = 40) -> str:
     """The text as lower-case words joined by hyphens, fit for a branch or a folder."""
     words = re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")

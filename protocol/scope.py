@@ -18,7 +18,18 @@ LOCKFILES = {
     "Gemfile": ("Gemfile.lock",),
     "composer.json": ("composer.lock",),
 }
+_INSTALL_SETTINGS = re.compile(
+    r"(^|/)(setup\.(py|cfg)|(uv|poetry)\.toml|pnpm-workspace\.yaml|\.pnpmfile\.cjs|\.npmrc"
+    r"|\.yarnrc(\.yml)?|go\.work|\.cargo/config(\.toml)?)$"
+    r"|(requirements|constraints)[^/]*(/[^/]*)?\.(txt|in)$"
+)
 _MANIFEST_OF = {lock: manifest for manifest, locks in LOCKFILES.items() for lock in locks}
+
+
+def says_what_to_install(path: str) -> bool:
+    """Whether a change to this file can change what a set-up downloads, or from where."""
+    name = posixpath.basename(path)
+    return name in LOCKFILES or name in _MANIFEST_OF or bool(_INSTALL_SETTINGS.search(path))
 
 
 def normalise(pattern: str) -> str:

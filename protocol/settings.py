@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
 Mode = Literal["plan", "ask", "auto"]
 Count = Annotated[int, Meta(ge=1, le=256)]
@@ -115,7 +116,9 @@ class Settings(Section, frozen=True):
     quick_checks: dict[str, Command] | None = None
     setup: str | None = None
     check_slots: Count | None = None
+    isolated_checks: bool = False
     check_timeout_seconds: Positive = 1800
+    default_branch: str | None = None
     worktrees: Worktrees = Worktrees()
     env_file: str | None = None
     mode: Mode | None = None
@@ -152,6 +155,15 @@ class Settings(Section, frozen=True):
         if isinstance(self.sandbox, Sandbox):
             return self.sandbox
         return Sandbox() if self.sandbox else None
+
+    def with_service(self, service: str) -> "Settings":
+        """These settings, with one more port or socket let into the sandbox."""
+        rules = self.sandbox_rules or Sandbox()
+        if service.isdigit():
+            rules = replace(rules, ports=tuple(dict.fromkeys([*rules.ports, int(service)])))
+        else:
+            rules = replace(rules, sockets=tuple(dict.fromkeys([*rules.sockets, service])))
+        return replace(self, sandbox=rules)
 
 
 # These widen what Dus may do, or say where keys and data go, so a project's file cannot set them.

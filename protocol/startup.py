@@ -12,6 +12,8 @@ class Startup(Struct):
     cause: Literal["first", "updated", "restarted", "crashed"]
     installed: float
     ended: Literal["no", "idle", "down", "handover"] = "no"
+    pid: int | None = None
+    born: float = 0.0
 
     @classmethod
     def after(cls, previous: "Startup | None", installed: float) -> "Startup":

@@ -45,6 +45,8 @@ class Terms(Struct, frozen=True):
     """The run's cap, which lead, workers and reviewers share."""
     confinement: Literal["sandbox", "off", "unavailable"]
     models: Tiers | None = None
+    default_refs: tuple[str, ...] = ()
+    """The default branch, local and fetched. New numbers lie above those that they hold."""
     sandbox_problem: str = ""
     """Why there is no sandbox, and this system's fix."""
     environment: str = ""

@@ -13,10 +13,10 @@ from duscode.supervisor.host import host
 def serve(requests: socket.socket, preloads: list[str]) -> None:
     """Each request is a lifeline. Returns when the supervisor is gone."""
     gc.disable()
-    for name in preloads:
+    for name, *arguments in map(str.split, preloads):
         loaded = pkgutil.resolve_name(name)
         if ":" in name:
-            loaded()
+            loaded(*arguments)
     # Frozen objects are never touched by the collector, so their pages stay shared.
     gc.freeze()
     gc.enable()
@@ -30,5 +30,5 @@ def serve(requests: socket.socket, preloads: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    serve(socket.socket(fileno=int(sys.argv[1])), sys.argv[2:])
+    serve(socket.socket(fileno=int(sys.argv[1])), sys.argv[3:])
     os._exit(0)

@@ -30,6 +30,7 @@ from duscode.protocol.launching import installed_at
 from duscode.protocol.startup import STARTUP_KEY, Startup
 from duscode.supervisor.broker import Broker
 from duscode.supervisor.child import Child
+from duscode.supervisor.incarnation import birth_of
 from duscode.supervisor.journal import Journal
 from duscode.supervisor.launcher import Launcher
 from duscode.supervisor.tree import Tree
@@ -54,6 +55,7 @@ class Kernel:
         self.successor: Boot | None = None
         history = History(boot.places.journal)
         self._startup = Startup.after(history.load(STARTUP_KEY, Startup), installed_at())
+        self._startup.pid, self._startup.born = os.getpid(), birth_of(os.getpid())
         with self._journal.transaction():
             self._journal.save({STARTUP_KEY: msgspec.json.encode(self._startup)})
             self._announce("supervisor", "supervisor.started", self._startup.sentence())

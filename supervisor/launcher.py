@@ -62,9 +62,11 @@ class Launcher:
         process.wait()
 
     def _python(self, module: str, line: socket.socket, *words: str) -> subprocess.Popen[bytes]:
-        # -P keeps the current folder, and so any project, off `sys.path`.
+        # -P keeps the current folder, and so any project, off `sys.path`. The project's path is
+        # there only for people who read a list of processes.
+        label = self._boot.places.root
         return subprocess.Popen(
-            [self._boot.python, "-P", "-m", module, str(line.fileno()), *words],
+            [self._boot.python, "-P", "-m", module, str(line.fileno()), label, *words],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             pass_fds=[line.fileno()],

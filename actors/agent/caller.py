@@ -58,7 +58,7 @@ class Caller:
     def reply(self, model: str, request: Request) -> Iterator[tuple[ModelResponse, Paid]]:
         """Record the reply in the block; it is settled after. Raises `Overflow` or `Stopped`."""
         tiers = self._assignment.terms.models
-        names = dict.fromkeys(filter(None, (model, tiers and tiers.fallback)))
+        names = dict.fromkeys(filter(None, (model, tiers.fallback if tiers else None)))
         endpoints = [self._endpoint(name) for name in names]
         tries: Counter[str] = Counter()
         while True:

@@ -15,3 +15,8 @@ _TEMPLATES = jinja2.Environment(
 
 def render(template: str, /, **values: object) -> str:
     return _TEMPLATES.get_template(template).render(values)
+
+
+def load(*templates: str) -> None:
+    for template in templates:
+        _TEMPLATES.get_template(template)

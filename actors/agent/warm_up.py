@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import importlib
 import threading
-from collections.abc import Collection
 
 import httpx2
 from pydantic_ai.messages import (
@@ -34,7 +33,7 @@ _WIRES: dict[Wire, str] = {
 }
 
 
-def warm_up(providers: Collection[str] = tuple(DEFAULTS)) -> None:
+def warm_up(*providers: str) -> None:
     """Opens no connection, and leaves no thread or event loop behind.
 
     A provider that is not named still works, but each agent then loads its SDK for itself.

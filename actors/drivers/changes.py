@@ -77,10 +77,10 @@ def read_texts(git: Git, names: Iterable[str]) -> dict[str, str | None]:
             if int(size) <= LARGEST_FILE:
                 sizes[name] = int(size)
     content, position = _cat(git, "--batch", sizes) if sizes else b"", 0
-    for name, size in sizes.items():
+    for name, length in sizes.items():
         position = content.index(b"\n", position) + 1
-        texts[name] = _text(content[position : position + size])
-        position += size + 1
+        texts[name] = _text(content[position : position + length])
+        position += length + 1
     return texts
 
 

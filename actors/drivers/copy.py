@@ -5,6 +5,15 @@ from functools import cached_property
 from pathlib import Path
 
 from duscode.actors.drivers.git import Git
+from duscode.protocol.errors import DuscodeError
+
+
+class CopyError(DuscodeError):
+    """A copy cannot be made ready for work, and trying again as things are would not help."""
+
+    def __init__(self, problem: str, output: str = "") -> None:
+        super().__init__(problem)
+        self.output = output
 
 
 @dataclass(frozen=True)

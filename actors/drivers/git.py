@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from duscode.protocol.checks import Revision
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.terms import Author
 
@@ -51,7 +52,10 @@ class Git:
     Paths are decoded with `os.fsdecode`; pass them through `shown` before they enter a message.
     """
 
-    def __init__(self, git_dir: Path | str, work_tree: Path | str | None = None) -> None:
+    def __init__(
+        self, git_dir: Path | str, work_tree: Path | str | None = None, index: Path | None = None
+    ) -> None:
+        self._env = {**_ENVIRONMENT, **({"GIT_INDEX_FILE": str(index)} if index else {})}
         self.git_dir = Path(git_dir)
         self.work_tree = Path(work_tree) if work_tree else None
         self._git = git.Git(self.work_tree or self.git_dir)
@@ -65,15 +69,20 @@ class Git:
         stdin: bytes = b"",
         allow: Collection[int] = (0,),
         env: Mapping[str, str] | None = None,
+        to_the_end: bool = False,
     ) -> Output:
-        """Raises `GitError` unless the exit code is one of `allow`."""
+        """Raises `GitError` unless the exit code is one of `allow`.
+
+        `to_the_end` lets a short command finish even if its actor is ended meanwhile.
+        """
         if not (self.work_tree or self.git_dir).is_dir():
             raise GitError(f"The folder {self.work_tree or self.git_dir} is gone.")
         handle = self._git.execute(
             [*self._prefix, *arguments],
             istream=subprocess.PIPE,
             as_process=True,
-            env={**_ENVIRONMENT, **(env or {})},
+            start_new_session=to_the_end,
+            env={**self._env, **(env or {})},
         )
         process = handle.proc
         assert process is not None
@@ -99,6 +108,21 @@ class Git:
         found = self.run("rev-parse", "-q", "--verify", "--end-of-options", revision, allow=(0, 1))
         return found.out.decode().strip() or None
 
+    def set_ref(self, ref: str, commit: str) -> None:
+        """For a ref that only the caller writes."""
+        self.clear_lock(ref)
+        self.run("update-ref", "--no-deref", ref, commit)
+
+    def clear_lock(self, ref: str) -> None:
+        """Remove the lock that a killed git left on a ref that only the caller writes."""
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            (self.git_dir / f"{ref}.lock").unlink()
+
+    def revision(self, name: str) -> Revision:
+        """The commit that a ref or an id names, and its tree."""
+        commit = self.text("log", "-1", "--no-show-signature", "--format=%H %T", name, "--")
+        return Revision(*commit.split())
+
     def tree_of(self, commit: str) -> str:
         return self.text("rev-parse", "--verify", f"{commit}^{{tree}}")
 
@@ -123,13 +147,13 @@ class Git:
     def edit_tree(self, tree: str, changes: Mapping[str, Entry | None]) -> str:
         """A tree like `tree`, with these files put in, or taken out where the entry is None."""
         index = self.git_dir / f"duscode-index-{os.getpid()}"
-        env = {"GIT_INDEX_FILE": str(index)}
+        git = Git(self.git_dir, self.work_tree, index)
         gone = Entry("0", "0" * len(tree))
         rows = (f"{' '.join(entry or gone)}\t{path}" for path, entry in changes.items())
         try:
-            self.run("read-tree", tree, env=env)
-            self.run("update-index", "-z", "--index-info", stdin=nul_separated(rows), env=env)
-            return self.run("write-tree", env=env).out.decode().strip()
+            git.run("read-tree", tree)
+            git.run("update-index", "-z", "--index-info", stdin=nul_separated(rows))
+            return git.text("write-tree")
         finally:
             with contextlib.suppress(FileNotFoundError):
                 index.unlink()

@@ -28,7 +28,7 @@ import dataclasses, gc, os, pickle, sys
 from duscode.actors.agent.built_in import run_agent, warm_up
 from duscode.actors.drivers.shell import Shell
 import tests.support.agents
-warm_up(sys.argv[1:])
+warm_up(*sys.argv[1:])
 gc.freeze()
 print(flush=True)
 while batch := pickle.load(sys.stdin.buffer):

@@ -9,7 +9,7 @@ from duscode.actors.drivers.models.endpoints import VENDORS, Endpoint
 def cost_of(endpoint: Endpoint, usage: RequestUsage | Usage) -> float | None:
     if price := endpoint.price:
         read, written = usage.input_tokens or 0, usage.output_tokens or 0
-        return (read * price.input + written * price.output) / 1e6
+        return (float(read) * price.input + float(written) * price.output) / 1e6
     try:
         if endpoint.provider in VENDORS:
             found = calc_price(usage, endpoint.model, provider_id=endpoint.provider)

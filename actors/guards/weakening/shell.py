@@ -88,7 +88,7 @@ def commands_of(script: str, stops_at_failure: bool) -> Iterator[Command]:
             and not reads_status
             and chains[index + 1 :][:1] == [[(["exit", "0"], "")]]
         )
-        rescue = None
+        rescue = False
         for words, sign in reversed(chain):
             if sign == "||":
                 is_lost = rescue

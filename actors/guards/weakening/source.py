@@ -51,7 +51,9 @@ class Source:
 
     def __init__(self, text: str, language: Language) -> None:
         self.text, self.language = text, language
-        code, shape, position = [], [], 0
+        code: list[str] = []
+        shape: list[str] = []
+        position = 0
         for found in re.finditer(_LITERALS[language], text, re.DOTALL):
             between, literal = text[position : found.start()], found[0]
             if literal.startswith(("#", "//", "/*")):

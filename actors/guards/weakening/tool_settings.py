@@ -49,7 +49,8 @@ def weakened_settings(changes: Sequence[FileChange], adopted: Set[str]) -> Itera
         {entry.tool for entry in old} - {entry.tool for entry in new} if fresh & adopted else set()
     )
     pairing = Pairing(old, new).drop_equal(lambda entry: (entry.key, entry.value))
-    lost, gained = defaultdict(list), defaultdict(list)
+    lost: dict[object, list[Entry]] = defaultdict(list)
+    gained: dict[object, list[Entry]] = defaultdict(list)
     for side, entries in ((lost, pairing.old), (gained, pairing.new)):
         for entry in entries:
             side[entry.key].append(entry)

@@ -135,7 +135,8 @@ def _in_use(change: Change, prefix: str, folders: Iterable[str]) -> tuple[str, l
     revisions = [change.tree, change.tip, *change.published]
     pattern = rf"^[^A-Za-z0-9]*{prefix}-[0-9]+[A-Za-z]?"
     lines = change.grep(revisions, "-E", pattern, within=[f"*{suffix}" for suffix in PROSE])
-    series, digits = f"{prefix}-", []
+    series = f"{prefix}-"
+    digits: list[str] = []
     for folder in sorted(folders):
         files = [file for revision in revisions for file in change.listing(revision, folder)]
         lines += files

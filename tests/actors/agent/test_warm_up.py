@@ -5,7 +5,7 @@ _CHECK = """
 import asyncio, gc, psutil, threading
 from duscode.actors.agent.built_in import warm_up
 before = psutil.Process().net_connections("all")
-warm_up()
+warm_up("anthropic", "google", "openai")
 assert threading.active_count() == 1
 assert psutil.Process().net_connections("all") == before
 loops = [each for each in gc.get_objects() if issubclass(type(each), asyncio.AbstractEventLoop)]

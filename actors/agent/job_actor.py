@@ -1,0 +1,110 @@
+"""What the worker, the lead and the reviewer share: one job, and a desk to do it at."""
+
+import time
+from functools import cached_property
+from typing import Literal
+
+from duscode.actors.agent.assignment import Assignment, Ending
+from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.shell import Shell
+from duscode.actors.drivers.track_log import TrackLog
+from duscode.actors.guards.masking import Masker
+from duscode.protocol import messages as m
+from duscode.protocol.addresses import INBOX, RUNNER
+from duscode.protocol.cards import Answer, Question, card_id
+from duscode.protocol.environment import keys_in
+from duscode.protocol.feedback import Blocked, note_blocked
+from duscode.protocol.runs import terms_key
+from duscode.protocol.terms import Terms
+from duscode.protocol.waits import Wait
+from duscode.supervisor.actor import Actor
+
+Role = Literal["lead", "worker", "reviewer"]
+
+
+class JobActor(Actor):
+    """The job stays unacknowledged until it is done, so a restart takes it up again."""
+
+    accepts = m.Job | m.Answered
+    job: m.Job
+    terms: Terms
+    _conversation = ""
+
+    def do(self) -> m.OfTrack:
+        raise NotImplementedError
+
+    def handle(self, message: m.Job | m.Answered) -> None:
+        if isinstance(message, m.Job):
+            terms = self.turn.load(terms_key(message.run), Terms)
+            assert terms
+            self.job, self.terms = message, terms
+            self.turn.tell(RUNNER, self.do())
+
+    @property
+    def ticket(self) -> tuple[str, str, int]:
+        """What an answer to the runner starts with."""
+        return (self.job.run, self.job.track.name, self.job.track.ticket)
+
+    @cached_property
+    def track_log(self) -> TrackLog:
+        return TrackLog(self.places, self.job.run, self.job.track.name)
+
+    @cached_property
+    def masker(self) -> Masker:
+        named = [p.key_env for p in self.terms.settings.providers.values() if p.key_env]
+        return Masker(keys_in(self.environment, named).values())
+
+    def converse(
+        self,
+        role: Role,
+        model: str,
+        conversation: str,
+        prompt: str,
+        copy: Copy,
+        shell: Shell | None,
+    ) -> Ending:
+        """One turn of the built-in agent, in a conversation that lasts over restarts and rounds."""
+        from duscode.actors.agent.built_in import run_agent  # Only this needs the model libraries.
+
+        job, self._conversation = self.job, conversation
+        folder = self.places.run_folder(job.run) / "transcripts" / job.track.name
+        folder.mkdir(parents=True, exist_ok=True)
+        assignment = Assignment(
+            role,
+            self.terms,
+            job.run,
+            job.track.plan,
+            job.shared_files,
+            copy,
+            shell,
+            self.environment,
+            model,
+            folder / f"{conversation}.jsonl",
+            f"round-{job.track.round}",
+            self.masker.mask(prompt),
+        )
+        return run_agent(assignment, self)
+
+    def log(self, text: str) -> None:
+        self.track_log.write(self.masker.mask(text))
+
+    def notice(self, topic: str, text: str) -> None:
+        run, track, text = self.job.run, self.job.track.name, self.masker.mask(text)
+        self.turn.emit(f"track.{topic}", text, run, track)
+        self.track_log.milestone(text)
+        if topic == "blocked":
+            note_blocked(self.turn, Blocked(time.time(), run, track, text))
+        self.commit_so_far()
+
+    def spent(self, usd: float) -> None:
+        self.turn.tell(RUNNER, m.Spent(self.job.run, self.job.track.name, self._conversation, usd))
+        self.commit_so_far()
+
+    def ask(self, question: Question) -> Answer:
+        run, card = self.job.run, card_id(self.job.run, question.key)
+        self.turn.tell(INBOX, m.Ask(question, self.name, run, self.job.track.name, self.name))
+        with self.waiting(Wait("card", f"card {card}")):
+            while True:
+                message = self.receive()
+                if isinstance(message, m.Answered) and message.answer.card == card:
+                    return message.answer

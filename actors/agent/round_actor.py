@@ -1,0 +1,85 @@
+"""One round of work on a track, whoever does it: a command, an agent or Dus itself."""
+
+from typing import ClassVar
+
+from duscode.actors.agent import briefs
+from duscode.actors.agent.assignment import Ending, GaveUp, Halted, Planned, Replied
+from duscode.actors.agent.command import run_command
+from duscode.actors.agent.job_actor import JobActor, Role
+from duscode.actors.agent.round_files import RoundFiles
+from duscode.actors.drivers.copy import CopyError
+from duscode.actors.drivers.dependencies import prepare
+from duscode.actors.drivers.models.tiers import NO_MODEL
+from duscode.actors.drivers.shell import Shell
+from duscode.protocol import messages as m
+from duscode.protocol.waits import Wait
+from duscode.protocol.wording import listed, one_line
+
+
+class RoundActor(JobActor):
+    role: ClassVar[Role]
+
+    def do(self) -> m.OfTrack:
+        self.show("making its copy")
+        self.track_log.path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            files = RoundFiles(self.job, self.terms)
+            with Shell(self.terms, files.copy, self.environment) as shell:
+                ending = self._work(files, shell)
+            return self._answer(files, ending)
+        except CopyError as error:
+            return m.Unable(*self.ticket, str(error), error.output)
+
+    def _work(self, files: RoundFiles, shell: Shell) -> Ending:
+        track, models = self.job.track, self.terms.models
+        brief = self.masker.mask(briefs.for_round(self.job, self.terms))
+        if track.engine == "command":
+            self._announce("a command", files)
+            return run_command(self, files, shell, brief, lambda: self._prepare(files, shell))
+        if not models:
+            raise CopyError(NO_MODEL)
+        strong = track.engine == "lead" or track.owners_round is not None
+        model = models.frontier if strong else models.standard
+        self._announce(f"{'frontier' if strong else 'standard'} tier, {model}", files)
+        if self.terms.mode != "plan":
+            self._prepare(files, shell)
+        return self.converse(self.role, model, self.role, brief, files.copy, shell)
+
+    def _announce(self, engine: str, files: RoundFiles) -> None:
+        track = self.job.track
+        if track.setback and not self.attempt:
+            self.log(track.setback.detail)
+        if not track.round and not self.attempt:
+            self.notice("started", f"{track.name} started on {files.name.branch} ({engine})")
+
+    def _prepare(self, files: RoundFiles, shell: Shell) -> None:
+        """A set-up that the track itself has broken is for its worker to mend."""
+        track = self.job.track
+        own_manifests = track.engine != "command" and track.snapshot and track.snapshot.manifests
+        # What an agent chose is installed with the network only on the owner's yes.
+        unasked = own_manifests and "install" not in track.current.overruled
+        if files.is_prepared:
+            return
+        with self.waiting(Wait("job", "setting up its copy")):
+            log = self.track_log.path
+            failed = prepare(shell, self.terms, files.copy, log=log, network=not unasked)
+        if failed and not track.round:
+            ending = "timed out" if failed.timed_out else f"exit {failed.exit_code}"
+            problem = f"the set-up `{self.terms.recipe.setup}` failed ({ending})."
+            raise CopyError(failed.problem or f"{problem} {failed.sandbox_hint}", failed.output)
+        files.mark_prepared()
+
+    def _answer(self, files: RoundFiles, ending: Ending) -> m.OfTrack:
+        if isinstance(ending, Halted):
+            return m.Halted(*self.ticket, ending.reason)
+        plan = self.job.track.plan
+        message = f"{one_line(plan.title or plan.builds, 72)}\n\n{plan.builds.strip()[:4000]}\n"
+        snapshot, unsaved = files.snapshot(self.masker.mask(message))
+        report = self.masker.mask(ending.text)[-8000:] if isinstance(ending, Replied) else ""
+        shortfall = ""
+        if isinstance(ending, GaveUp):
+            shortfall, _, report = self.masker.mask(ending.reason).partition("\n\n")
+        elif unsaved:
+            shortfall = f"it changed a submodule or made a nested repository: {listed(unsaved)}"
+        planned = ending.plan if isinstance(ending, Planned) else None
+        return m.Worked(*self.ticket, snapshot, report, shortfall, planned)

@@ -1,0 +1,95 @@
+"""A track's files around one round: where they start, and the snapshot that they end as."""
+
+from duscode.actors.drivers.copies import files
+from duscode.actors.drivers.copies.worktrees import Worktrees
+from duscode.actors.drivers.git import Git, shown
+from duscode.protocol.checks import Revision
+from duscode.protocol.messages import Job
+from duscode.protocol.runs import Snapshot
+from duscode.protocol.scope import Scope, says_what_to_install
+from duscode.protocol.terms import Terms
+
+_MOST_PATHS = 200
+_PREPARED = "duscode-prepared"
+
+
+class RoundFiles:
+    """Every state of the copy that is replaced stays under `refs/duscode/RUN/TRACK/`."""
+
+    def __init__(self, job: Job, terms: Terms) -> None:
+        track = job.track
+        assert track.base
+        self._job = job
+        self._terms = terms
+        self._git = Git(terms.places.git_dir)
+        self._refs = f"refs/duscode/{job.run}/{track.name}"
+        self._rebase = track.setback.rebase if track.setback else None
+        self.base = self._rebase.base if self._rebase else track.base
+        latest = track.snapshot.change if track.snapshot else track.base
+        self.copy, self.name = Worktrees.of(terms).for_worker(job.run, track.name, latest.commit)
+        self._start = self.base.tree if track.round == 0 else self._start_of_fix(latest)
+
+    @property
+    def is_prepared(self) -> bool:
+        """Whether set-up has run since the copy was last filled."""
+        return (self.copy.git_dir / _PREPARED).exists()
+
+    def mark_prepared(self) -> None:
+        (self.copy.git_dir / _PREPARED).touch()
+
+    def go_back_to_start(self) -> None:
+        """For a command that was cut off, and cannot resume."""
+        self._keep(f"cut-off-{self._job.track.round}", self._read())
+        self._fill(self._start)
+
+    def snapshot(self, message: str) -> tuple[Snapshot, list[str]]:
+        """One commit on the base, replacing the last; and the folders that it cannot hold."""
+        job, git = self._job, self._git
+        files.take_over(self.copy)
+        tree, unsaved = files.read_files(self._terms.places, self.copy)
+        commit = self.base.commit
+        if tree != self.base.tree:
+            commit = git.commit(tree, [commit], message, self._terms.author)
+            git.set_ref(f"{self._refs}/round-{job.track.round}", commit)
+        git.set_ref(f"refs/heads/{self.name.branch}", commit)
+        changed = git.changed_paths(self.base.tree, tree)
+        scope = Scope([*job.track.plan.files, *job.shared_files])
+        outside = tuple(shown(path) for path in changed if not scope.allows(path))
+        manifests = tuple(shown(path) for path in changed if says_what_to_install(path))
+        change, unchanged = Revision(commit, tree), tree == self._start
+        lists = outside[:_MOST_PATHS], manifests[:_MOST_PATHS]
+        return Snapshot(self.base, change, self.name, unchanged, *lists), unsaved
+
+    def _start_of_fix(self, latest: Revision) -> str:
+        """The copy as the round finds it, with the owner's edits, or else the train's merge."""
+        name = f"start-{self._job.track.round}"
+        if recorded := self._git.resolve(f"{self._refs}/{name}^{{tree}}"):
+            return recorded
+        if not self._rebase:
+            return self._keep(name, self._read())
+        tree = self._rebase.tree
+        before = f"before-{self._job.track.round}"
+        found = self._git.resolve(f"{self._refs}/{before}^{{tree}}") or self._keep(
+            before, self._read()
+        )
+        if found != latest.tree:  # The owner has edited by hand, and those files win.
+            now = self._git.files(found)
+            edited = self._git.changed_paths(latest.tree, found)
+            tree = self._git.edit_tree(tree, {path: now.get(path) for path in edited})
+        self._fill(tree)
+        self._git.set_ref(f"refs/heads/{self.name.branch}", self.base.commit)
+        return self._keep(name, tree)
+
+    def _fill(self, tree: str) -> None:
+        (self.copy.git_dir / _PREPARED).unlink(missing_ok=True)
+        files.fill(self._terms.places, self.copy, tree)
+
+    def _read(self) -> str:
+        return files.read_files(self._terms.places, self.copy).tree
+
+    def _keep(self, name: str, tree: str) -> str:
+        ref = f"{self._refs}/{name}"
+        parents = [self.base.commit, *filter(None, [self._git.resolve(ref)])]
+        message = f"Files of {self._job.track.name}: {name}"
+        self._git.set_ref(ref, self._git.commit(tree, parents, message, self._terms.author))
+        return tree

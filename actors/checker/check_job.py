@@ -1,0 +1,80 @@
+"""A child of the checker: takes a slot and a clean copy, and runs one suite on one tree."""
+
+import contextlib
+import os
+import time
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from duscode.actors.checker.running import CheckRunner, CouldNotRun
+from duscode.actors.drivers.copies.pool import clean_copy
+from duscode.actors.drivers.copy import CopyError
+from duscode.actors.drivers.locks import one_of
+from duscode.actors.drivers.records import write_whole
+from duscode.actors.drivers.shell import Shell
+from duscode.protocol.addresses import CHECKER
+from duscode.protocol.checks import CheckResult
+from duscode.protocol.feedback import Blocked, note_blocked
+from duscode.protocol.messages import ChecksRan, RunChecks
+from duscode.protocol.runs import terms_key
+from duscode.protocol.terms import Terms
+from duscode.protocol.waits import Wait
+from duscode.supervisor.actor import Actor
+
+_MARGIN_SECONDS = 60
+
+
+class CheckJob(Actor):
+    accepts = RunChecks
+
+    def handle(self, job: RunChecks) -> None:
+        terms = self.turn.load(terms_key(job.run), Terms)
+        assert terms
+        terms = replace(terms, recipe=replace(terms.recipe, setup=job.suite.setup))
+        try:
+            with contextlib.ExitStack() as held:
+                self._take_slots(terms, held)
+                result = self._check(job, terms, held)
+        except (CopyError, CouldNotRun) as error:
+            result = CheckResult(job.revision.tree, job.suite, problem=str(error))
+        for hint in filter(None, (outcome.sandbox_hint for outcome in result.failures)):
+            note_blocked(self.turn, Blocked(time.time(), job.run, None, hint))
+        self.turn.tell(CHECKER, ChecksRan(job.run, job.scope, self.name, result))
+
+    def _take_slots(self, terms: Terms, held: contextlib.ExitStack) -> None:
+        if self._shares_a_service(terms):
+            why = "checks share a service, so they run one at a time (see isolatedChecks)"
+            with self.waiting(Wait("slot", why)):
+                held.enter_context(one_of([self.places.state / "locks" / "service"]))
+        slots = [Path(self.places.user_state, "slots", str(n)) for n in range(terms.check_slots)]
+        with self.waiting(Wait("slot", f"all {len(slots)} check slots are in use")):
+            held.enter_context(one_of(slots))
+
+    def _shares_a_service(self, terms: Terms) -> bool:
+        rules = terms.settings.sandbox_rules
+        if terms.confinement == "sandbox" and rules and not rules.network:
+            reachable = bool(rules.ports or rules.sockets)
+        else:
+            reachable = any(name in os.environ for name in ("DATABASE_URL", "PGDATABASE"))
+        return reachable and not terms.settings.isolated_checks
+
+    def _check(self, job: RunChecks, terms: Terms, held: contextlib.ExitStack) -> CheckResult:
+        tree = job.revision.tree
+        # A tree can be checked again, and its earlier result still names its own logs.
+        attempt = f"{job.suite.key_for(tree)}-{time.time_ns():x}"
+        logs = self.places.run_folder(job.run) / "checks" / attempt
+        logs.mkdir(parents=True)
+        self.show("making a clean copy")
+        copy = held.enter_context(clean_copy(self.places, job.revision.commit))
+        shell = held.enter_context(Shell(terms, copy, self.environment))
+        runner = CheckRunner(job, terms, copy, shell, self.environment, logs)
+        steps = 2 * len(job.suite.checks) + 2
+        deadline = time.time() + steps * terms.settings.check_timeout_seconds + _MARGIN_SECONDS
+        with self.waiting(Wait("job", f"running {', '.join(job.suite.checks)}", deadline=deadline)):
+            outcomes = runner.run_all()
+        tests_file = logs / "tests.json"
+        if runner.tests:
+            write_whole(tests_file, msgspec.json.encode(runner.tests))
+        return CheckResult(tree, job.suite, outcomes, "", str(tests_file) if runner.tests else "")

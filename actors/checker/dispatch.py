@@ -1,0 +1,144 @@
+"""Decides which trees are checked, and when. No I/O: the checks run in children."""
+
+from collections.abc import Callable
+from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from duscode.actors.guards.gate import judge
+from duscode.protocol import messages as m
+from duscode.protocol.addresses import CHECKER
+from duscode.protocol.checks import CheckResult, Evidence, Revision, Suite, Verdict
+from duscode.protocol.children import ActorFailed, ChildSpec, Remove, Spawn
+from duscode.protocol.findings import GuardFinding
+from duscode.protocol.runs import terms_key
+from duscode.protocol.terms import Terms
+from duscode.protocol.turn import Turn
+
+ToChecker = m.Check | m.CancelCheck | m.DismissChecks | m.ChecksRan | ActorFailed
+CompareTests = Callable[[CheckResult, CheckResult], list[GuardFinding]]
+
+
+class Running(Struct):
+    name: str
+    tree: str
+    suite: Suite
+
+
+class Queue(Struct):
+    """One scope's unanswered requests, oldest first, and its children by result key."""
+
+    requests: list[m.Check] = []
+    running: dict[str, Running] = {}
+    jobs: int = 0
+
+
+class Dispatch:
+    """A pass serves every later request for that tree. A failure serves only as a baseline."""
+
+    def __init__(self, turn: Turn, run: str, scope: str, compare: CompareTests) -> None:
+        self._turn = turn
+        self._run = run
+        self._scope = scope
+        self._compare = compare
+        self._queue = turn.load(f"checks/{scope}", Queue) or Queue()
+
+    @classmethod
+    def of(cls, message: ToChecker, turn: Turn, compare: CompareTests) -> Self:
+        if isinstance(message, ActorFailed):
+            scope = message.name.removeprefix("check/").rpartition("/")[0]
+            return cls(turn, scope.partition("/")[0], scope, compare)
+        return cls(turn, message.run, message.scope, compare)
+
+    def handle(self, message: ToChecker) -> None:
+        queue = self._queue
+        match message:
+            case m.Check():
+                self._forget_unless_reusable(message)
+                queue.requests.append(message)
+            case m.CancelCheck(track=track, ticket=ticket, reply_to=asker):
+                cancelled = (track, ticket, asker)
+                queue.requests = [
+                    r for r in queue.requests if (r.track, r.ticket, r.reply_to) != cancelled
+                ]
+            case m.DismissChecks():
+                queue.requests = []
+            case m.ChecksRan():
+                self._ran(message.job, lambda _: message.result)
+            case ActorFailed():
+                problem = f"the checks keep crashing: {message.error}"
+                self._ran(message.name, lambda job: CheckResult(job.tree, job.suite, (), problem))
+        self._advance()
+        self._turn.save(f"checks/{self._scope}", queue)
+
+    def _ran(self, name: str, result_of: Callable[[Running], CheckResult]) -> None:
+        for key, job in list(self._queue.running.items()):
+            if job.name == name:
+                del self._queue.running[key]
+                self._turn.order(Remove(name))
+                self._turn.save(f"result/{self._run}/{key}", result_of(job))
+
+    def _result(self, suite: Suite, revision: Revision | None) -> CheckResult | None:
+        if revision and not suite.checks:
+            return CheckResult(revision.tree, suite)
+        key = revision and f"result/{self._run}/{suite.key_for(revision.tree)}"
+        return self._turn.load(key, CheckResult) if key else None
+
+    def _forget_unless_reusable(self, request: m.Check) -> None:
+        suite = request.suite
+        result, baseline = (self._result(suite, r) for r in (request.revision, request.against))
+        if result and not isinstance(judge(Verdict(result, baseline), (), None), Evidence):
+            self._turn.save(f"result/{self._run}/{suite.key_for(result.tree)}", None)
+        if baseline and baseline.problem:
+            self._turn.save(f"result/{self._run}/{suite.key_for(baseline.tree)}", None)
+
+    def _advance(self) -> None:
+        queue = self._queue
+        needed: dict[str, m.RunChecks] = {}
+        for request in list(queue.requests):
+            if job := self._answer(request):
+                needed.setdefault(job.suite.key_for(job.revision.tree), job)
+            else:
+                queue.requests.remove(request)
+        baselines = {r.suite.key_for(r.against.tree) for r in queue.requests if r.against}
+        for key in queue.running.keys() - needed.keys() - baselines:
+            self._turn.order(Remove(queue.running.pop(key).name))
+        if waiting := [key for key in needed if key not in queue.running]:
+            terms = self._turn.load(terms_key(self._run), Terms)
+            assert terms
+            for key in waiting[: max(terms.check_slots - len(queue.running), 0)]:
+                self._start(key, needed[key])
+
+    def _answer(self, request: m.Check) -> m.RunChecks | None:
+        """Send the verdict, or else say what must run first."""
+        suite, against = request.suite, request.against
+        result = self._result(suite, request.revision)
+        if not result:
+            return m.RunChecks(self._run, self._scope, suite, request.revision, against)
+        matters = (result.failures or result.tests_file) and not result.problem
+        baseline = self._result(suite, against) if matters else None
+        if matters and against and not baseline:
+            return m.RunChecks(self._run, self._scope, suite, against, None)
+        if baseline and baseline.problem and result.failures:
+            result = CheckResult(result.tree, suite, problem=baseline.problem)
+        weakened = tuple(self._compare(baseline, result)) if baseline else ()
+        verdict = Verdict(result, baseline, weakened)
+        self._turn.tell(
+            request.reply_to, m.Checked(self._run, request.track, request.ticket, verdict)
+        )
+        self._turn.sync()  # A merge may follow, and must never be ahead of the journal.
+        return None
+
+    def _start(self, key: str, job: m.RunChecks) -> None:
+        queue = self._queue
+        queue.jobs += 1
+        name = f"check/{self._scope}/{queue.jobs}"
+        baseline = self._result(job.suite, job.against)
+        known = [test for o in baseline.failures for test in o.failed_tests] if baseline else []
+        queue.running[key] = Running(name, job.revision.tree, job.suite)
+        actor = "duscode.actors.checker.check_job:CheckJob"
+        self._turn.order(
+            Spawn(ChildSpec(name, actor, parent=CHECKER, scope=self._scope, period=86400))
+        )
+        self._turn.tell(name, replace(job, known=tuple(known)))

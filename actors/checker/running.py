@@ -1,0 +1,153 @@
+"""Runs a suite's commands in a clean copy, and reads what they show."""
+
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from duscode.actors.drivers.copies import files
+from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.dependencies import prepare
+from duscode.actors.drivers.folders import make_folder
+from duscode.actors.drivers.shell import Ran, Shell
+from duscode.actors.drivers.toolchains.excerpts import failure_excerpt
+from duscode.actors.drivers.toolchains.reports import name_and_file, read_report, report_variables
+from duscode.protocol.checks import CheckOutcome
+from duscode.protocol.errors import DuscodeError
+from duscode.protocol.messages import RunChecks
+from duscode.protocol.places import slug
+from duscode.protocol.terms import Terms
+
+MOST_FAILED_TESTS = 5000
+"""Past this, a check is taken as broken as a whole."""
+
+
+class CouldNotRun(DuscodeError):
+    """A command did not start, which says nothing about the tree."""
+
+
+class CheckRunner:
+    def __init__(
+        self,
+        job: RunChecks,
+        terms: Terms,
+        copy: Copy,
+        shell: Shell,
+        environment: Mapping[str, str],
+        logs: Path,
+    ) -> None:
+        self._job = job
+        self._terms = terms
+        self._copy = copy
+        self._shell = shell
+        self._environment = environment
+        self._logs = logs
+        self._runs = 0
+        self.tests: dict[str, str] = {}
+        """Each named test's outcome."""
+
+    def run_all(self) -> tuple[CheckOutcome, ...]:
+        """Every check runs, so that one known failure cannot hide another."""
+        if failed := self._set_up() and self._set_up():
+            return (failed,)
+        first = [self._run(name) for name in self._job.suite.checks]
+        if any(map(self._deserves_second_run, first)):
+            # What the first run wrote into the copy must not be why the second one passes.
+            files.fill(self._terms.places, self._copy, self._job.revision.tree)
+            if failed := self._set_up():
+                return (failed,)
+            last = max(i for i, outcome in enumerate(first) if self._deserves_second_run(outcome))
+            first[: last + 1] = [self._again(outcome) for outcome in first[: last + 1]]
+        return tuple(first)
+
+    def _set_up(self) -> CheckOutcome | None:
+        log = self._log("setup")
+        ran = prepare(self._shell, self._terms, self._copy, log=log)
+        return self._outcome("setup", self._job.suite.setup or "", ran, log) if ran else None
+
+    def _run(self, name: str) -> CheckOutcome:
+        command, log = self._job.suite.checks[name], self._log(name)
+        reports = self._reports_folder()
+        ran = self._shell.run(
+            command,
+            log=log,
+            timeout=self._terms.settings.check_timeout_seconds,
+            variables={"CI": "true", **report_variables(command, reports, self._environment)},
+            owners=True,
+        )
+        outcome = self._outcome(name, command, ran, log)
+        report = read_report(command, log, reports, 124 if ran.exit_code is None else ran.exit_code)
+        if not report:
+            return outcome
+        tests = {self._shell.masker.mask(test): end for test, end in report.outcomes.items()}
+        self.tests |= tests
+        failed = () if outcome.passed else tuple(t for t, end in tests.items() if end == "failed")
+        return replace(
+            outcome,
+            tests_run=report.ran,
+            tests_skipped=report.skipped,
+            failed_tests=failed[:MOST_FAILED_TESTS],
+            by_test=report.failures_complete and 0 < len(failed) <= MOST_FAILED_TESTS,
+        )
+
+    def _deserves_second_run(self, outcome: CheckOutcome) -> bool:
+        known = outcome.by_test and set(outcome.failed_tests) <= set(self._job.known)
+        return not outcome.passed and not known
+
+    def _again(self, first: CheckOutcome) -> CheckOutcome:
+        """Only what fails both times is a failure. Earlier checks run too: they may build."""
+        second = self._run(first.name)
+        if first.passed:
+            return first
+        by_test = first.by_test and second.by_test
+        if not (second.passed or by_test):
+            return second
+        steady = tuple(test for test in second.failed_tests if test in first.failed_tests)
+        flaky = tuple(sorted({*first.failed_tests, *second.failed_tests}.difference(steady)))
+        if any(self.tests.get(test) == "skipped" for test in flaky):
+            return first  # Skipping on the second run is no pass.
+        new = tuple(filter(self._is_new, flaky))
+        return replace(
+            second,
+            failed_tests=steady,
+            flaky=flaky or (first.name,) * second.passed,
+            flaky_and_new=new,
+        )
+
+    def _is_new(self, test: str) -> bool:
+        """Whether the change brought this test's name."""
+        file, name = name_and_file(test)
+        if not (self._job.against and name):
+            return False
+        trees = (self._job.against.tree, self._job.revision.tree)
+        where = ["--", file] if file and (self._copy.path / file).is_file() else []
+        before, after = (
+            self._copy.git.run("grep", "-qwF", "-e", name, tree, *where, allow=(0, 1)).code == 0
+            for tree in trees
+        )
+        return after and not before
+
+    def _outcome(self, name: str, command: str, ran: Ran, log: Path) -> CheckOutcome:
+        if ran.problem:
+            raise CouldNotRun(f"`{name}` could not start: {ran.problem}")
+        return CheckOutcome(
+            name,
+            command,
+            ran.exit_code,
+            self._job.revision.tree,
+            round(ran.seconds, 2),
+            output="" if ran.exit_code == 0 else failure_excerpt(log),
+            sandbox_hint=ran.sandbox_hint,
+            blocked_service=ran.blocked_service,
+            log=str(log),
+        )
+
+    def _log(self, name: str) -> Path:
+        self._runs += 1
+        return self._logs / f"{self._runs}-{slug(name)}.log"
+
+    def _reports_folder(self) -> Path:
+        if not make_folder(self._copy.path, ".duscode/tmp"):
+            raise CouldNotRun("`.duscode/tmp` is a link or a file in this tree. Remove it.")
+        return Path(tempfile.mkdtemp(prefix="report-", dir=self._copy.tmp))

@@ -1,0 +1,111 @@
+"""Finds the default branch, and moves a branch without harm to whoever has it checked out."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from duscode.actors.drivers.copies.registry import registry_lock
+from duscode.actors.drivers.git import Git, GitError, shown
+from duscode.protocol.checks import Evidence
+from duscode.protocol.places import Places
+from duscode.protocol.wording import listed
+
+
+class Moved(NamedTuple):
+    """The branch is no longer where the candidate was built."""
+
+
+class InTheWay(NamedTuple):
+    reason: str
+
+
+def default_branch(git: Git, chosen: str | None = None) -> str | None:
+    """What the owner, the remote or the lack of any other says. None rather than a guess."""
+    local = git.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").splitlines()
+    if chosen:
+        return chosen if chosen in local else None
+    rows = git.text("for-each-ref", "--format=%(refname) %(symref)", "refs/remotes/*/HEAD")
+    heads = {
+        head.split("/")[2]: target.removeprefix(head.removesuffix("HEAD"))
+        for head, _, target in (row.partition(" ") for row in rows.splitlines())
+        if target
+    }
+    named = [heads["origin"]] if "origin" in heads else list(set(heads.values()))
+    if len(named) == 1:
+        return named[0] if named[0] in local else None
+    others = [name for name in local if not name.startswith("duscode/")]
+    configured = git.run("config", "init.defaultBranch", allow=(0, 1)).out.decode().strip()
+    usual = [name for name in others if name in ("main", "master", "trunk", configured)]
+    return next((names[0] for names in (others, usual) if len(names) == 1), None)
+
+
+def land(
+    places: Places, branch: str, parent: str, commit: str, evidence: Evidence
+) -> Moved | InTheWay | None:
+    """Move the branch from `parent` to `commit`. None once it holds that commit.
+
+    This is the only way that a session's branch or the default branch moves.
+    """
+    git, ref = Git(places.git_dir), f"refs/heads/{branch}"
+    tip, tree = git.text("rev-parse", ref, f"{commit}^{{tree}}").split()
+    if tree != evidence.tree:
+        raise GitError(f"The evidence is for tree {evidence.tree}, and {commit} holds {tree}.")
+    if tip != parent:
+        return None if git.is_ancestor(commit, tip) else Moved()
+    if in_use := _rewriting(places, ref):
+        return InTheWay(f"{branch} is being rebased ({in_use}). Finish that first")
+    if checkout := _checkout_of(places, ref):
+        return _fast_forward(checkout, parent, commit)
+    moved = git.run("update-ref", "-m", "duscode: land", ref, commit, parent, allow=(0, 128))
+    return _why_not(git, ref, parent, moved.error) if moved.code else None
+
+
+def _checkout_of(places: Places, ref: str) -> Git | None:
+    with registry_lock(places):
+        rows = Git(places.git_dir).paths("worktree", "list", "--porcelain", "-z")
+    folder = ""
+    for row in rows:
+        if row.startswith("worktree "):
+            folder = row.removeprefix("worktree ")
+        elif row == f"branch {ref}":
+            # With a separate git directory, git names that in place of the main checkout.
+            folder = places.root if folder == places.git_dir else folder
+            pointer = str(Path(folder, ".git"))
+            found = Git(places.git_dir).run(
+                "rev-parse", "--resolve-git-dir", pointer, allow=(0, 128)
+            )
+            return None if found.code else Git(os.fsdecode(found.out).rstrip("\n"), folder)
+    return None
+
+
+def _rewriting(places: Places, ref: str) -> Path | None:
+    """During a rebase HEAD is detached, and its end would overwrite the branch."""
+    shared = Path(places.git_dir)
+    for git_dir in (shared, *shared.glob("worktrees/*")):
+        for name in ("rebase-merge/head-name", "rebase-apply/head-name"):
+            if (git_dir / name).is_file() and (git_dir / name).read_text().strip() == ref:
+                return git_dir
+    return None
+
+
+def _fast_forward(checkout: Git, parent: str, commit: str) -> Moved | InTheWay | None:
+    merge = ("merge", "--ff-only", "--quiet", "--no-autostash", "--no-overwrite-ignore", commit)
+    # Cut off half-way, it would leave the checkout with some files of each commit.
+    merged = checkout.run(*merge, "--no-verify-signatures", allow=(0, 1, 2, 128), to_the_end=True)
+    if not merged.code:
+        return None
+    if checkout.resolve("HEAD") != parent:
+        return None if checkout.is_ancestor(commit, "HEAD") else Moved()
+    wanted = set(checkout.changed_paths(parent, commit))
+    edited = checkout.paths("diff", "-z", "--name-only", "--no-renames", "HEAD", "--")
+    unknown = [path for path in checkout.paths("ls-files", "-z", "--others") if path in wanted]
+    if names := [shown(path) for path in sorted(wanted.intersection(edited).union(unknown))]:
+        return InTheWay(
+            f"your changes in {checkout.work_tree} are in the way: {listed(names, 20)}. "
+            "Commit them or move them aside"
+        )
+    return InTheWay(f"git cannot update {checkout.work_tree}: {merged.error}")
+
+
+def _why_not(git: Git, ref: str, parent: str, words: str) -> Moved | InTheWay:
+    return Moved() if git.resolve(ref) != parent else InTheWay(f"git cannot move it: {words}")

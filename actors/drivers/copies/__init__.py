@@ -1,0 +1,1 @@
+"""Making, filling, saving and removing copies of the project."""

@@ -1,0 +1,106 @@
+"""Puts a tree's files into a copy, and reads a copy's files back as a tree."""
+
+import filecmp
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from duscode.actors.drivers.copies import included, submodules
+from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.dependencies import forget
+from duscode.actors.drivers.folders import remove
+from duscode.actors.drivers.git import Git, nul_separated, shown
+from duscode.protocol.places import Places
+
+# What tools leave behind is never a track's work, whether or not the project ignores it.
+LEAVINGS = (
+    "/.duscode/tmp",
+    "/.duscode/lead",
+    "__pycache__",
+    "*.egg-info/",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".venv",
+    "node_modules",
+)
+EXCLUDE_LEAVINGS = tuple(f"--exclude={pattern}" for pattern in LEAVINGS)
+
+
+class Files(NamedTuple):
+    tree: str
+    unsaved: list[str]
+    """Folders with changes that a tree cannot hold: nested repositories, and submodules."""
+
+
+def take_over(copy: Copy) -> None:
+    """Mend what a killed holder, or a command, left wrong. Only the copy's holder may call it."""
+    for lock in ("index.lock", "HEAD.lock"):
+        (copy.git_dir / lock).unlink(missing_ok=True)
+    pointer, content = copy.path / ".git", b"gitdir: " + os.fsencode(copy.git_dir) + b"\n"
+    if pointer.is_symlink() or not pointer.is_file() or pointer.read_bytes() != content:
+        remove(pointer)
+        pointer.write_bytes(content)
+
+
+def fill(places: Places, copy: Copy, tree: str, *, new: bool = False) -> None:
+    """Make the copy hold exactly this tree, with submodules and the owner's included files."""
+    if not new:
+        forget(copy)
+    copy.git.run("-c", "core.sparseCheckout=false", "read-tree", "-u", "--reset", tree)
+    if not new:
+        copy.git.run("clean", "-ffdxq")
+    submodules.fill(places, copy, tree)
+    included.bring(places, copy)
+
+
+def peek(copy: Copy, index: Path | None = None, *, staged: bool = False) -> str:
+    """The tree of a copy that someone else holds, read through an index of its own."""
+    with tempfile.TemporaryDirectory() as folder:
+        theirs, ours = index or copy.git_dir / "index", Path(folder, "index")
+        if theirs.exists():
+            shutil.copy2(theirs, ours)
+        git = Git(copy.git_dir, copy.path, ours)
+        return git.text("write-tree") if staged else _read(copy, git).tree
+
+
+def read_files(places: Places, copy: Copy) -> Files:
+    """The copy's files, tracked or new, but none that are ignored."""
+    tree, nested = _read(copy, copy.git)
+    return Files(tree, [*nested, *map(shown, submodules.edited(places, copy, tree))])
+
+
+def _read(copy: Copy, git: Git) -> Files:
+    listing = ("ls-files", "-z", "--modified", "--others", "--exclude-standard", *EXCLUDE_LEAVINGS)
+    changed = set(git.paths(*listing)) - included.brought(copy)
+    nested = sorted(path for path in changed if path.endswith("/"))
+    if files := sorted(changed.difference(nested)):
+        update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+        git.run(*update, stdin=nul_separated(files))
+    return Files(git.text("write-tree"), [shown(path) for path in nested])
+
+
+def differ(places: Places, copy: Copy, tree: str) -> bool:
+    return read_files(places, copy) != Files(tree, [])
+
+
+def holds_more_than_its_branch(places: Places, copy: Copy, branch: str) -> bool:
+    """For a copy that the owner may have worked in. It changes nothing, not even the index."""
+    git = copy.git
+    on_branch = git.run("symbolic-ref", "-q", "HEAD", allow=(0, 1)).out
+    edited = git.text("status", "--porcelain", "--untracked-files=no")
+    others = set(git.paths("ls-files", "-z", "--others", *EXCLUDE_LEAVINGS))
+    root = Path(places.root)
+    as_brought = {
+        name
+        for name in others & included.brought(copy)
+        if (root / name).is_file() and filecmp.cmp(root / name, copy.path / name, shallow=False)
+    }
+    return bool(
+        on_branch != f"refs/heads/{branch}\n".encode()
+        or edited
+        or others - as_brought
+        or any(submodules.edited(places, copy, "HEAD"))
+    )

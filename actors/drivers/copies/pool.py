@@ -1,0 +1,64 @@
+"""Clean copies for checks: pooled, always outside the project, and not on git's worktree list."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from duscode.actors.drivers.copies import files
+from duscode.actors.drivers.copies.registry import register, registry_lock, unregister
+from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.folders import real, remove
+from duscode.actors.drivers.git import GitError
+from duscode.actors.drivers.locks import one_of
+from duscode.protocol.places import Places
+
+POOL_SIZE = 300
+_WHOLE = "duscode-whole"
+
+
+@contextlib.contextmanager
+def clean_copy(places: Places, commit: str) -> Iterator[Copy]:
+    """A copy that holds exactly this commit, and that no one else uses meanwhile."""
+    pool = real(places.data) / "_checks"
+    with one_of([pool / f"{number}.lock" for number in range(POOL_SIZE)]) as number:
+        copy = Copy(pool / str(number) / "files", pool / str(number) / "git")
+        if not _reused(places, copy, commit):
+            _make(places, copy, commit)
+        yield copy
+
+
+def empty_pool(places: Places) -> None:
+    """Remove the copies that are not in use."""
+    for lock in (real(places.data) / "_checks").glob("*.lock"):
+        with contextlib.suppress(BlockingIOError), one_of([lock], _in_use):
+            remove(lock.with_suffix(""))
+
+
+def _in_use() -> None:
+    raise BlockingIOError
+
+
+def _reused(places: Places, copy: Copy, commit: str) -> bool:
+    if not ((copy.git_dir / _WHOLE).exists() and copy.path.is_dir()):
+        return False
+    try:
+        files.take_over(copy)
+        copy.git.set_ref("HEAD", commit)
+        files.fill(places, copy, commit)
+    except (GitError, PermissionError):
+        return False  # Such as after a gc took objects that only its index named.
+    return True
+
+
+def _make(places: Places, copy: Copy, commit: str) -> None:
+    remove(copy.path.parent)
+    with registry_lock(places):
+        unregister(places, copy.path)
+        registered = register(places, copy.path, "--detach", commit)
+        shutil.move(registered.git_dir, copy.git_dir)
+    Path(copy.git_dir, "commondir").write_bytes(os.fsencode(places.git_dir) + b"\n")
+    files.take_over(copy)
+    files.fill(places, copy, commit, new=True)
+    (copy.git_dir / _WHOLE).touch()

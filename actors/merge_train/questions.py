@@ -1,0 +1,42 @@
+"""The wording of the train's cards."""
+
+from duscode.actors.merge_train.candidate import Candidate
+from duscode.protocol.cards import Choice, Question
+from duscode.protocol.checks import Evidence
+from duscode.protocol.messages import Lineup
+from duscode.protocol.wording import check_line, listed
+
+_NOT_NOW = Choice("not_now", "Not now; the session's branch stays")
+
+
+def merge(lineup: Lineup, candidate: Candidate, evidence: Evidence) -> Question:
+    """Bound to one commit: if either side moves, the answer no longer applies."""
+    assert candidate.revision
+    assert candidate.verdict
+    proof = {
+        "passed": "The merged result passed its checks.",
+        "no_checks": "The project has no checks, so nothing is verified.",
+        "waived": f"It is not verified: you waived {listed(evidence.waived)}.",
+    }[evidence.kind]
+    lines = [lineup.ask or "", *map(check_line, evidence.result.outcomes)]
+    lines += [f"Already failing: {listed(evidence.known_failures)}"] * bool(evidence.known_failures)
+    lines += [f"{found.path}: {found.message}" for found in candidate.verdict.weakened]
+    lines += [f"To undo it: git revert -m 1 {candidate.revision.commit[:10]}"]
+    return Question(
+        f"finish/{candidate.entry.ticket}/{candidate.revision.commit}",
+        "merge",
+        f"Merge this session ({candidate.entry.commit[:8]}) into {lineup.target} "
+        f"({candidate.parent.commit[:8]})? {proof}",
+        (Choice("merge", f"Merge it into {lineup.target}, with a merge commit"), _NOT_NOW),
+        "\n".join(lines),
+    )
+
+
+def in_the_way(lineup: Lineup, candidate: Candidate, reason: str, number: int) -> Question:
+    stop = _NOT_NOW if lineup.ask is not None else Choice("stop", "Stop the run and keep its work")
+    return Question(
+        f"in-the-way/{lineup.scope}/{candidate.entry.ticket}/{number}",
+        "in_the_way",
+        f"{lineup.target} cannot move: {reason}.",
+        (Choice("retry", "That is done; try again"), stop),
+    )

@@ -1,0 +1,202 @@
+"""Settles a run's terms, or says why it cannot start. Runs in the client, before any process."""
+
+import hashlib
+import os
+import platform
+import re
+import secrets
+import time
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from duscode.actors.drivers.branches import default_branch
+from duscode.actors.drivers.git import Git, GitError, shown
+from duscode.actors.drivers.locks import locked
+from duscode.actors.drivers.models.tiers import NO_MODEL, choose_tiers
+from duscode.actors.drivers.sandbox import probe
+from duscode.actors.guards.masking import Masker
+from duscode.protocol.checks import Revision
+from duscode.protocol.environment import keys_in
+from duscode.protocol.errors import UsageError
+from duscode.protocol.places import slug
+from duscode.protocol.plan import Plan
+from duscode.protocol.project import Project
+from duscode.protocol.runs import Run
+from duscode.protocol.settings import Mode, Notify, Settings
+from duscode.protocol.terms import Author, Recipe, Terms
+from duscode.protocol.wording import counted, listed, one_line
+from duscode.supervisor.load import usable_cores
+
+OLDEST_GIT = (2, 38)
+LONGEST_REQUEST = 200_000
+
+
+class Admission:
+    """Every method raises `UsageError`, naming the cause and the fix."""
+
+    def __init__(self, project: Project, settings: Settings, inherited: Mapping[str, str]) -> None:
+        self.project = project
+        self.settings = settings
+        self.git = Git(project.checkout_git_dir, project.checkout)
+        self.environment = {**self._env_file(), **inherited}
+        """What the run's processes are lent."""
+
+    def new_run(self, request: str | None, plan: Plan | None, base: str | None, mode: Mode) -> Run:
+        if request is not None and not request.strip():
+            raise UsageError('The request is empty. Say what you want: dus run "Add CSV export".')
+        if request and len(request) > LONGEST_REQUEST:
+            raise UsageError("The request is too long. Put it in a committed file, and name that.")
+        self.require_git()
+        start = self._base(base)
+        masker = Masker(keys_in(self.environment).values())
+        request = request and masker.mask(shown(request))
+        named = plan and (plan.title or listed([track.name for track in plan.tracks], 3))
+        title = one_line(masker.mask(named or request or ""), 72)
+        run = f"{slug(title, 28).removeprefix('w-') or 'run'}-{secrets.token_hex(3)}"
+        branch = None if mode == "plan" else f"duscode/{run}"
+        notes = self._uncommitted()
+        return Run(run, title, start, start, time.time(), request, branch=branch, notes=notes)
+
+    def terms(self, base: str, mode: Mode, budget: float | None, *, needs_model: bool) -> Terms:
+        settings, places = self.settings, self.project.places
+        if settings.engine not in (None, "built-in", "builtin"):
+            raise UsageError(
+                f"The engine `{settings.engine}` is not available: this version has only the "
+                "built-in agent and commands. Run `dus config unset engine`."
+            )
+        models = choose_tiers(settings, self.environment)
+        if needs_model and not models:
+            raise UsageError(NO_MODEL)
+        problem = probe() if settings.sandbox_rules else None
+        confinement = "unavailable" if problem else "sandbox" if settings.sandbox_rules else "off"
+        around = f"{platform.system()} {platform.machine()} {self.environment.get('PATH', '')}"
+        return Terms(
+            places,
+            # The journal holds no key, and notification addresses can be keys.
+            replace(settings, notify=Notify()),
+            mode,
+            self.recipe(base),
+            self.author(),
+            settings.check_slots or usable_cores(),
+            settings.run_budget_usd if budget is None else budget,
+            confinement,  # type: ignore[arg-type]
+            models,
+            self._default_refs(),
+            problem or "",
+            hashlib.sha256(os.fsencode(around)).hexdigest()[:16],
+        )
+
+    def amended(self, terms: Terms, base: str, mode: Mode, budget: float) -> Terms:
+        """For a run that has its environment: new settings, with what depends on that kept."""
+        settings = replace(self.settings, notify=Notify())
+        if settings == terms.settings:
+            return replace(terms, mode=mode, budget_usd=budget)
+        fresh = self.terms(base, mode, budget, needs_model=False)
+        changed = (settings.checks, settings.setup) != (terms.settings.checks, terms.settings.setup)
+        recipe = fresh.recipe if changed else terms.recipe
+        models = fresh.models if settings.models != terms.settings.models else terms.models
+        return replace(fresh, recipe=recipe, models=models, environment=terms.environment)
+
+    def recipe(self, base: str) -> Recipe:
+        """The owner's settings, and for what they leave out, what the base commit shows."""
+        settings = self.settings
+        if settings.checks is not None:
+            # Checks that the owner wrote run in the owner's own environment.
+            return Recipe(settings.checks, settings.setup or None)
+        from duscode.actors.drivers.toolchains.detection import detect  # Slow to import.
+
+        found = detect(_CommitFiles(self.git, base), self.environment)
+        if settings.setup is None:
+            return found
+        return replace(found, setup=settings.setup or None, setup_detected=False)
+
+    def author(self) -> Author:
+        only_what_is_set = ("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
+        words = self.git.run(*only_what_is_set, allow=(0, 128)).out.decode(errors="replace")
+        if not (found := re.match(r"(.+) <(.+)> ", words)):
+            raise UsageError(
+                'git has no identity to commit with. Run `git config --global user.name "Your '
+                'Name"` and `git config --global user.email you@example.com`.'
+            )
+        return Author(found[1], found[2])
+
+    def require_git(self) -> str:
+        version = self.git.text("version")
+        if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
+            raise UsageError(f"Duscode needs git 2.38 or later, and this is {version}. Upgrade it.")
+        return version
+
+    @cached_property
+    def default_branch(self) -> str | None:
+        return default_branch(self.git, self.settings.default_branch)
+
+    def _default_refs(self) -> tuple[str, ...]:
+        name = self.default_branch
+        local = (f"refs/heads/{name}", f"refs/remotes/origin/{name}") if name else ()
+        return (*local, "refs/remotes/origin/HEAD")
+
+    def _base(self, name: str | None) -> Revision:
+        git = self.git
+        if name:
+            self._fetch(name)
+        if not (commit := git.resolve(f"{name or 'HEAD'}^{{commit}}")):
+            raise UsageError(
+                f"--base {name} names no commit here. Give a branch, a tag or a commit id."
+                if name
+                else "This repository has no commits yet. Make a first commit, then try again."
+            )
+        if git.resolve("refs/heads/duscode"):
+            raise UsageError(
+                "A branch named `duscode` keeps git from making `duscode/…` branches. "
+                "Rename it: git branch -m duscode NEW-NAME."
+            )
+        return git.revision(commit)
+
+    def _fetch(self, name: str) -> None:
+        remote, _, branch = name.removeprefix("refs/remotes/").partition("/")
+        branch = re.split(r"[~^]", branch)[0]
+        if not branch or remote not in self.git.text("remote").splitlines():
+            return
+        wanted = (
+            [] if branch == "HEAD" else [f"+refs/heads/{branch}:refs/remotes/{remote}/{branch}"]
+        )
+        try:
+            with locked(self.project.places.state / "locks" / "worktrees"):
+                self.git.run("fetch", "--quiet", "--no-write-fetch-head", "--", remote, *wanted)
+        except GitError as error:
+            words = Masker(()).mask(str(error))
+            raise UsageError(
+                f"Cannot fetch {name}: {words}\nCheck the name and your access."
+            ) from None
+
+    def _uncommitted(self) -> list[str]:
+        rows = self.git.paths("status", "--porcelain", "-z", "--no-renames")
+        paths = [shown(row[3:]) for row in rows if not row[3:].startswith(".duscode/")]
+        note = f"Your uncommitted changes are not included ({counted(len(paths), 'file')}: "
+        return [f"{note}{listed(paths, 3)}). Work starts from the last commit."] if paths else []
+
+    def _env_file(self) -> dict[str, str]:
+        if not self.settings.env_file:
+            return {}
+        from dotenv import dotenv_values
+
+        path = Path(self.project.places.root, os.path.expanduser(self.settings.env_file))
+        try:
+            with path.open(encoding="utf-8-sig") as file:
+                values = dotenv_values(stream=file, interpolate=False)
+        except (OSError, UnicodeError) as error:
+            raise UsageError(f"Cannot read envFile {path}: {error}. Correct the setting.") from None
+        return {name: value for name, value in values.items() if value is not None}
+
+
+class _CommitFiles:
+    def __init__(self, git: Git, commit: str) -> None:
+        self._git = git
+        self._commit = commit
+        self.paths = git.paths("ls-tree", "-rz", "--name-only", "--full-tree", commit)
+
+    def read(self, path: str) -> bytes | None:
+        return self._git.read(self._commit, path)

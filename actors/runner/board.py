@@ -1,0 +1,60 @@
+"""One run and its tracks, as the runner holds them between turns."""
+
+import hashlib
+from dataclasses import dataclass
+
+import msgspec
+
+from duscode.protocol.checks import Suite
+from duscode.protocol.runs import Run, Track, run_key, terms_key, track_key
+from duscode.protocol.terms import Terms
+from duscode.protocol.turn import Turn
+
+
+@dataclass
+class Board:
+    turn: Turn
+    run: Run
+    terms: Terms
+    tracks: dict[str, Track]
+    """In landing order."""
+
+    @classmethod
+    def load(cls, turn: Turn, run_id: str) -> "Board | None":
+        run, terms = turn.load(run_key(run_id), Run), turn.load(terms_key(run_id), Terms)
+        if not (run and terms):
+            return None
+        tracks = sorted(turn.scan(track_key(run_id), Track), key=lambda track: track.place)
+        return cls(turn, run, terms, {track.name: track for track in tracks})
+
+    def save_run(self) -> None:
+        self.turn.save(run_key(self.run.id), self.run)
+
+    def save_track(self, track: Track) -> None:
+        self.turn.save(track_key(self.run.id, track.name), track)
+
+    def set_terms(self, terms: Terms) -> None:
+        self.terms = terms
+        self.turn.save(terms_key(self.run.id), terms)
+
+    def add(self, track: Track) -> None:
+        first = next(iter(self.tracks.values()), track)
+        ahead = {track.name: track} if track.place < first.place else {}
+        self.tracks = {**ahead, **self.tracks} if ahead else self.tracks
+        self.tracks[track.name] = track
+        self.save_track(track)
+
+    def remove(self, track: Track) -> None:
+        del self.tracks[track.name]
+        self.turn.save(track_key(self.run.id, track.name), None)
+
+    def emit(self, topic: str, text: str, track: Track | None = None) -> None:
+        self.turn.emit(topic, text, self.run.id, track.name if track else None)
+
+    def suite(self, *, quick: bool = False) -> Suite:
+        """Quick checks, where the owner set them, stand in for a track but never for a landing."""
+        terms = self.terms
+        checks = (quick and terms.settings.quick_checks) or terms.recipe.checks
+        around = (terms.environment, terms.confinement, terms.settings.sandbox, self.run.epoch)
+        digest = hashlib.sha256(msgspec.json.encode(around)).hexdigest()[:16]
+        return Suite(checks, terms.recipe.setup, digest)

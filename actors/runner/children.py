@@ -1,0 +1,47 @@
+"""How the runner's children are supervised."""
+
+from duscode.protocol.addresses import GUARD, INBOX, RUNNER
+from duscode.protocol.children import ChildSpec
+from duscode.protocol.runs import Track
+from duscode.protocol.terms import Terms
+
+# A job that crashes slowly, or stalls again and again, must reach its limit too.
+_JOB_PERIOD_SECONDS = 24 * 3600
+_ACTORS = {
+    "lead": "duscode.actors.lead.actor:Lead",
+    "worker": "duscode.actors.worker.actor:Worker",
+    "reviewer": "duscode.actors.reviewer.actor:Reviewer",
+}
+GUARD_SPEC = ChildSpec(GUARD, "duscode.actors.checker.guard:Guard", set_aside=True, parent=INBOX)
+
+
+def job_name(run: str, track: Track) -> str:
+    """The worker, lead or reviewer of the track's current step."""
+    worker = "lead" if track.engine == "lead" else "worker"
+    kind = "reviewer" if track.phase == "reviewing" else worker
+    return f"{kind}/{run}/{track.name}/{track.ticket}"
+
+
+def job_spec(run: str, track: Track, terms: Terms) -> ChildSpec:
+    name = job_name(run, track)
+    preload = "plain"
+    if terms.models and (track.phase == "reviewing" or track.engine != "command"):
+        model = terms.models.reviewer if track.phase == "reviewing" else terms.models.standard
+        vendor = model.partition(":")[0]
+        preload = vendor if vendor in ("anthropic", "google") else "openai"
+    return ChildSpec(
+        name,
+        _ACTORS[name.partition("/")[0]],
+        parent=RUNNER,
+        scope=run,
+        preload=preload,
+        period=_JOB_PERIOD_SECONDS,
+        quiet_seconds=terms.settings.stall.quiet_seconds,
+        stall_seconds=terms.settings.stall.restart_seconds,
+    )
+
+
+def train_spec(name: str, scope: str) -> ChildSpec:
+    return ChildSpec(
+        name, "duscode.actors.merge_train.actor:MergeTrain", parent=RUNNER, scope=scope
+    )

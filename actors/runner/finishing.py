@@ -1,0 +1,94 @@
+"""Merging a session into the default branch: one more entry for one more train, which asks."""
+
+from duscode.actors.runner.board import Board
+from duscode.actors.runner.children import train_spec
+from duscode.protocol import messages as m
+from duscode.protocol.addresses import CHECKER, finishing_scope, finishing_train_of
+from duscode.protocol.children import ActorFailed, Remove, Revoke, Spawn
+from duscode.protocol.runs import SESSION, CopyName, Finishing
+from duscode.protocol.wording import listed
+
+
+def concerns_finishing(run: str, message: object) -> bool:
+    match message:
+        case m.Landed() | m.SentBack():
+            return message.track == SESSION
+        case m.SessionClosed():
+            return message.scope == finishing_scope(run)
+        case ActorFailed():
+            return message.name == finishing_train_of(run)
+    return isinstance(message, m.Finish)
+
+
+def handle(board: Board, message: object) -> None:
+    run, finishing = board.run, board.run.finishing
+    under_way = finishing if finishing and finishing.state == "under_way" else None
+    match message:
+        case m.Finish() if not under_way:
+            _begin(board, message)
+        case m.Landed() if under_way:
+            under_way.state, under_way.commit = "merged", message.landing.revision.commit
+            text = f"{run.branch} is merged into {under_way.target} as {under_way.commit[:8]}"
+            board.emit("session.finished", text)
+            # A run with tracks still to land needs its folder.
+            session = run.ended and run.folder and run.branch and CopyName(run.folder, run.branch)
+            _close(board, session or None)
+        case m.SentBack() if under_way:
+            _refused(board, under_way, _reason(board, under_way, message))
+            _close(board, None)
+        case ActorFailed() if under_way:
+            _refused(board, under_way, f"the merge train keeps failing: {message.error}")
+            _let_go(board)
+        case m.SessionClosed() | ActorFailed():
+            _let_go(board)
+    board.save_run()
+
+
+def _begin(board: Board, finish: m.Finish) -> None:
+    run = board.run
+    train, scope = finishing_train_of(run.id), finishing_scope(run.id)
+    run.finishing = Finishing(finish.target, run.finishing.ticket + 1 if run.finishing else 1)
+    landed = [name for name, track in board.tracks.items() if track.phase == "merged"]
+    left = [name for name, track in board.tracks.items() if track.phase != "merged"]
+    allowed = [f for track in board.tracks.values() if track.landing for f in track.current.allowed]
+    about = [f"Tracks that landed: {listed(landed, 30) or 'none'}."]
+    about += [f"Not included: {listed(left, 30)}."] if left else []
+    about += [f"You allowed: {finding.path}: {finding.message}" for finding in allowed]
+    text = f"Merge {run.branch}: {run.title}\n\n{about[0]}\n"
+    entry = m.Entry(SESSION, run.finishing.ticket, finish.head.commit, text)
+    waivers, ask = tuple(run.waivers), "\n".join(about)
+    board.turn.order(Spawn(train_spec(train, scope)))
+    board.turn.tell(
+        train, m.Lineup(run.id, scope, finish.target, board.suite(), (entry,), waivers, ask)
+    )
+
+
+def _reason(board: Board, finishing: Finishing, sent: m.SentBack) -> str:
+    if sent.refusal and sent.refusal.problem:
+        return f"the checks could not run: {sent.refusal.problem}"
+    if not sent.setback:
+        return ""
+    return (
+        f"{sent.setback.summary}. In {board.run.folder}, run `git merge {finishing.target}`, "
+        f"put it right and commit. Then run `dus finish` again.\n\n{sent.setback.detail}"
+    )
+
+
+def _refused(board: Board, finishing: Finishing, reason: str) -> None:
+    finishing.state, finishing.reason = "refused" if reason else "declined", reason
+    why = reason.partition("\n")[0] or "you chose not now"
+    board.emit("session.not_finished", f"Not merged into {finishing.target}: {why}")
+
+
+def _close(board: Board, remove: CopyName | None) -> None:
+    board.turn.tell(finishing_train_of(board.run.id), m.CloseSession(board.run.id, remove))
+    if remove:
+        board.run.folder = None
+
+
+def _let_go(board: Board) -> None:
+    run = board.run
+    if run.finishing and run.finishing.state != "under_way":
+        board.turn.tell(CHECKER, m.DismissChecks(run.id, finishing_scope(run.id)))
+        board.turn.order(Remove(finishing_train_of(run.id)))
+        board.turn.order(Revoke(finishing_scope(run.id)))

@@ -1,0 +1,119 @@
+"""The wording of the runner's cards. The first choice of each is the recommended one."""
+
+from collections.abc import Sequence
+
+from duscode.protocol.cards import Choice, Question
+from duscode.protocol.checks import CheckOutcome
+from duscode.protocol.findings import GuardFinding
+from duscode.protocol.runs import Setback, Track
+from duscode.protocol.terms import Terms
+from duscode.protocol.wording import failure_detail, failure_summary, listed
+
+STOP = Choice("stop", "Stop the run and keep its work; `dus continue` asks again")
+DROP = Choice("drop", "Drop it; its branch and files are kept")
+
+
+def _key(track: Track) -> str:
+    return f"{track.name}/{track.ticket}"
+
+
+def track_failed(track: Track, setback: Setback, reason: str, terms: Terms) -> Question:
+    snapshot = track.snapshot
+    by_hand = f", after any edits of yours in {snapshot.copy.path}" if snapshot else ""
+    fix = "Dus fixes it; add text to steer it" if terms.models else f"Run it again{by_hand}"
+    choices = [Choice("fix", fix), DROP]
+    if snapshot and not snapshot.is_empty and setback.kind not in ("conflict", "markers", "guard"):
+        unverified = "; it is then not Verified" if setback.kind == "checks" else ""
+        choices.insert(1, Choice("merge", f"Merge it anyway{unverified}"))
+    question = f"{track.name} needs you: {reason}"
+    return Question(_key(track), "track_failed", question, tuple(choices), setback.detail)
+
+
+def finding_lines(findings: Sequence[GuardFinding]) -> str:
+    return "\n".join(f"{f.path}:{f.line}: {f.message}" for f in findings)
+
+
+def guard_summary(findings: Sequence[GuardFinding]) -> str:
+    what = "holds what looks like a secret" if findings[0].rule == "secret" else "weakens a check"
+    return f"the change {what}, in {listed(list(dict.fromkeys(f.path for f in findings)))}"
+
+
+def guard(track: Track, findings: Sequence[GuardFinding]) -> Question:
+    kind = findings[0].rule
+    allow = "It is no real secret; let it land" if kind == "secret" else "Allow it, not Verified"
+    choices = (Choice("send_back", "Send it back to its worker"), Choice("allow", allow))
+    question = f"{track.name}: {guard_summary(findings)}."
+    return Question(_key(track), kind, question, choices, finding_lines(findings))
+
+
+def base_failing(failures: Sequence[CheckOutcome], epoch: int, terms: Terms) -> Question:
+    fix = "Dus fixes that first" if terms.models else "I have fixed it; check again"
+    return Question(
+        f"base/{epoch}/{[outcome.name for outcome in failures]}",
+        "base_failing",
+        f"Before any change, {failure_summary(failures)}. Its output names no complete list of "
+        "failed tests, so a new failure cannot be told from the old one.",
+        (Choice("fix", fix), Choice("proceed", "Land despite it, not Verified"), STOP),
+        failure_detail(failures),
+    )
+
+
+def service(failure: CheckOutcome) -> Question:
+    name = failure.blocked_service
+    what = f"port {name}" if name.isdigit() else f"the socket {name}"
+    allow = Choice("allow", f"Let this project's commands reach {what}, and nothing else")
+    deny = Choice("deny", "Keep it closed")
+    docker = "docker" in name or "podman" in name
+    cost = " Whoever reaches that socket controls this whole machine." if docker else ""
+    return Question(
+        f"service/{name}",
+        "service",
+        f"The check `{failure.name}` seems to need {what}, which Duscode's sandbox keeps "
+        f"closed. The failure may not be the project's.{cost}",
+        (deny, allow) if docker else (allow, deny),
+        failure_detail([failure]),
+    )
+
+
+def install(track: Track, manifests: Sequence[str], setup: str) -> Question:
+    return Question(
+        _key(track),
+        "approval",
+        f"{track.name} changed {listed(manifests)}. Checking it runs `{setup}` with the network, "
+        f"which installs what it chose. `dus diff {track.name}` shows the change.",
+        (
+            Choice("allow", "Install it"),
+            Choice("run", "Install what any track chooses, for this run"),
+            Choice("always", "Install what any track chooses, always here"),
+            Choice("deny", "Send it back to its worker"),
+        ),
+        rule="install what an agent chose",
+    )
+
+
+def no_sandbox(terms: Terms) -> Question:
+    return Question(
+        "no-sandbox",
+        "no_sandbox",
+        "There is no working sandbox, so code that a model writes would run with all your "
+        f"rights. {terms.sandbox_problem}",
+        (STOP, Choice("always", "Run without a sandbox, always in this project")),
+        rule="run without a sandbox",
+    )
+
+
+def setup_failed(problem: str, detail: str, epoch: int) -> Question:
+    question = f"No worker can start: {problem}"
+    retry = Choice("retry", "I have fixed it; try again")
+    return Question(f"setup/{epoch}", "setup_failed", question, (retry, STOP), detail)
+
+
+def hitch(track: Track, kind: str, problem: str) -> Question:
+    skip = (Choice("skip", "Go on with no review"),) if track.phase == "reviewing" else ()
+    choices = (Choice("retry", "Try again"), *skip, DROP, STOP)
+    return Question(_key(track), kind, f"{track.name} cannot go on: {problem}", choices)
+
+
+def train_failed(error: str, at: float) -> Question:
+    question = f"Nothing can land, because the merge train keeps failing: {error}"
+    return Question(f"train/{at}", "crashed", question, (Choice("retry", "Try again"), STOP))

@@ -1,0 +1,303 @@
+"""A run's life: start, stop, continue and end, and each message's way to its track."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from duscode.actors.runner import answers, questions
+from duscode.actors.runner.board import Board
+from duscode.actors.runner.children import GUARD_SPEC, job_name, train_spec
+from duscode.actors.runner.schedule import Schedule, schedule
+from duscode.actors.runner.track_life import TrackLife
+from duscode.protocol import messages as m
+from duscode.protocol.addresses import CHECKER, INBOX, RUNNER, train_of
+from duscode.protocol.cards import Answer, card_id
+from duscode.protocol.checks import CheckResult
+from duscode.protocol.children import ActorFailed, Remove, Revive, Revoke, Spawn, run_and_track
+from duscode.protocol.plan import Plan, TrackPlan
+from duscode.protocol.plan_checks import landing_order
+from duscode.protocol.runs import LEAD_TRACK, UNFINISHED, Track
+from duscode.protocol.terms import Terms
+from duscode.protocol.wording import counted, failure_summary, listed, one_line
+
+LOOK_AGAIN_SECONDS = 5.0
+
+
+class Room(NamedTuple):
+    """How many workers may run, and why that is fewer than the settings allow."""
+
+    workers: int
+    reason: str = ""
+
+
+RoomFor = Callable[[Terms], Room]
+
+
+class RunLife:
+    def __init__(self, board: Board, room_for: RoomFor) -> None:
+        self.board = board
+        self.run = board.run
+        self.turn = board.turn
+        self._room_for = room_for
+        self._train = train_of(board.run.id)
+
+    def start(self, plan: Plan | None) -> None:
+        run, turn = self.run, self.turn
+        turn.save(UNFINISHED + run.id, run.id)
+        self.board.emit("run.started", f"Run {run.id} started: {run.title}")
+        for note in run.notes:
+            self.board.emit("run.note", note)
+        if plan:
+            self._add_tracks(plan)
+        else:
+            whole = TrackPlan(LEAD_TRACK, run.request or "", ("**",), run.title)
+            self.board.add(Track(whole, 0, "lead"))
+        self._set_deadline(run.deadline)
+        self.advance()
+        turn.order(Spawn(train_spec(self._train, run.id)))
+        if run.branch:
+            turn.tell(self._train, m.OpenSession(run.id, run.branch, run.base))
+            suite = self.board.suite()
+            turn.tell(CHECKER, m.Check(run.id, "", 0, run.id, RUNNER, suite, run.base))
+            turn.order(Spawn(GUARD_SPEC))
+
+    def handle(self, message: object) -> None:
+        match message:
+            case m.Checked(track=""):
+                self._base_checked(message.verdict.result)
+            case m.OfTrack():
+                track = self.board.tracks.get(message.track)
+                if track and track.ticket == message.ticket:
+                    self._to_track(TrackLife(self.board, track), message)
+                elif track and isinstance(message, m.Landed) and track.phase != "merged":
+                    TrackLife(self.board, track).landed(message)
+            case m.Spent() if track := self.board.tracks.get(message.track):
+                track.costs[message.conversation] = message.usd
+                self.board.save_track(track)
+            case m.Asking() if track := self._track_of(message.job):
+                track.asking = message.card
+                self.board.save_track(track)
+            case ActorFailed():
+                self._child_failed(message)
+            case m.Answered():
+                self._answered(message.answer)
+            case m.OfRun():
+                self._to_run(message)
+        self.advance()
+
+    def advance(self) -> None:
+        """Start what can start, line up what can land, and close when all is over."""
+        run = self.run
+        plan = schedule(self.board.tracks)
+        while plan.orphaned or self._start_workers(plan):
+            for track, dropped in plan.orphaned:
+                TrackLife(self.board, track).drop(f"it waits for {dropped}, which was dropped.")
+            plan = schedule(self.board.tracks)
+        self._line_up(plan.lineup[: 2 * self.board.terms.check_slots])
+        if not plan.unfinished and not run.closing:
+            run.closing = True
+            self.turn.tell(CHECKER, m.DismissChecks(run.id, run.id))
+            self.turn.tell(self._train, m.CloseSession(run.id))
+            self.board.save_run()
+
+    def _to_run(self, message: m.OfRun) -> None:
+        run = self.run
+        match message:
+            case m.Stop(reason=reason):
+                self._stop(reason)
+            case m.DeadlineReached() if message.deadline == run.deadline:
+                self._stop("its deadline passed")
+            case m.Resume():
+                self._amend(message.terms)
+                self._resume(message.deadline)
+            case m.Amend():
+                self._amend(message.terms)
+            case m.LookAgain():
+                run.next_look = None
+            case m.SessionOpened():
+                run.folder = message.folder
+            case m.SessionClosed():
+                self._end()
+        self.board.save_run()
+
+    def _to_track(self, life: TrackLife, message: m.OfTrack) -> None:
+        track = life.track
+        match message:
+            case m.Worked() if track.engine == "lead" and self._needs_no_track(life, message):
+                pass
+            case m.Worked():
+                life.worked(message)
+            case m.Inspected():
+                track.current.findings = message.findings
+                life.examine()
+            case m.Checked():
+                track.current.verdict = message.verdict
+                life.examine()
+            case m.Reviewed():
+                life.reviewed(message)
+            case m.Landed():
+                life.landed(message)
+            case m.SentBack():
+                life.sent_back(message)
+            case m.Unable() if track.phase == "reviewing":
+                track.reviews_tried += 1
+                life.park("hitch", questions.hitch(track, "review_failed", message.problem))
+            case m.Unable(problem=problem, detail=detail):
+                life.park("setup", questions.setup_failed(problem, detail, self.run.epoch))
+            case m.Halted():
+                self._stop(message.reason)
+                life.begin(track.phase)
+
+    def _needs_no_track(self, life: TrackLife, worked: m.Worked) -> bool:
+        """Dus planned, or only answered. If so, its own track makes way."""
+        run, track, snapshot = self.run, life.track, worked.snapshot
+        if not worked.plan and (track.round or worked.shortfall or not snapshot.is_empty):
+            return False
+        life.begin("dropped")
+        self.board.remove(track)
+        retire = m.Retire(run.id, track.name, None, snapshot.copy, snapshot.change.tree)
+        self.turn.tell(self._train, retire)
+        run.lead_cost += sum(track.costs.values())
+        if not worked.plan:
+            run.reply = worked.report
+        elif self.board.terms.mode == "plan":
+            run.plan = worked.plan
+        else:
+            self._add_tracks(worked.plan)
+            names = [planned.name for planned in worked.plan.tracks]
+            self.board.emit(
+                "run.planned", f"Dus planned {counted(len(names), 'track')}: {listed(names, 12)}"
+            )
+        self.board.save_run()
+        return True
+
+    def _add_tracks(self, plan: Plan) -> None:
+        self.run.shared_files = plan.shared_files
+        for place, planned in enumerate(landing_order(plan)):
+            self.board.add(Track(planned, place, "command" if planned.command else "agent"))
+
+    def _start_workers(self, plan: Schedule) -> bool:
+        run, most = self.run, self.board.terms.settings.workers.max_concurrent
+        wanted = bool(plan.startable) and plan.working < most
+        room = self._room_for(self.board.terms) if wanted else Room(most)
+        starting = plan.startable[: max(room.workers - plan.working, 0)]
+        slowed = room.reason if len(starting) < len(plan.startable) else ""
+        if slowed and not run.slowed:
+            self.board.emit("run.slowed", slowed)
+        if slowed and not run.next_look:
+            run.next_look = self.turn.now + LOOK_AGAIN_SECONDS
+            self.turn.tell_at(run.next_look, RUNNER, m.LookAgain(run.id))
+        if slowed or run.slowed:
+            run.slowed = slowed
+            self.board.save_run()
+        for track in starting:
+            TrackLife(self.board, track).start()
+        return any(track.phase == "parked" for track in starting)
+
+    def _line_up(self, ready: list[Track], *, again: bool = False) -> None:
+        run = self.run
+        lineup = [(track.name, track.ticket) for track in ready]
+        if run.branch and (again or lineup != run.lineup):
+            run.lineup = lineup
+            entries, waivers = tuple(map(_entry, ready)), tuple(run.waivers)
+            suite = self.board.suite()
+            self.turn.tell(
+                self._train, m.Lineup(run.id, run.id, run.branch, suite, entries, waivers)
+            )
+            self.board.save_run()
+
+    def _base_checked(self, result: CheckResult) -> None:
+        failures = result.failures
+        self.run.base_checked = bool(result.outcomes)
+        self.run.base_failures = [name for o in failures for name in o.failed_tests or [o.name]]
+        self.board.save_run()
+        if failures:
+            self.board.emit("base.failed", f"Before any change, {failure_summary(failures)}")
+        elif result.outcomes:
+            self.board.emit("base.passed", f"The base passes {listed([*result.suite.checks])}")
+
+    def _answered(self, answer: Answer) -> None:
+        tracks = [t for t in self.board.tracks.values() if t.hold and t.hold.card == answer.card]
+        if answer.choice == "stop":
+            self._stop("you chose to stop on a card")
+        if tracks:
+            answers.apply(self.board, tracks, answer)
+        elif answer.card == self.run.train_card:
+            self._revive_train()
+
+    def _child_failed(self, failed: ActorFailed) -> None:
+        if track := self._track_of(failed.name):
+            problem = f"its {failed.name.partition('/')[0]} keeps failing: {failed.error}"
+            TrackLife(self.board, track).park("hitch", questions.hitch(track, "crashed", problem))
+        elif failed.name == self._train:
+            question = questions.train_failed(failed.error, failed.at)
+            self.run.train_card = card_id(self.run.id, question.key)
+            self.turn.tell(INBOX, m.Ask(question, RUNNER, self.run.id, blocks=self._train))
+            self.board.save_run()
+
+    def _revive_train(self) -> None:
+        self.run.train_card = None
+        self.turn.order(Revive(self._train))
+        self.board.save_run()
+
+    def _track_of(self, job: str) -> Track | None:
+        track = self.board.tracks.get(run_and_track(job)[1] or "")
+        return track if track and job_name(self.run.id, track) == job else None
+
+    def _stop(self, reason: str) -> None:
+        if self.run.stopped or self.run.ended:
+            return
+        self.run.stopped = reason
+        self.turn.order(Revoke(self.run.id))
+        self.board.emit("run.stopped", f"Stopped, because {reason}. `dus continue` carries on.")
+        self.board.save_run()
+
+    def _resume(self, deadline: float | None) -> None:
+        was_stopped, self.run.stopped = self.run.stopped, None
+        if deadline or was_stopped:
+            self._set_deadline(deadline)
+        if not was_stopped:
+            return
+        self.board.emit("run.continued", f"Run {self.run.id} carries on")
+        for track in list(self.board.tracks.values()):
+            if track.hold and not track.hold.card:
+                TrackLife(self.board, track).carry_on()
+            elif track.phase == "checking":
+                TrackLife(self.board, track).examine(afresh=True)
+        self._line_up([self.board.tracks[name] for name, _ in self.run.lineup], again=True)
+
+    def _amend(self, terms: Terms) -> None:
+        """A job that waits on a card starts again, since the new terms may not need the card."""
+        if terms == self.board.terms:
+            return
+        suite = self.board.suite()
+        self.board.set_terms(terms)
+        for track in list(self.board.tracks.values()):
+            if track.asking:
+                TrackLife(self.board, track).begin(track.phase)
+            elif track.current.verdict and track.phase == "parked" and suite != self.board.suite():
+                track.current.verdict = None
+                self.board.save_track(track)
+
+    def _set_deadline(self, deadline: float | None) -> None:
+        self.run.deadline = deadline
+        if deadline:
+            self.turn.tell_at(deadline, RUNNER, m.DeadlineReached(self.run.id, deadline))
+
+    def _end(self) -> None:
+        run, tracks = self.run, self.board.tracks.values()
+        run.ended, run.stopped = self.turn.now, None
+        self.turn.save(UNFINISHED + run.id, None)
+        self.turn.order(Remove(self._train))
+        self.turn.order(Revoke(run.id))
+        merged = sum(track.phase == "merged" for track in tracks)
+        landed = f": {merged} of {counted(len(tracks), 'track')} landed" if tracks else ""
+        self.board.emit("run.ended", f"Run {run.id} ended{landed}")
+
+
+def _entry(track: Track) -> m.Entry:
+    assert track.snapshot
+    plan = track.plan
+    subject = f"Merge {plan.name}: {one_line(plan.title or plan.builds, 60)}"
+    message = f"{subject}\n\n{plan.builds.strip()[:2000]}\n"
+    allowed = tuple(track.current.allowed)
+    return m.Entry(track.name, track.ticket, track.snapshot.change.commit, message, allowed)

@@ -1,0 +1,56 @@
+"""Finds the run that a message is about, and hands it to that run's life."""
+
+from duscode.actors.runner import finishing
+from duscode.actors.runner.board import Board
+from duscode.actors.runner.run_life import RoomFor, RunLife
+from duscode.protocol import messages as m
+from duscode.protocol.children import ActorFailed, Revoke, run_and_track
+from duscode.protocol.runs import LATEST_RUN_KEY, named_run_key
+from duscode.protocol.turn import Turn
+
+FromClients = m.Start | m.Stop | m.Resume | m.Amend | m.Finish
+FromJobs = m.Worked | m.Reviewed | m.Unable | m.Halted | m.Spent | m.Inspected | m.Checked
+FromTrains = m.SessionOpened | m.SessionClosed | m.Landed | m.SentBack
+FromOthers = m.Answered | m.Asking | m.DeadlineReached | m.LookAgain | ActorFailed
+ToRunner = FromClients | FromJobs | FromTrains | FromOthers
+
+
+class Runs:
+    def __init__(self, turn: Turn, room_for: RoomFor) -> None:
+        self._turn = turn
+        self._room_for = room_for
+        self._boards: dict[str, Board] = {}
+
+    def handle(self, message: ToRunner) -> None:
+        if isinstance(message, m.Start):
+            self._start(message)
+            return
+        run = run_and_track(message.name)[0] if isinstance(message, ActorFailed) else message.run
+        board = self._boards.pop(run or "", None) or Board.load(self._turn, run or "")
+        if not board:
+            return
+        if finishing.concerns_finishing(board.run.id, message):
+            finishing.handle(board, message)
+        elif not board.run.ended:
+            RunLife(board, self._room_for).handle(message)
+        elif isinstance(message, m.Amend):
+            board.set_terms(message.terms)
+        elif isinstance(message, m.Resume):
+            self._turn.order(Revoke(board.run.id))
+        if not board.run.ended:
+            self._boards[board.run.id] = board
+
+    def _start(self, start: m.Start) -> None:
+        turn, run = self._turn, start.run
+        if Board.load(turn, run.id):
+            return
+        if start.key is not None:
+            if turn.load(named_run_key(start.key), str) != start.replaces:
+                turn.order(Revoke(run.id))
+                return
+            turn.save(named_run_key(start.key), run.id)
+        turn.save(LATEST_RUN_KEY, run.id)
+        board = self._boards[run.id] = Board(turn, run, start.terms, {})
+        board.set_terms(start.terms)
+        board.save_run()
+        RunLife(board, self._room_for).start(start.plan)

@@ -1,0 +1,272 @@
+"""A track's whole life. It decides from the facts and the turn alone, with no I/O.
+
+waiting -> working -> checking -> reviewing -> ready -> merged
+   ^                     |            |          |
+   +------- a setback ---+------------+----------+
+                |
+              parked (a card) -> back to where it was, or dropped
+"""
+
+import itertools
+from collections.abc import Sequence
+
+from duscode.actors.guards.gate import judge
+from duscode.actors.runner import questions, setbacks
+from duscode.actors.runner.board import Board
+from duscode.actors.runner.children import job_name, job_spec
+from duscode.protocol import messages as m
+from duscode.protocol.addresses import CHECKER, GUARD, INBOX, RUNNER, train_of
+from duscode.protocol.cards import Question, card_id
+from duscode.protocol.checks import CheckOutcome, Evidence, Refusal
+from duscode.protocol.children import Remove, Spawn
+from duscode.protocol.findings import GuardFinding
+from duscode.protocol.runs import Hold, HoldKind, Phase, Round, Setback, Track
+from duscode.protocol.scorecard import Scorecard
+from duscode.protocol.wording import counted, one_line
+
+_NEIGHBOURS_NAMED = 20
+
+
+class TrackLife:
+    def __init__(self, board: Board, track: Track) -> None:
+        self.board = board
+        self.track = track
+        self.run = board.run
+        self.turn = board.turn
+        board.save_track(track)
+
+    def start(self) -> None:
+        """A worker slot is free, and all that it waits for has landed."""
+        track, terms = self.track, self.board.terms
+        unconfined = terms.confinement == "unavailable" and terms.mode != "plan"
+        if track.engine != "command" and unconfined and "sandbox" not in self.run.consents:
+            self.park("sandbox", questions.no_sandbox(terms))
+            return
+        track.base = track.base or self.run.head
+        track.started = track.started or self.turn.now
+        self.begin("working")
+        if track.round:
+            self._emit("track.fixing", f"is fixing (round {track.round})")
+
+    def worked(self, worked: m.Worked) -> None:
+        track = self.track
+        track.snapshot, track.base = worked.snapshot, worked.snapshot.base
+        track.current = Round(report=worked.report, shortfall=worked.shortfall)
+        cost = sum(track.costs.values())
+        self._emit("track.worked", "ended its round" + (f" (${cost:.2f} so far)" if cost else ""))
+        changed_nothing = worked.snapshot.unchanged and track.round != track.owners_round
+        if track.setback and changed_nothing:
+            self.begin("checking")
+            self.give_up(track.setback, "A round of fixes changed nothing.")
+        else:
+            self.examine(afresh=True)
+
+    def examine(self, *, afresh: bool = False) -> None:
+        """Take the next step that the facts of this round call for."""
+        track, current = self.track, self.track.current
+        assert track.snapshot
+        if afresh:
+            self.begin("checking")
+        if setback := setbacks.before_checks(track):
+            self.set_back(setback)
+        elif self._needs_leave_to_install():
+            setup = self.board.terms.recipe.setup or ""
+            self.park("install", questions.install(track, track.snapshot.manifests, setup))
+        elif current.findings is None or current.verdict is None:
+            if afresh:
+                self._request_checks()
+        elif setback := setbacks.in_findings(track):
+            self.set_back(setback)
+        elif self._checks_stand_in_the_way():
+            return
+        elif findings := self.unallowed_findings():
+            self.park("guard", questions.guard(track, findings))
+        elif self.board.terms.models and not current.review and "review" not in current.overruled:
+            self.begin("reviewing")
+        elif setback := setbacks.in_review(track):
+            self.set_back(setback)
+        else:
+            self.begin("ready")
+            self._emit("track.ready", "is ready to land")
+
+    def reviewed(self, reviewed: m.Reviewed) -> None:
+        track, review = self.track, reviewed.review
+        track.current.review = review
+        if track.first_review_passed is None:
+            track.first_review_passed = not review.objections
+        self._emit("track.reviewed", f"was reviewed: {counted(len(review.findings), 'finding')}")
+        for finding in review.findings:
+            self._emit("track.finding", f"has a {finding.severity}: {one_line(finding.message)}")
+        self.examine(afresh=True)
+
+    def sent_back(self, sent: m.SentBack) -> None:
+        """It was first in the order, and could not land."""
+        self.begin("checking")
+        if sent.refusal:
+            self._refused(sent.refusal, sent.setback)
+        elif sent.setback:
+            self.set_back(sent.setback)
+        else:
+            self.track.current.findings = [*(self.track.current.findings or ()), *sent.weakened]
+            self.examine()
+
+    def landed(self, landed: m.Landed) -> None:
+        track = self.track
+        assert track.snapshot
+        track.landing, self.run.head = landed.landing, landed.landing.revision
+        self.board.save_run()
+        self._end("merged")
+        self._emit("track.merged", f"landed as {self.run.head.commit[:8]}")
+
+    def drop(self, reason: str) -> None:
+        self.track.dropped = reason
+        self._end("dropped")
+        self._emit("track.dropped", f"was dropped: {reason}")
+
+    def set_back(self, setback: Setback) -> None:
+        """Spend a round, or give up if none is left."""
+        track = self.track
+        fell_short_before = track.round != track.owners_round and any(
+            problem.found_by == "worker" and problem.round >= (track.owners_round or 0)
+            for problem in track.problems
+        )
+        if (problem := setbacks.as_problem(setback, track.round)) not in track.problems:
+            track.problems.append(problem)
+        if setback.kind == "shortfall" and fell_short_before:
+            self.give_up(setback, "It fell short twice.")
+        elif track.round >= track.last_round:
+            self.give_up(setback, f"That is after {counted(track.round, 'round')} of fixes.")
+        else:
+            self._emit("track.sent_back", f"goes back to its worker: {setback.summary}")
+            self.next_round(setback)
+
+    def next_round(self, setback: Setback) -> None:
+        self.track.setback = setback
+        self.track.round += 1
+        self.begin("waiting")
+
+    def give_up(self, setback: Setback, why: str) -> None:
+        self.track.setback = setback
+        reason = f"{setback.summary}. {why}"
+        question = questions.track_failed(self.track, setback, reason, self.board.terms)
+        self.park("setback", question, setback.failures, reason)
+
+    def park(
+        self,
+        kind: HoldKind,
+        question: Question,
+        failures: Sequence[CheckOutcome] = (),
+        reason: str = "",
+    ) -> None:
+        """Leave the order until the owner answers."""
+        track = self.track
+        resume: Phase = "waiting" if track.phase in ("waiting", "working") else "checking"
+        self.begin("parked")
+        card = card_id(self.run.id, question.key)
+        track.hold = Hold(kind, reason or question.question, card, resume, tuple(failures))
+        own = question.key.startswith(f"{track.name}/")
+        self.turn.tell(INBOX, m.Ask(question, RUNNER, self.run.id, track.name if own else None))
+
+    def carry_on(self) -> None:
+        """Take up the step at which it was parked."""
+        assert self.track.hold
+        if self.track.hold.resume == "waiting":
+            self.begin("waiting")
+        else:
+            self.examine(afresh=True)
+
+    def check_again(self) -> None:
+        self.track.current.verdict = None
+        self.examine(afresh=True)
+
+    def begin(self, phase: Phase) -> None:
+        """End the step that is under way, whose answers are then stale, and start another."""
+        track, run = self.track, self.run
+        if track.phase in ("working", "reviewing"):
+            self.turn.order(Remove(job_name(run.id, track)))
+            if track.asking:
+                self.turn.tell(INBOX, m.Withdraw(track.asking, job_name(run.id, track)))
+        elif track.phase == "checking" and track.current.verdict is None:
+            self.turn.tell(CHECKER, m.CancelCheck(run.id, track.name, track.ticket, run.id, RUNNER))
+        track.phase, track.hold, track.asking = phase, None, None
+        track.ticket += 1
+        if phase in ("working", "reviewing"):
+            spec = job_spec(run.id, track, self.board.terms)
+            self.turn.order(Spawn(spec))
+            self.turn.tell(spec.name, self._job())
+
+    def unallowed_findings(self) -> list[GuardFinding]:
+        """Those of one rule, since each rule has its own card."""
+        current = self.track.current
+        found = [*(current.findings or ()), *(current.verdict.weakened if current.verdict else ())]
+        left = [finding for finding in dict.fromkeys(found) if finding not in current.allowed]
+        return [finding for finding in left if finding.rule == left[0].rule]
+
+    def _job(self) -> m.Job:
+        others = (t.plan for t in self.board.tracks.values() if t is not self.track)
+        named = itertools.islice(others, _NEIGHBOURS_NAMED)
+        neighbours = tuple(f"{p.name}: {one_line(p.title or p.builds, 120)}" for p in named)
+        goal = self.run.request or self.run.title
+        return m.Job(self.run.id, goal, self.run.shared_files, self.track, neighbours)
+
+    def _needs_leave_to_install(self) -> bool:
+        track, terms = self.track, self.board.terms
+        chosen = track.engine != "command" and track.snapshot and track.snapshot.manifests
+        asks = terms.recipe.setup and terms.recipe.checks
+        return bool(chosen and asks and "install" not in track.current.overruled)
+
+    def _request_checks(self) -> None:
+        track, run, suite = self.track, self.run.id, self.board.suite(quick=True)
+        assert track.snapshot
+        base, change = track.snapshot.base, track.snapshot.change
+        if track.current.findings is None:
+            checks = self.board.terms.recipe.checks
+            inspect = m.Inspect(run, track.name, track.ticket, base.commit, change.commit, checks)
+            self.turn.tell(GUARD, inspect)
+        if track.current.verdict is None:
+            check = m.Check(run, track.name, track.ticket, run, RUNNER, suite, change, base)
+            self.turn.tell(CHECKER, check)
+
+    def _checks_stand_in_the_way(self) -> bool:
+        """If they do, this also takes the step that they call for."""
+        current = self.track.current
+        assert current.verdict
+        judged = judge(current.verdict, self.run.waivers, self.track.name)
+        if isinstance(judged, Evidence):
+            if setback := setbacks.in_flaky_tests(self.track):
+                self.set_back(setback)
+            return bool(setback)
+        if judged.kind == "base_failing" and self.track.mends_base:
+            judged = Refusal("failed", judged.failures)
+        if judged.kind == "base_failing" and "base" in self.run.consents:
+            return False  # The base is being mended; the train checks this track on top of that.
+        self._refused(judged, None)
+        return True
+
+    def _refused(self, refusal: Refusal, from_train: Setback | None) -> None:
+        failures = refusal.failures
+        closed = (f for f in failures if f.blocked_service not in ("", *self.run.consents))
+        if refusal.kind == "no_verdict":
+            self.park("hitch", questions.hitch(self.track, "check_blocked", refusal.problem))
+            self.track.current.verdict = None
+        elif blocked := next(closed, None):
+            self.park("service", questions.service(blocked), [blocked])
+        elif refusal.kind == "base_failing":
+            question = questions.base_failing(failures, self.run.epoch, self.board.terms)
+            self.park("base", question, failures)
+        else:
+            self.set_back(from_train or setbacks.of_failures(failures))
+
+    def _end(self, phase: Phase) -> None:
+        track = self.track
+        self.begin(phase)
+        track.ended = self.turn.now
+        copy = track.snapshot.copy if track.snapshot and phase == "merged" else None
+        tree = track.snapshot.change.tree if track.snapshot else ""
+        scorecard = Scorecard.of(track, self.turn.now)
+        self.turn.tell(
+            train_of(self.run.id), m.Retire(self.run.id, track.name, scorecard, copy, tree)
+        )
+
+    def _emit(self, topic: str, what: str) -> None:
+        self.board.emit(topic, f"{self.track.name} {what}", self.track)

@@ -1,0 +1,219 @@
+"""Every command and option."""
+
+import argparse
+import math
+import os
+import re
+import sys
+from typing import Any
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_EXIT_CODES = """exit codes:
+  0  all done
+  1  ended with something left
+  2  bad usage, input or settings; nothing was started
+  3  only cards remain; the run can be continued"""
+
+
+def parse(words: list[str]) -> argparse.Namespace:
+    parser = build_parser()
+    if "_ARGCOMPLETE" in os.environ:
+        import argcomplete
+
+        argcomplete.autocomplete(parser)
+    options = parser.parse_args(words)
+    if not options.command:
+        parser.print_help(sys.stderr)
+        parser.exit(2)
+    return options
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="dus",
+        description="Duscode plans a request as tracks, runs each in its own worktree, "
+        "checks and reviews\nevery result, and merges them in order.",
+        epilog=f'examples:\n  dus demo\n  dus run --mode auto "Add CSV export"\n\n{_EXIT_CODES}',
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version")
+    commands = _Commands(parser.add_subparsers(dest="command", metavar="COMMAND"))
+    _add_work(commands)
+    _add_views(commands)
+    _add_upkeep(commands)
+    return parser
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print(f"duscode {version('duscode')}")
+        parser.exit()
+
+
+class _Commands:
+    def __init__(self, subparsers: Any) -> None:
+        self._subparsers = subparsers
+
+    def add(
+        self, name: str, handler: str, does: str, *examples: str, json: str | None = "JSON"
+    ) -> argparse.ArgumentParser:
+        lines = "".join(f"\n  dus {name} {example}".rstrip() for example in examples)
+        parser: argparse.ArgumentParser = self._subparsers.add_parser(
+            name,
+            help=does,
+            description=f"{does[0].upper()}{does[1:]}.",
+            epilog=f"example{'s' * (len(examples) > 1)}:{lines}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        parser.set_defaults(handler=handler)
+        if json:
+            parser.add_argument("--json", action="store_true", help=f"print {json}, and only that")
+        return parser
+
+
+def _add_work(commands: _Commands) -> None:
+    run = commands.add(
+        "run",
+        "work:run",
+        "carry out a request or a plan, in a new session",
+        '--mode auto "Add CSV export and due-date reminders"',
+        "--mode auto --plan plan.toml --base origin/main --deadline 6h --key nightly",
+        json="the report as JSON",
+    )
+    what = run.add_mutually_exclusive_group(required=True)
+    what.add_argument("request", nargs="?", metavar="REQUEST", help="what you want, in words")
+    what.add_argument("--plan", metavar="FILE", help="a plan file, in TOML or JSON")
+    run.add_argument("--base", metavar="REV", help="start from here; a remote branch is fetched")
+    run.add_argument(
+        "--key", metavar="NAME", help="continue the run with this key, if there is one"
+    )
+    _add_following(run)
+    resume = commands.add(
+        "continue", "work:resume", "resume unfinished work and follow it", "", "--budget 40"
+    )
+    _add_run(resume, "the latest that is unfinished")
+    _add_following(resume)
+    stop = commands.add("stop", "work:stop", "stop the work, keeping it", "", json=None)
+    _add_run(stop, "every run")
+    finish = commands.add(
+        "finish", "finish:finish", "merge a session into the default branch, after its card", ""
+    )
+    _add_run(finish, "the latest")
+    finish.add_argument("--wait", action="store_true", help="stay until the card is answered")
+    commands.add("cards", "cards:cards", "list the open cards", "")
+    answer = commands.add(
+        "answer", "cards:answer", "answer a card", "3fa9c2d1 fix 'Use the csv module'", json=None
+    )
+    answer.add_argument("card", metavar="CARD", help="its id, or the start of it")
+    answer.add_argument("choice", metavar="CHOICE", help="one of the card's choices")
+    answer.add_argument("text", metavar="TEXT", nargs="*", help="words for the worker")
+    demo = commands.add(
+        "demo", "demo:demo", "run the whole job on a sample project, with no key", ""
+    )
+    demo.add_argument("folder", metavar="DIR", nargs="?", help="a new or empty folder")
+
+
+def _add_views(commands: _Commands) -> None:
+    _add_run(commands.add("status", "views:status", "show the board", ""), "the latest")
+    _add_run(
+        commands.add("report", "views:report", "show what works and what is left", ""), "the latest"
+    )
+    for name, does in (("log", "show one track's activity"), ("diff", "show one track's change")):
+        view = commands.add(name, f"tracks:{name}", does, "csv-export")
+        view.add_argument("track", metavar="TRACK")
+        view.add_argument("--run", help="default: the latest run that has this track")
+    monitor = commands.add(
+        "monitor",
+        "kernel:monitor",
+        "print events as they happen",
+        "--topic track.",
+        "--since 0 --no-follow --json",
+        json="one JSON object a line",
+    )
+    monitor.add_argument("--topic", metavar="PREFIX", default="", help="only these topics")
+    monitor.add_argument("--since", metavar="SEQ", type=int, help="start after this event")
+    monitor.add_argument("--no-follow", action="store_true", help="print the past, then exit")
+    monitor.add_argument("--schema", action="store_true", help="print the messages' JSON Schema")
+    commands.add("ps", "kernel:ps", "list the supervisor and its actors; starts nothing", "")
+    guard = commands.add(
+        "guard",
+        "guard:guard",
+        "look for secrets, conflict markers and weakened checks in a change",
+        "",
+        "--staged",
+        "--base origin/main --head HEAD",
+    )
+    guard.add_argument("--base", metavar="REV", help="default: HEAD, or with --head its parent")
+    head = guard.add_mutually_exclusive_group()
+    head.add_argument("--head", metavar="REV", help="default: your files as they are now")
+    head.add_argument("--staged", action="store_true", help="what the next commit would hold")
+
+
+def _add_upkeep(commands: _Commands) -> None:
+    up = commands.add("up", "kernel:up", "start the project's supervisor", "", json=None)
+    up.add_argument("--foreground", action="store_true", help="stay, and keep it up until ended")
+    commands.add("down", "kernel:down", "end the supervisor and all that it started", "", json=None)
+    config = commands.add(
+        "config",
+        "config:config",
+        "show or change the settings",
+        "",
+        "set checks.test 'pytest -q' --project",
+        "set mode auto --user",
+    )
+    config.add_argument(
+        "action", nargs="?", choices=("list", "get", "set", "unset"), default="list"
+    )
+    config.add_argument("key", nargs="?", metavar="KEY", help="dotted, as in workers.maxConcurrent")
+    config.add_argument("value", nargs="?", metavar="VALUE", help="JSON, or plain text")
+    where = config.add_mutually_exclusive_group()
+    where.add_argument("--user", action="store_true", help="for all your projects")
+    where.add_argument("--project", action="store_true", help="in .duscode/config.json, to commit")
+    commands.add("doctor", "doctor:doctor", "explain what was detected, and what is missing", "")
+    clean = commands.add("clean", "clean:clean", "remove what is safe to remove", "--dry-run")
+    clean.add_argument("--dry-run", action="store_true", help="only say what would go")
+    clean.add_argument(
+        "--older-than",
+        metavar="DURATION",
+        type=lambda text: 0 if text == "0" else _duration(text),
+        default=30 * _SECONDS["d"],
+        help="how long logs, transcripts and events are kept (default: 30d)",
+    )
+    commands.add("feedback", "views:feedback", "list the steps that Duscode's rules blocked", "")
+
+
+def _add_run(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument("run", nargs="?", metavar="RUN", help=f"a run's id (default: {default})")
+
+
+def _add_following(parser: argparse.ArgumentParser) -> None:
+    modes = "plan changes nothing; ask asks before edits and commands; auto does not"
+    parser.add_argument("--mode", choices=("plan", "ask", "auto"), help=modes)
+    parser.add_argument("--budget", metavar="USD", type=_dollars, help="the run's cap")
+    parser.add_argument(
+        "--deadline", metavar="DURATION", type=_duration, help="stop after this, as in 1h30m"
+    )
+    staying = parser.add_mutually_exclusive_group()
+    staying.add_argument("--detach", action="store_true", help="print the run's id and return")
+    staying.add_argument("--wait", action="store_true", help="stay while cards are open")
+
+
+def _duration(text: str) -> float:
+    if re.fullmatch(r"(\d{1,9}(\.\d+)?([smhd]|$))+", text.lower()):
+        parts = re.findall(r"([\d.]+)([smhd]?)", text.lower())
+        if seconds := sum(float(number) * _SECONDS[unit or "s"] for number, unit in parts):
+            return seconds
+    raise argparse.ArgumentTypeError(f"`{text}` is not a duration. Write it as 90s, 45m or 1h30m")
+
+
+def _dollars(text: str) -> float:
+    try:
+        amount = float(text.removeprefix("$"))
+    except ValueError:
+        amount = math.nan
+    if not 0 <= amount < math.inf:
+        raise argparse.ArgumentTypeError(f"`{text}` is not an amount. Write it as 5 or 2.50")
+    return amount

@@ -1,0 +1,116 @@
+"""`dus doctor`: what Duscode found here, what is missing, and how to get it."""
+
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from duscode.actors.drivers.models.tiers import NO_MODEL, choose_tiers
+from duscode.actors.drivers.sandbox import probe
+from duscode.cli.terminal import Line, show, show_json
+from duscode.cli.workspace import Workspace
+from duscode.protocol.errors import DuscodeError, UsageError
+from duscode.protocol.wording import listed
+
+_STYLES = {"ok": "green", "warning": "yellow", "problem": "red"}
+
+
+class Diagnosis(Struct, frozen=True):
+    status: Literal["ok", "warning", "problem"]
+    message: str
+    details: Sequence[str] = ()
+    name: str = ""
+
+
+def doctor(options: Namespace) -> int:
+    workspace = Workspace()
+    found = [_diagnose(name, look, workspace) for name, look in _LOOKS.items()]
+    if options.json:
+        show_json(found)
+    else:
+        show(line for diagnosis in found for line in _lines(diagnosis))
+    return 1 if any(diagnosis.status == "problem" for diagnosis in found) else 0
+
+
+def _diagnose(name: str, look: Callable[[Workspace], Diagnosis], workspace: Workspace) -> Diagnosis:
+    try:
+        found = look(workspace)
+    except DuscodeError as error:
+        return Diagnosis("problem", str(error), (), name)
+    return Diagnosis(found.status, found.message, found.details, name)
+
+
+def _lines(diagnosis: Diagnosis) -> list[Line]:
+    status = (f"{diagnosis.status:<8}", _STYLES[diagnosis.status])
+    first: Line = [status, (f"{diagnosis.name:<16}", "bold"), diagnosis.message]
+    return [first, *([" " * 24, detail] for detail in diagnosis.details)]
+
+
+def _git(workspace: Workspace) -> Diagnosis:
+    version, author = workspace.admission.require_git(), workspace.admission.author()
+    return Diagnosis("ok", f"{version}; commits are by {author.name} <{author.email}>")
+
+
+def _default_branch(workspace: Workspace) -> Diagnosis:
+    if name := workspace.admission.default_branch:
+        return Diagnosis("ok", name)
+    fix = "`dus finish` needs it: `dus config set defaultBranch NAME`"
+    return Diagnosis("warning", f"Neither a remote nor the list of branches tells. {fix}.")
+
+
+def _checks(workspace: Workspace) -> Diagnosis:
+    if not workspace.admission.git.resolve("HEAD"):
+        raise UsageError("This repository has no commits yet. Make a first commit.")
+    recipe = workspace.admission.recipe("HEAD")
+    commands = [f"{name}: {command}" for name, command in recipe.checks.items()]
+    details = [*([f"set-up: {recipe.setup}"] if recipe.setup else []), *commands, *recipe.reasons]
+    if not recipe.checks:
+        fix = "Name one with `dus config set checks.test COMMAND`."
+        return Diagnosis("warning", f"None, so nothing will be Verified. {fix}", details)
+    detected = workspace.settings.checks is None
+    return Diagnosis(
+        "ok", "Detected in the last commit" if detected else "From the settings", details
+    )
+
+
+def _base(workspace: Workspace) -> Diagnosis:
+    run = next((run for run in workspace.runs() if run.base_checked), None)
+    if not run:
+        return Diagnosis("ok", "Not tried yet. Every run proves the checks on its base commit.")
+    where = f"on {run.base.commit[:8]}, in run {run.id}"
+    if run.base_failures:
+        return Diagnosis("warning", f"Failing {where}: {listed(run.base_failures, 10)}")
+    return Diagnosis("ok", f"The checks passed {where}")
+
+
+def _sandbox(workspace: Workspace) -> Diagnosis:
+    if not workspace.settings.sandbox_rules:
+        return Diagnosis("warning", "Turned off. `dus config unset sandbox` turns it on.")
+    return Diagnosis("warning", problem) if (problem := probe()) else Diagnosis("ok", "It works")
+
+
+def _models(workspace: Workspace) -> Diagnosis:
+    if not (tiers := choose_tiers(workspace.settings, workspace.admission.environment)):
+        return Diagnosis("warning", NO_MODEL)
+    names = ((tier, getattr(tiers, tier)) for tier in tiers.__struct_fields__)
+    return Diagnosis("ok", "Keys are present", [f"{tier}: {name}" for tier, name in names if name])
+
+
+def _journal(workspace: Workspace) -> Diagnosis:
+    workspace.history.last_seq()
+    live = workspace.live()
+    supervisor = f"up (pid {live.pid})" if live else "down; it starts when needed"
+    details = [f"copies: {workspace.places.data}", f"supervisor: {supervisor}"]
+    return Diagnosis("ok", str(workspace.places.journal), details)
+
+
+_LOOKS = {
+    "git": _git,
+    "default branch": _default_branch,
+    "checks": _checks,
+    "base": _base,
+    "sandbox": _sandbox,
+    "models": _models,
+    "journal": _journal,
+}

@@ -1,0 +1,62 @@
+"""`dus guard`: the guards, on any change by anyone."""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from duscode.actors.drivers.copies.files import peek
+from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.git import Git
+from duscode.actors.drivers.inspection import Inspector
+from duscode.cli.terminal import say, show, show_json
+from duscode.cli.workspace import Workspace
+from duscode.protocol.environment import keys_in
+from duscode.protocol.errors import UsageError
+from duscode.protocol.terms import Author
+from duscode.protocol.wording import counted
+
+
+def guard(options: Namespace) -> int:
+    # In a commit hook, this index holds what is being committed.
+    index = os.environ.pop("GIT_INDEX_FILE", None)
+    workspace = Workspace()
+    git = workspace.admission.git
+    nothing = git.text("hash-object", "-w", "-t", "tree", "--stdin")
+    tip = _commit(git, options.head) if options.head else git.resolve("HEAD")
+    if options.base:
+        base = _where_it_forked(git, _commit(git, options.base), tip)
+    else:
+        base = (git.resolve(f"{tip}^") if options.head else tip) or nothing
+    head = tip if options.head and tip else _uncommitted(workspace, index, options.staged)
+    inspector = Inspector(
+        Path(workspace.places.user_cache), keys_in(workspace.admission.environment).values()
+    )
+    checks = workspace.admission.recipe(base).checks
+    history = base not in (tip, nothing)
+    if tip and history and head != tip:
+        head = git.commit(head, [tip], "Uncommitted changes", Author("dus", "dus@localhost"))
+    findings = inspector.inspect(git, base, head, history=history, checks=checks)
+    if options.json:
+        show_json({"findings": findings})
+    elif findings:
+        show([f"{f.path}:{f.line}: ", (f.rule, "red"), f": {f.message}"] for f in findings)
+    say(counted(len(findings), "finding") + "." if findings else "Nothing found.")
+    return 1 if findings else 0
+
+
+def _commit(git: Git, name: str) -> str:
+    if commit := git.resolve(f"{name}^{{commit}}"):
+        return commit
+    raise UsageError(f"`{name}` names no commit here. Fetch it, or give a branch, a tag or an id.")
+
+
+def _where_it_forked(git: Git, base: str, tip: str | None) -> str:
+    """What the base has gained since is not a part of the change."""
+    shared = git.run("merge-base", base, tip or base, allow=(0, 1)).out.decode().strip()
+    return shared or base
+
+
+def _uncommitted(workspace: Workspace, index: str | None, staged: bool) -> str:
+    project = workspace.project
+    copy = Copy(project.checkout, project.checkout_git_dir)
+    return peek(copy, Path(index) if index else None, staged=staged)

@@ -1,0 +1,109 @@
+"""`dus up`, `dus down`, `dus ps` and `dus monitor`."""
+
+import contextlib
+import signal
+import time
+from argparse import Namespace
+
+from duscode.cli import pages
+from duscode.cli.terminal import say, show, show_json, table
+from duscode.cli.workspace import Workspace
+from duscode.protocol import launching
+from duscode.protocol.startup import STARTUP_KEY, Startup
+
+_PING_SECONDS = 5
+
+
+def up(options: Namespace) -> int:
+    from duscode.cli.steering import working_scopes
+
+    workspace = Workspace()
+    # With an envFile, a restart needs no one to bring the keys.
+    runs = workspace.unfinished() if workspace.settings.env_file else []
+    pid = workspace.connect().pid
+    for scope in (scope for run in runs for scope in working_scopes(run)):
+        workspace.lend(scope)
+    say(f"The supervisor is up (pid {pid}).")
+    return _stay(workspace) if options.foreground else 0
+
+
+def down(_: Namespace) -> int:
+    from duscode.protocol.client import SupervisorGone
+
+    workspace = Workspace()
+    was_up = launching.is_running(workspace.places)
+    with contextlib.suppress(SupervisorGone):
+        workspace.client.shut_down()
+    if not was_up or launching.is_running(workspace.places):
+        from duscode.supervisor.leftovers import end_leftovers
+
+        end_leftovers(workspace.places)
+    paused = was_up and any(not run.stopped for run in workspace.unfinished())
+    say("The supervisor is down." + " `dus continue` carries on with the work." * paused)
+    return 0
+
+
+def ps(options: Namespace) -> int:
+    live = Workspace().live()
+    processes = live.processes if live else []
+    if options.json:
+        show_json(processes)
+    elif processes:
+        heading = [(word, "dim") for word in ("NAME", "PID", "RESTARTS", "STATE", "DOING")]
+        rows = [
+            [
+                p.name,
+                str(p.pid or "-"),
+                str(p.restarts),
+                p.state,
+                p.wait.why if p.wait else p.action,
+            ]
+            for p in processes
+        ]
+        show(table([heading, *rows]))
+    else:
+        show([["No supervisor is running for this project."]])
+    return 0
+
+
+def monitor(options: Namespace) -> int:
+    from duscode.protocol.monitor import Monitor
+    from duscode.protocol.schema import message_schema
+
+    if options.schema:
+        show_json(message_schema())
+        return 0
+    workspace = Workspace()
+    since = 0 if options.since is None and options.no_follow else options.since
+    events = Monitor(workspace.places, since=since, topic=options.topic)
+    pinged = 0.0
+    with contextlib.suppress(KeyboardInterrupt):
+        while True:
+            for event in events.past():
+                if options.json:
+                    show_json(event, indent=0)
+                else:
+                    clock, text = pages.event_line(event)
+                    show([[f"{event.seq:>5} ", clock, (f"{event.topic:<20} ", "cyan"), text]])
+            if options.no_follow:
+                break
+            if time.monotonic() - pinged > _PING_SECONDS:
+                pinged = time.monotonic()
+                workspace.live()
+            events.wait(1)
+    return 0
+
+
+def _stay(workspace: Workspace) -> int:
+    """For systemd and the like: it ends when the supervisor does, and the other way round."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        while workspace.live():
+            time.sleep(0.25)
+    except KeyboardInterrupt:
+        workspace.client.shut_down()
+    startup = workspace.history.load(STARTUP_KEY, Startup)
+    if startup and startup.ended == "down":
+        return 0
+    say(f"The supervisor stopped unexpectedly. See {launching.supervisor_log(workspace.places)}.")
+    return 1

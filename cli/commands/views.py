@@ -1,0 +1,68 @@
+"""`dus status`, `dus report` and `dus feedback`."""
+
+import os
+from argparse import Namespace
+from collections import Counter
+
+from duscode.cli import pages
+from duscode.cli.terminal import Line, show, show_json
+from duscode.cli.workspace import Workspace
+from duscode.protocol.feedback import FEEDBACK, Blocked
+from duscode.protocol.runs import LATEST_RUN_KEY
+from duscode.protocol.wording import counted
+from duscode.supervisor.load import usable_cores
+
+
+def status(options: Namespace) -> int:
+    workspace = Workspace()
+    latest = workspace.history.load(LATEST_RUN_KEY, str)
+    found = workspace.report(workspace.run(options.run).id if options.run else latest)
+    if found.run and found.state == "running":
+        found.notes += _who_is_busy(workspace, found.run)
+    if options.json:
+        show_json(found)
+        return 0
+    lines: list[Line] = [["There is no run here yet. Start one with `dus run`, or try `dus demo`."]]
+    if found.run:
+        lines = [*pages.board(found), *([(note, "yellow")] for note in found.notes)]
+    if found.cards:
+        lines.append([(f"{counted(len(found.cards), 'card')} open: `dus cards`", "red")])
+    others = [run.id for run in workspace.unfinished() if run.id != found.run]
+    show([*lines, *([f"Also unfinished: `dus status {other}`"] for other in others)])
+    return 0
+
+
+def report(options: Namespace) -> int:
+    workspace = Workspace()
+    found = workspace.report(workspace.run(options.run).id)
+    if options.json:
+        show_json(found)
+    else:
+        show(pages.report_page(found))
+    return 0
+
+
+def feedback(options: Namespace) -> int:
+    steps = sorted(Workspace().history.scan(FEEDBACK, Blocked), key=lambda step: step.time)
+    if options.json:
+        show_json(steps)
+        return 0
+    counts = Counter(step.text for step in steps)
+    lines: list[Line] = [[(f"{count} x ", "dim"), text] for text, count in counts.most_common()]
+    show(lines or [["No rule of Duscode's has blocked a step here."]])
+    return 0
+
+
+def _who_is_busy(workspace: Workspace, run: str) -> list[str]:
+    if os.getloadavg()[0] / usable_cores() <= workspace.terms(run).settings.load.max_per_core:
+        return []
+    from duscode.supervisor.usage import heaviest
+
+    live = workspace.live()
+    ours = [process.pid for process in live.processes if process.pid] if live else []
+    users = [
+        f"{use.folder}: {use.program}, {use.processes} process{'es' * (use.processes > 1)}, "
+        f"{use.cores:.1f} cores{' (started by Dus)' * use.ours}"
+        for use in heaviest(ours)
+    ]
+    return [f"The machine is very busy. {'; '.join(users)}."] if users else []

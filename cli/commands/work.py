@@ -1,0 +1,172 @@
+"""`dus run`, `dus continue` and `dus stop`."""
+
+import time
+from argparse import Namespace
+from pathlib import Path
+
+from duscode.cli import pages, steering
+from duscode.cli.following import Following
+from duscode.cli.terminal import is_interactive, say, show, show_json
+from duscode.cli.workspace import Workspace
+from duscode.protocol.addresses import RUNNER
+from duscode.protocol.errors import UsageError
+from duscode.protocol.messages import Start
+from duscode.protocol.plan import Plan
+from duscode.protocol.plan_checks import read_plan
+from duscode.protocol.report import Report
+from duscode.protocol.runs import Run, named_run_key
+from duscode.protocol.settings import Mode
+from duscode.protocol.startup import STARTUP_KEY, Startup
+from duscode.protocol.terms import Terms
+from duscode.protocol.wording import one_line
+
+
+def run(options: Namespace) -> int:
+    workspace = Workspace()
+    plan = read_plan(Path(options.plan)) if options.plan else None
+    chosen: Mode | None = options.mode or workspace.settings.mode
+    admission, mode = workspace.admission, chosen or "ask"
+    new = admission.new_run(options.request, plan, options.base, mode)
+    if plan and mode == "plan":
+        return _print(
+            Report(title=new.title, state="ended", base=new.base.commit, plan=plan), options
+        )
+    needs_model = not plan or any(track.command is None for track in plan.tracks)
+    terms = admission.terms(new.base.commit, mode, options.budget, needs_model=needs_model)
+    if not (chosen or options.wait or is_interactive()):
+        raise UsageError(
+            "No one is here to approve edits. Pass `--mode auto` to work unasked inside the "
+            "sandbox, or `--wait` to answer with `dus answer`. `dus config set mode auto` saves it."
+        )
+    holder = workspace.history.load(named_run_key(options.key), str) if options.key else None
+    if holder and _is_still_open(workspace, held := workspace.run(holder)):
+        say(f"Run {holder} has the key `{options.key}`, so no second one starts.")
+        return _resume(workspace, [held], options)
+    new.detached, new.deadline = options.detach, options.deadline and time.time() + options.deadline
+    return start(workspace, Start(new, terms, plan, options.key or None, holder), options)
+
+
+def start(workspace: Workspace, order: Start, options: Namespace) -> int:
+    run_id = order.run.id
+    order.run.notes += _notes_on(order.terms, order.plan)
+    following = Following(workspace, wait=options.wait)
+    with following.catching_signals():
+        workspace.connect()
+        workspace.lend(run_id)
+        workspace.deliver(RUNNER, order)
+        if order.key:  # Another command may have taken the key in the same moment.
+            run_id = workspace.history.load(named_run_key(order.key), str) or run_id
+        return _follow(workspace, following, [run_id], options, stops=[run_id])
+
+
+def resume(options: Namespace) -> int:
+    workspace = Workspace()
+    unfinished = [] if options.run else workspace.unfinished()
+    latest = workspace.run(options.run)
+    first = latest if steering.working_scopes(latest) or not unfinished else unfinished[0]
+    # An older run that the owner stopped stays stopped, until it is named or is the last one left.
+    others = [run for run in unfinished if run.id != first.id and not run.stopped]
+    return _resume(workspace, [first, *others], options)
+
+
+def stop(options: Namespace) -> int:
+    workspace = Workspace()
+    runs = [workspace.run(options.run)] if options.run else workspace.unfinished()
+    running = [run for run in runs if not run.ended and not run.stopped]
+    for each in running:
+        steering.stop(workspace, each.id, "you ran `dus stop`")
+        say(f"Stopped {each.id}. Its work is kept, and `dus continue` carries on.")
+    if not running:
+        say("Nothing is running.")
+    return 0
+
+
+def _resume(workspace: Workspace, runs: list[Run], options: Namespace) -> int:
+    first = runs[0]
+    if first.ended and not steering.working_scopes(first):
+        return (
+            _print_id(workspace, first.id, options)
+            if options.detach
+            else _print(workspace.report(first.id), options)
+        )
+    flags = (options.mode, options.budget)
+    terms = [steering.current_terms(workspace, r, *(flags if r is first else ())) for r in runs]
+    following, live = Following(workspace, wait=options.wait), workspace.live()
+    woken = [run for run in runs if not (live and run.id in live.lent)]
+    with following.catching_signals():
+        for each, its_terms in zip(runs, terms, strict=True):
+            steering.resume(workspace, each, its_terms, options.deadline if each is first else None)
+        startup = workspace.history.load(STARTUP_KEY, Startup)
+        if startup and any(not run.stopped for run in woken):
+            say(startup.sentence())
+        stops = [run.id for run in runs if run in woken or not run.detached]
+        return _follow(workspace, following, [run.id for run in runs], options, stops)
+
+
+def _follow(
+    workspace: Workspace,
+    following: Following,
+    runs: list[str],
+    options: Namespace,
+    stops: list[str],
+) -> int:
+    if options.detach:
+        following.print_news(runs)
+        return _print_id(workspace, runs[0], options)
+    following.follow(runs)
+    if following.interrupted:
+        for each in stops:
+            steering.stop(workspace, each, "it was interrupted")
+        following.print_news(runs)
+    return _print(workspace.report(runs[0]), options)
+
+
+def _print_id(workspace: Workspace, run_id: str, options: Namespace) -> int:
+    if options.json:
+        show_json(workspace.report(run_id))
+    else:
+        print(run_id)
+    return 0
+
+
+def _print(report: Report, options: Namespace) -> int:
+    if options.json:
+        show_json(report)
+    elif report.run:
+        show([[], *pages.report_page(report)])
+    elif report.plan:
+        show(pages.plan_page(report.plan))
+    return report.exit_code
+
+
+def _is_still_open(workspace: Workspace, run: Run) -> bool:
+    """As a pull request would be: unfinished, or holding work that the default branch lacks."""
+    if not run.ended:
+        return True
+    git, target = workspace.admission.git, workspace.admission.default_branch
+    if run.head == run.base or not git.resolve(f"refs/heads/{run.branch}"):
+        return False
+    homes = [
+        ref for ref in (f"refs/heads/{target}", f"refs/remotes/origin/{target}") if git.resolve(ref)
+    ]
+    return not any(git.is_ancestor(run.head.commit, ref) for ref in homes)
+
+
+def _notes_on(terms: Terms, plan: Plan | None) -> list[str]:
+    """What the owner should know before trusting the result."""
+    recipe, notes = terms.recipe, []
+    commands = {**({"set-up": recipe.setup} if recipe.setup_detected else {}), **recipe.checks}
+    if terms.settings.checks is None and commands:
+        found = "; ".join(f"{name}: `{one_line(text or '')}`" for name, text in commands.items())
+        notes.append(f"Detected {found}. `dus doctor` explains why.")
+    if not recipe.checks and terms.mode != "plan":
+        notes.append(
+            "No checks were found, so nothing will be Verified. "
+            "Name one with `dus config set checks.test COMMAND`."
+        )
+    if plan and not terms.models:
+        notes.append("No model is set up, so no track is reviewed.")
+    if terms.confinement != "sandbox":
+        why = terms.sandbox_problem or "The `sandbox` setting is off."
+        notes.append(f"Commands and checks run with no sandbox. {why}")
+    return notes

@@ -1,0 +1,153 @@
+"""Follows runs until they end, stop or need the owner, and keeps their supervisor up meanwhile."""
+
+import contextlib
+import os
+import signal
+import sys
+import time
+from collections.abc import Iterator
+
+from duscode.cli import pages
+from duscode.cli.display import Display, LiveDisplay
+from duscode.cli.steering import answer_card, working_scopes
+from duscode.cli.terminal import is_interactive
+from duscode.cli.workspace import Workspace
+from duscode.protocol.addresses import finishing_train_of
+from duscode.protocol.cards import OPEN_CARDS, Card
+from duscode.protocol.errors import DuscodeError
+from duscode.protocol.frames import Receipt
+from duscode.protocol.launching import failure_file, supervisor_log
+from duscode.protocol.monitor import Monitor
+from duscode.protocol.report import only_cards_remain, open_cards, read_report
+from duscode.protocol.startup import STARTUP_KEY, Startup
+
+_PING_SECONDS = 1.0
+_MOST_RESTARTS_A_MINUTE = 10
+
+
+class Following:
+    """Make it before the work starts, so that it misses no event."""
+
+    def __init__(self, workspace: Workspace, *, wait: bool = False, asks: bool = True) -> None:
+        self._workspace = workspace
+        self._history = workspace.history
+        self._wait = wait
+        self._asks = asks and is_interactive()
+        self._monitor = Monitor(workspace.places)
+        self._display = Display()
+        self._live: Receipt | None = None
+        self._pinged = 0.0
+        self._scope: str | None = None
+        self._restarts: list[float] = []
+        self._left_for_later: set[str] = set()
+        self.interrupted = False
+        """By Ctrl-C or SIGTERM."""
+
+    @contextlib.contextmanager
+    def catching_signals(self) -> Iterator[None]:
+        """The first signal is noted. A second one has its usual effect."""
+
+        def note(*_: object) -> None:
+            self.interrupted = True
+            restore()
+
+        def restore() -> None:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+        before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+        for number in before:
+            signal.signal(number, note)
+        try:
+            yield
+        finally:
+            restore()
+
+    def follow(self, runs: list[str], scope: str | None = None) -> None:
+        """With a scope, only that part of the one run is followed."""
+        self._scope = scope
+        on_terminal = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        self._display = LiveDisplay() if on_terminal else Display()
+        with contextlib.closing(self._display):
+            pause = 0.01
+            while not self.interrupted and self._keep_up(runs):
+                at_rest = all(self._is_at_rest(run) for run in runs)
+                # Coming to rest has no event of its own, but it follows one closely.
+                pause = 0.01 if self.print_news(runs) else pause * 2
+                if at_rest:
+                    return
+                self._display.refresh(lambda: read_report(self._history, runs[0], self._live))
+                if card := self._next_card(runs):
+                    self._ask(card, runs)
+                else:
+                    self._monitor.wait(min(pause, 0.25 if on_terminal else _PING_SECONDS))
+        self.print_news(runs)
+
+    def print_news(self, runs: list[str]) -> bool:
+        events = [event for event in self._monitor.past() if event.run in (*runs, None)]
+        told = [event for event in events if not event.topic.startswith("supervisor.")]
+        if told:
+            self._display.print(map(pages.event_line, told))
+        return bool(events)
+
+    def _is_at_rest(self, run_id: str) -> bool:
+        with self._history.snapshot():
+            if not self._scopes(run_id):
+                return finishing_train_of(run_id) not in self._history.oldest_mail()
+            settled = not self._wait and only_cards_remain(self._history, run_id)
+            return settled and not self._next_card([run_id])
+
+    def _scopes(self, run: str) -> list[str]:
+        return [s for s in working_scopes(self._workspace.run(run)) if self._scope in (s, None)]
+
+    def _next_card(self, runs: list[str]) -> Card | None:
+        cards = (entry.card for entry in open_cards(self._history)) if self._asks else ()
+        ours = (card for card in cards if card.run in (*runs, None))
+        return next((card for card in ours if card.id not in self._left_for_later), None)
+
+    def _ask(self, card: Card, runs: list[str]) -> None:
+        from duscode.cli.asking import ask
+
+        def still_wanted() -> bool:
+            is_open = self._history.raw(OPEN_CARDS + card.id) is not None
+            return is_open and not self.interrupted and self._keep_up(runs)
+
+        with self._display.aside():
+            answer = ask(card, still_wanted)
+        if answer:
+            answer_card(self._workspace, card, answer)
+        elif self._history.raw(OPEN_CARDS + card.id):
+            self._left_for_later.add(card.id)
+
+    def _keep_up(self, runs: list[str]) -> bool:
+        """Restart a supervisor that died. False if the owner has taken it down."""
+        workspace, now = self._workspace, time.monotonic()
+        if now - self._pinged < _PING_SECONDS / 2:
+            return True
+        self._pinged, before = now, self._live
+        if not (live := workspace.live()):
+            startup = self._history.load(STARTUP_KEY, Startup)
+            if startup and startup.ended == "down":
+                self._display.print([["The supervisor was shut down. `dus continue` carries on."]])
+                return False
+            live = self._restart(now)
+        self._live = live
+        if not before or before.pid != live.pid:
+            for scope in (s for run in runs for s in self._scopes(run)):
+                if scope not in live.lent:
+                    self._live = workspace.lend(scope)
+        return True
+
+    def _restart(self, now: float) -> Receipt:
+        places = self._workspace.places
+        self._restarts = [*(at for at in self._restarts if now - at < 60), now]
+        if failure_file(places).exists():
+            raise DuscodeError(failure_file(places).read_text())
+        if len(self._restarts) > _MOST_RESTARTS_A_MINUTE:
+            raise DuscodeError(
+                f"The supervisor keeps dying. See {supervisor_log(places)}, then `dus continue`."
+            )
+        live = self._workspace.connect()
+        if startup := self._history.load(STARTUP_KEY, Startup):
+            self._display.print([[(startup.sentence(), "yellow")]])
+        return live

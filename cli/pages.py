@@ -1,0 +1,199 @@
+"""The board, the report, a card and a plan, as lines for a terminal."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+
+from duscode.cli.terminal import Line, Span, safe_output, table
+from duscode.protocol.cards import Card
+from duscode.protocol.events import Event
+from duscode.protocol.plan import Plan
+from duscode.protocol.report import Report, TrackReport
+from duscode.protocol.wording import check_line, counted, listed, one_line
+
+_STYLES = {
+    "merged": "green",
+    "needs_you": "red",
+    "quiet": "yellow",
+    "fixing": "yellow",
+    "waiting": "dim",
+    "dropped": "dim",
+}
+_EVENT_STYLES = {
+    "track.merged": "green",
+    "track.sent_back": "yellow",
+    "card.opened": "red",
+    "actor.failed": "red",
+    "base.failed": "yellow",
+}
+_STATES = {
+    "running": "running",
+    "needs_you": "needs you",
+    "paused": "paused; `dus continue` carries on",
+    "stopped": "stopped; `dus continue` carries on",
+    "ended": "ended",
+}
+_DETAIL_LINES = 24
+
+
+def event_line(event: Event) -> Line:
+    clock = time.strftime("%H:%M:%S", time.localtime(event.time))
+    return [(f"{clock} ", "dim"), (event.text, _EVENT_STYLES.get(event.topic, ""))]
+
+
+def board(report: Report, tracks: list[TrackReport] | None = None) -> list[Line]:
+    counts = Counter(track.status.replace("_", " ") for track in report.tracks)
+    totals = [f"{count} {status}" for status, count in counts.items()] + [_cost(report.cost_usd)]
+    rows: list[Line] = [
+        [
+            track.name,
+            _status(track),
+            _cost(track.cost_usd),
+            (_ago(track.last_activity), "dim"),
+            one_line(_doing(track), 110),
+        ]
+        for track in (report.tracks if tracks is None else tracks)
+    ]
+    return [_heading(report), *table(rows), [(", ".join(totals), "dim")]]
+
+
+def report_page(report: Report) -> Iterator[Line]:
+    yield _heading(report)
+    if report.branch and report.base and report.head:
+        commits = f"{report.base[:8]}..{report.head[:8]}"
+        yield [f"Branch {report.branch}, {commits}. Cost {_cost(report.cost_usd)}."]
+    yield from ([(note, "yellow")] for note in report.notes)
+    if report.known_failures:
+        yield [(f"Already failing on the base: {listed(report.known_failures, 20)}", "yellow")]
+    if report.reply:
+        yield from ([], ["Dus changed nothing, and says:"], [report.reply])
+    if report.plan:
+        yield from ([], *plan_page(report.plan))
+    merged = [track for track in report.tracks if track.status == "merged"]
+    left = [track for track in report.tracks if track.status != "merged"]
+    for heading, tracks in (("What works now", merged), ("What is left", left)):
+        if tracks:
+            yield from ([], [(heading, "bold")])
+            yield from (line for track in tracks for line in _track(track))
+    if report.tracks:
+        yield from ([], [("Scorecards", "bold")], *table([_SCORES, *map(_scores, report.tracks)]))
+    for card in report.cards:
+        yield []
+        yield from card_page(card, brief=True)
+    if merged:
+        yield from ([], [_next_step(report)])
+
+
+def card_page(card: Card, *, brief: bool = False, keys: bool = False) -> Iterator[Line]:
+    """An approval always shows all of what it approves, unless it is only being listed."""
+    yield [(f"Card {card.id}", "bold"), (f"  {card.kind}  {card.run or ''}", "dim")]
+    yield [card.question]
+    detail = card.detail if card.kind == "approval" else safe_output(card.detail)
+    lines = detail.rstrip().split("\n") if detail else []
+    if brief and len(lines) > _DETAIL_LINES:
+        left_out = f"[{len(lines) - _DETAIL_LINES} more lines: `dus cards` shows all]"
+        lines = [left_out, *lines[-_DETAIL_LINES:]]
+    yield from ((("  │ ", "dim"), line) for line in lines)
+    for number, choice in enumerate(card.choices, 1):
+        how = f"[{number}]" if keys else f"dus answer {card.id} {choice.id}"
+        mark = " (recommended)" if choice.id == card.recommended else ""
+        yield [f"  {how}".ljust(6 if keys else 33), choice.label, (mark, "green")]
+
+
+def plan_page(plan: Plan) -> Iterator[Line]:
+    yield [(f"Plan: {plan.title}" if plan.title else "Plan", "bold")]
+    yield from ([f"{number}. {step}"] for number, step in enumerate(plan.steps, 1))
+    for track in plan.tracks:
+        yield [f"- {track.name}: ", track.builds]
+        facts = {
+            "files": ", ".join(track.files),
+            "done": track.done,
+            "waits for": ", ".join(track.waits_for),
+            "one at a time": "yes" * track.one_at_a_time,
+            "command": track.command,
+        }
+        yield from (((f"    {name}: ", "dim"), value) for name, value in facts.items() if value)
+    if plan.shared_files:
+        yield [f"Shared files: {', '.join(plan.shared_files)}"]
+    yield ["Plan mode changed nothing. Use `--mode auto` or `--mode ask` to carry it out."]
+
+
+def _track(track: TrackReport) -> Iterator[Line]:
+    verdict: Span = ("Verified", "green") if track.verified else ("Not verified", "yellow")
+    head: Line = (
+        [f"  {track.name}  ", f"{track.commit[:8]}  ", verdict]
+        if track.commit
+        else [f"  {track.name}  ", _status(track)]
+    )
+    yield [*head, f": {track.reason}" if track.reason else ""]
+    flaky = [test for check in track.checks for test in check.flaky]
+    facts = [
+        one_line(track.title),
+        *map(check_line, track.checks),
+        *_review(track),
+        track.known_failures and f"known failures, not its own: {listed(track.known_failures, 10)}",
+        flaky and f"flaky, passed on a second run: {listed(flaky, 10)}",
+        *(f"allowed by you: {found.path}: {found.message}" for found in track.allowed),
+        track.joined and f"kept both sides' additions in {', '.join(track.joined)}",
+        *track.numbered,
+        track.commit and f"try it: {track.try_it or f'dus diff {track.name}'}",
+        track.folder and f"its work is kept on {track.branch}, in {track.folder}",
+    ]
+    yield from ([f"      {fact}"] for fact in facts if fact)
+
+
+def _review(track: TrackReport) -> list[str]:
+    if not track.review:
+        return ["not reviewed"] * bool(track.commit)
+    findings = [f"{f.severity}: {one_line(f.message)}" for f in track.review.findings]
+    return [f"reviewed by {track.review.model}: {counted(len(findings), 'finding')}", *findings]
+
+
+_SCORES = [
+    (name, "dim") for name in ("  track", "first review", "rework", "cost", "time", "found by")
+]
+
+
+def _scores(track: TrackReport) -> list[str]:
+    card = track.scorecard
+    first = {True: "passed", False: "failed", None: "none"}[card.passed_first_review]
+    found_by = ", ".join(problem.found_by for problem in card.problems) or "-"
+    rounds, cost = str(card.rework_rounds), _cost(card.cost_usd)
+    return [f"  {track.name}", first, rounds, cost, _span(card.seconds), found_by]
+
+
+def _next_step(report: Report) -> str:
+    finish = report.finish
+    if finish and finish.commit:
+        return f"Merged into {finish.target} as {finish.commit[:8]}."
+    where = f"The result is in {report.folder}\n" if report.folder else ""
+    return f"{where}`dus finish {report.run}` merges it into the default branch."
+
+
+def _heading(report: Report) -> Line:
+    return [(report.title, "bold"), f"  run {report.run}, {_STATES[report.state]}"]
+
+
+def _status(track: TrackReport) -> Span:
+    return (track.status.replace("_", " ").capitalize(), _STYLES.get(track.status, "cyan"))
+
+
+def _doing(track: TrackReport) -> str:
+    if track.commit:
+        proof = "verified" if track.verified else f"not verified: {track.reason}"
+        return f"{track.commit[:8]}, {proof}"
+    return track.reason or track.action
+
+
+def _cost(usd: float) -> str:
+    return f"${usd:.4f}" if 0 < usd < 0.01 else f"${usd:.2f}"
+
+
+def _ago(moment: float | None) -> str:
+    return f"{_span(max(time.time() - moment, 0))} ago" if moment else ""
+
+
+def _span(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -1,0 +1,83 @@
+"""What a client does to a run that exists: brings its terms up to date, resumes it, answers it."""
+
+import time
+
+from duscode.cli.workspace import Workspace
+from duscode.protocol.addresses import INBOX, RUNNER, finishing_scope
+from duscode.protocol.cards import Answer, Card
+from duscode.protocol.errors import DuscodeError, UsageError
+from duscode.protocol.messages import Amend, Reply, Resume, Stop
+from duscode.protocol.runs import Run, Track, track_key
+from duscode.protocol.settings import Mode
+from duscode.protocol.terms import Terms
+
+_STOP_SECONDS = 15
+
+
+def working_scopes(run: Run) -> list[str]:
+    """The parts of a run that should be at work, and so need an environment."""
+    finishing = run.finishing and run.finishing.state == "under_way"
+    return [run.id] * (not run.ended and not run.stopped) + [finishing_scope(run.id)] * bool(
+        finishing
+    )
+
+
+def current_terms(
+    workspace: Workspace,
+    run: Run,
+    mode: Mode | None = None,
+    budget: float | None = None,
+    *,
+    finishing: bool = False,
+) -> Terms:
+    """The run's terms under today's settings. One that still has its environment keeps that."""
+    before, live = workspace.terms(run.id), workspace.live()
+    if mode and (mode == "plan") != (before.mode == "plan"):
+        raise UsageError("A run cannot move into or out of Plan mode. Start a new one.")
+    mode, budget = mode or before.mode, before.budget_usd if budget is None else budget
+    settings = workspace.settings
+    if budget == before.settings.run_budget_usd == before.budget_usd:
+        budget = settings.run_budget_usd
+    if live and run.id in live.lent:
+        return workspace.admission.amended(before, run.base.commit, mode, budget)
+    tracks = workspace.history.scan(track_key(run.id), Track)
+    needs_model = bool(before.models and not finishing) and not all(t.is_over for t in tracks)
+    return workspace.admission.terms(run.base.commit, mode, budget, needs_model=needs_model)
+
+
+def resume(workspace: Workspace, run: Run, terms: Terms, seconds: float | None = None) -> None:
+    workspace.connect()
+    workspace.deliver(RUNNER, Resume(run.id, terms, seconds and time.time() + seconds))
+    for scope in working_scopes(workspace.run(run.id)):
+        workspace.lend(scope)
+
+
+def stop(workspace: Workspace, run: str, reason: str) -> None:
+    """Returns once none of the run's processes is left."""
+    workspace.connect()
+    workspace.deliver(RUNNER, Stop(run, reason))
+    deadline = time.monotonic() + _STOP_SECONDS
+    while (live := workspace.live()) and any(p.scope == run and p.pid for p in live.processes):
+        if time.monotonic() > deadline or not workspace.run(run).stopped:
+            raise DuscodeError(f"Run {run} is still at work. `dus down` ends everything.")
+        time.sleep(0.01)
+
+
+def answer_card(workspace: Workspace, card: Card, answer: Answer) -> None:
+    """The owner may have changed a setting to mend what the card is about, so those go first."""
+    run = workspace.run(card.run) if card.run else None
+    carries_on = run and answer.choice != "stop"
+    terms = (
+        current_terms(workspace, run, finishing=card.kind == "merge")
+        if run and carries_on
+        else None
+    )
+    workspace.connect()
+    # An approval is for what it showed. New terms would withdraw its card before the answer.
+    if run and terms and card.kind not in ("approval", "budget", "provider", "merge"):
+        workspace.deliver(RUNNER, Amend(run.id, terms))
+    workspace.deliver(INBOX, Reply(answer))
+    if run:
+        workspace.settle(RUNNER)
+        for scope in working_scopes(workspace.run(run.id)):
+            workspace.lend(scope)

@@ -1,0 +1,139 @@
+"""The project that a command was given in: its journal, its settings and its supervisor."""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from duscode.cli.terminal import say
+from duscode.protocol import launching
+from duscode.protocol.documents import suggest
+from duscode.protocol.errors import DuscodeError, UsageError
+from duscode.protocol.frames import Receipt
+from duscode.protocol.history import History
+from duscode.protocol.project import find_project
+from duscode.protocol.report import Report, open_cards, read_report
+from duscode.protocol.runs import LATEST_RUN_KEY, UNFINISHED, Run, run_key, terms_key
+from duscode.protocol.settings import Settings
+from duscode.protocol.settings_files import load_settings
+from duscode.protocol.terms import Terms
+
+if TYPE_CHECKING:
+    from duscode.actors.runner.admission import Admission
+    from duscode.protocol.client import Client
+
+_PATIENCE_SECONDS = 120
+
+
+class Workspace:
+    """Its heavier parts load on first use: listings need neither git's library nor the bus."""
+
+    def __init__(self, folder: Path = Path()) -> None:
+        self.project = find_project(folder)
+        self.places = self.project.places
+        self.history = History(self.places.journal)
+        self.inherited: Mapping[str, str] = dict(os.environ)
+
+    @cached_property
+    def settings(self) -> Settings:
+        loaded = load_settings(self.places, self.project.checkout)
+        for note in loaded.notes:
+            say(note)
+        return loaded.settings
+
+    @cached_property
+    def admission(self) -> "Admission":
+        from duscode.actors.runner.admission import Admission
+
+        return Admission(self.project, self.settings, self.inherited)
+
+    @cached_property
+    def client(self) -> "Client":
+        from duscode.protocol.client import Client
+
+        return Client(self.places)
+
+    def connect(self) -> Receipt:
+        """Start the supervisor, unless it runs."""
+        from duscode.actors.boot import boot_for
+
+        return self.client.start(boot_for(self.places, self.inherited))
+
+    def live(self) -> Receipt | None:
+        """What the supervisor says now. Starts nothing."""
+        if not launching.is_running(self.places):
+            return None
+        from duscode.protocol.client import SupervisorGone
+
+        try:
+            return self.client.ping()
+        except SupervisorGone:
+            if launching.is_running(self.places):
+                raise
+        return None
+
+    def deliver(self, recipient: str, message: object) -> None:
+        """Returns once that actor has handled it. It may arrive twice."""
+        self._request(lambda: self.client.tell(recipient, message))
+        self.settle(recipient)
+
+    def settle(self, actor: str) -> None:
+        """Returns once that actor has handled all the mail that it has now."""
+        deadline, pause = time.monotonic() + _PATIENCE_SECONDS, 0.002
+        last = self._request(self.client.ping).last_mail
+        while self.history.oldest_mail().get(actor, last + 1) <= last:
+            if any(actor in entry.blocked for entry in open_cards(self.history)):
+                raise DuscodeError(f"Duscode's {actor} has failed. `dus cards` says what to do.")
+            if time.monotonic() > deadline:
+                log = launching.supervisor_log(self.places)
+                raise DuscodeError(f"The {actor} does not answer. See {log}, or run `dus down`.")
+            time.sleep(pause := min(pause * 1.1, 0.1))
+            if not launching.is_running(self.places):
+                self.connect()
+
+    def lend(self, scope: str) -> Receipt:
+        """Give a run this command's environment, unless it has one."""
+        return self._request(lambda: self.client.lend(scope, self.admission.environment))
+
+    def _request(self, send: Callable[[], Receipt]) -> Receipt:
+        from duscode.protocol.client import SupervisorGone
+
+        for _ in range(3):
+            with contextlib.suppress(SupervisorGone):
+                return send()
+            self.connect()
+        return send()
+
+    def run(self, name: str | None) -> Run:
+        """By its id, the start of that, or its branch. With no name, the latest."""
+        name = name.removeprefix("duscode/") if name else self.history.load(LATEST_RUN_KEY, str)
+        if name and (run := self.history.load(run_key(name), Run)):
+            return run
+        runs = self.runs()
+        if len(matching := [run for run in runs if run.id.startswith(name or "")]) == 1:
+            return matching[0]
+        if not runs or not name:
+            raise UsageError(
+                "There is no run here yet. Start one with `dus run`, or try `dus demo`."
+            )
+        hint = suggest(name, (run.id for run in runs)) or f" The latest is `{runs[0].id}`."
+        raise UsageError(f"`{name}` names {'several runs' if matching else 'no run'} here.{hint}")
+
+    def runs(self) -> list[Run]:
+        """Newest first."""
+        return sorted(self.history.scan(run_key(""), Run), key=lambda run: -run.started)
+
+    def unfinished(self) -> list[Run]:
+        runs = (self.run(name) for name in self.history.scan(UNFINISHED, str))
+        return sorted(runs, key=lambda run: -run.started)
+
+    def terms(self, run: str) -> Terms:
+        terms = self.history.load(terms_key(run), Terms)
+        assert terms
+        return terms
+
+    def report(self, run: str | None) -> Report:
+        return read_report(self.history, run, self.live())

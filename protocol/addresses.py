@@ -1,0 +1,19 @@
+"""The actors' names. One that serves a run is `kind/run`, and a track's `kind/run/track/ticket`."""
+
+RUNNER = "runner"
+INBOX = "inbox"
+CHECKER = "checker"
+GUARD = "guard"
+
+
+def train_of(run: str) -> str:
+    return f"merge_train/{run}"
+
+
+def finishing_train_of(run: str) -> str:
+    return f"merge_train/{finishing_scope(run)}"
+
+
+def finishing_scope(run: str) -> str:
+    """Finishing has its own environment, so that it does not wake a run that was stopped."""
+    return f"{run}/finish"

@@ -1,0 +1,234 @@
+"""The board and the report: one view, derived from the journal's facts and never stored."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from duscode.protocol.cards import OPEN_CARDS, Card, OpenCard
+from duscode.protocol.checks import CheckOutcome
+from duscode.protocol.children import Process, run_and_track
+from duscode.protocol.findings import GuardFinding, Review
+from duscode.protocol.frames import Receipt
+from duscode.protocol.history import History
+from duscode.protocol.plan import Plan
+from duscode.protocol.runs import Finishing, Run, Track, run_key, terms_key, track_key
+from duscode.protocol.scorecard import Scorecard
+from duscode.protocol.terms import Terms
+from duscode.protocol.wording import listed
+
+Status = Literal[
+    "waiting",
+    "working",
+    "quiet",
+    "checking",
+    "reviewing",
+    "fixing",
+    "ready",
+    "merging",
+    "merged",
+    "needs_you",
+    "dropped",
+]
+State = Literal["none", "running", "needs_you", "paused", "stopped", "ended"]
+
+
+class TrackReport(Struct, kw_only=True):
+    name: str
+    title: str
+    status: Status
+    commit: str | None
+    """Its merge commit, once it has landed."""
+    verified: bool
+    reason: str | None
+    """Why it is not merged, or not verified."""
+    checks: Sequence[CheckOutcome]
+    review: Review | None
+    scorecard: Scorecard
+    action: str = ""
+    last_activity: float | None = None
+    cost_usd: float = 0.0
+    branch: str | None = None
+    folder: str | None = None
+    try_it: str = ""
+    report: str = ""
+    """The worker's own words, which prove nothing."""
+    known_failures: Sequence[str] = ()
+    waived: Sequence[str] = ()
+    allowed: Sequence[GuardFinding] = ()
+    joined: Sequence[str] = ()
+    numbered: Sequence[str] = ()
+
+
+class Report(Struct, kw_only=True):
+    run: str | None = None
+    title: str = ""
+    state: State = "none"
+    branch: str | None = None
+    base: str | None = None
+    head: str | None = None
+    folder: str | None = None
+    cost_usd: float = 0.0
+    tracks: list[TrackReport] = []
+    cards: list[Card] = []
+    notes: list[str] = []
+    known_failures: Sequence[str] = ()
+    reply: str = ""
+    plan: Plan | None = None
+    finish: Finishing | None = None
+
+    @property
+    def exit_code(self) -> int:
+        if self.cards and self.state != "ended":
+            return 3
+        done = self.state == "ended" and all(track.status == "merged" for track in self.tracks)
+        return 0 if done else 1
+
+
+def open_cards(history: History, run: str | None = None) -> list[OpenCard]:
+    """Oldest first. A card about Duscode itself concerns every run."""
+    entries = sorted(history.scan(OPEN_CARDS, OpenCard), key=lambda entry: entry.card.opened)
+    return [entry for entry in entries if run is None or entry.card.run in (run, None)]
+
+
+def only_cards_remain(history: History, run: str) -> bool:
+    """Whether every unhandled message of this run belongs to an actor that waits on a card."""
+    if not (entries := open_cards(history, run)):
+        return False
+    blocked = {name for entry in entries for name in entry.blocked}
+    return all(
+        run_and_track(name)[0] not in (run, None) for name in history.oldest_mail().keys() - blocked
+    )
+
+
+def read_report(history: History, run_id: str | None, live: Receipt | None = None) -> Report:
+    """`live` is what the supervisor says now, if one runs."""
+    with history.snapshot():
+        run = history.load(run_key(run_id or ""), Run)
+        terms = history.load(terms_key(run_id or ""), Terms)
+        cards = [entry.card for entry in open_cards(history, run_id)]
+        if not (run and terms):
+            return Report(cards=cards)
+        tracks = sorted(history.scan(track_key(run.id), Track), key=lambda track: track.place)
+        settled = only_cards_remain(history, run.id)
+    lent = bool(live and run.id in live.lent)
+    state: State = "needs_you" if settled else "running" if lent else "paused"
+    processes = [p for p in live.processes if p.scope == run.id] if live else []
+    rows = _Rows(run, {track.name: track for track in tracks}, cards, processes)
+    reports = [rows.row(track) for track in tracks]
+    return Report(
+        run=run.id,
+        title=run.title,
+        state="ended" if run.ended else "stopped" if run.stopped else state,
+        branch=run.branch,
+        base=run.base.commit,
+        head=run.head.commit,
+        folder=run.folder,
+        cost_usd=round(run.lead_cost + sum(sum(t.costs.values()) for t in tracks), 6),
+        tracks=reports,
+        cards=cards,
+        notes=_notes(run),
+        known_failures=run.base_failures,
+        reply=run.reply,
+        plan=run.plan,
+        finish=run.finishing,
+    )
+
+
+def _notes(run: Run) -> list[str]:
+    stopped = f"Stopped, because {run.stopped}." if run.stopped else ""
+    return [note for note in (*run.notes, run.slowed, stopped) if note]
+
+
+class _Rows:
+    def __init__(
+        self, run: Run, tracks: Mapping[str, Track], cards: list[Card], processes: list[Process]
+    ) -> None:
+        self._run = run
+        self._tracks = tracks
+        self._cards = {card.id: card for card in cards}
+        self._jobs = {run_and_track(process.name)[1]: process for process in processes}
+        checks = [p for p in processes if p.kind == "check" and p.wait]
+        self._checking = min((p.wait.why for p in checks if p.wait), key=_slot_last, default="")
+        self._lined_up = {name for name, _ in run.lineup}
+        self._first_left = next((t.name for t in tracks.values() if _keeps_its_place(t)), "")
+
+    def row(self, track: Track) -> TrackReport:
+        landing, current, job = track.landing, track.current, self._jobs.get(track.name)
+        evidence = landing.evidence if landing else None
+        result = evidence.result if evidence else current.verdict and current.verdict.result
+        copy = track.snapshot.copy if track.snapshot and not landing else None
+        scorecard = Scorecard.of(track, time.time())
+        status = self._status(track, job)
+        reason = self._reason(track)
+        return TrackReport(
+            name=track.name,
+            title=track.plan.title or track.plan.builds,
+            status=status,
+            commit=landing.revision.commit if landing else None,
+            verified=bool(landing) and not reason,
+            reason=reason,
+            checks=result.outcomes if result else (),
+            review=current.review,
+            scorecard=scorecard,
+            action=self._action(status, job),
+            last_activity=job.last_activity if job else track.ended,
+            cost_usd=scorecard.cost_usd,
+            branch=copy.branch if copy else None,
+            folder=copy.path if copy else None,
+            try_it=track.plan.try_it,
+            report=current.report,
+            known_failures=evidence.known_failures if evidence else (),
+            waived=evidence.waived if evidence else (),
+            allowed=current.allowed,
+            joined=landing.joined if landing else (),
+            numbered=landing.numbered if landing else (),
+        )
+
+    def _status(self, track: Track, job: Process | None) -> Status:
+        if track.phase == "parked" or track.asking in self._cards:
+            return "needs_you"
+        if track.phase == "working":
+            quiet = job and job.state == "quiet"
+            return "quiet" if quiet else "fixing" if track.round else "working"
+        return "merging" if track.phase == "ready" and track.name in self._lined_up else track.phase
+
+    def _action(self, status: Status, job: Process | None) -> str:
+        if job:
+            return job.wait.why if job.wait else job.action
+        return self._checking if status in ("checking", "merging") else ""
+
+    def _reason(self, track: Track) -> str | None:
+        if track.landing:
+            return _why_not_verified(track)
+        if track.hold:
+            return track.hold.reason
+        if card := self._cards.get(track.asking or ""):
+            return card.question
+        if track.phase == "waiting":
+            left = [name for name in track.plan.waits_for if self._tracks[name].phase != "merged"]
+            turn = "its turn, one at a time" if track.plan.one_at_a_time else "a free worker"
+            return f"waits for {listed(left) or turn}"
+        if track.phase == "ready" and track.name not in self._lined_up:
+            return f"lands after {self._first_left}"
+        return track.dropped or None
+
+
+def _why_not_verified(track: Track) -> str | None:
+    assert track.landing
+    evidence = track.landing.evidence
+    if evidence.kind == "no_checks":
+        return "the project has no checks"
+    if evidence.kind == "waived":
+        return f"you waived {listed(evidence.waived)}, on card {listed(evidence.cards)}"
+    weakened = [f.path for f in track.current.allowed if f.rule == "weakened_check"]
+    return f"you allowed a weakened check in {listed(sorted(set(weakened)))}" if weakened else None
+
+
+def _keeps_its_place(track: Track) -> bool:
+    return not track.is_over and track.phase != "parked" and not track.asking
+
+
+def _slot_last(why: str) -> bool:
+    return not why.startswith("running")

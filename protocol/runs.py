@@ -1,0 +1,205 @@
+"""The facts that the runner keeps of runs and tracks. Every status is derived from them."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from duscode.protocol.checks import CheckOutcome, Evidence, Revision, Verdict, Waiver
+from duscode.protocol.findings import GuardFinding, Review
+from duscode.protocol.plan import Plan, TrackPlan
+
+LEAD_TRACK = "dus"
+"""The track in which Dus reads the project, and does small work itself."""
+SESSION = "(session)"
+"""Stands for the track where a whole session lands."""
+LATEST_RUN_KEY = "latest-run"
+UNFINISHED = "unfinished/"
+
+Phase = Literal[
+    "waiting", "working", "checking", "reviewing", "ready", "parked", "merged", "dropped"
+]
+SetbackKind = Literal[
+    "shortfall", "scope", "markers", "checks", "flaky", "guard", "review", "conflict"
+]
+HoldKind = Literal["setback", "guard", "base", "service", "install", "sandbox", "setup", "hitch"]
+
+
+def run_key(run: str) -> str:
+    return f"run/{run}"
+
+
+def terms_key(run: str) -> str:
+    return f"terms/{run}"
+
+
+def track_key(run: str, track: str = "") -> str:
+    return f"track/{run}/{track}"
+
+
+def named_run_key(key: str) -> str:
+    return f"named-run/{key}"
+
+
+class Rebase(Struct, frozen=True):
+    """The next round starts from these files, with this commit as the track's base."""
+
+    base: Revision
+    tree: str
+
+
+class Setback(Struct, frozen=True, omit_defaults=True):
+    """Why a track goes back to its worker."""
+
+    kind: SetbackKind
+    summary: str
+    detail: str = ""
+    failures: tuple[CheckOutcome, ...] = ()
+    rebase: Rebase | None = None
+
+
+class Problem(Struct, frozen=True):
+    """A line of a scorecard."""
+
+    found_by: Literal["worker", "checks", "reviewer", "guards", "merge"]
+    round: int
+    summary: str
+
+
+class CopyName(Struct, frozen=True):
+    path: str
+    branch: str
+
+
+class Snapshot(Struct, frozen=True, omit_defaults=True):
+    """A track's files at the end of a round, as one commit on its base."""
+
+    base: Revision
+    change: Revision
+    copy: CopyName
+    unchanged: bool = False
+    """The round left the files as it found them."""
+    outside: tuple[str, ...] = ()
+    """Changed files that the track may not change."""
+    manifests: tuple[str, ...] = ()
+    """Changed files that say what to install."""
+
+    @property
+    def is_empty(self) -> bool:
+        return self.change.tree == self.base.tree
+
+
+class Hold(Struct, frozen=True):
+    """Why a track is parked, and where it goes on."""
+
+    kind: HoldKind
+    reason: str
+    card: str | None
+    """None once the owner answered `stop`. The question returns when the run continues."""
+    resume: Phase
+    failures: tuple[CheckOutcome, ...] = ()
+
+
+class Landing(Struct, frozen=True, omit_defaults=True):
+    revision: Revision
+    evidence: Evidence
+    joined: tuple[str, ...] = ()
+    numbered: tuple[str, ...] = ()
+
+
+class Round(Struct, omit_defaults=True):
+    """What is known of the current round. A new round starts with nothing known."""
+
+    report: str = ""
+    shortfall: str = ""
+    findings: list[GuardFinding] | None = None
+    verdict: Verdict | None = None
+    review: Review | None = None
+    allowed: list[GuardFinding] = []
+    overruled: list[str] = []
+    """The kinds of setback and hold that the owner let pass."""
+
+
+class Track(Struct, omit_defaults=True):
+    plan: TrackPlan
+    place: int
+    engine: Literal["command", "agent", "lead"]
+    phase: Phase = "waiting"
+    ticket: int = 0
+    """Names the step that is under way. An answer with an older ticket is stale."""
+    round: int = 0
+    last_round: int = 2
+    owners_round: int | None = None
+    """The latest round that the owner asked for on a card."""
+    guidance: str = ""
+    mends_base: bool = False
+    """Its purpose is the checks that fail on the base, so those count as its own."""
+    base: Revision | None = None
+    snapshot: Snapshot | None = None
+    current: Round = field(default_factory=Round)
+    setback: Setback | None = None
+    problems: list[Problem] = []
+    reviews_tried: int = 0
+    """Those that ended with no findings given."""
+    first_review_passed: bool | None = None
+    hold: Hold | None = None
+    asking: str | None = None
+    """The open card on which its worker or reviewer waits."""
+    landing: Landing | None = None
+    dropped: str = ""
+    costs: dict[str, float] = {}
+    started: float | None = None
+    ended: float | None = None
+
+    @property
+    def name(self) -> str:
+        return self.plan.name
+
+    @property
+    def is_over(self) -> bool:
+        return self.phase in ("merged", "dropped")
+
+
+class Finishing(Struct, omit_defaults=True):
+    """The merge of a session into the default branch."""
+
+    target: str
+    ticket: int
+    state: Literal["under_way", "merged", "declined", "refused"] = "under_way"
+    commit: str | None = None
+    reason: str = ""
+
+
+class Run(Struct, omit_defaults=True):
+    id: str
+    title: str
+    base: Revision
+    head: Revision
+    started: float
+    request: str | None = None
+    plan: Plan | None = None
+    """Only in Plan mode, where it is the result."""
+    shared_files: tuple[str, ...] = ()
+    branch: str | None = None
+    folder: str | None = None
+    notes: list[str] = []
+    reply: str = ""
+    """Dus's answer to a request that needed no change."""
+    lead_cost: float = 0.0
+    waivers: list[Waiver] = []
+    base_checked: bool = False
+    base_failures: list[str] = []
+    epoch: int = 0
+    """Rises when the owner has mended something outside the tree, so that no old result counts."""
+    consents: list[str] = []
+    """What the owner has settled for the whole run: `sandbox`, `base`, and services by name."""
+    lineup: list[tuple[str, int]] = []
+    slowed: str = ""
+    """Why fewer workers run than the settings allow."""
+    next_look: float | None = None
+    train_card: str | None = None
+    detached: bool = False
+    deadline: float | None = None
+    stopped: str | None = None
+    closing: bool = False
+    ended: float | None = None
+    finishing: Finishing | None = None

@@ -1,0 +1,44 @@
+"""Small pieces of the sentences that the owner reads."""
+
+from collections.abc import Iterable, Sequence
+
+from duscode.protocol.checks import CheckOutcome
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = " ".join(text[: limit * 4].split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def failure_summary(failures: Iterable[CheckOutcome]) -> str:
+    return "; ".join(map(_failure, failures))
+
+
+def failure_detail(failures: Iterable[CheckOutcome]) -> str:
+    return "\n\n".join(
+        f"$ {outcome.command}\n{outcome.output.rstrip()}\n[{outcome.ending}; log: {outcome.log}]"
+        for outcome in failures
+    )
+
+
+def _failure(outcome: CheckOutcome) -> str:
+    sentence = f"the check `{outcome.name}` failed ({outcome.ending})"
+    if tests := outcome.failed_tests:
+        sentence += f" in {counted(len(tests), 'test')}: {listed(tests, 3)}"
+    return f"{sentence}. {outcome.sandbox_hint.rstrip('.')}" if outcome.sandbox_hint else sentence
+
+
+def check_line(outcome: CheckOutcome) -> str:
+    counts = ""
+    if outcome.tests_run is not None:
+        counts = f", {counted(outcome.tests_run, 'test')} run, {outcome.tests_skipped} skipped"
+    return f"{outcome.name}: `{one_line(outcome.command, 120)}` {outcome.ending}{counts}"
