@@ -169,7 +169,7 @@ class _Rows:
             commit=landing.revision.commit if landing else None,
             verified=bool(landing) and not reason,
             reason=reason,
-            checks=result.outcomes if result else (),
+            checks=_with_blame(track, result.outcomes if result else ()),
             review=current.review,
             scorecard=scorecard,
             action=self._action(status, job),
@@ -213,6 +213,12 @@ class _Rows:
         if track.phase == "ready" and track.name not in self._lined_up:
             return f"lands after {self._first_left}"
         return track.dropped or None
+
+
+def _with_blame(track: Track, outcomes: Sequence[CheckOutcome]) -> list[CheckOutcome]:
+    """A track that passed alone may be parked for what failed once it was merged."""
+    blamed = track.hold.failures if track.hold else ()
+    return list({outcome.name: outcome for outcome in (*outcomes, *blamed)}.values())
 
 
 def _why_not_verified(track: Track) -> str | None:

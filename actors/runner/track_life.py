@@ -50,11 +50,14 @@ class TrackLife:
 
     def worked(self, worked: m.Worked) -> None:
         track = self.track
+        changed_nothing = worked.snapshot.unchanged and track.round != track.owners_round
+        same_files = track.snapshot and track.snapshot.change.tree == worked.snapshot.change.tree
+        if not (changed_nothing and same_files):
+            track.current = Round(shortfall=worked.shortfall)
+        track.current.report = worked.report
         track.snapshot, track.base = worked.snapshot, worked.snapshot.base
-        track.current = Round(report=worked.report, shortfall=worked.shortfall)
         cost = sum(track.costs.values())
         self._emit("track.worked", "ended its round" + (f" (${cost:.2f} so far)" if cost else ""))
-        changed_nothing = worked.snapshot.unchanged and track.round != track.owners_round
         if track.setback and changed_nothing:
             self.begin("checking")
             self.give_up(track.setback, "A round of fixes changed nothing.")
