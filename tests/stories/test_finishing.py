@@ -1,0 +1,90 @@
+"""`dus finish`: the default branch moves only on a yes, to the very commit that was checked."""
+
+import pytest
+
+from tests.support.story import track
+
+
+@pytest.fixture
+def session(story):
+    story.settings(checks={"test": "! { test -e a.txt && test -e clash.txt; }"})
+    return story.run(track("a"), track("b")).json
+
+
+def finish(story, expect=3):
+    return story.dus("finish", "--json", expect=expect).json
+
+
+def test_it_asks_and_then_merges_into_the_checked_out_branch(story, session):
+    (story.root / "README.md").write_text("An edit that is not in the way.\n")
+    (card,) = finish(story)["cards"]
+    assert (card["kind"], card["recommended"]) == ("merge", "merge")
+    assert story.git("rev-parse", "main") == session["base"]
+
+    story.dus("down")
+    story.dus("answer", card["id"], "merge")
+
+    assert story.git("log", "-1", "--format=%P", "main").split() == [
+        session["base"],
+        session["head"],
+    ]
+    assert (story.root / "a.txt").read_text() == "a\n"
+    assert story.git("status", "--porcelain") == "M README.md"
+    assert len(story.git("worktree", "list").splitlines()) == 1
+    assert "already in main" in story.dus("finish").err
+
+
+def test_not_now_changes_nothing_and_it_can_be_asked_again(story, session):
+    story.dus("answer", finish(story)["cards"][0]["id"], "not_now")
+
+    assert story.git("rev-parse", "main") == session["base"]
+    assert story.dus("cards", "--json").json == []
+    assert len(finish(story)["cards"]) == 1
+
+
+def test_a_yes_does_not_cover_a_branch_that_has_moved(story, session):
+    (first,) = finish(story)["cards"]
+    moved = story.commit({"other.txt": "new\n"})
+    story.dus("answer", first["id"], "merge", expect=3)
+    assert story.git("rev-parse", "main") == moved
+
+    story.git("switch", "-qc", "elsewhere")
+    (second,) = story.dus("cards", "--json").json
+    story.dus("answer", second["id"], "merge")
+    assert story.git("ls-tree", "--name-only", "main").split() == [
+        "README.md",
+        "a.txt",
+        "b.txt",
+        "other.txt",
+    ]
+    assert not (story.root / "a.txt").exists()
+
+
+def test_a_yes_does_not_leave_behind_a_commit_made_in_the_session_since(story, session):
+    (card,) = finish(story)["cards"]
+    story.git("commit", "-qm", "By hand", "--allow-empty", cwd=session["folder"])
+    story.dus("answer", card["id"], "merge")
+
+    assert story.git("log", "-1", "--format=%s", session["branch"]) == "By hand"
+    assert len(finish(story)["cards"]) == 1
+
+
+def test_a_result_that_fails_once_merged_is_refused(story, session):
+    moved = story.commit({"clash.txt": "x\n"})
+    refused = story.dus("finish", expect=1)
+
+    assert "the check `test` failed" in refused.err
+    assert "git merge main" in refused.err
+    assert story.git("rev-parse", "main") == moved
+
+
+def test_the_owners_files_in_the_way_are_named_and_kept(story, session):
+    (story.root / "a.txt").write_text("mine\n")
+    story.dus("answer", finish(story)["cards"][0]["id"], "merge", expect=3)
+
+    (card,) = story.dus("cards", "--json").json
+    assert (card["kind"], (story.root / "a.txt").read_text()) == ("in_the_way", "mine\n")
+    assert "a.txt" in card["question"]
+    (story.root / "a.txt").unlink()
+    story.dus("answer", card["id"], "retry")
+    assert (story.root / "a.txt").read_text() == "a\n"

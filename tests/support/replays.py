@@ -1,0 +1,78 @@
+"""Real upstream releases, downloaded at test time and replayed as tracks."""
+
+import hashlib
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+
+from tests.support.story import track
+
+CACHE = Path(__file__).parents[2] / ".pytest_cache" / "releases"
+SHA256 = {
+    "boltons==26.1.0": "5764468aba493b15995ed17f46a16789023f123ca2a62d491a9ce825c1cbe26c",
+    "boltons==26.2.0": "d39cfd15c1a1c3bd4d705c82252fa9edb8e4f5e8cc039f8e39afac7b1b47e92c",
+    "humanize==4.15.0": "1dd098483eb1c7ee8e32eb2e99ad1910baefa4b75c3aff3a82f4d78688993b10",
+    "humanize==4.16.0": "7dc2244a2f84a4bfb1d36c37bac80cd78e35cdc5c119206d87b018e1445f3a3f",
+    "more-itertools==10.2.0": "8fccb480c43d3e99a00087634c06dd02b0d50fbf088b380de5a41a015ec239e1",
+    "more-itertools==10.3.0": "e5d93ef411224fbcef366a6e8ddc4c5781bc6359d43412a65dd5964e46111463",
+}
+BOLTONS_MODULES = [
+    f"{stem}utils"
+    for stem in "cache dict iter json list math named set stats str table time url".split()
+]
+HUMANIZE_MODULES = ["filesize", "lists", "number", "time"]
+
+
+def unpack(release, folder):
+    """Put the source of a release, such as `boltons==26.1.0`, into the folder."""
+    with tempfile.TemporaryDirectory() as scratch, tarfile.open(_archive(release)) as archive:
+        archive.extractall(scratch, filter="data")
+        (top,) = Path(scratch).iterdir()
+        shutil.copytree(top, folder, dirs_exist_ok=True)
+    return folder
+
+
+def begin(story, older, newer, without=()):
+    """Commit the older release in the story's project. Returns the newer one's folder."""
+    unpack(older, story.root)
+    for name in without:
+        (story.root / name).unlink()
+    story.commit({}, f"Release {older}")
+    return unpack(newer, story.folder / "newer")
+
+
+def copying(newer, *files):
+    return " && ".join(f"cp {shlex.quote(str(newer / name))} {name}" for name in files)
+
+
+def upgrading(name, newer, *files):
+    """A track that takes these files from the newer release."""
+    return track(name, copying(newer, *files), files=list(files))
+
+
+def _archive(release):
+    folder = CACHE / release
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(CACHE / f"{release}.lock"):
+        if not any(folder.glob("*.tar.gz")):
+            _download(release, folder)
+    (archive,) = folder.glob("*.tar.gz")
+    assert hashlib.sha256(archive.read_bytes()).hexdigest() == SHA256[release]
+    return archive
+
+
+def _download(release, folder):
+    source_only = ["--no-deps", "--no-binary", release.partition("==")[0]]
+    command = [sys.executable, "-m", "pip", "download", *source_only, "-d", folder, release]
+    env = {**os.environ, "PIP_RETRIES": "2"}
+    done = subprocess.run(command, capture_output=True, text=True, env=env, check=False)
+    if done.returncode:
+        pytest.skip(f"{release} could not be downloaded: {done.stderr[-500:]}")
