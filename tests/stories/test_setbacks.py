@@ -1,13 +1,8 @@
 """What sends a track back, when Dus gives up, and what the owner can then do."""
 
-from tests.support.story import row, statuses, track
+from tests.support.story import by_round, row, statuses, track
 
 NO_BAD_WORD = {"test": "! grep -rn bad --include=*.txt ."}
-
-
-def by_round(*commands):
-    cases = " ".join(f"{number}) {command};;" for number, command in enumerate(commands))
-    return f"case $DUS_ROUND in {cases} esac"
 
 
 def test_a_failed_check_goes_back_with_its_output_and_the_track_keeps_its_place(story):

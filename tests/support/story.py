@@ -36,6 +36,17 @@ def track(name, command=None, **keys):
     return {"name": name, "builds": f"The {name} part", "files": [f"{name}.txt"], **engine, **keys}
 
 
+def by_round(*commands):
+    cases = " ".join(f"{number}) {command};;" for number, command in enumerate(commands))
+    return f"case $DUS_ROUND in {cases} esac"
+
+
+def writing(files):
+    """Shell words that write these files."""
+    quoted = ((shlex.quote(name), shlex.quote(text)) for name, text in files.items())
+    return " && ".join(f'mkdir -p "$(dirname {n})" && printf %s {t} > {n}' for n, t in quoted)
+
+
 def statuses(report):
     return {each["name"]: each["status"] for each in report["tracks"]}
 
