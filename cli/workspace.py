@@ -12,7 +12,7 @@ from duscode.cli.terminal import say
 from duscode.protocol import launching
 from duscode.protocol.documents import suggest
 from duscode.protocol.errors import DuscodeError, UsageError
-from duscode.protocol.frames import Receipt
+from duscode.protocol.frames import Inbound, Receipt
 from duscode.protocol.history import History
 from duscode.protocol.project import find_project
 from duscode.protocol.report import Report, open_cards, read_report
@@ -93,6 +93,10 @@ class Workspace:
             time.sleep(pause := min(pause * 1.1, 0.1))
             if not launching.is_running(self.places):
                 self.connect()
+
+    def send(self, frame: Inbound) -> Receipt:
+        """Starts the supervisor if need be. The frame may arrive twice."""
+        return self._request(lambda: self.client.request(frame))
 
     def lend(self, scope: str) -> Receipt:
         """Give a run this command's environment, unless it has one."""

@@ -11,6 +11,7 @@ from duscode.protocol.errors import DuscodeError
 from duscode.protocol.frames import Boot, encode_frame
 from duscode.protocol.places import Places
 
+MAX_LOG_BYTES = 2 * 2**20
 _PACKAGES = Path(__file__).parent.parent
 
 
@@ -29,6 +30,19 @@ def failure_file(places: Places) -> Path:
 
 def supervisor_log(places: Places) -> Path:
     return places.state / "supervisor.log"
+
+
+def trim_log(places: Places) -> None:
+    """Keep the log's end once it passes its limit. In place, since every actor has it open."""
+    path = supervisor_log(places)
+    with contextlib.suppress(OSError):
+        if path.stat().st_size > MAX_LOG_BYTES:
+            with path.open("r+b") as log:
+                log.seek(-MAX_LOG_BYTES // 2, os.SEEK_END)
+                end = log.read().partition(b"\n")[2]
+                log.seek(0)
+                log.write(end)
+                log.truncate()
 
 
 def installed_at() -> float:

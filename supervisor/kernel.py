@@ -26,7 +26,7 @@ from duscode.protocol.frames import (
     Shutdown,
 )
 from duscode.protocol.history import History
-from duscode.protocol.launching import installed_at
+from duscode.protocol.launching import installed_at, trim_log
 from duscode.protocol.startup import STARTUP_KEY, Startup
 from duscode.supervisor.broker import Broker
 from duscode.supervisor.child import Child
@@ -171,6 +171,7 @@ class Kernel:
         # A tick that comes late means that everything was suspended, which is no one's silence.
         self._tree.watch(min(now - self._last_tick, self._tick_seconds * 1.5))
         self._last_tick = now
+        trim_log(self._boot.places)
         children = self._tree.children.values()
         if any(child.has_work and self._tree.may_run(child) for child in children):
             self._last_needed = now

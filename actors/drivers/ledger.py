@@ -160,6 +160,18 @@ class Ledger:
             for subject, number in self._db.execute(query, (conversation,)).fetchall():
                 self.end_round(subject, number)
 
+    def runs_charged_before(self, day: str) -> list[str]:
+        query = "SELECT DISTINCT run FROM charges WHERE day < ?"
+        return [run for (run,) in self._db.execute(query, (day,))]
+
+    def forget(self, run: str, day: str) -> None:
+        """Drop an ended run's charges from before that day, and what was settled for it alone."""
+        with self._transaction():
+            self._db.execute("DELETE FROM charges WHERE run = ? AND day < ?", (run, day))
+            for table, column in (("raised", "cap"), ("rounds", "subject"), ("stops", "subject")):
+                self._db.execute(f"DELETE FROM {table} WHERE instr({column}, ?)", (run,))
+            self._db.execute("DELETE FROM holds WHERE until < ?", (time.time(),))
+
     def _refusal(self, cap: Cap, usd: float) -> Refusal | None:
         raised = self._db.execute("SELECT usd FROM raised WHERE cap = ?", (cap.key,)).fetchone()
         cap = cap._replace(usd=max(cap.usd, raised[0] if raised else 0))

@@ -25,7 +25,7 @@ def private_folder(places: Places, copy: Copy) -> Path:
     if git_dir == real(places.git_dir):
         folder.mkdir(parents=True, exist_ok=True)
     elif known_private_folder(copy) != folder:
-        _remove_abandoned(folder.parent)
+        remove_abandoned(places)
         remove(git_dir / _POINTER)
         (git_dir / _POINTER).symlink_to(folder)
         folder.mkdir(parents=True, exist_ok=True)
@@ -39,7 +39,9 @@ def known_private_folder(copy: Copy) -> Path | None:
     return pointer.readlink() if pointer.is_dir() else None
 
 
-def _remove_abandoned(folders: Path) -> None:
+def remove_abandoned(places: Places) -> None:
+    """Remove the private folders of copies that are gone."""
+    folders = real(places.data) / "_private"
     for owner in (folder / _OWNER for folder in folders.glob("*")):
         if owner.is_symlink() and not os.path.lexists(owner / _POINTER):
             # Another process may be removing the same one.

@@ -1,9 +1,11 @@
 """Puts a tree's files into a copy, and reads a copy's files back as a tree."""
 
+import contextlib
 import filecmp
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,17 +60,28 @@ def fill(places: Places, copy: Copy, tree: str, *, new: bool = False) -> None:
 
 def peek(copy: Copy, index: Path | None = None, *, staged: bool = False) -> str:
     """The tree of a copy that someone else holds, read through an index of its own."""
+    with _own_index(copy, index) as git:
+        return git.text("write-tree") if staged else _read(copy, git).tree
+
+
+def peek_files(places: Places, copy: Copy) -> Files:
+    """As `read_files`, but what is staged stays as it is."""
+    with _own_index(copy) as git:
+        return read_files(places, copy, git)
+
+
+@contextlib.contextmanager
+def _own_index(copy: Copy, index: Path | None = None) -> Iterator[Git]:
     with tempfile.TemporaryDirectory() as folder:
         theirs, ours = index or copy.git_dir / "index", Path(folder, "index")
         if theirs.exists():
             shutil.copy2(theirs, ours)
-        git = Git(copy.git_dir, copy.path, ours)
-        return git.text("write-tree") if staged else _read(copy, git).tree
+        yield Git(copy.git_dir, copy.path, ours)
 
 
-def read_files(places: Places, copy: Copy) -> Files:
+def read_files(places: Places, copy: Copy, git: Git | None = None) -> Files:
     """The copy's files, tracked or new, but none that are ignored."""
-    tree, nested = _read(copy, copy.git)
+    tree, nested = _read(copy, git or copy.git)
     return Files(tree, [*nested, *map(shown, submodules.edited(places, copy, tree))])
 
 

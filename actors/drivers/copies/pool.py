@@ -29,6 +29,10 @@ def clean_copy(places: Places, commit: str) -> Iterator[Copy]:
         yield copy
 
 
+def pooled(places: Places) -> list[Path]:
+    return list((real(places.data) / "_checks").glob("*/files"))
+
+
 def empty_pool(places: Places) -> None:
     """Remove the copies that are not in use."""
     for lock in (real(places.data) / "_checks").glob("*.lock"):

@@ -34,6 +34,11 @@ class Claim(msgspec.Struct):
         whole = self.git_dir and os.path.isdir(self.git_dir) and os.path.isdir(self.name.path)
         return Copy(Path(self.name.path), Path(self.git_dir or "")) if whole else None
 
+    @property
+    def is_disowned(self) -> bool:
+        """Git has forgotten it, but its files may be work."""
+        return bool(self.git_dir) and not self.copy and os.path.exists(self.name.path)
+
 
 class Worktrees:
     """Every step can be killed and repeated."""
@@ -80,8 +85,11 @@ class Worktrees:
                 self._git.run("update-ref", "-d", f"refs/heads/{claim.name.branch}")
             self._file(claim.name).unlink()
 
+    def spares(self) -> list[Path]:
+        return list(self._spares.glob("*"))
+
     def drop_spares(self) -> None:
-        for spare in self._spares.glob("*"):
+        for spare in self.spares():
             with contextlib.suppress(OSError):  # Another run may be taking or removing it.
                 remove(spare.rename(spare.with_name(f"dropped-{uuid.uuid4().hex}")))
 

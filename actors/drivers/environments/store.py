@@ -16,6 +16,7 @@ from duscode.actors.drivers.folders import remove
 from duscode.protocol.places import Places
 
 KEPT = 4
+_RECORD = "environment.json"
 _UNUSED_SECONDS = 3600
 _PATIENCE_SECONDS = 0.25
 
@@ -36,7 +37,7 @@ class Store:
         self._all = places.data / "_environments"
         self.name = name
         self.files = self._all / name / "files"
-        self._record = self._all / name / "environment.json"
+        self._record = self._all / name / _RECORD
 
     def load(self) -> Environment | None:
         try:
@@ -87,5 +88,16 @@ class Store:
             used = {each: each.stat().st_mtime for each in self._all.iterdir() if each.is_dir()}
             for folder in sorted(used, key=used.__getitem__)[:-KEPT]:
                 if used[folder] < time.time() - _UNUSED_SECONDS:
-                    remove(folder / self._record.name)
-                    remove(folder)
+                    discard(folder)
+
+
+def unused(places: Places, since: float) -> list[Path]:
+    """The environments that no copy has taken since then, and that none may be reading now."""
+    since = min(since, time.time() - _UNUSED_SECONDS)
+    records = (places.data / "_environments").glob(f"*/{_RECORD}")
+    return [record.parent for record in records if record.parent.stat().st_mtime < since]
+
+
+def discard(folder: Path) -> None:
+    remove(folder / _RECORD)
+    remove(folder)

@@ -1,0 +1,45 @@
+"""`dus clean`."""
+
+import itertools
+import time
+from argparse import Namespace
+
+from duscode.actors.drivers.copies.worktrees import Worktrees
+from duscode.actors.drivers.locks import locked
+from duscode.actors.retention.caches import cache_chores, spending_chores
+from duscode.actors.retention.runs import EndedRuns
+from duscode.cli.terminal import Line, show, show_json
+from duscode.cli.workspace import Workspace
+from duscode.protocol.launching import trim_log
+
+_VERBS = {
+    "removed": ("Removed", "green"),
+    "would_remove": ("Would remove", "green"),
+    "kept": ("Kept", "dim"),
+    "failed": ("Could not remove", "red"),
+}
+
+
+def clean(options: Namespace) -> int:
+    workspace, cut_off = Workspace(), time.time() - options.older_than
+    places = workspace.places
+    worktrees = Worktrees(places, workspace.settings.worktrees.root)
+    with locked(places.state / "locks" / "clean"):
+        runs = EndedRuns(places, workspace.history, worktrees, workspace.send, cut_off)
+        chores = itertools.chain(
+            runs.chores(),
+            cache_chores(places, worktrees, cut_off),
+            spending_chores(places, runs.unfinished, cut_off),
+        )
+        outcomes = [chore.do(dry_run=options.dry_run) for chore in chores]
+        if not options.dry_run:
+            trim_log(places)
+    if options.json:
+        show_json(outcomes)
+    else:
+        lines: list[Line] = [
+            [_VERBS[each.action], f" {each.what}", f": {each.reason}" * bool(each.reason)]
+            for each in outcomes
+        ]
+        show(lines or [["There is nothing to remove."]])
+    return int(any(each.action == "failed" for each in outcomes))
