@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from duscode.protocol.addresses import finishing_scope, finishing_train_of
 from duscode.protocol.cards import OPEN_CARDS, Card, OpenCard
 from duscode.protocol.checks import CheckOutcome
 from duscode.protocol.children import Process, run_and_track
@@ -97,9 +98,16 @@ def only_cards_remain(history: History, run: str) -> bool:
     if not (entries := open_cards(history, run)):
         return False
     blocked = {name for entry in entries for name in entry.blocked}
-    return all(
-        run_and_track(name)[0] not in (run, None) for name in history.oldest_mail().keys() - blocked
-    )
+    busy = [
+        name
+        for name in history.oldest_mail().keys() - blocked
+        if run_and_track(name)[0] in (run, None)
+    ]
+    if busy and (facts := history.load(run_key(run), Run)) and facts.stopped:
+        # Its own mail waits for `dus continue`, but it can be finished meanwhile.
+        finishing = (finishing_train_of(run), f"check/{finishing_scope(run)}/")
+        return not any(name.startswith(finishing) or "/" not in name for name in busy)
+    return not busy
 
 
 def read_report(history: History, run_id: str | None, live: Receipt | None = None) -> Report:
