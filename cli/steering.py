@@ -16,7 +16,7 @@ _STOP_SECONDS = 15
 
 def working_scopes(run: Run) -> list[str]:
     """The parts of a run that should be at work, and so need an environment."""
-    finishing = run.finishing and run.finishing.state == "under_way"
+    finishing = run.finishing and (run.finishing.state == "under_way" or run.finishing.closing)
     return [run.id] * (not run.ended and not run.stopped) + [finishing_scope(run.id)] * bool(
         finishing
     )

@@ -248,6 +248,12 @@ class Withdraw(Message, frozen=True):
     asker: str
 
 
+class WithdrawAll(OfRun, frozen=True):
+    """Every card that this actor has asked in this run."""
+
+    asker: str
+
+
 class Reply(Message, frozen=True):
     """The owner's answer, from a client."""
 

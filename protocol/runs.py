@@ -167,6 +167,8 @@ class Finishing(Struct, omit_defaults=True):
     state: Literal["under_way", "merged", "declined", "refused"] = "under_way"
     commit: str | None = None
     reason: str = ""
+    closing: bool = False
+    """It is decided, and its train has yet to tidy up."""
 
 
 class Run(Struct, omit_defaults=True):

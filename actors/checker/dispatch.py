@@ -18,6 +18,8 @@ from duscode.protocol.turn import Turn
 
 ToChecker = m.Check | m.CancelCheck | m.DismissChecks | m.ChecksRan | ActorFailed
 CompareTests = Callable[[CheckResult, CheckResult], list[GuardFinding]]
+# Only the oldest requests are looked at, so that a long queue does not slow every message.
+_LOOK_AHEAD = 32
 
 
 class Running(Struct):
@@ -95,20 +97,26 @@ class Dispatch:
 
     def _advance(self) -> None:
         queue = self._queue
+        if not (queue.requests or queue.running):
+            return
+        terms = self._turn.load(terms_key(self._run), Terms)
+        assert terms
+        slots = terms.check_slots
         needed: dict[str, m.RunChecks] = {}
-        for request in list(queue.requests):
-            if job := self._answer(request):
+        left: list[m.Check] = []
+        for request in queue.requests:
+            if len(needed) >= slots + _LOOK_AHEAD:
+                left.append(request)
+            elif job := self._answer(request):
                 needed.setdefault(job.suite.key_for(job.revision.tree), job)
-            else:
-                queue.requests.remove(request)
-        baselines = {r.suite.key_for(r.against.tree) for r in queue.requests if r.against}
-        for key in queue.running.keys() - needed.keys() - baselines:
-            self._turn.order(Remove(queue.running.pop(key).name))
-        if waiting := [key for key in needed if key not in queue.running]:
-            terms = self._turn.load(terms_key(self._run), Terms)
-            assert terms
-            for key in waiting[: max(terms.check_slots - len(queue.running), 0)]:
-                self._start(key, needed[key])
+                left.append(request)
+        queue.requests = left
+        for key in sorted(queue.running.keys() - needed.keys()):
+            if not any(r.against and r.suite.key_for(r.against.tree) == key for r in left):
+                self._turn.order(Remove(queue.running.pop(key).name))
+        waiting = [key for key in needed if key not in queue.running]
+        for key in waiting[: max(slots - len(queue.running), 0)]:
+            self._start(key, needed[key])
 
     def _answer(self, request: m.Check) -> m.RunChecks | None:
         """Send the verdict, or else say what must run first."""

@@ -17,7 +17,7 @@ from duscode.protocol.cards import (
 from duscode.protocol.children import ActorFailed, Revive, SetAside, run_and_track
 from duscode.protocol.turn import Turn
 
-ToCards = m.Ask | m.Withdraw | m.Reply | ActorFailed | SetAside
+ToCards = m.Ask | m.Withdraw | m.WithdrawAll | m.Reply | ActorFailed | SetAside
 _RETRY = Choice("retry", "Try again")
 
 
@@ -31,6 +31,10 @@ class Cards:
                 self._ask(message)
             case m.Withdraw():
                 self._withdraw(message)
+            case m.WithdrawAll(run=run, asker=asker):
+                for entry in self._turn.scan(OPEN_CARDS, OpenCard):
+                    if entry.card.run == run:
+                        self._withdraw(m.Withdraw(entry.card.id, asker))
             case m.Reply():
                 self._answer(message.answer)
             case ActorFailed(name, error, at):
@@ -95,16 +99,21 @@ class Cards:
     def _close(self, entry: OpenCard, answer: Answer) -> None:
         turn, card = self._turn, entry.card
         turn.save(OPEN_CARDS + card.id, None)
-        # `stop` leaves the question unsettled: it is asked again when the run continues.
-        if answer.choice != "stop":
+        # `stop` leaves the question unsettled: it is asked again when the run continues. The run
+        # is stopped from here, since an asker may not read its answer until after that.
+        stops = answer.choice == "stop"
+        if not stops:
             turn.save(answer_key(card.run, card.id), answer)
+        elif card.run:
+            turn.tell(RUNNER, m.Stop(card.run, f"you chose to stop on card {card.id}"))
         turn.emit("card.answered", f"Card {card.id}: {answer.choice}", card.run, card.track)
         for asker in entry.askers:
             if asker == INBOX:
                 self._repair(entry, answer)
-            else:
+                continue
+            if not stops:
                 self._tell_runner(asker, None)
-                turn.tell(asker, m.Answered(card.run, answer))
+            turn.tell(asker, m.Answered(card.run, answer))
 
     def _repair(self, entry: OpenCard, answer: Answer) -> None:
         for name in entry.blocked:

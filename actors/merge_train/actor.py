@@ -3,14 +3,14 @@
 from duscode.actors.drivers.copies.worktrees import Worktrees
 from duscode.actors.merge_train import tidying
 from duscode.actors.merge_train.building import GitGround
-from duscode.actors.merge_train.train_life import TrainLife
+from duscode.actors.merge_train.train_life import ToTrainLife, TrainLife
 from duscode.protocol import messages as m
 from duscode.protocol.addresses import RUNNER
 from duscode.protocol.runs import terms_key
 from duscode.protocol.terms import Terms
 from duscode.supervisor.actor import Actor
 
-ToTrain = m.OpenSession | m.Lineup | m.Checked | m.Answered | m.Retire | m.CloseSession
+ToTrain = m.OpenSession | ToTrainLife
 
 
 class MergeTrain(Actor):
@@ -21,6 +21,8 @@ class MergeTrain(Actor):
         run = scope.partition("/")[0]
         terms = self.turn.load(terms_key(run), Terms)
         assert terms
+        if not isinstance(message, m.OpenSession):
+            TrainLife(self.turn, self.name, GitGround(self, terms)).handle(message)
         match message:
             case m.OpenSession():
                 self.show("making the session's copy")
@@ -35,10 +37,7 @@ class MergeTrain(Actor):
                 if session and not tidying.retire_session(terms, run, session):
                     self._kept(run, session.path)
                 Worktrees.of(terms).drop_spares()
-                self.turn.save(self.name, None)
                 self.turn.tell(RUNNER, m.SessionClosed(run, scope))
-            case _:
-                TrainLife(self.turn, self.name, GitGround(self, terms)).handle(message)
 
     def _kept(self, run: str, folder: str) -> None:
         self.turn.emit("copy.kept", f"{folder} holds changes that did not land, so it stays", run)

@@ -7,6 +7,7 @@ import itertools
 from typing import Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from duscode.actors.drivers.branches import InTheWay, Moved
 from duscode.actors.guards.gate import judge
@@ -20,6 +21,8 @@ from duscode.protocol.findings import GuardFinding
 from duscode.protocol.runs import Landing, Setback
 from duscode.protocol.turn import Turn
 from duscode.protocol.wording import failure_detail, failure_summary
+
+ToTrainLife = m.Lineup | m.Checked | m.Answered | m.Retire | m.CloseSession
 
 
 class Ground(Protocol):
@@ -37,9 +40,9 @@ class Ground(Protocol):
 class Train(Struct):
     lineup: m.Lineup | None = None
     candidates: list[Candidate] = []
-    landed: list[tuple[str, int]] = []
-    returned: list[tuple[str, int]] = []
-    """Entries that are settled here, but that the runner may not have heard of yet."""
+    landed: set[str] = set()
+    returned: dict[str, int] = {}
+    """By ticket. Both are kept until a track retires: any lineup before that may be out of date."""
     built: int = 0
     card: str | None = None
     approved: str | None = None
@@ -53,23 +56,28 @@ class TrainLife:
         self._ground = ground
         self._train = turn.load(name, Train) or Train()
 
-    def handle(self, message: m.Lineup | m.Checked | m.Answered) -> None:
+    def handle(self, message: ToTrainLife) -> None:
         train = self._train
+        if not (train.lineup or isinstance(message, m.Lineup)):
+            return
         match message:
+            case m.CloseSession():
+                self._keep(0)
+                self._turn.save(self._name, None)
+                return
             case m.Lineup():
                 self._line_up(message)
+                self._advance()
             case m.Checked():
-                for candidate in train.candidates:
-                    if candidate.number == message.ticket:
-                        candidate.verdict = message.verdict
-            case m.Answered() if message.answer.card == train.card:
+                self._checked(message)
+                self._advance()
+            case m.Answered(answer=answer) if answer.card == train.card:
                 train.card = None
-                if not self._answered(message.answer):
-                    self._turn.save(self._name, train)
-                    return
-        self._extend()
-        while train.candidates and not train.card and self._settle(train.candidates[0]):
-            self._extend()
+                if answer.choice != "stop":
+                    self._answered(answer)
+                    self._advance()
+            case m.Retire():
+                self._forget(message.track)
         self._turn.save(self._name, train)
 
     @property
@@ -80,18 +88,35 @@ class TrainLife:
     def _line_up(self, lineup: m.Lineup) -> None:
         train = self._train
         same_suite = train.lineup and train.lineup.suite == lineup.suite
-        present = [(entry.track, entry.ticket) for entry in lineup.entries]
         train.lineup = lineup
-        train.landed = [entry for entry in train.landed if entry in present]
-        train.returned = [entry for entry in train.returned if entry in present]
         pairs = zip(train.candidates, self._waiting() if same_suite else (), strict=False)
         self._keep(len(list(itertools.takewhile(lambda pair: pair[0].entry == pair[1], pairs))))
+
+    def _checked(self, checked: m.Checked) -> None:
+        """A train that starts afresh counts from one again, so the number alone proves nothing."""
+        result = checked.verdict.result
+        for candidate in self._train.candidates:
+            asked = (candidate.number, candidate.revision and candidate.revision.tree)
+            if asked == (checked.ticket, result.tree) and result.suite == self._lineup.suite:
+                candidate.verdict = checked.verdict
+
+    def _forget(self, track: str) -> None:
+        entries = tuple(entry for entry in self._lineup.entries if entry.track != track)
+        self._train.lineup = replace(self._lineup, entries=entries)
+        self._train.landed.discard(track)
+        self._train.returned.pop(track, None)
+
+    def _advance(self) -> None:
+        train = self._train
+        self._extend()
+        while train.candidates and not train.card and self._settle(train.candidates[0]):
+            self._extend()
 
     def _waiting(self) -> list[m.Entry]:
         """Those behind one that went back wait for it: it keeps its place."""
         train = self._train
-        left = (e for e in self._lineup.entries if (e.track, e.ticket) not in train.landed)
-        return list(itertools.takewhile(lambda e: (e.track, e.ticket) not in train.returned, left))
+        left = (entry for entry in self._lineup.entries if entry.track not in train.landed)
+        return list(itertools.takewhile(lambda e: train.returned.get(e.track) != e.ticket, left))
 
     def _extend(self) -> None:
         train, lineup = self._train, self._lineup
@@ -139,7 +164,7 @@ class TrainLife:
             case None:
                 landing = Landing(first.revision, evidence, first.joined, first.numbered)
                 self._turn.tell(RUNNER, m.Landed(lineup.run, entry.track, entry.ticket, landing))
-                train.landed.append((entry.track, entry.ticket))
+                train.landed.add(entry.track)
                 del train.candidates[0]
         return True
 
@@ -154,7 +179,7 @@ class TrainLife:
         self._turn.tell(
             RUNNER, m.SentBack(run, entry.track, entry.ticket, setback, refusal, weakened)
         )
-        self._train.returned.append((entry.track, entry.ticket))
+        self._train.returned[entry.track] = entry.ticket
         self._keep(0)
         return False
 
@@ -163,16 +188,12 @@ class TrainLife:
         self._turn.tell(INBOX, m.Ask(question, self._name, self._lineup.run))
         return False
 
-    def _answered(self, answer: Answer) -> bool:
-        """False if the train is to stand still."""
+    def _answered(self, answer: Answer) -> None:
         first = self._train.candidates[0]
         if answer.choice == "merge" and first.revision:
             self._train.approved = first.revision.commit
         elif answer.choice == "not_now":
             self._send_back(first)
-        elif answer.choice == "stop":
-            self._turn.tell(RUNNER, m.Stop(self._lineup.run, "you chose to stop on a card"))
-        return answer.choice != "stop"
 
     def _keep(self, count: int) -> None:
         """Give up all candidates but the first `count`."""

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from duscode.actors.drivers.track_log import TrackLog
-from duscode.actors.runner.run_life import Room
+from duscode.actors.runner.pacing import Room
 from duscode.actors.runner.runs import Runs, ToRunner
 from duscode.protocol.terms import Terms
 from duscode.supervisor.actor import Actor

@@ -83,8 +83,6 @@ def _to_a_track(life: TrackLife, answer: Answer) -> None:
         case "hitch", "skip":
             track.current.overruled.append("review")
             life.carry_on()
-        case "service", "allow":
-            life.check_again()
         case _:
             life.carry_on()
 

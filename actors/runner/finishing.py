@@ -3,7 +3,7 @@
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import train_spec
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import CHECKER, finishing_scope, finishing_train_of
+from duscode.protocol.addresses import CHECKER, INBOX, finishing_scope, finishing_train_of
 from duscode.protocol.children import ActorFailed, Remove, Revoke, Spawn
 from duscode.protocol.runs import SESSION, CopyName, Finishing
 from duscode.protocol.wording import listed
@@ -32,10 +32,10 @@ def handle(board: Board, message: object) -> None:
             board.emit("session.finished", text)
             # A run with tracks still to land needs its folder.
             session = run.ended and run.folder and run.branch and CopyName(run.folder, run.branch)
-            _close(board, session or None)
+            _close(board, under_way, session or None)
         case m.SentBack() if under_way:
             _refused(board, under_way, _reason(board, under_way, message))
-            _close(board, None)
+            _close(board, under_way, None)
         case ActorFailed() if under_way:
             _refused(board, under_way, f"the merge train keeps failing: {message.error}")
             _let_go(board)
@@ -80,7 +80,8 @@ def _refused(board: Board, finishing: Finishing, reason: str) -> None:
     board.emit("session.not_finished", f"Not merged into {finishing.target}: {why}")
 
 
-def _close(board: Board, remove: CopyName | None) -> None:
+def _close(board: Board, finishing: Finishing, remove: CopyName | None) -> None:
+    finishing.closing = True
     board.turn.tell(finishing_train_of(board.run.id), m.CloseSession(board.run.id, remove))
     if remove:
         board.run.folder = None
@@ -89,6 +90,11 @@ def _close(board: Board, remove: CopyName | None) -> None:
 def _let_go(board: Board) -> None:
     run = board.run
     if run.finishing and run.finishing.state != "under_way":
+        run.finishing.closing = False
+        train = finishing_train_of(run.id)
         board.turn.tell(CHECKER, m.DismissChecks(run.id, finishing_scope(run.id)))
-        board.turn.order(Remove(finishing_train_of(run.id)))
+        # A train that failed could not tidy up, and the next must not inherit its approval.
+        board.turn.tell(INBOX, m.WithdrawAll(run.id, train))
+        board.turn.save(train, None)
+        board.turn.order(Remove(train))
         board.turn.order(Revoke(finishing_scope(run.id)))

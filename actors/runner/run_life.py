@@ -1,35 +1,20 @@
 """A run's life: start, stop, continue and end, and each message's way to its track."""
 
-from collections.abc import Callable
-from typing import NamedTuple
-
 from duscode.actors.runner import answers, questions
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import GUARD_SPEC, job_name, train_spec
-from duscode.actors.runner.schedule import Schedule, schedule
+from duscode.actors.runner.pacing import RoomFor, advance
 from duscode.actors.runner.track_life import TrackLife
 from duscode.protocol import messages as m
 from duscode.protocol.addresses import CHECKER, INBOX, RUNNER, train_of
-from duscode.protocol.cards import Answer, card_id
+from duscode.protocol.cards import OPEN_CARDS, Answer, OpenCard, card_id
 from duscode.protocol.checks import CheckResult
 from duscode.protocol.children import ActorFailed, Remove, Revive, Revoke, Spawn, run_and_track
 from duscode.protocol.plan import Plan, TrackPlan
 from duscode.protocol.plan_checks import landing_order
 from duscode.protocol.runs import LEAD_TRACK, UNFINISHED, Track
 from duscode.protocol.terms import Terms
-from duscode.protocol.wording import counted, failure_summary, listed, one_line
-
-LOOK_AGAIN_SECONDS = 5.0
-
-
-class Room(NamedTuple):
-    """How many workers may run, and why that is fewer than the settings allow."""
-
-    workers: int
-    reason: str = ""
-
-
-RoomFor = Callable[[Terms], Room]
+from duscode.protocol.wording import counted, failure_summary, listed
 
 
 class RunLife:
@@ -52,7 +37,7 @@ class RunLife:
             whole = TrackPlan(LEAD_TRACK, run.request or "", ("**",), run.title)
             self.board.add(Track(whole, 0, "lead"))
         self._set_deadline(run.deadline)
-        self.advance()
+        advance(self.board, self._room_for)
         turn.order(Spawn(train_spec(self._train, run.id)))
         if run.branch:
             turn.tell(self._train, m.OpenSession(run.id, run.branch, run.base))
@@ -65,39 +50,25 @@ class RunLife:
             case m.Checked(track=""):
                 self._base_checked(message.verdict.result)
             case m.OfTrack():
-                track = self.board.tracks.get(message.track)
-                if track and track.ticket == message.ticket:
-                    self._to_track(TrackLife(self.board, track), message)
-                elif track and isinstance(message, m.Landed) and track.phase != "merged":
-                    TrackLife(self.board, track).landed(message)
-            case m.Spent() if track := self.board.tracks.get(message.track):
-                track.costs[message.conversation] = message.usd
-                self.board.save_track(track)
+                self._to_track(message)
+            case m.Spent():
+                if track := self.board.tracks.get(message.track):
+                    track.costs[message.conversation] = message.usd
+                    self.board.save_track(track)
+                return
             case m.Asking() if track := self._track_of(message.job):
-                track.asking = message.card
-                self.board.save_track(track)
+                TrackLife(self.board, track).asks(message.card)
+            case m.Asking() if message.card:  # The job was over before its card opened.
+                self.turn.tell(INBOX, m.Withdraw(message.card, message.job))
             case ActorFailed():
                 self._child_failed(message)
             case m.Answered():
                 self._answered(message.answer)
             case m.OfRun():
                 self._to_run(message)
-        self.advance()
-
-    def advance(self) -> None:
-        """Start what can start, line up what can land, and close when all is over."""
-        run = self.run
-        plan = schedule(self.board.tracks)
-        while plan.orphaned or self._start_workers(plan):
-            for track, dropped in plan.orphaned:
-                TrackLife(self.board, track).drop(f"it waits for {dropped}, which was dropped.")
-            plan = schedule(self.board.tracks)
-        self._line_up(plan.lineup[: 2 * self.board.terms.check_slots])
-        if not plan.unfinished and not run.closing:
-            run.closing = True
-            self.turn.tell(CHECKER, m.DismissChecks(run.id, run.id))
-            self.turn.tell(self._train, m.CloseSession(run.id))
-            self.board.save_run()
+        if not self.run.ended:
+            new_terms = isinstance(message, m.Resume | m.Amend | m.Answered)
+            advance(self.board, self._room_for, tell_train=new_terms)
 
     def _to_run(self, message: m.OfRun) -> None:
         run = self.run
@@ -119,38 +90,22 @@ class RunLife:
                 self._end()
         self.board.save_run()
 
-    def _to_track(self, life: TrackLife, message: m.OfTrack) -> None:
-        track = life.track
-        match message:
-            case m.Worked() if track.engine == "lead" and self._needs_no_track(life, message):
-                pass
-            case m.Worked():
-                life.worked(message)
-            case m.Inspected():
-                track.current.findings = message.findings
-                life.examine()
-            case m.Checked():
-                track.current.verdict = message.verdict
-                life.examine()
-            case m.Reviewed():
-                life.reviewed(message)
-            case m.Landed():
-                life.landed(message)
-            case m.SentBack():
-                life.sent_back(message)
-            case m.Unable() if track.phase == "reviewing":
-                track.reviews_tried += 1
-                life.park("hitch", questions.hitch(track, "review_failed", message.problem))
-            case m.Unable(problem=problem, detail=detail):
-                life.park("setup", questions.setup_failed(problem, detail, self.run.epoch))
-            case m.Halted():
-                self._stop(message.reason)
-                life.begin(track.phase)
+    def _to_track(self, message: m.OfTrack) -> None:
+        track = self.board.tracks.get(message.track)
+        if not track or track.ticket != message.ticket:
+            return
+        life = TrackLife(self.board, track)
+        if isinstance(message, m.Halted):
+            self._stop(message.reason)
+        if not (isinstance(message, m.Worked) and self._needs_no_track(life, message)):
+            life.handle(message)
 
     def _needs_no_track(self, life: TrackLife, worked: m.Worked) -> bool:
         """Dus planned, or only answered. If so, its own track makes way."""
         run, track, snapshot = self.run, life.track, worked.snapshot
-        if not worked.plan and (track.round or worked.shortfall or not snapshot.is_empty):
+        owes_a_change = track.round and self.board.terms.mode != "plan"
+        only_answered = snapshot.is_empty and not (owes_a_change or worked.shortfall)
+        if track.engine != "lead" or not (worked.plan or only_answered):
             return False
         life.begin("dropped")
         self.board.remove(track)
@@ -175,36 +130,6 @@ class RunLife:
         for place, planned in enumerate(landing_order(plan)):
             self.board.add(Track(planned, place, "command" if planned.command else "agent"))
 
-    def _start_workers(self, plan: Schedule) -> bool:
-        run, most = self.run, self.board.terms.settings.workers.max_concurrent
-        wanted = bool(plan.startable) and plan.working < most
-        room = self._room_for(self.board.terms) if wanted else Room(most)
-        starting = plan.startable[: max(room.workers - plan.working, 0)]
-        slowed = room.reason if len(starting) < len(plan.startable) else ""
-        if slowed and not run.slowed:
-            self.board.emit("run.slowed", slowed)
-        if slowed and not run.next_look:
-            run.next_look = self.turn.now + LOOK_AGAIN_SECONDS
-            self.turn.tell_at(run.next_look, RUNNER, m.LookAgain(run.id))
-        if slowed or run.slowed:
-            run.slowed = slowed
-            self.board.save_run()
-        for track in starting:
-            TrackLife(self.board, track).start()
-        return any(track.phase == "parked" for track in starting)
-
-    def _line_up(self, ready: list[Track], *, again: bool = False) -> None:
-        run = self.run
-        lineup = [(track.name, track.ticket) for track in ready]
-        if run.branch and (again or lineup != run.lineup):
-            run.lineup = lineup
-            entries, waivers = tuple(map(_entry, ready)), tuple(run.waivers)
-            suite = self.board.suite()
-            self.turn.tell(
-                self._train, m.Lineup(run.id, run.id, run.branch, suite, entries, waivers)
-            )
-            self.board.save_run()
-
     def _base_checked(self, result: CheckResult) -> None:
         failures = result.failures
         self.run.base_checked = bool(result.outcomes)
@@ -217,8 +142,6 @@ class RunLife:
 
     def _answered(self, answer: Answer) -> None:
         tracks = [t for t in self.board.tracks.values() if t.hold and t.hold.card == answer.card]
-        if answer.choice == "stop":
-            self._stop("you chose to stop on a card")
         if tracks:
             answers.apply(self.board, tracks, answer)
         elif answer.card == self.run.train_card:
@@ -263,20 +186,18 @@ class RunLife:
                 TrackLife(self.board, track).carry_on()
             elif track.phase == "checking":
                 TrackLife(self.board, track).examine(afresh=True)
-        self._line_up([self.board.tracks[name] for name, _ in self.run.lineup], again=True)
+            elif track.asking and not self.turn.load(OPEN_CARDS + track.asking, OpenCard):
+                # Its job may still hold the answer `stop`, and would stop the run again.
+                TrackLife(self.board, track).begin(track.phase)
 
     def _amend(self, terms: Terms) -> None:
         """A job that waits on a card starts again, since the new terms may not need the card."""
         if terms == self.board.terms:
             return
-        suite = self.board.suite()
         self.board.set_terms(terms)
         for track in list(self.board.tracks.values()):
             if track.asking:
                 TrackLife(self.board, track).begin(track.phase)
-            elif track.current.verdict and track.phase == "parked" and suite != self.board.suite():
-                track.current.verdict = None
-                self.board.save_track(track)
 
     def _set_deadline(self, deadline: float | None) -> None:
         self.run.deadline = deadline
@@ -287,17 +208,9 @@ class RunLife:
         run, tracks = self.run, self.board.tracks.values()
         run.ended, run.stopped = self.turn.now, None
         self.turn.save(UNFINISHED + run.id, None)
+        self.turn.tell(INBOX, m.WithdrawAll(run.id, RUNNER))
         self.turn.order(Remove(self._train))
         self.turn.order(Revoke(run.id))
         merged = sum(track.phase == "merged" for track in tracks)
         landed = f": {merged} of {counted(len(tracks), 'track')} landed" if tracks else ""
         self.board.emit("run.ended", f"Run {run.id} ended{landed}")
-
-
-def _entry(track: Track) -> m.Entry:
-    assert track.snapshot
-    plan = track.plan
-    subject = f"Merge {plan.name}: {one_line(plan.title or plan.builds, 60)}"
-    message = f"{subject}\n\n{plan.builds.strip()[:2000]}\n"
-    allowed = tuple(track.current.allowed)
-    return m.Entry(track.name, track.ticket, track.snapshot.change.commit, message, allowed)

@@ -2,8 +2,10 @@
 
 from duscode.actors.runner import finishing
 from duscode.actors.runner.board import Board
-from duscode.actors.runner.run_life import RoomFor, RunLife
+from duscode.actors.runner.pacing import RoomFor
+from duscode.actors.runner.run_life import RunLife
 from duscode.protocol import messages as m
+from duscode.protocol.addresses import INBOX
 from duscode.protocol.children import ActorFailed, Revoke, run_and_track
 from duscode.protocol.runs import LATEST_RUN_KEY, named_run_key
 from duscode.protocol.turn import Turn
@@ -35,6 +37,8 @@ class Runs:
             RunLife(board, self._room_for).handle(message)
         elif isinstance(message, m.Amend):
             board.set_terms(message.terms)
+        elif isinstance(message, m.Asking) and message.card:
+            self._turn.tell(INBOX, m.Withdraw(message.card, message.job))
         elif isinstance(message, m.Resume):
             self._turn.order(Revoke(board.run.id))
         if not board.run.ended:

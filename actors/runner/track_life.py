@@ -35,6 +35,32 @@ class TrackLife:
         self.turn = board.turn
         board.save_track(track)
 
+    def handle(self, message: m.OfTrack) -> None:
+        """The answer to the step that is under way."""
+        track = self.track
+        match message:
+            case m.Worked():
+                self.worked(message)
+            case m.Inspected():
+                track.current.findings = message.findings
+                self.examine()
+            case m.Checked():
+                track.current.verdict = message.verdict
+                self.examine()
+            case m.Reviewed():
+                self.reviewed(message)
+            case m.Landed():
+                self.landed(message)
+            case m.SentBack():
+                self.sent_back(message)
+            case m.Unable() if track.phase == "reviewing":
+                track.reviews_tried += 1
+                self.park("hitch", questions.hitch(track, "review_failed", message.problem))
+            case m.Unable(problem=problem, detail=detail):
+                self.park("setup", questions.setup_failed(problem, detail, self.run.epoch))
+            case m.Halted():
+                self.begin(track.phase)
+
     def start(self) -> None:
         """A worker slot is free, and all that it waits for has landed."""
         track, terms = self.track, self.board.terms
@@ -171,24 +197,29 @@ class TrackLife:
         self.turn.tell(INBOX, m.Ask(question, RUNNER, self.run.id, track.name if own else None))
 
     def carry_on(self) -> None:
-        """Take up the step at which it was parked."""
-        assert self.track.hold
-        if self.track.hold.resume == "waiting":
+        """Take up the step at which it was parked. A verdict under other terms no longer counts."""
+        track, verdict = self.track, self.track.current.verdict
+        assert track.hold
+        if verdict and verdict.result.suite != self.board.suite(quick=True):
+            track.current.verdict = None
+        if track.hold.resume == "waiting":
             self.begin("waiting")
         else:
             self.examine(afresh=True)
 
-    def check_again(self) -> None:
-        self.track.current.verdict = None
-        self.examine(afresh=True)
+    def asks(self, card: str | None) -> None:
+        """Its job waits on this card, or on none. A restarted job may ask something else."""
+        track = self.track
+        if card and track.asking not in (None, card):
+            self._withdraw()
+        track.asking = card
 
     def begin(self, phase: Phase) -> None:
         """End the step that is under way, whose answers are then stale, and start another."""
         track, run = self.track, self.run
         if track.phase in ("working", "reviewing"):
             self.turn.order(Remove(job_name(run.id, track)))
-            if track.asking:
-                self.turn.tell(INBOX, m.Withdraw(track.asking, job_name(run.id, track)))
+            self._withdraw()
         elif track.phase == "checking" and track.current.verdict is None:
             self.turn.tell(CHECKER, m.CancelCheck(run.id, track.name, track.ticket, run.id, RUNNER))
         track.phase, track.hold, track.asking = phase, None, None
@@ -204,6 +235,10 @@ class TrackLife:
         found = [*(current.findings or ()), *(current.verdict.weakened if current.verdict else ())]
         left = [finding for finding in dict.fromkeys(found) if finding not in current.allowed]
         return [finding for finding in left if finding.rule == left[0].rule]
+
+    def _withdraw(self) -> None:
+        if card := self.track.asking:
+            self.turn.tell(INBOX, m.Withdraw(card, job_name(self.run.id, self.track)))
 
     def _job(self) -> m.Job:
         others = (t.plan for t in self.board.tracks.values() if t is not self.track)
@@ -239,9 +274,8 @@ class TrackLife:
             if setback := setbacks.in_flaky_tests(self.track):
                 self.set_back(setback)
             return bool(setback)
-        if judged.kind == "base_failing" and self.track.mends_base:
-            judged = Refusal("failed", judged.failures)
-        if judged.kind == "base_failing" and "base" in self.run.consents:
+        inherited = judged.kind == "base_failing" and not self.track.mends_base
+        if inherited and "base" in self.run.consents:
             return False  # The base is being mended; the train checks this track on top of that.
         self._refused(judged, None)
         return True
@@ -254,7 +288,7 @@ class TrackLife:
             self.track.current.verdict = None
         elif blocked := next(closed, None):
             self.park("service", questions.service(blocked), [blocked])
-        elif refusal.kind == "base_failing":
+        elif refusal.kind == "base_failing" and not self.track.mends_base:
             question = questions.base_failing(failures, self.run.epoch, self.board.terms)
             self.park("base", question, failures)
         else:

@@ -1,0 +1,84 @@
+"""Keeps a run moving: starts what can start, lines up what can land, and closes at the end."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from duscode.actors.runner.board import Board
+from duscode.actors.runner.schedule import Schedule, schedule
+from duscode.actors.runner.track_life import TrackLife
+from duscode.protocol import messages as m
+from duscode.protocol.addresses import CHECKER, RUNNER, train_of
+from duscode.protocol.runs import Track
+from duscode.protocol.terms import Terms
+from duscode.protocol.wording import one_line
+
+LOOK_AGAIN_SECONDS = 5.0
+
+
+class Room(NamedTuple):
+    """How many workers may run, and why that is fewer than the settings allow."""
+
+    workers: int
+    reason: str = ""
+
+
+RoomFor = Callable[[Terms], Room]
+
+
+def advance(board: Board, room_for: RoomFor, *, tell_train: bool = False) -> None:
+    """`tell_train` sends the lineup even if it is the same, since its checks or waivers are not."""
+    run, plan = board.run, schedule(board.tracks)
+    while plan.orphaned or _start_workers(board, plan, room_for):
+        for track, dropped in plan.orphaned:
+            TrackLife(board, track).drop(f"it waits for {dropped}, which was dropped.")
+        plan = schedule(board.tracks)
+    ready = plan.lineup[: 2 * board.terms.check_slots]
+    if run.lineup != [(track.name, track.ticket) for track in ready] or (tell_train and ready):
+        _line_up(board, ready)
+    if not plan.unfinished and not run.closing:
+        run.closing = True
+        board.turn.tell(CHECKER, m.DismissChecks(run.id, run.id))
+        board.turn.tell(train_of(run.id), m.CloseSession(run.id))
+        board.save_run()
+
+
+def _start_workers(board: Board, plan: Schedule, room_for: RoomFor) -> bool:
+    """True if a track was parked in place of starting, which changes the schedule."""
+    most = board.terms.settings.workers.max_concurrent
+    room = room_for(board.terms) if plan.startable and plan.working < most else Room(most)
+    starting = plan.startable[: max(room.workers - plan.working, 0)]
+    _note_slowing(board, room.reason if len(starting) < len(plan.startable) else "")
+    for track in starting:
+        TrackLife(board, track).start()
+    return any(track.phase == "parked" for track in starting)
+
+
+def _note_slowing(board: Board, reason: str) -> None:
+    run, turn = board.run, board.turn
+    if reason and not run.slowed:
+        board.emit("run.slowed", reason)
+    if reason and not run.next_look:
+        run.next_look = turn.now + LOOK_AGAIN_SECONDS
+        turn.tell_at(run.next_look, RUNNER, m.LookAgain(run.id))
+    if reason or run.slowed:
+        run.slowed = reason
+        board.save_run()
+
+
+def _line_up(board: Board, ready: list[Track]) -> None:
+    run = board.run
+    if run.branch:
+        run.lineup = [(track.name, track.ticket) for track in ready]
+        entries, waivers = tuple(map(_entry, ready)), tuple(run.waivers)
+        lineup = m.Lineup(run.id, run.id, run.branch, board.suite(), entries, waivers)
+        board.turn.tell(train_of(run.id), lineup)
+        board.save_run()
+
+
+def _entry(track: Track) -> m.Entry:
+    assert track.snapshot
+    plan = track.plan
+    subject = f"Merge {plan.name}: {one_line(plan.title or plan.builds, 60)}"
+    message = f"{subject}\n\n{plan.builds.strip()[:2000]}\n"
+    allowed = tuple(track.current.allowed)
+    return m.Entry(track.name, track.ticket, track.snapshot.change.commit, message, allowed)
