@@ -1,0 +1,47 @@
+import pytest
+
+from duscode.actors.runner.schedule import schedule
+from duscode.protocol.plan import TrackPlan
+from duscode.protocol.runs import Track
+
+
+def tracks(line):
+    """Tracks a, b, c… by phase. `!` is one at a time, `?` waits on a card, `<a` waits for a."""
+    found = {}
+    for place, (name, word) in enumerate(zip("abcdef", line.split(), strict=False)):
+        phase, _, awaited = word.partition("<")
+        plan = TrackPlan(name, "", (), waits_for=tuple(awaited), one_at_a_time="!" in phase)
+        asking = "card" if "?" in phase else None
+        found[name] = Track(plan, place, "agent", phase.strip("!?"), asking=asking)
+    return found
+
+
+@pytest.mark.parametrize(
+    ("line", "startable", "lineup"),
+    [
+        ("waiting waiting<a waiting", "ac", ""),
+        ("merged waiting<a", "b", ""),
+        ("ready waiting<a", "", "a"),
+        ("ready ready working ready", "", "ab"),
+        ("waiting ready", "a", ""),
+        ("parked ready", "", "b"),
+        ("working? ready", "", "b"),
+        ("parked waiting<a waiting<b ready", "", "d"),
+        ("dropped waiting<a ready", "", "c"),
+        ("waiting! waiting! waiting", "ac", ""),
+        ("ready! waiting!", "", "a"),
+        ("parked! waiting!", "b", ""),
+        ("waiting! ready!", "", "b"),
+        ("working!? waiting! ready", "", "c"),
+    ],
+)
+def test_who_may_start_and_who_may_land(line, startable, lineup):
+    plan = schedule(tracks(line))
+    names = ["".join(track.name for track in some) for some in (plan.startable, plan.lineup)]
+    assert names == [startable, lineup]
+
+
+def test_it_counts_workers_and_finds_what_waits_for_a_dropped_track():
+    plan = schedule(tracks("dropped waiting<a working working? checking merged"))
+    assert [(track.name, dropped) for track, dropped in plan.orphaned] == [("b", "a")]
+    assert (plan.working, plan.unfinished) == (2, 4)
