@@ -8,7 +8,7 @@ import tty
 from collections.abc import Callable
 
 from duscode.cli import pages
-from duscode.cli.terminal import show
+from duscode.cli.terminal import Line, show
 from duscode.protocol.cards import Answer, Card
 
 _KEYS = "Enter takes the recommendation, a number chooses, t adds text, l leaves it for later"
@@ -17,21 +17,21 @@ _KEYS = "Enter takes the recommendation, a number chooses, t adds text, l leaves
 def ask(card: Card, still_wanted: Callable[[], bool]) -> Answer | None:
     """None if the owner leaves it, or it is answered elsewhere meanwhile."""
     lines = pages.card_page(card, brief=card.kind != "approval", keys=True)
-    show([[], *lines, [(_KEYS, "dim")]], sys.stderr)
+    prompt: list[Line] = [[], *lines, [(_KEYS, "dim")]]
     by_key = {str(number): choice.id for number, choice in enumerate(card.choices, 1)}
     by_key["\n"] = card.recommended
     text = ""
-    while (key := _next_key({*by_key, "t", "l"}, still_wanted)) == "t":
-        text = _read_text()
-        show([[("Now choose.", "dim")]], sys.stderr)
+    while (key := _next_key(prompt, {*by_key, "t", "l"}, still_wanted)) == "t":
+        text, prompt = _read_text(), [[("Now choose.", "dim")]]
     return Answer(card.id, by_key[key], text) if key in by_key else None
 
 
-def _next_key(keys: set[str], still_wanted: Callable[[], bool]) -> str:
+def _next_key(prompt: list[Line], keys: set[str], still_wanted: Callable[[], bool]) -> str:
     before = termios.tcgetattr(0)
     # This also discards what was typed before the card appeared, which is no answer to it.
     tty.setcbreak(0, termios.TCSAFLUSH)
     try:
+        show(prompt, sys.stderr)
         while still_wanted():
             if select.select([0], [], [], 0.2)[0]:
                 typed = os.read(0, 1024).decode(errors="replace").replace("\r", "\n")

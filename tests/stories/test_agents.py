@@ -199,7 +199,7 @@ def test_a_killed_agent_resumes_and_no_reply_is_paid_for_twice(story):
 
     asked = [each for each in server.requests if each.role == "lead"]
     assert (len(asked), story.notes("ran")) == (3, ["x"])
-    assert "interrupted" in asked[2].results[0]
+    assert "Interrupted" in asked[2].results[0]
     assert story.show(report, "a.txt") == "one"
 
 

@@ -67,7 +67,7 @@ ALSO_NEEDED = {
     "dft": (
         "from math import e, fsum, tau\nfrom operator import mul\n"
         "_fsumprod = lambda x, y: fsum(map(mul, x, y))\n",
-        "import cmath\nfrom random import random\n",
+        "import cmath\nfrom random import random, randrange\n",
     ),
 }
 APPEND = """
@@ -102,9 +102,8 @@ def test_four_more_itertools_changes_that_add_at_the_same_places_are_joined(stor
         (parts / "code").write_text(
             for_code + definitions(newer / "more_itertools/more.py", functions)
         )
-        (parts / "tests").write_text(
-            for_tests + definitions(newer / "tests/test_more.py", [test_class])
-        )
+        tests = definitions(newer / "tests/test_more.py", [test_class])
+        (parts / "tests").write_text(for_tests + tests)
         tracks.append(track(name, shlex.join([sys.executable, "-c", APPEND, str(parts)])))
     shared = ["more_itertools/more.py", "tests/test_more.py"]
 

@@ -24,10 +24,8 @@ SHA256 = {
     "more-itertools==10.2.0": "8fccb480c43d3e99a00087634c06dd02b0d50fbf088b380de5a41a015ec239e1",
     "more-itertools==10.3.0": "e5d93ef411224fbcef366a6e8ddc4c5781bc6359d43412a65dd5964e46111463",
 }
-BOLTONS_MODULES = [
-    f"{stem}utils"
-    for stem in "cache dict iter json list math named set stats str table time url".split()
-]
+_BOLTONS_STEMS = "cache dict iter json list math named set stats str table time url"
+BOLTONS_MODULES = [f"{stem}utils" for stem in _BOLTONS_STEMS.split()]
 HUMANIZE_MODULES = ["filesize", "lists", "number", "time"]
 
 

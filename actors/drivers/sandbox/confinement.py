@@ -9,7 +9,7 @@ from pathlib import Path
 
 from duscode.actors.drivers.copy import Copy
 from duscode.actors.drivers.environments.lending import is_lent, lendable
-from duscode.actors.drivers.folders import real
+from duscode.actors.drivers.folders import make_folder, real
 from duscode.actors.drivers.launch import Launch
 from duscode.actors.drivers.private import downloads_of, private_folder
 from duscode.actors.drivers.sandbox import bubblewrap, caches, hints, keys, named, seatbelt
@@ -27,6 +27,8 @@ from duscode.protocol.settings import Sandbox
 from duscode.protocol.terms import Terms
 
 _NEVER_WHOLE = (TMP, RUN, Path("/"))
+_TMPDIR = "dus.tmp"
+"""Not `/tmp` itself: a project below `/tmp/pytest-of-USER` makes that very name read-only there."""
 _OFFLINE = {
     "UV_NO_SYNC": "1",
     "CARGO_NET_OFFLINE": "true",
@@ -62,6 +64,7 @@ class Confinement:
     ) -> Launch:
         """The program in the sandbox, where it may also read the `named` paths."""
         self._stock(cache)
+        make_folder(self._slot.tmp, _TMPDIR)
         self._latest = bounds = self._bounds(named, network, cache or self._cache)
         if sys.platform == "darwin":
             ports = range(self._slot.port_base, self._slot.port_base + PORTS_EACH)
@@ -77,7 +80,7 @@ class Confinement:
             cache or self._cache, self._downloads, self._copy, self._owners
         )
         own |= {} if network or self._allowed.network else _OFFLINE
-        own |= {"TMPDIR": str(TMP)} if self.covers_project else {}
+        own |= {"TMPDIR": str(TMP / _TMPDIR)} if self.covers_project else {}
         dropped = {*map(str.upper, own), *keys.SESSION_VARIABLES} - {*self._allowed.pass_env}
         return {name: plain[name] for name in plain if name.upper() not in dropped} | own
 

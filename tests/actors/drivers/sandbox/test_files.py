@@ -182,3 +182,9 @@ def test_cargo_can_update_its_copy_of_the_owners_index(site):
     command = f'cd "$CARGO_HOME"; echo 1.1 >> {entry}; cat {entry}'
     assert site.run(site.copy(), command).output == "1.0\n1.1\n"
     assert (site.home / ".cargo" / entry).read_text() == "1.0\n"
+
+
+@needs_sandbox
+def test_a_tools_usual_temporary_folder_is_free_even_if_the_project_lies_in_one_of_that_name(site):
+    top = site.root.parts[2]
+    assert site.run(f"mkdir -p $TMPDIR/{top} && chmod 700 $TMPDIR/{top}").exit_code == 0
