@@ -24,11 +24,14 @@ def read_document(path: Path) -> dict[str, Any]:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise UsageError(f"{path} is larger than 4 MiB. Check that it is the right file.")
-        text = content.decode("utf-8-sig").strip()
-        if text and (path.suffix.lower() == ".json" or text.startswith("{")):
-            document = json.loads(content.decode("utf-8-sig"), object_pairs_hook=_without_repeats)
+        text = content.decode("utf-8-sig")
+        if text.strip() and (path.suffix.lower() == ".json" or text.lstrip().startswith("{")):
+            document = json.loads(text, object_pairs_hook=_without_repeats)
         else:
-            document = tomllib.loads(content.decode("utf-8-sig"))
+            document = tomllib.loads(text)
+        msgspec.json.encode(document)
+    except UnicodeEncodeError:
+        raise UsageError(f"{path} holds an escape that is not valid Unicode. Correct it.") from None
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
@@ -55,8 +58,6 @@ def convert(document: object, kind: type[T], source: object) -> T:
     """Turn a parsed document into a struct. An unknown key's error suggests the nearest."""
     try:
         return msgspec.convert(document, kind)
-    except UnicodeError:
-        raise UsageError(f"{source} holds text that is not valid Unicode. Correct it.") from None
     except msgspec.ValidationError as error:
         problem = str(error).replace("`$.", "`")
     if unknown := re.match(r"Object contains unknown field `(.*?)`(?: - at `(.*)`)?$", problem):

@@ -67,7 +67,8 @@ def may_overlap(first: str, second: str) -> bool:
 
 @cache
 def _segments(pattern: str) -> tuple[str, ...]:
-    parts = tuple(part for part in normalise(pattern).split("/") if part != ".")
+    widened = re.sub(r"\*?\?[?*]*", "*", normalise(pattern))
+    parts = tuple(part for part in widened.split("/") if part != ".")
     # `a.py` or `*.py` is taken for a file. Any other last part may be a folder, with files below.
     return parts if parts and "." in parts[-1][1:] else (*parts, "**")
 
@@ -93,12 +94,8 @@ def _names_meet(first: str, second: str) -> bool:
     if "*" not in first:
         first, second = second, first
     if "*" not in second:
-        return _matches(second, first) or _matches(first, second)
+        return fnmatch.fnmatchcase(second, first.replace("[", "[[]"))
     # Two stars can hold anything between them, so only the ends can disagree.
     starts = zip(first.split("*")[0], second.split("*")[0], strict=False)
     ends = zip(first.split("*")[-1][::-1], second.split("*")[-1][::-1], strict=False)
-    return all(a == b or "?" in (a, b) for a, b in (*starts, *ends))
-
-
-def _matches(name: str, pattern: str) -> bool:
-    return fnmatch.fnmatchcase(name, pattern.replace("[", "[[]"))
+    return all(a == b for a, b in (*starts, *ends))

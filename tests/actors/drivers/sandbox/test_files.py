@@ -184,7 +184,8 @@ def test_cargo_can_update_its_copy_of_the_owners_index(site):
     assert (site.home / ".cargo" / entry).read_text() == "1.0\n"
 
 
-@needs_sandbox
 def test_a_tools_usual_temporary_folder_is_free_even_if_the_project_lies_in_one_of_that_name(site):
     top = site.root.parts[2]
-    assert site.run(f"mkdir -p $TMPDIR/{top} && chmod 700 $TMPDIR/{top}").exit_code == 0
+    assert (
+        site.run(site.copy(), f"mkdir -p $TMPDIR/{top} && chmod 700 $TMPDIR/{top}").exit_code == 0
+    )
