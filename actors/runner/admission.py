@@ -32,6 +32,7 @@ from duscode.supervisor.load import usable_cores
 
 OLDEST_GIT = (2, 38)
 LONGEST_REQUEST = 200_000
+_WORDS = ("builds", "title", "done", "try_it")
 
 
 class Admission:
@@ -51,14 +52,21 @@ class Admission:
             raise UsageError("The request is too long. Put it in a committed file, and name that.")
         self.require_git()
         start = self._base(base)
-        masker = Masker(keys_in(self.environment).values())
-        request = request and masker.mask(shown(request))
+        request = request and self._masker.mask(shown(request))
         named = plan and (plan.title or listed([track.name for track in plan.tracks], 3))
-        title = one_line(masker.mask(named or request or ""), 72)
+        title = one_line(self._masker.mask(named or request or ""), 72)
         run = f"{slug(title, 28).removeprefix('w-') or 'run'}-{secrets.token_hex(3)}"
         branch = None if mode == "plan" else f"duscode/{run}"
         notes = self._uncommitted()
         return Run(run, title, start, start, time.time(), request, branch=branch, notes=notes)
+
+    def masked(self, plan: Plan) -> Plan:
+        """The plan's words go to models, commits and reports. Its commands must run as written."""
+        mask = self._masker.mask
+        tracks = tuple(
+            replace(t, **{name: mask(getattr(t, name)) for name in _WORDS}) for t in plan.tracks
+        )
+        return replace(plan, title=mask(plan.title), tracks=tracks)
 
     def terms(self, base: str, mode: Mode, budget: float | None, *, needs_model: bool) -> Terms:
         settings, places = self.settings, self.project.places
@@ -133,6 +141,10 @@ class Admission:
     def default_branch(self) -> str | None:
         return default_branch(self.git, self.settings.default_branch)
 
+    @cached_property
+    def _masker(self) -> Masker:
+        return Masker(keys_in(self.environment).values())
+
     def _default_refs(self) -> tuple[str, ...]:
         name = self.default_branch
         local = (f"refs/heads/{name}", f"refs/remotes/origin/{name}") if name else ()
@@ -167,7 +179,7 @@ class Admission:
             with locked(self.project.places.state / "locks" / "worktrees"):
                 self.git.run("fetch", "--quiet", "--no-write-fetch-head", "--", remote, *wanted)
         except GitError as error:
-            words = Masker(()).mask(str(error))
+            words = self._masker.mask(str(error))
             raise UsageError(
                 f"Cannot fetch {name}: {words}\nCheck the name and your access."
             ) from None

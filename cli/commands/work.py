@@ -23,7 +23,7 @@ from duscode.protocol.wording import one_line
 
 def run(options: Namespace) -> int:
     workspace = Workspace()
-    plan = read_plan(Path(options.plan)) if options.plan else None
+    plan = workspace.admission.masked(read_plan(Path(options.plan))) if options.plan else None
     chosen: Mode | None = options.mode or workspace.settings.mode
     admission, mode = workspace.admission, chosen or "ask"
     new = admission.new_run(options.request, plan, options.base, mode)
