@@ -163,7 +163,8 @@ class Shell:
             environment["UV_NO_SYNC"] = "1"
         named = paths_in_command(command) if owners else []
         if self._copy != self._project and not (self._sandbox and self._sandbox.covers_project):
-            environment |= own_sources_first(environment, named, self._project, self._copy)
+            given = {**environment, **variables}
+            variables = {**variables, **own_sources_first(given, named, self._project, self._copy)}
         program = shell_program(self._copy, command)
         if self._sandbox is None:
             return kept(program, held), {**environment, **variables}
