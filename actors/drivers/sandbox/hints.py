@@ -18,12 +18,12 @@ _LOOPBACK_PORT = re.compile(
 )
 _PATH = re.compile(r"(?:(?<![\w./])|(?<=unix://))/[\w.][^\s'\"`:,;()]*")
 _OFFLINE = re.compile(
-    r"network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|could(n't| not) resolve host"
+    r"network is unreachable|ENETUNREACH|EAI_AGAIN|\bENOTFOUND|could(n't| not) resolve host"
     r"|failure in name resolution|name or service not known|dns error|dial tcp: lookup"
     r"|nodename nor servname",
     re.IGNORECASE,
 )
-_READ_ONLY = re.compile(r"^.*(?:read-only file system|EROFS).*$", re.IGNORECASE | re.MULTILINE)
+_READ_ONLY = re.compile(r"^.*(?:read-only file system|\bEROFS\b).*$", re.IGNORECASE | re.MULTILINE)
 _GIT_FILE = re.compile(r"\.git\b|index\.lock|lock (config|ref)|cannot lock|for (addition|object)")
 _MISSING = re.compile(r"no such file|not found|ENOENT|permission denied|cannot open|can't", re.I)
 
@@ -63,7 +63,10 @@ def explain(
         rule = "commands write only in their own copy and in $TMPDIR."
         return f"{_LIMIT} {rule} Write there, or add the folder to `sandbox.write` {_SETTINGS}.", ""
     if not network and _OFFLINE.search(output):
-        fix = f"Fetch what is needed in `setup`, or set `sandbox.network` {_SETTINGS}."
+        fix = (
+            "To add a dependency, edit the manifest: Duscode updates the lockfile and installs it. "
+            f"Fetch anything else in `setup`, or set `sandbox.network` {_SETTINGS}."
+        )
         return f"{_LIMIT} commands have no network. {fix}", ""
     for line in filter(_MISSING.search, output.splitlines()):
         for path in filter(is_hidden, _paths(line)):
