@@ -126,13 +126,12 @@ def _track(track: TrackReport) -> Iterator[Line]:
         else [f"  {track.name}  ", _status(track)]
     )
     yield [*head, f": {track.reason}" if track.reason else ""]
-    flaky = [test for check in track.checks for test in check.flaky]
     facts = [
         one_line(track.title),
         *map(check_line, track.checks),
         *_review(track),
         track.known_failures and f"known failures, not its own: {listed(track.known_failures, 10)}",
-        flaky and f"flaky, passed on a second run: {listed(flaky, 10)}",
+        track.flaky and f"flaky, passed on a second run: {listed(track.flaky, 10)}",
         *(f"allowed by you: {found.path}: {found.message}" for found in track.allowed),
         track.joined and f"kept both sides' additions in {', '.join(track.joined)}",
         *track.numbered,

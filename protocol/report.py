@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from duscode.protocol.addresses import finishing_scope, finishing_train_of
 from duscode.protocol.cards import OPEN_CARDS, Card, OpenCard
-from duscode.protocol.checks import CheckOutcome
+from duscode.protocol.checks import CheckOutcome, CheckResult
 from duscode.protocol.children import Process, run_and_track
 from duscode.protocol.findings import GuardFinding, Review
 from duscode.protocol.frames import Receipt
@@ -56,6 +56,8 @@ class TrackReport(Struct, kw_only=True):
     report: str = ""
     """The worker's own words, which prove nothing."""
     known_failures: Sequence[str] = ()
+    flaky: Sequence[str] = ()
+    """What failed and then passed on one tree, before or after it was merged."""
     waived: Sequence[str] = ()
     allowed: Sequence[GuardFinding] = ()
     joined: Sequence[str] = ()
@@ -165,7 +167,8 @@ class _Rows:
     def row(self, track: Track) -> TrackReport:
         landing, current, job = track.landing, track.current, self._jobs.get(track.name)
         evidence = landing.evidence if landing else None
-        result = evidence.result if evidence else current.verdict and current.verdict.result
+        own = current.verdict.result if current.verdict else None
+        result = evidence.result if evidence else own
         copy = track.snapshot.copy if track.snapshot and not landing else None
         scorecard = Scorecard.of(track, time.time())
         status = self._status(track, job)
@@ -188,6 +191,7 @@ class _Rows:
             try_it=track.plan.try_it,
             report=current.report,
             known_failures=evidence.known_failures if evidence else (),
+            flaky=_flaky(result, own),
             waived=evidence.waived if evidence else (),
             allowed=current.allowed,
             joined=landing.joined if landing else (),
@@ -227,6 +231,11 @@ def _with_blame(track: Track, outcomes: Sequence[CheckOutcome]) -> list[CheckOut
     """A track that passed alone may be parked for what failed once it was merged."""
     blamed = track.hold.failures if track.hold else ()
     return list({outcome.name: outcome for outcome in (*outcomes, *blamed)}.values())
+
+
+def _flaky(*results: CheckResult | None) -> list[str]:
+    outcomes = (outcome for result in results if result for outcome in result.outcomes)
+    return sorted({test for outcome in outcomes for test in outcome.flaky})
 
 
 def _why_not_verified(track: Track) -> str | None:
