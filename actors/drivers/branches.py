@@ -31,8 +31,8 @@ def default_branch(git: Git, chosen: str | None = None) -> str | None:
         if target
     }
     named = [heads["origin"]] if "origin" in heads else list(set(heads.values()))
-    if len(named) == 1:
-        return named[0] if named[0] in local else None
+    if named:
+        return named[0] if len(named) == 1 and named[0] in local else None
     others = [name for name in local if not name.startswith("duscode/")]
     configured = git.run("config", "init.defaultBranch", allow=(0, 1)).out.decode().strip()
     usual = [name for name in others if name in ("main", "master", "trunk", configured)]

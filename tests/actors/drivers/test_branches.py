@@ -1,0 +1,33 @@
+import pytest
+
+from duscode.actors.drivers.branches import default_branch
+from duscode.actors.drivers.git import Git
+from tests.support.shells import Site
+
+
+@pytest.mark.parametrize(
+    ("branches", "remotes", "chosen", "expected"),
+    [
+        (["stable", "duscode/w-a"], {}, None, "stable"),
+        (["master", "feature"], {}, None, "master"),
+        (["main", "master"], {}, None, None),
+        (["develop", "release"], {}, None, None),
+        (["main", "team/develop"], {"origin": "team/develop"}, None, "team/develop"),
+        (["main"], {"origin": "develop"}, None, None),
+        (["main", "next"], {"upstream": "next"}, None, "next"),
+        (["main", "next"], {"origin": "main", "upstream": "next"}, None, "main"),
+        (["main", "next"], {"one": "main", "other": "next"}, None, None),
+        (["main", "next"], {"origin": "main"}, "next", "next"),
+        (["main"], {}, "gone", None),
+    ],
+)
+def test_the_default_branch_is_found_or_left_open(tmp_path, branches, remotes, chosen, expected):
+    site = Site(tmp_path)
+    site.git("branch", "-m", branches[0])
+    for name in branches[1:]:
+        site.git("branch", name)
+    for remote, name in remotes.items():
+        site.git("update-ref", f"refs/remotes/{remote}/{name}", "HEAD")
+        site.git("symbolic-ref", f"refs/remotes/{remote}/HEAD", f"refs/remotes/{remote}/{name}")
+
+    assert default_branch(Git(site.places.git_dir), chosen) == expected
