@@ -13,6 +13,7 @@ from duscode.actors.drivers.environments.manifests import environment_name
 from duscode.actors.drivers.environments.store import Environment, Store
 from duscode.actors.drivers.folders import hide_from_git, real, remove
 from duscode.actors.drivers.private import downloads_of, known_private_folder, private_folder
+from duscode.actors.drivers.sandbox.caches import forget_results
 from duscode.actors.drivers.shell import OnActivity, Ran, Shell
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.terms import Terms
@@ -67,6 +68,7 @@ def forget(copy: Copy) -> None:
     """Call it before a copy is reset, so that `prepare` need not copy its environment again."""
     if private := known_private_folder(copy):
         Holding(copy, private).set_aside()
+        forget_results(private / "cache")
 
 
 def _install(

@@ -19,6 +19,7 @@ TIMEOUT_SECONDS = 540
 _OPTIONS = (
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
+    "core.ignoreStat=false",
     "core.quotePath=false",
     "core.splitIndex=false",
     "commit.gpgSign=false",

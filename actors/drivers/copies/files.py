@@ -54,8 +54,16 @@ def fill(places: Places, copy: Copy, tree: str, *, new: bool = False) -> None:
     copy.git.run("-c", "core.sparseCheckout=false", "read-tree", "-u", "--reset", tree)
     if not new:
         copy.git.run("clean", "-ffdxq")
+        _remove_nested_repositories(copy, tree)
     submodules.fill(places, copy, tree)
     included.bring(places, copy)
+
+
+def _remove_nested_repositories(copy: Copy, tree: str) -> None:
+    """`git clean` passes over a `.git` in a tracked folder."""
+    for folder in copy.git.paths("ls-tree", "-rdz", "--name-only", tree):
+        if os.path.lexists(path := f"{copy.path}/{folder}/.git"):
+            remove(Path(path))
 
 
 def peek(copy: Copy, index: Path | None = None, *, staged: bool = False) -> str:

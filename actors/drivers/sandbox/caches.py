@@ -50,6 +50,11 @@ _CACHES = (
     _Cache("CARGO_HOME", "cargo", ".cargo", _CARGO_LENT, "Cargo.toml", _CARGO_INDEX),
     _Cache("CCACHE_DIR", "ccache"),
 )
+_BROWSERS = {pattern.partition("/")[0] for pattern in _CACHES[0].lent}
+# Downloads, and results that are filed under a digest of all that went into them.
+_LASTING = {each.folder for each in _CACHES} - {".", "state", "go"} | _BROWSERS
+# uv takes a wheel that it built from a folder for fresh until that folder's manifest changes.
+_BUILT_FROM_FOLDERS = ("uv/sdists-*/path", "uv/sdists-*/editable")
 _GO_PROXY_DEFAULT = "https://proxy.golang.org,direct"
 
 
@@ -85,6 +90,15 @@ def lend_downloads(cache: Path, downloads: Path, copy: Path, owners: Mapping[str
             for patterns, put in ((each.lent, _link), (each.copied, _copy_if_newer)):
                 for source in (path for pattern in patterns for path in store.glob(pattern)):
                     put(source, cache, each.folder / source.relative_to(store))
+
+
+def forget_results(cache: Path) -> None:
+    """Removes what a command may have left there that depends on the copy's files."""
+    stale = [path for path in cache.glob("*") if path.name not in _LASTING]
+    stale += (path for pattern in _BUILT_FROM_FOLDERS for path in cache.glob(pattern))
+    for path in stale:
+        if real(path.parent) == path.parent:
+            remove(path)
 
 
 def _is_needed(cache: _Cache, copy: Path) -> bool:
