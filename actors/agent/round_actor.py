@@ -2,14 +2,19 @@
 
 from typing import ClassVar
 
+from msgspec.structs import replace
+
 from duscode.actors.agent import briefs
 from duscode.actors.agent.assignment import Ending, GaveUp, Halted, Planned, Replied
 from duscode.actors.agent.command import run_command
+from duscode.actors.agent.install_card import REFUSED, install_card
 from duscode.actors.agent.job_actor import JobActor, Role
 from duscode.actors.agent.round_files import RoundFiles
 from duscode.actors.drivers.copy import CopyError
 from duscode.actors.drivers.dependencies import prepare
+from duscode.actors.drivers.git import shown
 from duscode.actors.drivers.models.tiers import NO_MODEL
+from duscode.actors.drivers.relocking import relock
 from duscode.actors.drivers.shell import Shell
 from duscode.protocol import messages as m
 from duscode.protocol.waits import Wait
@@ -26,7 +31,9 @@ class RoundActor(JobActor):
             files = RoundFiles(self.job, self.terms)
             with Shell(self.terms, files.copy, self.environment) as shell:
                 ending = self._work(files, shell)
-            return self._answer(files, ending)
+            if isinstance(ending, Halted):
+                return m.Halted(*self.ticket, ending.reason)
+            return self._relocked(files, ending)
         except CopyError as error:
             return m.Unable(*self.ticket, str(error), error.output)
 
@@ -69,9 +76,33 @@ class RoundActor(JobActor):
             raise CopyError(failed.problem or f"{problem} {failed.sandbox_hint}", failed.output)
         files.mark_prepared()
 
-    def _answer(self, files: RoundFiles, ending: Ending) -> m.OfTrack:
-        if isinstance(ending, Halted):
-            return m.Halted(*self.ticket, ending.reason)
+    def _relocked(self, files: RoundFiles, ending: Ending) -> m.Worked:
+        """Commands have no network, so a lockfile that lags behind its manifest is left to Dus."""
+        worked, track = self._answer(files, ending), self.job.track
+        setup, snapshot = self.terms.recipe.setup, worked.snapshot
+        goes_on = setup and not (worked.shortfall or snapshot.outside)
+        if not (goes_on and (stale := files.stale_lockfiles(snapshot))):
+            return worked
+        if track.engine != "command":
+            answer = self.ask(install_card(track, snapshot.manifests, setup or ""))
+            if answer.choice == "deny":
+                return replace(worked, shortfall=f"{REFUSED}. {answer.text}".strip())
+        worked = self._answer(files, self._relock(files, stale) or ending)
+        # The owner's yes covers the set-up too, so nothing is left to ask about.
+        return replace(worked, snapshot=replace(worked.snapshot, manifests=()))
+
+    def _relock(self, files: RoundFiles, stale: list[str]) -> GaveUp | None:
+        log, timeout = self.track_log.path, self.terms.settings.check_timeout_seconds
+        with Shell(self.terms, files.copy, self.environment) as shell:
+            for path in stale:
+                with self.waiting(Wait("job", f"bringing {shown(path)} up to date")):
+                    failed = relock(shell, files.copy, path, log=log, timeout=timeout)
+                if failed and not failed.no_tool:
+                    lags = f"{shown(path)} lags behind its manifest, and {failed.reason}"
+                    return GaveUp(f"{lags}\n\n{failed.output}")
+        return None
+
+    def _answer(self, files: RoundFiles, ending: Ending) -> m.Worked:
         plan = self.job.track.plan
         message = f"{one_line(plan.title or plan.builds, 72)}\n\n{plan.builds.strip()[:4000]}\n"
         snapshot, unsaved = files.snapshot(self.masker.mask(message))

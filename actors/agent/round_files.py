@@ -3,6 +3,7 @@
 from duscode.actors.drivers.copies import files
 from duscode.actors.drivers.copies.worktrees import Worktrees
 from duscode.actors.drivers.git import Git, shown
+from duscode.actors.drivers.relocking import lockfiles_of
 from duscode.protocol.checks import Revision
 from duscode.protocol.messages import Job
 from duscode.protocol.runs import Snapshot
@@ -54,11 +55,23 @@ class RoundFiles:
         git.set_ref(f"refs/heads/{self.name.branch}", commit)
         changed = git.changed_paths(self.base.tree, tree)
         scope = Scope([*job.track.plan.files, *job.shared_files])
-        outside = tuple(shown(path) for path in changed if not scope.allows(path))
+        locks = lockfiles_of(self.copy, [path for path in changed if scope.allows(path)])
+        outside = tuple(shown(p) for p in changed if not (p in locks or scope.allows(p)))
         manifests = tuple(shown(path) for path in changed if says_what_to_install(path))
+        if manifests:  # The next round needs what they now name.
+            (self.copy.git_dir / _PREPARED).unlink(missing_ok=True)
         change, unchanged = Revision(commit, tree), tree == self._start
         lists = outside[:_MOST_PATHS], manifests[:_MOST_PATHS]
         return Snapshot(self.base, change, self.name, unchanged, *lists), unsaved
+
+    def stale_lockfiles(self, snapshot: Snapshot) -> list[str]:
+        """Those whose manifest changed without them, in this round or since the base."""
+        stale: set[str] = set()
+        for earlier in {self.base.tree, self._start} if snapshot.manifests else ():
+            changed = self._git.changed_paths(earlier, snapshot.change.tree)
+            stale |= lockfiles_of(self.copy, changed).difference(changed)
+        # One that git ignores is no part of the change.
+        return sorted(path for path in stale if self._git.resolve(f"{snapshot.change.tree}:{path}"))
 
     def _start_of_fix(self, latest: Revision) -> str:
         """The copy as the round finds it, with the owner's edits, or else the train's merge."""

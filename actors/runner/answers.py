@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from duscode.actors.agent import install_card
 from duscode.actors.guards.gate import waivers_for
 from duscode.actors.runner import questions
 from duscode.actors.runner.board import Board
@@ -75,8 +76,7 @@ def _to_a_track(life: TrackLife, answer: Answer) -> None:
             summary, detail = questions.guard_summary(findings), questions.finding_lines(findings)
             _send_back(life, Setback("guard", summary, detail), answer)
         case "install", "deny":
-            summary = "the owner does not allow its change to the dependencies"
-            _send_back(life, Setback("guard", summary), answer)
+            _send_back(life, Setback("guard", install_card.REFUSED), answer)
         case "install", _:
             track.current.overruled.append("install")
             life.carry_on()

@@ -75,22 +75,6 @@ def service(failure: CheckOutcome) -> Question:
     )
 
 
-def install(track: Track, manifests: Sequence[str], setup: str) -> Question:
-    return Question(
-        _key(track),
-        "approval",
-        f"{track.name} changed {listed(manifests)}. Checking it runs `{setup}` with the network, "
-        f"which installs what it chose. `dus diff {track.name}` shows the change.",
-        (
-            Choice("allow", "Install it"),
-            Choice("run", "Install what any track chooses, for this run"),
-            Choice("always", "Install what any track chooses, always here"),
-            Choice("deny", "Send it back to its worker"),
-        ),
-        rule="install what an agent chose",
-    )
-
-
 def no_sandbox(terms: Terms) -> Question:
     return Question(
         "no-sandbox",

@@ -10,6 +10,7 @@ waiting -> working -> checking -> reviewing -> ready -> merged
 import itertools
 from collections.abc import Sequence
 
+from duscode.actors.agent.install_card import install_card
 from duscode.actors.guards.gate import judge
 from duscode.actors.runner import questions, setbacks
 from duscode.actors.runner.board import Board
@@ -100,7 +101,7 @@ class TrackLife:
             self.set_back(setback)
         elif self._needs_leave_to_install():
             setup = self.board.terms.recipe.setup or ""
-            self.park("install", questions.install(track, track.snapshot.manifests, setup))
+            self.park("install", install_card(track, track.snapshot.manifests, setup))
         elif current.findings is None or current.verdict is None:
             if afresh:
                 self._request_checks()
