@@ -1,19 +1,18 @@
 """The train's ground in git: builds a candidate from a target and a change, and lands one."""
 
-import posixpath
-import shlex
 from collections.abc import Sequence
 
 from duscode.actors.drivers import branches
 from duscode.actors.drivers.copies.pool import clean_copy
 from duscode.actors.drivers.git import Entry as File
 from duscode.actors.drivers.git import Git
+from duscode.actors.drivers.relocking import relock
 from duscode.actors.drivers.shell import Shell
-from duscode.actors.drivers.toolchains.lockfiles import relock_command
 from duscode.actors.guards.masking import Masker
 from duscode.actors.merge_train.candidate import Candidate
-from duscode.actors.merge_train.merging import Conflict, both_histories, merge
+from duscode.actors.merge_train.merging import Conflict, Merge, both_histories, merge
 from duscode.actors.merge_train.numbering import assign_numbers
+from duscode.actors.merge_train.numbering.namesakes import set_apart
 from duscode.protocol.checks import Evidence, Revision
 from duscode.protocol.environment import keys_in
 from duscode.protocol.messages import Entry, Lineup
@@ -37,7 +36,7 @@ class GitGround:
     def build(self, lineup: Lineup, parent: Revision, entry: Entry) -> Candidate:
         git, terms = self._git, self._terms
         self._actor.show(f"merging {entry.track}")
-        merged = merge(git, parent.commit, entry.commit)
+        merged, renamed = self._merge(parent, entry)
         tree, conflicts = merged.tree, list(merged.conflicts)
         if merged.lockfiles and not conflicts:
             tree, conflicts = self._relock(lineup, parent, tree, merged.lockfiles)
@@ -55,7 +54,8 @@ class GitGround:
         message = self._masker.mask(entry.message)
         commit = git.commit(numbered.tree, (parent.commit, entry.commit), message, terms.author)
         revision = Revision(commit, numbered.tree)
-        return Candidate(entry, parent, rebase, revision, None, merged.joined, numbered.given)
+        given = renamed + numbered.given
+        return Candidate(entry, parent, rebase, revision, None, merged.joined, given)
 
     def land(
         self, lineup: Lineup, candidate: Candidate, evidence: Evidence
@@ -63,6 +63,16 @@ class GitGround:
         assert candidate.revision
         parent, commit = candidate.parent.commit, candidate.revision.commit
         return branches.land(self._terms.places, lineup.target, parent, commit, evidence)
+
+    def _merge(self, parent: Revision, entry: Entry) -> tuple[Merge, tuple[str, ...]]:
+        """Two migrations that happen to have one name are two files, and no conflict."""
+        git = self._git
+        merged = merge(git, parent.commit, entry.commit)
+        both = [*merged.joined, *(conflict.path for conflict in merged.conflicts)]
+        if not (apart := set_apart(git, parent.commit, entry.commit, both, entry.track)):
+            return merged, ()
+        commit = git.commit(apart.tree, [entry.commit], "Rename migrations", self._terms.author)
+        return merge(git, parent.commit, commit), apart.given
 
     def _conflict(
         self, lineup: Lineup, rebase: Rebase, entry: Entry, conflicts: Sequence[Conflict]
@@ -89,18 +99,11 @@ class GitGround:
             clean_copy(terms.places, commit) as copy,
             Shell(terms, copy, self._actor.environment) as shell,
         ):
+            timeout = terms.settings.check_timeout_seconds
             for path in lockfiles:
-                if not (tool := relock_command(path, git.read(tree, path) or b"")):
-                    conflicts.append(Conflict(path, "both sides changed it; rebuild it"))
-                    continue
-                command = f"cd ./{shlex.quote(posixpath.dirname(path))} && {tool}"
-                timeout = terms.settings.check_timeout_seconds
-                ran = shell.run(command, log=log, timeout=timeout, network=True, owners=True)
-                file = copy.path / path
-                if ran.exit_code == 0 and file.is_file() and not file.is_symlink():
-                    blob = copy.git.text("hash-object", "-w", "--", path)
-                    rebuilt[path] = File("100644", blob)
+                if failed := relock(shell, copy, path, log=log, timeout=timeout):
+                    reason = f"both sides changed it, and {failed.reason}. {failed.output}"
+                    conflicts.append(Conflict(path, reason.strip()))
                 else:
-                    words = ran.problem or ran.output[-2000:]
-                    conflicts.append(Conflict(path, f"`{tool}` could not rebuild it: {words}"))
+                    rebuilt[path] = File("100644", copy.git.text("hash-object", "-w", "--", path))
         return git.edit_tree(tree, rebuilt), conflicts
