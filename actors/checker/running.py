@@ -1,5 +1,6 @@
 """Runs a suite's commands in a clean copy, and reads what they show."""
 
+import re
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -21,6 +22,8 @@ from duscode.protocol.terms import Terms
 
 MOST_FAILED_TESTS = 5000
 """Past this, a check is taken as broken as a whole."""
+
+_NOT_FOUND = re.compile(r"(?m)^\S*sh: (?:(?:line )?\d+: )?([\w.+-]+): (?:command )?not found$")
 
 
 class CouldNotRun(DuscodeError):
@@ -131,6 +134,11 @@ class CheckRunner:
     def _outcome(self, name: str, command: str, ran: Ran, log: Path) -> CheckOutcome:
         if ran.problem:
             raise CouldNotRun(f"`{name}` could not start: {ran.problem}")
+        if program := _missing_program(command, ran):
+            raise CouldNotRun(
+                f"`{name}` could not start: `{program}` is not on the PATH. "
+                "Install it, or correct the command in the settings."
+            )
         return CheckOutcome(
             name,
             command,
@@ -151,3 +159,12 @@ class CheckRunner:
         if not make_folder(self._copy.path, ".duscode/tmp"):
             raise CouldNotRun("`.duscode/tmp` is a link or a file in this tree. Remove it.")
         return Path(tempfile.mkdtemp(prefix="report-", dir=self._copy.tmp))
+
+
+def _missing_program(command: str, ran: Ran) -> str | None:
+    """One that the command itself looks for on the owner's PATH, where no tree has a say."""
+    found = _NOT_FOUND.search(ran.output) if ran.exit_code == 127 else None
+    if not found or re.search(r"\bPATH=|activate\b", command):
+        return None
+    called = rf"(^|[;&|(\n])\s*(\w+=\S*\s+)*{re.escape(found[1])}(?![\w.+-])"
+    return found[1] if re.search(called, command) else None
