@@ -6,6 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from duscode.actors.drivers.copies.lacks import lacks
+from duscode.actors.drivers.copies.worktrees import Worktrees
 from duscode.actors.drivers.models.tiers import NO_MODEL, choose_tiers
 from duscode.actors.drivers.sandbox import probe
 from duscode.cli.terminal import Line, show, show_json
@@ -84,6 +86,14 @@ def _base(workspace: Workspace) -> Diagnosis:
     return Diagnosis("ok", f"The checks passed {where}")
 
 
+def _copies(workspace: Workspace) -> Diagnosis:
+    if lacking := list(lacks(workspace.places)):
+        return Diagnosis("warning", "They will lack something that tests may need", lacking)
+    return Diagnosis(
+        "ok", f"In {Worktrees(workspace.places, workspace.settings.worktrees.root).root}"
+    )
+
+
 def _sandbox(workspace: Workspace) -> Diagnosis:
     if not workspace.settings.sandbox_rules:
         return Diagnosis("warning", "Turned off. `dus config unset sandbox` turns it on.")
@@ -101,7 +111,7 @@ def _journal(workspace: Workspace) -> Diagnosis:
     workspace.history.last_seq()
     live = workspace.live()
     supervisor = f"up (pid {live.pid})" if live else "down; it starts when needed"
-    details = [f"copies: {workspace.places.data}", f"supervisor: {supervisor}"]
+    details = [f"supervisor: {supervisor}"]
     return Diagnosis("ok", str(workspace.places.journal), details)
 
 
@@ -110,6 +120,7 @@ _LOOKS = {
     "default branch": _default_branch,
     "checks": _checks,
     "base": _base,
+    "copies": _copies,
     "sandbox": _sandbox,
     "models": _models,
     "journal": _journal,

@@ -15,8 +15,7 @@ _RECORD = "duscode-included"
 def bring(places: Places, copy: Copy) -> None:
     """Copy them from the main checkout, and note them so that no snapshot takes them."""
     root = Path(places.root)
-    names = _named(Git(places.git_dir, root), root / ".worktreeinclude")
-    names = [name for name in names if not os.path.lexists(copy.path / name)]
+    names = [name for name in named(places) if not os.path.lexists(copy.path / name)]
     (copy.git_dir / _RECORD).write_bytes(nul_separated(names))
     for name in names:
         if make_folder(copy.path, Path(name).parent):
@@ -29,7 +28,8 @@ def brought(copy: Copy) -> set[str]:
     return set(os.fsdecode(record.read_bytes()).split("\0")) if record.exists() else set()
 
 
-def _named(git: Git, patterns: Path) -> list[str]:
+def named(places: Places) -> list[str]:
+    git, patterns = Git(places.git_dir, places.root), Path(places.root, ".worktreeinclude")
     if not patterns.is_file():
         return []
     matching = git.paths("ls-files", "-z", "--others", "--ignored", f"--exclude-from={patterns}")

@@ -47,8 +47,8 @@ class Worktrees:
         self._places = places
         self._git = Git(places.git_dir)
         self._claims = places.state / "claims"
-        self._root = real(Path(places.root, os.path.expanduser(root)) if root else places.data)
-        self._spares = self._root / "_spare" / places.id
+        self.root = real(Path(places.root, os.path.expanduser(root)) if root else places.data)
+        self._spares = self.root / "_spare" / places.id
 
     @classmethod
     def of(cls, terms: Terms) -> "Worktrees":
@@ -110,7 +110,7 @@ class Worktrees:
                 return claim
         self._hide_root()
         stems = (f"{stem}-{number}" if number > 1 else stem for number in itertools.count(1))
-        names = (CopyName(str(self._root / group / each), f"duscode/{each}") for each in stems)
+        names = (CopyName(str(self.root / group / each), f"duscode/{each}") for each in stems)
         claim = Claim(owner, next(filter(self._is_free, names)))
         self._write(claim)
         return claim
@@ -151,10 +151,10 @@ class Worktrees:
         return True
 
     def _hide_root(self) -> None:
-        if not self._root.is_relative_to(self._places.root):
+        if not self.root.is_relative_to(self._places.root):
             return
         exclude = Path(self._places.git_dir, "info", "exclude")
-        inside = self._root.relative_to(self._places.root)
+        inside = self.root.relative_to(self._places.root)
         pattern = os.fsencode("/" + re.sub(r"([\[\]*?\\])", r"\\\1", str(inside)) + "/")
         lines = exclude.read_bytes().splitlines() if exclude.exists() else []
         if pattern not in lines:
