@@ -8,7 +8,7 @@ from duscode.actors.runner.track_life import TrackLife
 from duscode.protocol import messages as m
 from duscode.protocol.addresses import CHECKER, INBOX, RUNNER, train_of
 from duscode.protocol.cards import OPEN_CARDS, Answer, OpenCard, card_id
-from duscode.protocol.checks import CheckResult
+from duscode.protocol.checks import CheckResult, Suite
 from duscode.protocol.children import ActorFailed, Remove, Revive, Revoke, Spawn, run_and_track
 from duscode.protocol.plan import Plan, TrackPlan
 from duscode.protocol.plan_checks import landing_order
@@ -41,8 +41,7 @@ class RunLife:
         turn.order(Spawn(train_spec(self._train, run.id)))
         if run.branch:
             turn.tell(self._train, m.OpenSession(run.id, run.branch, run.base))
-            suite = self.board.suite()
-            turn.tell(CHECKER, m.Check(run.id, "", 0, run.id, RUNNER, suite, run.base))
+            self._check_base()
             turn.order(Spawn(GUARD_SPEC))
 
     def handle(self, message: object) -> None:
@@ -130,7 +129,16 @@ class RunLife:
         for place, planned in enumerate(landing_order(plan)):
             self.board.add(Track(planned, place, "command" if planned.command else "agent"))
 
+    def _check_base(self, before: Suite | None = None) -> None:
+        """Also once the suite has changed, since what failed under the old one may not now."""
+        run, suite = self.run, self.board.suite()
+        if suite != before and run.branch and not run.closing:
+            run.base_checked, run.base_failures = False, []
+            self.turn.tell(CHECKER, m.Check(run.id, "", 0, run.id, RUNNER, suite, run.base))
+
     def _base_checked(self, result: CheckResult) -> None:
+        if result.suite != self.board.suite():
+            return
         failures = result.failures
         self.run.base_checked = bool(result.outcomes)
         self.run.base_failures = [name for o in failures for name in o.failed_tests or [o.name]]
@@ -143,7 +151,9 @@ class RunLife:
     def _answered(self, answer: Answer) -> None:
         tracks = [t for t in self.board.tracks.values() if t.hold and t.hold.card == answer.card]
         if tracks:
+            suite = self.board.suite()
             answers.apply(self.board, tracks, answer)
+            self._check_base(suite)
         elif answer.card == self.run.train_card:
             self._revive_train()
 
@@ -195,6 +205,7 @@ class RunLife:
         if terms == self.board.terms:
             return
         self.board.set_terms(terms)
+        self._check_base(suite)
         for track in list(self.board.tracks.values()):
             if track.asking:
                 TrackLife(self.board, track).begin(track.phase)
