@@ -204,6 +204,7 @@ class RunLife:
         """A job that waits on a card starts again, since the new terms may not need the card."""
         if terms == self.board.terms:
             return
+        suite = self.board.suite()
         self.board.set_terms(terms)
         self._check_base(suite)
         for track in list(self.board.tracks.values()):
