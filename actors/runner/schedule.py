@@ -21,34 +21,46 @@ class Schedule:
 
 
 def schedule(tracks: Mapping[str, Track]) -> Schedule:
-    """A track keeps its place until it is over or needs the owner. `tracks` are in order."""
-    result = Schedule()
-    left = [track for track in tracks.values() if not track.is_over]
-    result.unfinished = len(left)
+    """A track keeps its place until it is over or needs the owner. `tracks` are in order.
+
+    This runs for every message, so a track that waits for no other costs no call.
+    """
+    left = [track for track in tracks.values() if track.phase not in ("merged", "dropped")]
+    result = Schedule(unfinished=len(left))
     alone = next((t for t in left if t.plan.one_at_a_time and t.phase in _UNDER_WAY), None)
     out_of_order: set[str] = set()
     at_the_front = True
     for track in left:
-        result.working += track.phase == "working"
-        awaited = [tracks[name] for name in track.plan.waits_for if tracks[name].phase != "merged"]
-        if dropped := next((other for other in awaited if other.phase == "dropped"), None):
-            result.orphaned.append((track, dropped.name))
-        if track.plan.one_at_a_time and track.phase == "waiting" and alone:
-            awaited.append(alone)
-        if dropped or _has_left(track, awaited, out_of_order):
-            out_of_order.add(track.name)
+        plan, phase = track.plan, track.phase
+        if phase == "working":
+            result.working += 1
+        awaited = _awaited(track, tracks, alone) if plan.waits_for or plan.one_at_a_time else None
+        if awaited and (dropped := [other.name for other in awaited if other.phase == "dropped"]):
+            result.orphaned.append((track, dropped[0]))
+        if phase == "parked" or track.asking or (awaited and _held(track, awaited, out_of_order)):
+            out_of_order.add(plan.name)
             continue
-        if track.plan.one_at_a_time:
+        if plan.one_at_a_time:
             alone = alone or track
-        if track.phase == "waiting" and not awaited:
+        if phase == "waiting" and not awaited:
             result.startable.append(track)
-        at_the_front = at_the_front and track.phase == "ready"
+        at_the_front = at_the_front and phase == "ready"
         if at_the_front:
             result.lineup.append(track)
     return result
 
 
-def _has_left(track: Track, awaited: list[Track], out_of_order: set[str]) -> bool:
+def _awaited(track: Track, tracks: Mapping[str, Track], alone: Track | None) -> list[Track]:
+    """`alone` is the one-at-a-time track whose turn it is."""
+    awaited = [tracks[name] for name in track.plan.waits_for if tracks[name].phase != "merged"]
+    if alone and track.plan.one_at_a_time and track.phase == "waiting":
+        awaited.append(alone)
+    return awaited
+
+
+def _held(track: Track, awaited: list[Track], out_of_order: set[str]) -> bool:
     """One that waits for a track behind it gives up its place, or neither could ever land."""
-    held = any(other.name in out_of_order or other.place > track.place for other in awaited)
-    return held or track.phase == "parked" or track.asking is not None
+    return any(
+        other.phase == "dropped" or other.name in out_of_order or other.place > track.place
+        for other in awaited
+    )

@@ -32,7 +32,7 @@ class Owner:
         if not (entries := open_cards(self._kernel)):
             return False
         card = self._random.choice(entries).card
-        if self._world.mishap("meddling") or self._world.mishap("meddling"):
+        if card.run and "meddling" in self._world.scenario.mishaps and self._random.random() < 0.2:
             self._amend()
         choice = self._random.choice(card.choices).id
         self._world.watch.answering(card, choice)
