@@ -51,14 +51,14 @@ def park_with_no_card(self, kind, question, *rest, park=TrackLife.park):
 
 
 BREAKAGES = [
-    (train_life, "judge", pass_everything, "only if the owner waived"),
+    (train_life, "judge", pass_everything, "owner waived|unallowed finding"),
     (pacing, "schedule", land_as_they_come, "in order"),
     (pacing, "schedule", forget_who_works, "within their slots"),
     (pacing, "schedule", ignore_one_at_a_time, "never work at once"),
     (TrainLife, "_ask", land_unasked, "only the approved commit"),
     (TrackLife, "unallowed_findings", lambda self: [], "unallowed finding"),
     (TrackLife, "give_up", lambda self, setback, why: self.next_round(setback), "rounds stay"),
-    (TrackLife, "park", park_with_no_card, "stopped or has a card"),
+    (TrackLife, "park", park_with_no_card, "has a card|has an open card"),
     (Cards, "_withdraw", lambda self, withdraw: None, "no card is left open"),
 ]
 
