@@ -3,11 +3,13 @@
 import contextlib
 import os
 import selectors
+import socket
 import subprocess
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping
+from typing import IO
 
 import psutil
 from msgspec import Struct
@@ -16,6 +18,8 @@ from duscode.actors.drivers.launch import STARTED, Launch
 from duscode.actors.drivers.output import Output
 from duscode.protocol.errors import DuscodeError
 
+Input = bytes | socket.socket
+"""All that a command reads, or a socket that it keeps. Its peer sees the end when the job ends."""
 OnActivity = Callable[[str | None], None]
 """Gets the latest line after output, and None after processor use or a part of a line."""
 Launcher = Callable[[contextlib.ExitStack], tuple[Launch, Mapping[str, str]]]
@@ -49,7 +53,7 @@ class Job:
         launcher: Launcher,
         output: Output,
         *,
-        stdin: bytes,
+        stdin: Input,
         on_activity: OnActivity | None,
         look_seconds: float,
         explain: Callable[[Ran], Ran],
@@ -139,12 +143,13 @@ class Job:
         self._cpu_seconds = total
         return total != before
 
-    def _attend(self, launcher: Launcher, stdin: bytes) -> None:
+    def _attend(self, launcher: Launcher, stdin: Input) -> None:
         code, problem = None, "The command could not be run."
         try:
             with contextlib.ExitStack() as held:
                 held.callback(self._output.close)
-                code, problem = self._run(*launcher(held), stdin), ""
+                source = held.enter_context(_opened(stdin))
+                code, problem = self._run(*launcher(held), source.fileno()), ""
         except (OSError, ValueError, DuscodeError) as error:
             problem = f"The command could not be run: {error}"
         finally:
@@ -162,20 +167,17 @@ class Job:
             return self._explain(Ran(None, False, seconds, tail, problem))
         return self._explain(Ran(code, False, seconds, tail))
 
-    def _run(self, launch: Launch, environment: Mapping[str, str], stdin: bytes) -> int:
-        with tempfile.TemporaryFile() as source:
-            source.write(stdin)
-            source.seek(0)
-            process = subprocess.Popen(
-                launch.program,
-                stdin=source,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                cwd="/",
-                env=environment,
-                pass_fds=launch.descriptors,
-                start_new_session=True,
-            )
+    def _run(self, launch: Launch, environment: Mapping[str, str], stdin: int) -> int:
+        process = subprocess.Popen(
+            launch.program,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            cwd="/",
+            env=environment,
+            pass_fds=launch.descriptors,
+            start_new_session=True,
+        )
         with process:
             self._running = (launch, process.pid)
             try:
@@ -210,3 +212,12 @@ class Job:
                     self._news.set()
         if not self._started.is_set():
             raise DuscodeError(early.decode(errors="replace").strip() or "it ended at once.")
+
+
+def _opened(stdin: Input) -> IO[bytes] | socket.socket:
+    if isinstance(stdin, socket.socket):
+        return stdin
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    file.write(stdin)
+    file.seek(0)
+    return file

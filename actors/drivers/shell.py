@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
+import shlex
+import socket
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -12,11 +14,12 @@ from msgspec.structs import replace
 from duscode.actors.drivers.copy import Copy
 from duscode.actors.drivers.environments.lending import is_lent
 from duscode.actors.drivers.folders import hide_from_git, make_folder, real
-from duscode.actors.drivers.job import Job, OnActivity, Ran
+from duscode.actors.drivers.job import Input, Job, OnActivity, Ran
 from duscode.actors.drivers.launch import Launch, kept, shell_program
 from duscode.actors.drivers.output import Output
 from duscode.actors.drivers.pythons import own_sources_first
 from duscode.actors.drivers.sandbox.confinement import Confinement
+from duscode.actors.drivers.sandbox.guest import Guest
 from duscode.actors.drivers.sandbox.named import paths_in_command
 from duscode.actors.drivers.slots import Slot
 from duscode.actors.guards.masking import Masker
@@ -100,12 +103,13 @@ class Shell:
         command: str,
         *,
         log: Path,
-        stdin: bytes = b"",
+        stdin: Input = b"",
         variables: Mapping[str, str] | None = None,
         network: bool = False,
         owners: bool = False,
         on_activity: OnActivity | None = None,
         cache: Path | None = None,
+        guest: Guest | None = None,
     ) -> Job:
         """Starts `sh -c command` in the copy, appending its masked output to `log`.
 
@@ -113,7 +117,9 @@ class Shell:
         `on_activity` is called on the thread that waits. `cache` stands in for the copy's own.
         A command that cannot start is a job whose result has a `problem`.
         """
-        launcher = functools.partial(self._launch, command, variables or {}, network, owners, cache)
+        launcher = functools.partial(
+            self._launch, command, variables or {}, network, owners, cache, guest
+        )
         with self._lock:
             if self._closed:
                 raise DuscodeError("The command was not started, because the work was stopped.")
@@ -127,6 +133,30 @@ class Shell:
             )
             self._jobs = [*(other for other in self._jobs if not other.ended), job]
         return job
+
+    def connect(
+        self, program: Sequence[str], *, log: Path, variables: Mapping[str, str], guest: Guest
+    ) -> tuple[Job, socket.socket]:
+        """Starts a program of the owner's with the network, to talk to over its stdin and stdout.
+
+        Both are the other end of the socket, which the caller closes. Its stderr goes to `log`.
+        """
+        ours, theirs = socket.socketpair()
+        job = self.start(
+            f"exec {shlex.join(program)} >&0",
+            log=log,
+            stdin=theirs,
+            variables=variables,
+            network=True,
+            owners=True,
+            guest=guest,
+        )
+        return job, ours
+
+    @property
+    def scratch(self) -> Path:
+        """A folder with a short path, which commands cannot see and which goes with the shell."""
+        return self._slot.folder
 
     def close(self) -> None:
         with self._lock:
@@ -149,6 +179,7 @@ class Shell:
         network: bool,
         owners: bool,
         cache: Path | None,
+        guest: Guest | None,
         held: contextlib.ExitStack,
     ) -> tuple[Launch, Mapping[str, str]]:
         self._make_tmp()
@@ -170,7 +201,9 @@ class Shell:
             return kept(program, held), {**environment, **variables}
         if owners:
             named += self._sandbox.named_by([*self._environment.values(), *variables.values()])
-        launch = self._sandbox.launch(program, held, named=named, network=network, cache=cache)
+        launch = self._sandbox.launch(
+            program, held, named=named, network=network, cache=cache, guest=guest
+        )
         return launch, {**self._sandbox.environment(environment, network, cache), **variables}
 
     def _make_tmp(self) -> None:

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from duscode.actors.drivers.copy import Copy
 from duscode.actors.drivers.environments.lending import is_lent, lendable
 from duscode.actors.drivers.folders import make_folder, real
@@ -14,7 +16,9 @@ from duscode.actors.drivers.launch import Launch
 from duscode.actors.drivers.private import downloads_of, private_folder
 from duscode.actors.drivers.sandbox import bubblewrap, caches, hints, keys, named, seatbelt
 from duscode.actors.drivers.sandbox.bounds import Access, Bounds, access_to
+from duscode.actors.drivers.sandbox.guest import Guest
 from duscode.actors.drivers.sandbox.mounts import RUN, TMP, mounts_for, shows
+from duscode.actors.drivers.sandbox.named import links_to
 from duscode.actors.drivers.sandbox.rules import (
     copy_rules,
     own_folders,
@@ -61,11 +65,16 @@ class Confinement:
         named: Iterable[Path],
         network: bool,
         cache: Path | None,
+        guest: Guest | None = None,
     ) -> Launch:
         """The program in the sandbox, where it may also read the `named` paths."""
         self._stock(cache)
         make_folder(self._slot.tmp, _TMPDIR)
-        self._latest = bounds = self._bounds(named, network, cache or self._cache)
+        bounds = self._bounds(named, network, cache or self._cache)
+        if guest:
+            links = {**bounds.links, **links_to([*guest.write, *guest.read])}
+            bounds = replace(bounds, rules=guest.let_in(bounds.rules, self._copy), links=links)
+        self._latest = bounds
         if sys.platform == "darwin":
             ports = range(self._slot.port_base, self._slot.port_base + PORTS_EACH)
             return seatbelt.launch(program, bounds, held, own_ports=ports)
