@@ -27,6 +27,7 @@ _PLAIN = (
     "psutil",
 )
 _WITH_MODELS = ("duscode.actors.lead.actor", "duscode.actors.reviewer.actor")
+_INSTALLED = "duscode.actors.agent.installed.visit"
 _KEPT_VARIABLES = ("HOME", "PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH")
 
 
@@ -34,10 +35,11 @@ def boot_for(places: Places, environment: Mapping[str, str]) -> Boot:
     kept = {name: environment[name] for name in _KEPT_VARIABLES if name in environment}
     kept |= {"PYTHONUTF8": "1", "PYDANTIC_AI_NO_VERSION_CHECK": "1", "PYDANTIC_AI_NO_BANNER": "1"}
     # One fork server for each vendor's library, since no worker should carry all three.
-    preloads = {
+    preloads: dict[str, tuple[str, ...]] = {
         vendor: (*_WITH_MODELS, f"duscode.actors.agent.warm_up:warm_up {vendor}")
         for vendor in ("anthropic", "google", "openai")
     }
+    preloads["installed"] = (*_WITH_MODELS, "duscode.actors.agent.engine", _INSTALLED)
     try:
         idle_seconds = float(environment.get("DUS_IDLE_SECONDS", 60))
     except ValueError:

@@ -42,7 +42,9 @@ def current_terms(
         return workspace.admission.amended(before, run.base.commit, mode, budget)
     tracks = workspace.history.scan(track_key(run.id), Track)
     needs_model = bool(before.models and not finishing) and not all(t.is_over for t in tracks)
-    return workspace.admission.terms(run.base.commit, mode, budget, needs_model=needs_model)
+    return workspace.admission.terms(
+        run.base.commit, mode, budget, needs_model=needs_model, before=before
+    )
 
 
 def resume(workspace: Workspace, run: Run, terms: Terms, seconds: float | None = None) -> None:

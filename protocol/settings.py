@@ -62,6 +62,12 @@ class Provider(Section, frozen=True):
     prices: dict[str, Price] = {}
 
 
+class AgentSettings(Section, frozen=True):
+    command: str | tuple[str, ...]
+    login: tuple[str, ...] = ()
+    """The files and folders that hold its login and its sessions."""
+
+
 class Sandbox(Section, frozen=True):
     write: tuple[str, ...] = ()
     read: tuple[str, ...] = ()
@@ -129,7 +135,7 @@ class Settings(Section, frozen=True):
     load: Load = Load()
     stall: Stall = Stall()
     engine: str | None = None
-    agents: dict[str, str | tuple[str, ...]] = field(default_factory=dict)
+    agents: dict[str, str | tuple[str, ...] | AgentSettings] = field(default_factory=dict)
     models: Models = Models()
     providers: dict[str, Provider] = field(default_factory=dict)
     sandbox: Sandbox | bool = True

@@ -45,9 +45,12 @@ class Terms(Struct, frozen=True):
     """The run's cap, which lead, workers and reviewers share."""
     confinement: Literal["sandbox", "off", "unavailable"]
     models: Tiers | None = None
+    """None where there is no engine. With `agent`, every tier holds that name."""
     default_refs: tuple[str, ...] = ()
     """The default branch, local and fetched. New numbers lie above those that they hold."""
     sandbox_problem: str = ""
     """Why there is no sandbox, and this system's fix."""
     environment: str = ""
     """A digest of the platform and the variables that decide which programs run."""
+    agent: str | None = None
+    """The installed agent that does the work, in place of the built-in one."""

@@ -12,6 +12,7 @@ from pydantic_ai.messages import ModelResponse
 from duscode.actors.agent.assignment import Assignment
 from duscode.actors.agent.budget import Budget
 from duscode.actors.agent.desk import Desk
+from duscode.actors.agent.holds import wait_out
 from duscode.actors.agent.provider_card import provider_card
 from duscode.actors.agent.tokens import tokens_in_message
 from duscode.actors.agent.transcript import Paid
@@ -112,11 +113,7 @@ class Caller:
                 if not hold:
                     return endpoint
                 holds.append(hold)
-            until, why = min(holds)
-            with self._desk.waiting(Wait("rate_limit", why, until, until + LONGEST_PAUSE_SECONDS)):
-                # In slices, since `sleep` does not count the time for which a laptop is shut.
-                while (left := until - time.time()) > 0:
-                    time.sleep(min(left, 5))
+            wait_out(min(holds), self._desk)
 
     def _with_credit(self, endpoints: list[Endpoint]) -> list[Endpoint]:
         return [each for each in endpoints if self._no_credit.get(each.name, 0) < time.time()]

@@ -5,22 +5,21 @@ import json
 from pydantic_ai.messages import ModelResponse
 from pydantic_ai.tools import ToolDefinition
 
-from duscode.actors.agent.assignment import Ending, GaveUp, Replied
+from duscode.actors.agent.assignment import Ending, GaveUp
 from duscode.actors.agent.caller import Caller, Overflow
 from duscode.actors.agent.compaction import compact, is_too_long
 from duscode.actors.agent.instructions import instructions_for
-from duscode.actors.agent.limits import limit_reached
+from duscode.actors.agent.limits import after_plain_reply, limit_reached
 from duscode.actors.agent.replies import stored
 from duscode.actors.agent.tokens import tokens_in, tokens_in_conversation
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.catalogue import tools_for
 from duscode.actors.agent.tools.dispatch import run_open_calls
-from duscode.actors.agent.transcript import Answered, Began, Ended, Reminded
+from duscode.actors.agent.transcript import Answered, Began, Ended
 from duscode.actors.drivers.models.client import Request
 
 OUTPUT_LIMITS = (8192, 16_384, 32_000)
 """Modest, since all of it is reserved before each call. It grows after a reply that ran over."""
-MOST_REMINDERS = 2
 
 
 class Conversation:
@@ -50,8 +49,9 @@ class Conversation:
         while turn not in transcript.endings:
             if transcript.open_calls:
                 run_open_calls(self._bench, self._tools)
-            elif transcript.reply:
-                transcript.add(self._after_plain(transcript.reply))
+            elif reply := transcript.reply:
+                text, why = reply.text or "", reply.finish_reason
+                transcript.add(after_plain_reply(self._bench, self._model, text, why))
             elif reason := limit_reached(transcript.turn, self._bench):
                 transcript.add(Ended(GaveUp(reason)))
             else:
@@ -88,19 +88,3 @@ class Conversation:
         except Overflow as error:
             reason = f"The request is too long for {self._model}. Use a model with more context."
             self._transcript.add(Ended(GaveUp(f"{reason} The provider said: {error}")))
-
-    def _after_plain(self, reply: ModelResponse) -> Ended | Reminded:
-        text = self._bench.masker.mask(reply.text or "").strip()
-        if reply.finish_reason == "content_filter":
-            return Ended(GaveUp(f"{self._model} declined to answer. {text}".strip()))
-        if reply.finish_reason == "length":
-            fault, advice = "ran past the output limit", "Go on, in smaller steps."
-        elif self._bench.role == "reviewer":
-            fault, advice = "did not call submit_review", "Call it now, even with no findings."
-        elif not text:
-            fault, advice = "was empty", "Call a tool, or reply with what you have to report."
-        else:
-            return Ended(Replied(text))
-        if self._transcript.turn.reminders >= MOST_REMINDERS:
-            return Ended(GaveUp(f"The model's reply {fault}, also after reminders."))
-        return Reminded(f"Your reply {fault}. {advice}")

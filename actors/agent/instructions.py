@@ -21,7 +21,7 @@ def instructions_for(bench: Bench, tools: Collection[str]) -> str:
         tools=tools,
         mode=terms.mode,
         checks=terms.recipe.checks,
-        sandboxed=terms.confinement == "sandbox",
+        sandboxed=terms.confinement == "sandbox" and not terms.agent,
         project_notes=bench.masker.mask(_project_notes(Path(terms.places.root))),
     )
 

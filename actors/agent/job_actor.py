@@ -63,8 +63,8 @@ class JobActor(Actor):
         copy: Copy,
         shell: Shell | None,
     ) -> Ending:
-        """One turn of the built-in agent, in a conversation that lasts over restarts and rounds."""
-        from duscode.actors.agent.built_in import run_agent  # Only this needs the model libraries.
+        """One turn of the run's engine, in a conversation that lasts over restarts and rounds."""
+        from duscode.actors.agent.engine import run_agent  # Only this needs the model libraries.
 
         job, self._conversation = self.job, conversation
         folder = self.places.run_folder(job.run) / "transcripts" / job.track.name

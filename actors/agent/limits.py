@@ -1,10 +1,12 @@
-"""When an agent must stop although it has not finished."""
+"""When an agent's turn ends, and when it must stop although it has not finished."""
 
+from duscode.actors.agent.assignment import GaveUp, Replied
 from duscode.actors.agent.excerpts import ends_of
 from duscode.actors.agent.tools.bench import Bench
-from duscode.actors.agent.transcript import Turn
+from duscode.actors.agent.transcript import Ended, Reminded, Turn
 
 MOST_STEPS = {"lead": 300, "worker": 300, "reviewer": 80, "helper": 40}
+MOST_REMINDERS = 2
 MOST_REPEATS = 5
 MOST_FAILURES_IN_A_ROW = 20
 
@@ -25,3 +27,21 @@ def limit_reached(turn: Turn, bench: Bench) -> str | None:
             "Split the work, or raise `workers.maxMinutes`."
         )
     return None
+
+
+def after_plain_reply(bench: Bench, who: str, text: str, why: str | None) -> Ended | Reminded:
+    """What follows a reply with no call. `why` is the reason given for its end."""
+    text = bench.masker.mask(text).strip()
+    if why == "content_filter":
+        return Ended(GaveUp(f"{who} declined to answer. {text}".strip()))
+    if why == "length":
+        fault, advice = "ran past the output limit", "Go on, in smaller steps."
+    elif bench.role == "reviewer":
+        fault, advice = "did not call submit_review", "Call it now, even with no findings."
+    elif not text:
+        fault, advice = "was empty", "Call a tool, or reply with what you have to report."
+    else:
+        return Ended(Replied(text))
+    if bench.transcript.turn.reminders >= MOST_REMINDERS:
+        return Ended(GaveUp(f"The model's reply {fault}, also after reminders."))
+    return Reminded(f"Your reply {fault}. {advice}")

@@ -41,18 +41,18 @@ def _masked_arguments(arguments: object, masker: Masker) -> object:
         parsed = msgspec.json.decode(arguments) if isinstance(arguments, str) else arguments
     except (ValueError, RecursionError):
         parsed = arguments
-    masked = _masked(parsed, masker)
+    masked = masked_in(parsed, masker)
     if masked == parsed:
         return arguments
     return masked if isinstance(masked, str) else json.dumps(masked)
 
 
-def _masked(value: object, masker: Masker) -> object:
+def masked_in(value: object, masker: Masker) -> object:
     match value:
         case str():
             return masker.mask(value)
         case list():
-            return [_masked(item, masker) for item in value]
+            return [masked_in(item, masker) for item in value]
         case dict():
-            return {key: _masked(item, masker) for key, item in value.items()}
+            return {key: masked_in(item, masker) for key, item in value.items()}
     return value

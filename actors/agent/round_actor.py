@@ -47,7 +47,8 @@ class RoundActor(JobActor):
             raise CopyError(NO_MODEL)
         strong = track.engine == "lead" or track.owners_round is not None
         model = models.frontier if strong else models.standard
-        self._announce(f"{'frontier' if strong else 'standard'} tier, {model}", files)
+        tier = f"{'frontier' if strong else 'standard'} tier, {model}"
+        self._announce(self.terms.agent or tier, files)
         if self.terms.mode != "plan":
             self._prepare(files, shell)
         return self.converse(self.role, model, self.role, brief, files.copy, shell)

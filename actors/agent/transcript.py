@@ -78,11 +78,39 @@ class Compacted(Line, frozen=True):
     paid: Paid | None = None
 
 
+class Joined(Line, frozen=True):
+    """An installed agent keeps the conversation itself, under this name."""
+
+    session: str
+
+
+class Requested(Line, frozen=True):
+    """An installed agent calls one of Duscode's tools."""
+
+    name: str
+    arguments: str
+
+
+class Decided(Line, frozen=True):
+    """The owner has answered an installed agent's request for permission."""
+
+
+class Reported(Line, frozen=True):
+    """An installed agent's steps and time since the last report, and its prompt's whole cost."""
+
+    paid: Paid
+    steps: int = 0
+    session_usd: float | None = None
+
+
 class Ended(Line, frozen=True):
     ending: Ending
 
 
-Record = Opened | Began | Answered | Started | Returned | Reminded | Compacted | Ended
+_OfInstalled = Joined | Requested | Decided | Reported
+Record = (
+    Opened | Began | Answered | Started | Returned | Reminded | Compacted | Ended | _OfInstalled
+)
 _DECODER: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
 
 
@@ -115,6 +143,10 @@ class Transcript:
         """The model's latest reply, until it is due to speak again."""
         self.cut_replies = 0
         self.paid: Paid | None = None
+        self.result = Returned("")
+        """That of the latest call."""
+        self.session = ""
+        self.session_usd = 0.0
         self._load()
 
     def add(self, record: Record, reply: ModelResponse | None = None) -> None:
@@ -169,6 +201,22 @@ class Transcript:
                 self._count(paid)
             case Ended(ending):
                 self.endings[self.turn.name] = ending
+            case Joined() | Requested() | Decided() | Reported():
+                self._fold_installed(record)
+
+    def _fold_installed(self, record: _OfInstalled) -> None:
+        match record:
+            case Joined(session):
+                self.session, self.session_usd = session, self.session_usd if session else 0
+            case Requested(name, arguments):
+                self._hear(ModelResponse([ToolCallPart(name, arguments, f"c{self.calls_closed}")]))
+            case Decided():
+                self.calls_closed += 1
+            case Reported(paid, steps, total):
+                self.paid = paid
+                self.session_usd = self.session_usd if total is None else total
+                self.turn.steps += steps
+                self.turn.seconds += paid.seconds
 
     def _hear(self, reply: ModelMessage) -> None:
         assert isinstance(reply, ModelResponse)
@@ -183,7 +231,7 @@ class Transcript:
         self.turn.seconds += paid.seconds if paid else 0
 
     def _close(self, result: Returned) -> None:
-        call, turn = self.open_calls.pop(0), self.turn
+        call, turn, self.result = self.open_calls.pop(0), self.turn, result
         if result.failed:
             turn.failures[signature(call)] += 1
         elif self.started:

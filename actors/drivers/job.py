@@ -148,7 +148,8 @@ class Job:
         try:
             with contextlib.ExitStack() as held:
                 held.callback(self._output.close)
-                source = held.enter_context(_opened(stdin))
+                source = _opened(stdin)
+                held.callback(source.close)
                 code, problem = self._run(*launcher(held), source.fileno()), ""
         except (OSError, ValueError, DuscodeError) as error:
             problem = f"The command could not be run: {error}"

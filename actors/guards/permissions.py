@@ -60,6 +60,16 @@ def command_approval(
     return _approval(step, question, command, rule, "this exact command")
 
 
+def tool_approval(step: Step, tool: str, arguments: str) -> Question | None:
+    """The question to ask before a tool whose effect Duscode does not know."""
+    if step.mode == "auto":
+        return None
+    question, detail = f"{step.who} wants to use a tool.", f"{tool}\n{arguments}"
+    if has_mask(detail):
+        return _approval(step, question, detail)
+    return _approval(step, question, detail, f"tool:{detail}", "this exact call")
+
+
 def is_check(command: str, checks: Collection[str]) -> bool:
     return any(command.strip() == check.strip() for check in checks)
 

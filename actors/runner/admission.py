@@ -13,9 +13,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from duscode.actors.drivers.branches import default_branch
+from duscode.actors.drivers.engines import choose_engine
 from duscode.actors.drivers.git import Git, GitError, shown
 from duscode.actors.drivers.locks import locked
-from duscode.actors.drivers.models.tiers import NO_MODEL, choose_tiers
 from duscode.actors.drivers.sandbox import probe
 from duscode.actors.guards.masking import Masker
 from duscode.protocol.checks import Revision
@@ -68,16 +68,17 @@ class Admission:
         )
         return replace(plan, title=mask(plan.title), tracks=tracks)
 
-    def terms(self, base: str, mode: Mode, budget: float | None, *, needs_model: bool) -> Terms:
+    def terms(
+        self,
+        base: str,
+        mode: Mode,
+        budget: float | None,
+        *,
+        needs_model: bool,
+        before: Terms | None = None,
+    ) -> Terms:
         settings, places = self.settings, self.project.places
-        if settings.engine not in (None, "built-in", "builtin"):
-            raise UsageError(
-                f"The engine `{settings.engine}` is not available: this version has only the "
-                "built-in agent and commands. Run `dus config unset engine`."
-            )
-        models = choose_tiers(settings, self.environment)
-        if needs_model and not models:
-            raise UsageError(NO_MODEL)
+        models, agent = choose_engine(settings, self.environment, needed=needs_model, before=before)
         problem = probe() if settings.sandbox_rules else None
         confinement = "unavailable" if problem else "sandbox" if settings.sandbox_rules else "off"
         around = f"{platform.system()} {platform.machine()} {self.environment.get('PATH', '')}"
@@ -95,6 +96,7 @@ class Admission:
             self._default_refs(),
             problem or "",
             hashlib.sha256(os.fsencode(around)).hexdigest()[:16],
+            agent=agent,
         )
 
     def amended(self, terms: Terms, base: str, mode: Mode, budget: float) -> Terms:
@@ -102,11 +104,12 @@ class Admission:
         settings = replace(self.settings, notify=Notify())
         if settings == terms.settings:
             return replace(terms, mode=mode, budget_usd=budget)
-        fresh = self.terms(base, mode, budget, needs_model=False)
+        fresh = self.terms(base, mode, budget, needs_model=False, before=terms)
         changed = (settings.checks, settings.setup) != (terms.settings.checks, terms.settings.setup)
         recipe = fresh.recipe if changed else terms.recipe
-        models = fresh.models if settings.models != terms.settings.models else terms.models
-        return replace(fresh, recipe=recipe, models=models, environment=terms.environment)
+        if (settings.models, settings.engine) == (terms.settings.models, terms.settings.engine):
+            fresh = replace(fresh, models=terms.models, agent=terms.agent)
+        return replace(fresh, recipe=recipe, environment=terms.environment)
 
     def recipe(self, base: str) -> Recipe:
         """The owner's settings, and for what they leave out, what the base commit shows."""

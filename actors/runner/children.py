@@ -29,6 +29,7 @@ def job_spec(run: str, track: Track, terms: Terms) -> ChildSpec:
         model = terms.models.reviewer if track.phase == "reviewing" else terms.models.standard
         vendor = model.partition(":")[0]
         preload = vendor if vendor in ("anthropic", "google") else "openai"
+        preload = "installed" if terms.agent else preload
     return ChildSpec(
         name,
         _ACTORS[name.partition("/")[0]],

@@ -8,8 +8,8 @@ import pytest
 
 from duscode.actors.agent import caller
 from duscode.actors.agent.assignment import Assignment
-from duscode.actors.agent.built_in import run_agent
-from duscode.actors.drivers.models.tiers import choose_tiers
+from duscode.actors.agent.engine import run_agent
+from duscode.actors.drivers.engines import choose_engine
 from duscode.actors.drivers.shell import Shell
 from duscode.protocol.cards import Answer
 from duscode.protocol.plan import TrackPlan
@@ -89,10 +89,10 @@ class Studio:
         **settings,
     ):
         settings = msgspec.convert(self.settings | settings, Settings)
-        tiers = choose_tiers(settings, self.environment)
+        tiers, agent = choose_engine(settings, self.environment, needed=True)
         terms = self.site.terms(confinement, Recipe({"test": "echo checked"}))
         changes = {"settings": settings, "mode": mode, "budget_usd": budget, "models": tiers}
-        terms = msgspec.structs.replace(terms, **changes)
+        terms = msgspec.structs.replace(terms, agent=agent, **changes)
         return Assignment(
             role=role,
             terms=terms,

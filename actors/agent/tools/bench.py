@@ -71,13 +71,15 @@ class Bench:
 
         Returns what the owner wrote beside a yes, ready to add to the result.
         """
-        note = ""
-        if approval:
-            answer = self.desk.ask(approval)
-            note = f"\nThe owner says: {answer.text}" if answer.text.strip() else ""
-            if not is_granted(answer):
-                raise ToolError(f"The owner denied this. Do not try it another way.{note}")
+        note = self.approve(approval) if approval else ""
         self.transcript.add(Started())
+        return note
+
+    def approve(self, approval: Question) -> str:
+        answer = self.desk.ask(approval)
+        note = f"\nThe owner says: {answer.text}" if answer.text.strip() else ""
+        if not is_granted(answer):
+            raise ToolError(f"The owner denied this. Do not try it another way.{note}")
         return note
 
     def show(self, action: str) -> None:

@@ -10,7 +10,9 @@ from duscode.actors.guards.permissions import is_offered
 from duscode.protocol.terms import Terms
 
 _READING = (READ_FILE, SEARCH, LIST_FILES)
-_WORKING = (*_READING, WRITE_FILE, EDIT_FILE, RUN_COMMAND, CHECK_JOB, GIVE_UP)
+EVERY_AGENT_HAS = (*_READING, WRITE_FILE, EDIT_FILE, RUN_COMMAND, CHECK_JOB)
+"""An installed agent uses its own for these, and gets all others over MCP."""
+_WORKING = (*EVERY_AGENT_HAS, GIVE_UP)
 TOOLS: dict[Role, tuple[Tool, ...]] = {
     "lead": (*_WORKING, DELEGATE, PROPOSE_PLAN),
     "worker": _WORKING,

@@ -81,7 +81,7 @@ def _save(bench: Bench, path: PurePosixPath, before: bytes | None, text: str) ->
     in_scope = is_temporary(path) or bench.scope.allows(str(path))
     approval = None
     if bench.step.mode != "auto":
-        diff = bench.masker.mask(_diff(shown(str(path)), file.text, text))
+        diff = bench.masker.mask(diff_of(shown(str(path)), file.text, text))
         approval = edit_approval(bench.step, shown(str(path)), diff, in_scope=in_scope)
     note = bench.begin(approval)
     if approval and bench.bounds.read(path) != before:
@@ -96,7 +96,7 @@ def _save(bench: Bench, path: PurePosixPath, before: bytes | None, text: str) ->
     )
 
 
-def _diff(path: str, before: str, after: str) -> str:
+def diff_of(path: str, before: str, after: str) -> str:
     old, new = (lines_of(text.replace("\r\n", "\n")) for text in (before, after))
     rows = difflib.unified_diff(old, new, f"a/{path}", f"b/{path}", lineterm="")
     return "\n".join(rows) or "(No line's text changes.)"

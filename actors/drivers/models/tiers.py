@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 
 from duscode.actors.drivers.models.endpoints import VENDORS, find_endpoint, key_variable
+from duscode.protocol.errors import UsageError
 from duscode.protocol.settings import Settings
 from duscode.protocol.terms import Tiers
 
 NO_MODEL = (
     "This work needs a model, and none is set up. Set ANTHROPIC_API_KEY, OPENAI_API_KEY or "
-    "GEMINI_API_KEY, or name an OpenAI-compatible server under `providers` and its model under "
-    "`models.standard` in your settings. `dus demo`, and plans whose tracks are commands, need no "
-    "model."
+    "GEMINI_API_KEY; install Claude Code, Codex, Gemini CLI or opencode and run `dus setup`; or "
+    "name an OpenAI-compatible server under `providers` and its model under `models.standard` in "
+    "your settings. `dus demo`, and plans whose tracks are commands, need no model."
 )
 
 # Fast, standard, frontier, reviewer. The first vendor with a key is used, and no other sees code.
@@ -21,11 +22,13 @@ DEFAULTS = {
 }
 
 
-def choose_tiers(settings: Settings, environment: Mapping[str, str]) -> Tiers | None:
+def choose_tiers(
+    settings: Settings, environment: Mapping[str, str], vendor: str = ""
+) -> Tiers | None:
     """The tiers, or None when no model is set and no key is present.
 
     Models that are set also serve the tiers that are not. Raises `UsageError` for an unknown
-    provider or a missing key.
+    provider or a missing key. `vendor` is the only one whose defaults may be used.
     """
     models = settings.models
     fast, standard, frontier, reviewer, fallback = (
@@ -39,7 +42,7 @@ def choose_tiers(settings: Settings, environment: Mapping[str, str]) -> Tiers | 
         )
     )
     standard = standard or frontier or fast or reviewer
-    if not standard and (defaults := _defaults(settings, environment)):
+    if not standard and (defaults := _defaults(settings, environment, vendor)):
         fast, standard, frontier, reviewer = defaults
     standard = standard or fallback
     if not standard:
@@ -48,8 +51,11 @@ def choose_tiers(settings: Settings, environment: Mapping[str, str]) -> Tiers | 
     return Tiers(fast or standard, standard, frontier or standard, reviewer or another, fallback)
 
 
-def _defaults(settings: Settings, environment: Mapping[str, str]) -> list[str]:
+def _defaults(settings: Settings, environment: Mapping[str, str], vendor: str) -> list[str]:
+    if vendor and vendor not in DEFAULTS:
+        raise UsageError(f"`engine` names `{vendor}`, which is not one of {', '.join(DEFAULTS)}.")
     for provider, models in DEFAULTS.items():
-        if provider not in settings.providers and key_variable(VENDORS[provider], environment):
+        usable = provider not in settings.providers and key_variable(VENDORS[provider], environment)
+        if provider == vendor or (usable and not vendor):
             return [find_endpoint(f"{provider}:{m}", settings, environment).name for m in models]
     return []

@@ -1,4 +1,4 @@
-"""Duscode's own agent: a tool loop on any of the supported models."""
+"""Gives a turn to the run's engine: Duscode's own agent, or one that the owner has installed."""
 
 import contextlib
 import dataclasses
@@ -40,6 +40,10 @@ def run_agent(assignment: Assignment, desk: Desk) -> Ending:
         def converse(bench: Bench, model: str, turn: str, prompt: str) -> Ending:
             if paid := bench.transcript.paid:  # It may have died between recording and settling.
                 budget.settle(paid.charge, paid.usd)
+            if terms.agent:
+                from duscode.actors.agent.installed.visit import Visit  # Slow to import.
+
+                return Visit(bench, terms.agent, budget, ledger).take_turn(turn, prompt)
             return Conversation(bench, caller, model).take_turn(turn, prompt)
 
         def consult(question: str, model: str) -> Ending:

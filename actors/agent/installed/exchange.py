@@ -1,0 +1,162 @@
+"""One prompt to an agent, attended until the agent has finished with it."""
+
+import contextlib
+import json
+import math
+import time
+from collections.abc import Mapping
+
+from duscode.actors.agent.budget import Budget
+from duscode.actors.agent.installed.approvals import is_duscodes, permit
+from duscode.actors.agent.limits import limit_reached
+from duscode.actors.agent.replies import masked_in
+from duscode.actors.agent.tools.bench import Bench
+from duscode.actors.agent.tools.dispatch import run_open_calls
+from duscode.actors.agent.tools.tool import Tool, ToolError
+from duscode.actors.agent.transcript import Joined, Paid, Reported, Requested
+from duscode.actors.drivers.acp.events import Acted, Action, Asked, Costed, Finished, Said
+from duscode.actors.drivers.acp.session import Event, Session
+from duscode.actors.drivers.mcp.offering import Called
+from duscode.protocol.waits import Wait
+
+_LOOK_SECONDS = 1
+_RECORD_SECONDS = 15
+_WIND_DOWN_SECONDS = 20
+_LAST_WORD_SECONDS = 10
+"""After a tool has ended its turn. Cut off at once, it would not count that step's cost."""
+
+
+class Exchange:
+    def __init__(
+        self, bench: Bench, tools: Mapping[str, Tool], session: Session, budget: Budget, charge: int
+    ) -> None:
+        self.reply = ""
+        """What it has said since it last used a tool."""
+        self.notes: list[str] = []
+        """What it must be told next. An answer to a request for permission cannot carry words."""
+        self._bench, self._tools, self._session = bench, tools, session
+        self._budget, self._charge = budget, charge
+        self._transcript = bench.transcript
+        self._usd = self._unrecorded_seconds = 0.0
+        self._under_way: dict[str, tuple[Action, float]] = {}
+        self._patience: float | None = None
+        self._ended_at = math.inf
+
+    def attend(self, prompt: str) -> str | None:
+        """The agent's reason for stopping. None if it was told to stop, and did not."""
+        self._bench.show("thinking")
+        self._session.prompt(prompt)
+        try:
+            while self._patience is None or self._patience > 0:
+                if isinstance(event := self._next_event(), Finished):
+                    return event.stop_reason
+                if event:
+                    self._take(event)
+                if self._unrecorded_seconds >= min(_RECORD_SECONDS, self._bench.seconds_left):
+                    self._record()
+                overstays = time.monotonic() - self._ended_at > _LAST_WORD_SECONDS
+                if overstays or limit_reached(self._transcript.turn, self._bench):
+                    self._interrupt()
+            return None
+        finally:
+            self._log_reply()
+            self._record()
+
+    @property
+    def _is_over(self) -> bool:
+        return self._patience is not None or self._transcript.turn.name in self._transcript.endings
+
+    def _next_event(self) -> Event | None:
+        """Only this time counts as work, so cards do not. Other silence is the stall watch's."""
+        began, wait = time.monotonic(), self._job()
+        with self._bench.desk.waiting(wait) if wait else contextlib.nullcontext():
+            event = self._session.next_event(_RECORD_SECONDS if wait else _LOOK_SECONDS)
+        seconds = time.monotonic() - began
+        self._unrecorded_seconds += seconds
+        self._patience = self._patience and self._patience - seconds
+        return event
+
+    def _job(self) -> Wait | None:
+        for action, began in self._under_way.values():
+            if action.kind == "execute":
+                why = f"running {self._bench.headline(action.command or action.title)}"
+                return Wait("job", why, deadline=began + self._bench.settings.check_timeout_seconds)
+        return None
+
+    def _take(self, event: Event) -> None:
+        self._bench.desk.show()
+        match event:
+            case Said(text):
+                self.reply += text
+            case Acted(id, action):
+                self._follow(id, action)
+            case Asked(action, allow):
+                allow(granted := not self._is_over and self._permit(action))
+                if not granted:
+                    self._interrupt()
+            case Called(name, arguments, answer):
+                answer(*self._call(name, arguments))
+            case Costed(total):
+                self._pay(total)
+        # Only now is it sure that the session holds the task, and so is worth loading.
+        if self._transcript.session != self._session.id and (self.reply or self._under_way):
+            self._transcript.add(Joined(self._session.id))
+
+    def _follow(self, id: str, action: Action) -> None:
+        if id not in self._under_way:
+            self._log_reply()
+            self.reply = ""
+            self._record(steps=1)
+        before, began = self._under_way.get(id, (action, time.time()))
+        self._under_way[id] = (action, began)
+        doing = f"{action.kind}: {action.command or action.title or before.title}"
+        self._bench.show("thinking" if action.is_over else doing)
+        if action.is_over:
+            del self._under_way[id]
+            if not is_duscodes(action, self._tools):
+                self._bench.log(f"> {doing}{' (failed)' * (action.status == 'failed')}")
+
+    def _permit(self, action: Action) -> bool:
+        about = f"About `{self._bench.headline(action.command or action.title)}`: "
+        try:
+            if note := permit(self._bench, action, self._tools):
+                self.notes.append(about + note.strip())
+        except ToolError as error:
+            self.notes.append(f"{about}{error}")
+            self._bench.log(self.notes[-1])
+            return False
+        return True
+
+    def _call(self, name: str, arguments: dict[str, object]) -> tuple[str, bool]:
+        transcript = self._transcript
+        if self._is_over:
+            self._interrupt()
+            return "Your turn has ended. Do nothing more.", True
+        transcript.add(Requested(name, json.dumps(masked_in(arguments, self._bench.masker))))
+        run_open_calls(self._bench, self._tools)
+        if transcript.result.ending:
+            self._ended_at = time.monotonic()
+        return transcript.result.text, transcript.result.failed
+
+    def _pay(self, total: float) -> None:
+        before = self._transcript.session_usd
+        # Some agents count from zero in each process.
+        self._usd += total - before if total >= before else total
+        self._record(total=total)
+
+    def _record(self, steps: int = 0, total: float | None = None) -> None:
+        paid = Paid(self._charge, self._usd, self._unrecorded_seconds)
+        self._unrecorded_seconds = 0
+        self._transcript.add(Reported(paid, steps, total))
+        if total is not None:
+            self._budget.settle(paid.charge, paid.usd)
+
+    def _interrupt(self) -> None:
+        """It is given a while to stop, since only then does it say what the turn cost."""
+        if self._patience is None:
+            self._patience = _WIND_DOWN_SECONDS
+            self._session.cancel()
+
+    def _log_reply(self) -> None:
+        if self.reply.strip():
+            self._bench.log(self.reply.strip())

@@ -1,0 +1,156 @@
+"""An installed agent's turn: starts the agent, prompts it, and starts it again when it fails."""
+
+import contextlib
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from duscode.actors.agent.assignment import Ending, GaveUp
+from duscode.actors.agent.budget import Budget
+from duscode.actors.agent.installed.approvals import may_change
+from duscode.actors.agent.installed.exchange import Exchange
+from duscode.actors.agent.installed.setbacks import Setbacks
+from duscode.actors.agent.instructions import instructions_for
+from duscode.actors.agent.limits import after_plain_reply, limit_reached
+from duscode.actors.agent.templates import render
+from duscode.actors.agent.tools.bench import Bench
+from duscode.actors.agent.tools.catalogue import EVERY_AGENT_HAS, tools_for
+from duscode.actors.agent.tools.dispatch import run_open_calls
+from duscode.actors.agent.transcript import Began, Ended, Joined, Reminded
+from duscode.actors.drivers.acp.failures import AgentFailure, Fault
+from duscode.actors.drivers.acp.launching import launch
+from duscode.actors.drivers.acp.presets import preset_for
+from duscode.actors.drivers.acp.session import Session
+from duscode.actors.drivers.folders import real
+from duscode.actors.drivers.ledger import Ledger
+from duscode.actors.drivers.mcp.wire import ToolSpec
+from duscode.actors.drivers.shell import Shell
+from duscode.protocol.waits import Wait
+
+START_SECONDS = 120
+_LEAST_USD = 1e-6
+"""Its cost is known only afterwards, so a prompt needs no more than that some money is left."""
+_RESUMING = (
+    "You were interrupted, and your files are as you left them. A command that was under way may "
+    "have taken effect in whole, in part or not at all, so look before you repeat one. "
+    "Carry on with this:\n\n"
+)
+_STOP_REASONS = {"refusal": "content_filter", "max_tokens": "length", "max_turn_requests": "length"}
+
+
+class Visit:
+    def __init__(self, bench: Bench, agent: str, budget: Budget, ledger: Ledger) -> None:
+        self._bench, self._budget, self._transcript = bench, budget, bench.transcript
+        self._preset = preset_for(agent, bench.settings)
+        self._setbacks = Setbacks(bench, agent, self._preset, budget, ledger)
+        self._all_tools = tools_for(bench.role, bench.assignment.terms)
+        # An agent that reads by running commands has no other way to read where those are refused.
+        self._tools = {
+            name: tool
+            for name, tool in self._all_tools.items()
+            if tool not in EVERY_AGENT_HAS or not may_change(bench)
+        }
+
+    def take_turn(self, turn: str, prompt: str) -> Ending:
+        """Raises `Stopped` if the owner stops it on a card."""
+        transcript = self._transcript
+        if turn not in transcript.endings and transcript.turn.name != turn:
+            transcript.add(Began(turn, self._bench.masker.mask(prompt)))
+        while transcript.open_calls:
+            run_open_calls(self._bench, self._all_tools)
+        while not self._is_over(turn):
+            self._setbacks.wait_for_reset()
+            steps = transcript.turn.steps
+            try:
+                self._converse(turn)
+            except AgentFailure as failure:
+                if turn not in transcript.endings:
+                    self._setbacks.overcome(failure, progressed=transcript.turn.steps > steps)
+        return transcript.endings[turn]
+
+    def _is_over(self, turn: str) -> bool:
+        transcript = self._transcript
+        if turn not in transcript.endings and (why := limit_reached(transcript.turn, self._bench)):
+            transcript.add(Ended(GaveUp(why)))
+        return turn in transcript.endings
+
+    def _converse(self, turn: str) -> None:
+        """As long as one process of the agent lives."""
+        self._budget.settle(self._budget.reserve(_LEAST_USD), 0)
+        with self._session() as (session, remembers):
+            prompt: str | None = self._opening(remembers)
+            while prompt and not self._is_over(turn):
+                charge = self._budget.reserve(_LEAST_USD)
+                self._budget.settle(charge, 0)
+                exchange = Exchange(self._bench, self._tools, session, self._budget, charge)
+                stop_reason = exchange.attend(prompt)
+                if not stop_reason:
+                    raise AgentFailure(Fault.SILENT, "It was told to stop, and did not.")
+                prompt = None if self._is_over(turn) else self._follow_up(exchange, stop_reason)
+
+    @contextlib.contextmanager
+    def _session(self) -> Iterator[tuple[Session, bool]]:
+        bench, assignment = self._bench, self._bench.assignment
+        terms, environment = assignment.terms, assignment.environment
+        with contextlib.ExitStack() as held:
+            shell = assignment.shell or held.enter_context(
+                Shell(terms, assignment.copy, environment)
+            )
+            folder = Path(held.enter_context(tempfile.TemporaryDirectory(dir=shell.scratch)))
+            job, channel = launch(
+                self._preset,
+                shell,
+                terms,
+                environment,
+                log=self._transcript.path.with_suffix(".log"),
+                tools=folder,
+                changes_copy=may_change(bench),
+            )
+            session = held.enter_context(contextlib.closing(Session(self._preset, channel)))
+            held.callback(job.stop)
+            try:
+                yield session, self._open(session, folder / "tools")
+            except AgentFailure as failure:
+                ran = job.poll(5 * (failure.fault is Fault.EXITED))
+                end = ran.problem or f"Exit code {ran.exit_code}. {ran.sandbox_hint}" if ran else ""
+                said = "\n".join(filter(None, (str(failure) or job.output[-2000:].strip(), end)))
+                raise AgentFailure(failure.fault, bench.masker.mask(said.strip())) from None
+
+    def _open(self, session: Session, at: Path) -> bool:
+        tools = [ToolSpec(t.name, t.description, t.schema) for t in self._tools.values()]
+        copy, earlier = real(self._bench.assignment.copy.path), self._transcript.session
+        wait = Wait("job", f"starting {self._preset.title}", None, time.time() + START_SECONDS + 10)
+        with self._bench.desk.waiting(wait):
+            remembers = session.open(copy, earlier, tools, at, START_SECONDS)
+        if earlier and not remembers:
+            self._transcript.add(Joined(""))
+            self._bench.log(
+                f"{self._preset.title} cannot load its session, so it starts a new one."
+            )
+        return remembers
+
+    def _opening(self, remembers: bool) -> str:
+        transcript = self._transcript
+        *earlier, prompt = transcript.prompts
+        prompt = _RESUMING + prompt if transcript.turn.steps else prompt
+        if remembers:
+            return prompt
+        return render(
+            "installed.md",
+            instructions=instructions_for(self._bench, self._all_tools),
+            offered=self._tools,
+            changes=may_change(self._bench),
+            task="\n\n".join([*earlier, prompt]),
+        )
+
+    def _follow_up(self, exchange: Exchange, stop_reason: str) -> str | None:
+        """What to tell it next. None once its turn has ended."""
+        if exchange.notes:
+            return "\n".join([*exchange.notes, "Carry on with your task."])
+        reason = _STOP_REASONS.get(stop_reason)
+        text = "" if stop_reason == "cancelled" else exchange.reply
+        self._transcript.add(
+            record := after_plain_reply(self._bench, self._preset.title, text, reason)
+        )
+        return record.text if isinstance(record, Reminded) else None

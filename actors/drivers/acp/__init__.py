@@ -1,0 +1,1 @@
+"""Agents that the owner already has, reached over the Agent Client Protocol."""
