@@ -65,7 +65,8 @@ class TrackLife:
     def start(self) -> None:
         """A worker slot is free, and all that it waits for has landed."""
         track, terms = self.track, self.board.terms
-        unconfined = terms.confinement == "unavailable" and terms.mode != "plan"
+        runs_code = terms.mode != "plan" or terms.agent  # An installed agent may not ask first.
+        unconfined = terms.confinement == "unavailable" and runs_code
         if track.engine != "command" and unconfined and "sandbox" not in self.run.consents:
             self.park("sandbox", questions.no_sandbox(terms))
             return
