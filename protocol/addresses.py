@@ -3,7 +3,10 @@
 RUNNER = "runner"
 INBOX = "inbox"
 CHECKER = "checker"
-GUARD = "guard"
+
+
+def guard_of(run: str) -> str:
+    return f"guard/{run}"
 
 
 def train_of(run: str) -> str:

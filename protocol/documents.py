@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 def read_document(path: Path) -> dict[str, Any]:
     """Parse a TOML file, or a JSON one if it is named so or starts with a brace."""
+    text = ""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -39,10 +40,17 @@ def read_document(path: Path) -> dict[str, Any]:
     except RecursionError:
         raise UsageError(f"{path} is nested too deeply. Check that it is the right file.") from None
     except ValueError as error:
-        raise UsageError(f"{path} cannot be parsed: {error}. Correct it and try again.") from None
+        raise UsageError(f"{path} cannot be parsed: {error}.{_quoted(text, error)}") from None
     if not isinstance(document, dict):
         raise UsageError(f"{path} must hold one object, in braces. Correct it and try again.")
     return document
+
+
+def _quoted(text: str, error: ValueError) -> str:
+    """With escapes, since the cause is often a character that cannot be seen."""
+    number = re.search(r"line (\d+)", str(error))
+    lines = text.split("\n")[int(number[1]) - 1 :] if number else []
+    return f" Correct the line that starts {lines[0].strip()[:30]!a}." if lines else " Correct it."
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

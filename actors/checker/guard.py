@@ -1,4 +1,4 @@
-"""The guard's process: one per project, because the secret scanner is large and slow to load."""
+"""The guard's process: one for all of a run's tracks, since the secret scanner is large."""
 
 from functools import cached_property
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from duscode.actors.drivers.git import Git
 from duscode.actors.drivers.inspection import Inspector
 from duscode.protocol.addresses import RUNNER
+from duscode.protocol.environment import keys_in
 from duscode.protocol.messages import Inspect, Inspected
 from duscode.supervisor.actor import Actor
 
@@ -26,4 +27,4 @@ class Guard(Actor):
 
     @cached_property
     def _inspector(self) -> Inspector:
-        return Inspector(Path(self.places.user_cache))
+        return Inspector(Path(self.places.user_cache), keys_in(self.environment).values())

@@ -1,6 +1,6 @@
 """How the runner's children are supervised."""
 
-from duscode.protocol.addresses import GUARD, INBOX, RUNNER
+from duscode.protocol.addresses import INBOX, RUNNER, guard_of
 from duscode.protocol.children import ChildSpec
 from duscode.protocol.runs import Track
 from duscode.protocol.terms import Terms
@@ -12,7 +12,6 @@ _ACTORS = {
     "worker": "duscode.actors.worker.actor:Worker",
     "reviewer": "duscode.actors.reviewer.actor:Reviewer",
 }
-GUARD_SPEC = ChildSpec(GUARD, "duscode.actors.checker.guard:Guard", set_aside=True, parent=INBOX)
 
 
 def job_name(run: str, track: Track) -> str:
@@ -40,6 +39,11 @@ def job_spec(run: str, track: Track, terms: Terms) -> ChildSpec:
         quiet_seconds=terms.settings.stall.quiet_seconds,
         stall_seconds=terms.settings.stall.restart_seconds,
     )
+
+
+def guard_spec(run: str) -> ChildSpec:
+    actor = "duscode.actors.checker.guard:Guard"
+    return ChildSpec(guard_of(run), actor, set_aside=True, parent=INBOX, scope=run)
 
 
 def train_spec(name: str, scope: str) -> ChildSpec:

@@ -2,11 +2,11 @@
 
 from duscode.actors.runner import answers, questions
 from duscode.actors.runner.board import Board
-from duscode.actors.runner.children import GUARD_SPEC, job_name, train_spec
+from duscode.actors.runner.children import guard_spec, job_name, train_spec
 from duscode.actors.runner.pacing import RoomFor, advance
 from duscode.actors.runner.track_life import TrackLife
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import CHECKER, INBOX, RUNNER, train_of
+from duscode.protocol.addresses import CHECKER, INBOX, RUNNER, guard_of, train_of
 from duscode.protocol.cards import OPEN_CARDS, Answer, OpenCard, card_id
 from duscode.protocol.checks import CheckResult, Suite
 from duscode.protocol.children import ActorFailed, Remove, Revive, Revoke, Spawn, run_and_track
@@ -42,7 +42,7 @@ class RunLife:
         if run.branch:
             turn.tell(self._train, m.OpenSession(run.id, run.branch, run.base))
             self._check_base()
-            turn.order(Spawn(GUARD_SPEC))
+            turn.order(Spawn(guard_spec(run.id)))
 
     def handle(self, message: object) -> None:
         match message:
@@ -222,6 +222,7 @@ class RunLife:
         self.turn.save(UNFINISHED + run.id, None)
         self.turn.tell(INBOX, m.WithdrawAll(run.id, RUNNER))
         self.turn.order(Remove(self._train))
+        self.turn.order(Remove(guard_of(run.id)))
         self.turn.order(Revoke(run.id))
         merged = sum(track.phase == "merged" for track in tracks)
         landed = f": {merged} of {counted(len(tracks), 'track')} landed" if tracks else ""

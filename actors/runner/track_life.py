@@ -16,7 +16,7 @@ from duscode.actors.runner import questions, setbacks
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import job_name, job_spec
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import CHECKER, GUARD, INBOX, RUNNER, train_of
+from duscode.protocol.addresses import CHECKER, INBOX, RUNNER, guard_of, train_of
 from duscode.protocol.cards import Question, card_id
 from duscode.protocol.checks import CheckOutcome, Evidence, Refusal
 from duscode.protocol.children import Remove, Spawn
@@ -262,7 +262,7 @@ class TrackLife:
         if track.current.findings is None:
             checks = self.board.terms.recipe.checks
             inspect = m.Inspect(run, track.name, track.ticket, base.commit, change.commit, checks)
-            self.turn.tell(GUARD, inspect)
+            self.turn.tell(guard_of(run), inspect)
         if track.current.verdict is None:
             check = m.Check(run, track.name, track.ticket, run, RUNNER, suite, change, base)
             self.turn.tell(CHECKER, check)

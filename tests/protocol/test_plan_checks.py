@@ -123,6 +123,7 @@ def test_a_plan_as_people_save_it_reads_the_same(tmp_path, saved):
         (TOML.replace('files = ["src', 'Files = ["src').encode(), "Did you mean `files`"),
         (TOML.replace('["src/a/**"]', '"src"').encode(), "`tracks[0].files`"),
         (b"title = ", "cannot be parsed"),
+        ('\ntitle =\xa0"a"'.encode(), r"the line that starts 'title =\xa0"),
         (b'{"title": "a", "title": "b"}', "given twice"),
         (b'{"tracks": [{"name": "a", "files": ["a"], "builds": "\\ud800"}]}', "not valid Unicode"),
         (b'{"a":' * 100_000, "nested too deeply"),

@@ -66,6 +66,13 @@ def test_a_secret_never_lands_without_a_yes_and_stays_out_of_the_history(story):
     assert stored_anywhere(story, secret) == []
 
 
+def test_a_key_of_the_owners_is_found_whatever_it_looks_like(story):
+    key = f"plain-{noise(12).lower()}"
+    story.run(writing(story, "a", "a.txt", f"{key}\n"), env={"SHOP_API_KEY": key}, expect=3)
+
+    assert statuses(story.answer("secret", "allow")) == {"a": "merged"}
+
+
 def test_keys_reach_no_command_log_event_or_model(story):
     key, token = noise(30, 5), github_token()
     (story.shared / "leak").write_text(f"{key} {token}\n")

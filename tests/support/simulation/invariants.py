@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from duscode.protocol.addresses import CHECKER, GUARD, INBOX, RUNNER, finishing_scope
+from duscode.protocol.addresses import CHECKER, INBOX, RUNNER, finishing_scope
 from duscode.protocol.report import only_cards_remain, open_cards, read_report
 from duscode.protocol.runs import SESSION, Track, track_key
 from tests.support.simulation.kernel import decoder
@@ -147,7 +147,7 @@ class Watch:
     def at_the_end(self):
         kernel, run = self._world.kernel, self._world.run()
         require(run.ended, "every run ends")
-        left = kernel.children.keys() - {RUNNER, INBOX, CHECKER, GUARD}
+        left = kernel.children.keys() - {RUNNER, INBOX, CHECKER}
         require(not left and not kernel.oldest_mail(), "no child is left after the end")
         require(not kernel.lent - {finishing_scope(RUN)}, "no environment is kept after the end")
         require(not kernel.raw_under("merge_train/"), "no train is left after the end")
