@@ -66,7 +66,11 @@ def report_page(report: Report) -> Iterator[Line]:
     if report.known_failures:
         yield [(f"Already failing on the base: {listed(report.known_failures, 20)}", "yellow")]
     if report.reply:
-        yield from ([], ["Dus changed nothing, and says:"], [report.reply])
+        yield from (
+            [],
+            ["Dus says:" if report.tracks else "Dus changed nothing, and says:"],
+            [report.reply],
+        )
     if report.plan:
         yield from ([], *plan_page(report.plan))
     merged = [track for track in report.tracks if track.status == "merged"]

@@ -5,7 +5,7 @@ from msgspec import Struct
 from duscode.protocol.cards import Answer, Question
 from duscode.protocol.checks import CheckResult, Refusal, Revision, Suite, Verdict, Waiver
 from duscode.protocol.findings import GuardFinding, Review
-from duscode.protocol.plan import Plan
+from duscode.protocol.plan import Plan, TrackPlan
 from duscode.protocol.runs import CopyName, Landing, Run, Setback, Snapshot, Track
 from duscode.protocol.scorecard import Scorecard
 from duscode.protocol.terms import Terms
@@ -86,6 +86,18 @@ class Worked(OfTrack, frozen=True):
     report: str = ""
     shortfall: str = ""
     plan: Plan | None = None
+    notes_read: int = 0
+
+
+class SpawnWorker(OfRun, frozen=True):
+    plan: TrackPlan
+    frontier: bool = False
+
+
+class MessageWorker(OfRun, frozen=True):
+    track: str
+    key: str
+    text: str
 
 
 class Reviewed(OfTrack, frozen=True):
@@ -179,6 +191,8 @@ class Entry(Struct, frozen=True):
     commit: str
     message: str
     allowed: tuple[GuardFinding, ...] = ()
+    as_it_is: bool = False
+    """The owner said yes to this change, so nothing is joined, and the target must be clean."""
 
 
 class OpenSession(OfRun, frozen=True):
@@ -205,6 +219,7 @@ class Retire(OfRun, frozen=True):
     scorecard: Scorecard | None
     copy: CopyName | None
     saved_tree: str = ""
+    keep_branch: bool = False
 
 
 class CloseSession(OfRun, frozen=True):

@@ -74,7 +74,7 @@ def _field_problems(plan: Plan) -> Iterator[str]:
         label = f"Track `{track.name}`"
         if not _NAME.fullmatch(track.name):
             yield f"{label} needs a name of up to 60 letters, digits, hyphens and underscores."
-        if track.name.casefold() == "dus" or track.name.casefold().startswith("dus-fix-base"):
+        if track.name.casefold().partition("-")[0] == "dus":
             yield f"{label} has a name that Dus keeps for its own work. Choose another."
         if not track.builds.strip():
             yield f"{label} has an empty `builds`. Say what it builds."

@@ -218,6 +218,8 @@ class _Rows:
             return track.hold.reason
         if card := self._cards.get(track.asking or ""):
             return card.question
+        if track.awaits_reports:
+            return "waits for its workers' reports"
         if track.phase == "waiting":
             left = [name for name in track.plan.waits_for if self._tracks[name].phase != "merged"]
             turn = "its turn, one at a time" if track.plan.one_at_a_time else "a free worker"
@@ -250,7 +252,7 @@ def _why_not_verified(track: Track) -> str | None:
 
 
 def _keeps_its_place(track: Track) -> bool:
-    return not track.is_over and track.phase != "parked" and not track.asking
+    return not (track.is_over or track.phase == "parked" or track.asking or track.ad_hoc)
 
 
 def _slot_last(why: str) -> bool:

@@ -21,7 +21,9 @@ Phase = Literal[
 SetbackKind = Literal[
     "shortfall", "scope", "markers", "checks", "flaky", "guard", "review", "conflict"
 ]
-HoldKind = Literal["setback", "guard", "base", "service", "install", "sandbox", "setup", "hitch"]
+HoldKind = Literal[
+    "setback", "guard", "base", "service", "install", "sandbox", "setup", "hitch", "merge"
+]
 
 
 def run_key(run: str) -> str:
@@ -133,6 +135,18 @@ class Track(Struct, omit_defaults=True):
     guidance: str = ""
     mends_base: bool = False
     """Its purpose is the checks that fail on the base, so those count as its own."""
+    ad_hoc: bool = False
+    """Dus started it outside any plan. It holds no place, and lands only on the owner's yes."""
+    frontier: bool = False
+    owes_report: bool = False
+    awaits_reports: bool = False
+    notes: list[str] = []
+    """Messages and reports that its agent has not read."""
+    note_keys: list[str] = []
+    news: tuple[str, ...] = ()
+    """The notes that its coming turn starts with."""
+    turns: int = 0
+    """How many turns it was given for notes alone."""
     base: Revision | None = None
     snapshot: Snapshot | None = None
     current: Round = field(default_factory=Round)

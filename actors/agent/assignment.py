@@ -13,6 +13,7 @@ from duscode.protocol.plan import Plan, TrackPlan
 from duscode.protocol.terms import Terms
 
 if TYPE_CHECKING:
+    from duscode.actors.agent.team import Team
     from duscode.actors.drivers.shell import Shell
 
 
@@ -36,6 +37,7 @@ class Assignment:
     turn: str
     """Names this turn. A turn that the transcript knows is resumed; a new one adds `prompt`."""
     prompt: str
+    team: "Team | None" = None
 
 
 class Replied(Struct, frozen=True, tag="replied"):

@@ -10,6 +10,8 @@ from duscode.protocol.wording import check_line
 def for_round(job: Job, terms: Terms) -> str:
     """An agent remembers its brief. A command, or an agent that takes over, needs it again."""
     track = job.track
+    if track.news:
+        return "\n\n".join(track.news)
     remembers = track.round and not track.plan.command
     opening = job.goal if track.engine == "lead" else _brief(job, terms)
     fix = render("fix.md", track=track, setback=track.setback) if track.setback else ""

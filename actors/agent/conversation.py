@@ -15,7 +15,7 @@ from duscode.actors.agent.tokens import tokens_in, tokens_in_conversation
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.catalogue import tools_for
 from duscode.actors.agent.tools.dispatch import run_open_calls
-from duscode.actors.agent.transcript import Answered, Began, Ended
+from duscode.actors.agent.transcript import Answered, Began, Ended, Told
 from duscode.actors.drivers.models.client import Request
 
 OUTPUT_LIMITS = (8192, 16_384, 32_000)
@@ -44,6 +44,7 @@ class Conversation:
     def take_turn(self, turn: str, prompt: str) -> Ending:
         """Raises `Stopped` if the owner stops it on a card."""
         transcript = self._transcript
+        team = self._bench.assignment.team if self._bench.role != "helper" else None
         if turn not in transcript.endings and transcript.turn.name != turn:
             transcript.add(Began(turn, self._bench.masker.mask(prompt)))
         while turn not in transcript.endings:
@@ -54,8 +55,12 @@ class Conversation:
                 transcript.add(after_plain_reply(self._bench, self._model, text, why))
             elif reason := limit_reached(transcript.turn, self._bench):
                 transcript.add(Ended(GaveUp(reason)))
+            elif team and (notes := team.notes_after(transcript.turn.notes_read)):
+                transcript.add(Told(tuple(notes)))
             else:
                 self._think()
+        if team:
+            team.notes_read = transcript.turn.notes_read
         return transcript.endings[turn]
 
     def _think(self) -> None:

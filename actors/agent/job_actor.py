@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 from duscode.actors.agent.assignment import Assignment, Ending
+from duscode.actors.agent.team import Team
 from duscode.actors.drivers.copy import Copy
 from duscode.actors.drivers.shell import Shell
 from duscode.actors.drivers.track_log import TrackLog
@@ -50,6 +51,10 @@ class JobActor(Actor):
         return TrackLog(self.places, self.job.run, self.job.track.name)
 
     @cached_property
+    def team(self) -> Team:
+        return Team(self, self.job.run, self.job.track.name)
+
+    @cached_property
     def masker(self) -> Masker:
         named = [p.key_env for p in self.terms.settings.providers.values() if p.key_env]
         return Masker(keys_in(self.environment, named).values())
@@ -80,8 +85,9 @@ class JobActor(Actor):
             self.environment,
             model,
             folder / f"{conversation}.jsonl",
-            f"round-{job.track.round}",
+            f"round-{job.track.round}.{job.track.turns}",
             self.masker.mask(prompt),
+            None if role == "reviewer" else self.team,
         )
         return run_agent(assignment, self)
 

@@ -45,7 +45,7 @@ class RoundActor(JobActor):
             return run_command(self, files, shell, brief, lambda: self._prepare(files, shell))
         if not models:
             raise CopyError(NO_MODEL)
-        strong = track.engine == "lead" or track.owners_round is not None
+        strong = track.engine == "lead" or track.frontier or track.owners_round is not None
         model = models.frontier if strong else models.standard
         tier = f"{'frontier' if strong else 'standard'} tier, {model}"
         self._announce(self.terms.agent or tier, files)
@@ -55,9 +55,11 @@ class RoundActor(JobActor):
 
     def _announce(self, engine: str, files: RoundFiles) -> None:
         track = self.job.track
-        if track.setback and not self.attempt:
+        if self.attempt or track.news:
+            return
+        if track.setback:
             self.log(track.setback.detail)
-        if not track.round and not self.attempt:
+        else:
             self.notice("started", f"{track.name} started on {files.name.branch} ({engine})")
 
     def _prepare(self, files: RoundFiles, shell: Shell) -> None:
@@ -114,4 +116,4 @@ class RoundActor(JobActor):
         elif unsaved:
             shortfall = f"it changed a submodule or made a nested repository: {listed(unsaved)}"
         planned = ending.plan if isinstance(ending, Planned) else None
-        return m.Worked(*self.ticket, snapshot, report, shortfall, planned)
+        return m.Worked(*self.ticket, snapshot, report, shortfall, planned, self.team.notes_read)

@@ -71,6 +71,12 @@ class Reminded(Line, frozen=True):
     text: str
 
 
+class Told(Line, frozen=True):
+    """Notes from the rest of the run, read between two steps."""
+
+    notes: tuple[str, ...]
+
+
 class Compacted(Line, frozen=True):
     """From here on, this text stands for all that came before."""
 
@@ -108,9 +114,8 @@ class Ended(Line, frozen=True):
 
 
 _OfInstalled = Joined | Requested | Decided | Reported
-Record = (
-    Opened | Began | Answered | Started | Returned | Reminded | Compacted | Ended | _OfInstalled
-)
+_OfBuiltIn = Answered | Told | Compacted
+Record = Opened | Began | Started | Returned | Reminded | Ended | _OfBuiltIn | _OfInstalled
 _DECODER: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
 
 
@@ -125,6 +130,7 @@ class Turn:
     failures: Counter[str] = field(default_factory=Counter)
     """How often each call has failed since something was last changed."""
     failures_in_a_row: int = 0
+    notes_read: int = 0
 
 
 class Transcript:
@@ -195,6 +201,9 @@ class Transcript:
             case Reminded(text):
                 self.turn.reminders += 1
                 self._tell(UserPromptPart(text))
+            case Told(notes):
+                self.turn.notes_read += len(notes)
+                self._tell(UserPromptPart("\n\n".join(notes)))
             case Compacted(text, paid):
                 self.messages = []
                 self._tell(UserPromptPart(text))

@@ -40,7 +40,13 @@ def default_branch(git: Git, chosen: str | None = None) -> str | None:
 
 
 def land(
-    places: Places, branch: str, parent: str, commit: str, evidence: Evidence
+    places: Places,
+    branch: str,
+    parent: str,
+    commit: str,
+    evidence: Evidence,
+    *,
+    only_if_clean: bool = False,
 ) -> Moved | InTheWay | None:
     """Move the branch from `parent` to `commit`. None once it holds that commit.
 
@@ -55,6 +61,8 @@ def land(
     if in_use := _rewriting(places, ref):
         return InTheWay(f"{branch} is being rebased ({in_use}). Finish that first")
     if checkout := _checkout_of(places, ref):
+        if only_if_clean and (edited := checkout.paths("diff", "-z", "--name-only", "HEAD", "--")):
+            return _changes_in(checkout, edited)
         return _fast_forward(checkout, parent, commit)
     moved = git.run("update-ref", "-m", "duscode: land", ref, commit, parent, allow=(0, 128))
     return _why_not(git, ref, parent, moved.error) if moved.code else None
@@ -99,12 +107,17 @@ def _fast_forward(checkout: Git, parent: str, commit: str) -> Moved | InTheWay |
     wanted = set(checkout.changed_paths(parent, commit))
     edited = checkout.paths("diff", "-z", "--name-only", "--no-renames", "HEAD", "--")
     unknown = [path for path in checkout.paths("ls-files", "-z", "--others") if path in wanted]
-    if names := [shown(path) for path in sorted(wanted.intersection(edited).union(unknown))]:
-        return InTheWay(
-            f"your changes in {checkout.work_tree} are in the way: {listed(names, 20)}. "
-            "Commit them or move them aside"
-        )
+    if paths := sorted(wanted.intersection(edited).union(unknown)):
+        return _changes_in(checkout, paths)
     return InTheWay(f"git cannot update {checkout.work_tree}: {merged.error}")
+
+
+def _changes_in(checkout: Git, paths: list[str]) -> InTheWay:
+    names = listed([shown(path) for path in paths], 20)
+    return InTheWay(
+        f"your changes in {checkout.work_tree} are in the way: {names}. "
+        "Commit them or move them aside"
+    )
 
 
 def _why_not(git: Git, ref: str, parent: str, words: str) -> Moved | InTheWay:

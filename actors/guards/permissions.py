@@ -8,7 +8,7 @@ from duscode.actors.guards.masking import has_mask
 from duscode.protocol.cards import Answer, Choice, Question
 from duscode.protocol.settings import Mode
 
-Effect = Literal["reads", "decides", "edits", "runs"]
+Effect = Literal["reads", "decides", "hires", "edits", "runs"]
 
 _ALLOW = Choice("allow", "Allow it once")
 _DENY = Choice("deny", "Deny it, and say what to do instead")

@@ -38,7 +38,10 @@ class GitGround:
         self._actor.show(f"merging {entry.track}")
         merged, renamed = self._merge(parent, entry)
         tree, conflicts = merged.tree, list(merged.conflicts)
-        if merged.lockfiles and not conflicts:
+        if entry.as_it_is:
+            both = (*merged.joined, *merged.lockfiles)
+            conflicts += [Conflict(path, "both sides added to it") for path in both]
+        elif merged.lockfiles and not conflicts:
             tree, conflicts = self._relock(lineup, parent, tree, merged.lockfiles)
         elif conflicts:
             reason = "both sides changed it; rebuild it with its tool"
@@ -62,7 +65,8 @@ class GitGround:
     ) -> branches.Moved | branches.InTheWay | None:
         assert candidate.revision
         parent, commit = candidate.parent.commit, candidate.revision.commit
-        return branches.land(self._terms.places, lineup.target, parent, commit, evidence)
+        places, clean = self._terms.places, candidate.entry.as_it_is
+        return branches.land(places, lineup.target, parent, commit, evidence, only_if_clean=clean)
 
     def _merge(self, parent: Revision, entry: Entry) -> tuple[Merge, tuple[str, ...]]:
         """Two migrations that happen to have one name are two files, and no conflict."""

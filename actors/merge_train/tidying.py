@@ -28,7 +28,7 @@ def retire_worker(terms: Terms, retire: Retire) -> bool:
         committed = copy.git.resolve(f"refs/heads/{claim.name.branch}^{{tree}}")
         if committed != retire.saved_tree or files.differ(terms.places, copy, retire.saved_tree):
             return False
-    worktrees.release(claim, keep_branch=False)
+    worktrees.release(claim, keep_branch=retire.keep_branch)
     return True
 
 

@@ -20,7 +20,7 @@ class Reviewer(JobActor):
         if not models:
             return m.Unable(*self.ticket, NO_MODEL)
         prompt = briefs.for_review(self.job, self._diff(track.snapshot))
-        conversation = f"review-{track.round}-{track.reviews_tried}"
+        conversation = f"review-{track.round}.{track.turns}-{track.reviews_tried}"
         with clean_copy(self.places, track.snapshot.change.commit) as copy:
             ending = self.converse("reviewer", models.reviewer, conversation, prompt, copy, None)
         match ending:

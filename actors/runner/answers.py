@@ -66,7 +66,7 @@ def _to_a_track(life: TrackLife, answer: Answer) -> None:
         case "setback", "merge":
             assert track.setback
             life.run.waivers += waivers_for(hold.failures, answer.card, track.name)
-            track.current.overruled.append(track.setback.kind)
+            track.current.overruled += [track.setback.kind, "merge"]
             life.carry_on()
         case "guard", "allow":
             track.current.allowed += life.unallowed_findings()
@@ -77,8 +77,10 @@ def _to_a_track(life: TrackLife, answer: Answer) -> None:
             _send_back(life, Setback("guard", summary, detail), answer)
         case "install", "deny":
             _send_back(life, Setback("guard", install_card.REFUSED), answer)
-        case "install", _:
-            track.current.overruled.append("install")
+        case "merge", "not_now":
+            life.drop("you chose not to merge it now.")
+        case "install" | "merge", _:
+            track.current.overruled.append(hold.kind)
             life.carry_on()
         case "hitch", "skip":
             track.current.overruled.append("review")

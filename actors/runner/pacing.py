@@ -81,4 +81,5 @@ def _entry(track: Track) -> m.Entry:
     subject = f"Merge {plan.name}: {one_line(plan.title or plan.builds, 60)}"
     message = f"{subject}\n\n{plan.builds.strip()[:2000]}\n"
     allowed = tuple(track.current.allowed)
-    return m.Entry(track.name, track.ticket, track.snapshot.change.commit, message, allowed)
+    commit = track.snapshot.change.commit
+    return m.Entry(track.name, track.ticket, commit, message, allowed, track.ad_hoc)

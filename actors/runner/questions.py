@@ -7,7 +7,7 @@ from duscode.protocol.checks import CheckOutcome
 from duscode.protocol.findings import GuardFinding
 from duscode.protocol.runs import Setback, Track
 from duscode.protocol.terms import Terms
-from duscode.protocol.wording import failure_detail, failure_summary, listed
+from duscode.protocol.wording import check_line, failure_detail, failure_summary, listed
 
 STOP = Choice("stop", "Stop the run and keep its work; `dus continue` asks again")
 DROP = Choice("drop", "Drop it; its branch and files are kept")
@@ -27,6 +27,21 @@ def track_failed(track: Track, setback: Setback, reason: str, terms: Terms) -> Q
         choices.insert(1, Choice("merge", f"Merge it anyway{unverified}"))
     question = f"{track.name} needs you: {reason}"
     return Question(_key(track), "track_failed", question, tuple(choices), setback.detail)
+
+
+def merge_worker(track: Track, branch: str) -> Question:
+    assert track.snapshot
+    verdict, review = track.current.verdict, track.current.review
+    lines = [track.plan.builds, *map(check_line, verdict.result.outcomes if verdict else ())]
+    lines += [f"{f.severity}: {f.message}" for f in review.findings] if review else ["not reviewed"]
+    return Question(
+        _key(track),
+        "merge",
+        f"Merge {track.name} ({track.snapshot.change.commit[:8]}), a worker outside any plan, into "
+        f"{branch}? `dus diff {track.name}` shows its change.",
+        (Choice("merge", "Merge it"), Choice("not_now", "Not now; its branch and files are kept")),
+        "\n".join(lines),
+    )
 
 
 def finding_lines(findings: Sequence[GuardFinding]) -> str:

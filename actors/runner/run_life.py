@@ -1,6 +1,6 @@
 """A run's life: start, stop, continue and end, and each message's way to its track."""
 
-from duscode.actors.runner import answers, questions
+from duscode.actors.runner import ad_hoc, answers, questions
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import guard_spec, job_name, train_spec
 from duscode.actors.runner.pacing import RoomFor, advance
@@ -59,6 +59,10 @@ class RunLife:
                 TrackLife(self.board, track).asks(message.card)
             case m.Asking() if message.card:  # The job was over before its card opened.
                 self.turn.tell(INBOX, m.Withdraw(message.card, message.job))
+            case m.SpawnWorker():
+                ad_hoc.spawn(self.board, message)
+            case m.MessageWorker():
+                ad_hoc.message(self.board, message)
             case ActorFailed():
                 self._child_failed(message)
             case m.Answered():
@@ -96,8 +100,11 @@ class RunLife:
         life = TrackLife(self.board, track)
         if isinstance(message, m.Halted):
             self._stop(message.reason)
-        if not (isinstance(message, m.Worked) and self._needs_no_track(life, message)):
-            life.handle(message)
+        if isinstance(message, m.Worked) and (
+            ad_hoc.turn_ended(life, message) or self._needs_no_track(life, message)
+        ):
+            return
+        life.handle(message)
 
     def _needs_no_track(self, life: TrackLife, worked: m.Worked) -> bool:
         """Dus planned, or only answered. If so, its own track makes way."""
@@ -154,6 +161,7 @@ class RunLife:
             suite = self.board.suite()
             answers.apply(self.board, tracks, answer)
             self._check_base(suite)
+            ad_hoc.report_dropped(self.board)
         elif answer.card == self.run.train_card:
             self._revive_train()
 

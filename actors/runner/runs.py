@@ -12,9 +12,10 @@ from duscode.protocol.turn import Turn
 
 FromClients = m.Start | m.Stop | m.Resume | m.Amend | m.Finish
 FromJobs = m.Worked | m.Reviewed | m.Unable | m.Halted | m.Spent | m.Inspected | m.Checked
+FromLead = m.SpawnWorker | m.MessageWorker
 FromTrains = m.SessionOpened | m.SessionClosed | m.Landed | m.SentBack
 FromOthers = m.Answered | m.Asking | m.DeadlineReached | m.LookAgain | ActorFailed
-ToRunner = FromClients | FromJobs | FromTrains | FromOthers
+ToRunner = FromClients | FromJobs | FromLead | FromTrains | FromOthers
 
 
 class Runs:

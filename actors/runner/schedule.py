@@ -32,18 +32,21 @@ def schedule(tracks: Mapping[str, Track]) -> Schedule:
     at_the_front = True
     for track in left:
         plan, phase = track.plan, track.phase
-        if phase == "working":
+        if phase == "working" and track.engine != "lead":
             result.working += 1
         awaited = _awaited(track, tracks, alone) if plan.waits_for or plan.one_at_a_time else None
         if awaited and (dropped := [other.name for other in awaited if other.phase == "dropped"]):
             result.orphaned.append((track, dropped[0]))
-        if phase == "parked" or track.asking or (awaited and _held(track, awaited, out_of_order)):
+        needs_owner = phase == "parked" or track.asking
+        if needs_owner or track.awaits_reports or (awaited and _held(track, awaited, out_of_order)):
             out_of_order.add(plan.name)
             continue
         if plan.one_at_a_time:
             alone = alone or track
         if phase == "waiting" and not awaited:
             result.startable.append(track)
+        if track.ad_hoc and phase != "ready":
+            continue
         at_the_front = at_the_front and phase == "ready"
         if at_the_front:
             result.lineup.append(track)

@@ -116,6 +116,8 @@ class TrackLife:
             self.begin("reviewing")
         elif setback := setbacks.in_review(track):
             self.set_back(setback)
+        elif track.ad_hoc and "merge" not in current.overruled:
+            self.park("merge", questions.merge_worker(track, self.run.branch or ""))
         else:
             self.begin("ready")
             self._emit("track.ready", "is ready to land")
@@ -135,6 +137,8 @@ class TrackLife:
         self.begin("checking")
         if sent.refusal:
             self._refused(sent.refusal, sent.setback)
+        elif sent.setback and self.track.ad_hoc:
+            self.give_up(sent.setback, "Nothing was merged.")
         elif sent.setback:
             self.set_back(sent.setback)
         else:
@@ -303,9 +307,8 @@ class TrackLife:
         copy = track.snapshot.copy if track.snapshot and phase == "merged" else None
         tree = track.snapshot.change.tree if track.snapshot else ""
         scorecard = Scorecard.of(track, self.turn.now)
-        self.turn.tell(
-            train_of(self.run.id), m.Retire(self.run.id, track.name, scorecard, copy, tree)
-        )
+        retire = m.Retire(self.run.id, track.name, scorecard, copy, tree, track.ad_hoc)
+        self.turn.tell(train_of(self.run.id), retire)
 
     def _emit(self, topic: str, what: str) -> None:
         self.board.emit(topic, f"{self.track.name} {what}", self.track)

@@ -56,7 +56,7 @@ BREAKAGES = [
     (pacing, "schedule", forget_who_works, "within their slots"),
     (pacing, "schedule", ignore_one_at_a_time, "never work at once"),
     (TrainLife, "_ask", land_unasked, "only the approved commit"),
-    (TrackLife, "unallowed_findings", lambda self: [], "unallowed finding"),
+    (TrackLife, "unallowed_findings", lambda self: [], "unallowed finding|loops for ever"),
     (TrackLife, "give_up", lambda self, setback, why: self.next_round(setback), "rounds stay"),
     (TrackLife, "park", park_with_no_card, "has a card|has an open card"),
     (Cards, "_withdraw", lambda self, withdraw: None, "no card is left open"),

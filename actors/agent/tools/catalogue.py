@@ -6,6 +6,7 @@ from duscode.actors.agent.tools.decisions import DELEGATE, GIVE_UP, PROPOSE_PLAN
 from duscode.actors.agent.tools.editing import EDIT_FILE, WRITE_FILE
 from duscode.actors.agent.tools.reading import LIST_FILES, READ_FILE, SEARCH
 from duscode.actors.agent.tools.tool import Tool
+from duscode.actors.agent.tools.workers import MESSAGE_WORKER, SPAWN_WORKER
 from duscode.actors.guards.permissions import is_offered
 from duscode.protocol.terms import Terms
 
@@ -14,7 +15,7 @@ EVERY_AGENT_HAS = (*_READING, WRITE_FILE, EDIT_FILE, RUN_COMMAND, CHECK_JOB)
 """An installed agent uses its own for these, and gets all others over MCP."""
 _WORKING = (*EVERY_AGENT_HAS, GIVE_UP)
 TOOLS: dict[Role, tuple[Tool, ...]] = {
-    "lead": (*_WORKING, DELEGATE, PROPOSE_PLAN),
+    "lead": (*_WORKING, DELEGATE, PROPOSE_PLAN, SPAWN_WORKER, MESSAGE_WORKER),
     "worker": _WORKING,
     "reviewer": (*_READING, SUBMIT_REVIEW),
     "helper": _READING,

@@ -4,7 +4,7 @@ from collections import Counter
 
 from duscode.protocol.addresses import CHECKER, INBOX, RUNNER, finishing_scope
 from duscode.protocol.report import only_cards_remain, open_cards, read_report
-from duscode.protocol.runs import SESSION, Track, track_key
+from duscode.protocol.runs import LEAD_TRACK, SESSION, Track, track_key
 from tests.support.simulation.kernel import decoder
 from tests.support.simulation.parts import faults, guard_findings, skipped_tests
 from tests.support.simulation.repository import pieces
@@ -44,7 +44,7 @@ class Watch:
                 self._tracks.pop(name, None)
         if changed:
             most = self._world.scenario.terms.settings.workers.max_concurrent
-            require(len(self._working) <= most, "workers stay within their slots")
+            require(len(self._working - {LEAD_TRACK}) <= most, "workers stay within their slots")
             alone = sum(self._tracks[name].plan.one_at_a_time for name in self._working)
             require(alone <= 1, "one-at-a-time tracks never work at once")
         if commit.orders:
@@ -102,6 +102,8 @@ class Watch:
         found = guard_findings(before, after)
         found += skipped_tests(before, after) if lineup.suite.checks else []
         self._require_allowed(found, "nothing lands with an unallowed finding")
+        if self._tracks[name].ad_hoc:
+            require(self._chosen(("merge",), name), "an ad-hoc worker lands only on a yes")
         self._require_in_order(self._tracks[name])
         self.landed[name] = candidate
 
@@ -111,7 +113,9 @@ class Watch:
 
     def _require_in_order(self, track):
         """Only the owner's part in a track lets others pass it, or pass those that it holds up."""
-        excused = {t.name for t in self._tracks.values() if t.mends_base} | self._needed_owner
+        excused = {
+            t.name for t in self._tracks.values() if t.mends_base or t.ad_hoc
+        } | self._needed_owner
         while held := {t.name for t in self._tracks.values() if self._held(t, excused)} - excused:
             excused |= held
         passed = {t.name for t in self._tracks.values() if t.place < track.place}

@@ -13,6 +13,7 @@ from duscode.protocol.addresses import CHECKER, INBOX, RUNNER
 from duscode.protocol.cards import Choice, Question, card_id
 from duscode.protocol.checks import CheckOutcome, CheckResult
 from duscode.protocol.findings import Finding, GuardFinding, Review
+from duscode.protocol.plan import TrackPlan
 from duscode.protocol.runs import CopyName, Snapshot
 from tests.support.simulation.kernel import Part
 from tests.support.simulation.repository import Piece, pieces, tree_of
@@ -172,6 +173,8 @@ class Worker(Job):
         trait = scenario.trait(track.name, track.round)
         if lead in ("plans", "answers"):
             trait = "nothing"
+        if lead and track.turns < 3:
+            self._lead_its_workers()
         own = Piece(track.name, str(track.round), trait)
         tree = start if trait == "nothing" else tree_of(pieces(base.tree) | {own})
         traits = {piece.trait for piece in pieces(tree) if piece.track == track.name}
@@ -184,7 +187,15 @@ class Worker(Job):
             manifests=("manifest",) * ("manifest" in traits),
         )
         plan = scenario.plan if lead == "plans" else None
-        return m.Worked(*self.ticket, snapshot, "Done.", "it gave up" * (trait == "short"), plan)
+        shortfall, read = "it gave up" * (trait == "short"), self.world.random.randint(0, 1)
+        return m.Worked(*self.ticket, snapshot, "Done.", shortfall, plan, read)
+
+    def _lead_its_workers(self):
+        for name in ("dus-one", "dus-two"):
+            if self.world.mishap("ad_hoc"):
+                self.turn.tell(RUNNER, m.SpawnWorker(self.job.run, TrackPlan(name, name, ("**",))))
+            if self.world.mishap("ad_hoc"):
+                self.turn.tell(RUNNER, m.MessageWorker(self.job.run, name, self.name, "Go on"))
 
 
 class Reviewer(Job):

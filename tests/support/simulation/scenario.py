@@ -28,6 +28,7 @@ MISHAPS = {
     "approval": 0.3,
     "budget": 0.2,
     "meddling": 0.04,
+    "ad_hoc": 0.5,
 }
 """The chance of each, wherever it can happen, in a scenario that has it."""
 _HARMLESS = ("crash", "crash_of_all", "repeat", "busy")

@@ -1,0 +1,83 @@
+"""The tools with which Dus starts and steers workers outside any plan."""
+
+from typing import Annotated, Literal
+
+from msgspec import structs
+
+from duscode.actors.agent.team import Team
+from duscode.actors.agent.tools.bench import Bench
+from duscode.actors.agent.tools.tool import Arguments, Tool, ToolError, about
+from duscode.protocol.places import slug
+from duscode.protocol.plan import Plan, TrackPlan
+from duscode.protocol.plan_checks import problems_in
+
+MOST_WORKERS = 20
+
+
+class SpawnWorker(Arguments, frozen=True):
+    task: Annotated[str, about("The whole task. It sees nothing else of yours.", min_length=1)]
+    name: Annotated[str, about("Short, such as `flaky-test`.")] = ""
+    files: Annotated[tuple[str, ...], about("All that it may change. By default, any.")] = ()
+    tier: Literal["standard", "frontier"] = "standard"
+    reason: Annotated[str, about("Why it needs the frontier tier, which costs more.")] = ""
+
+
+class MessageWorker(Arguments, frozen=True):
+    name: str
+    message: Annotated[str, about("In plain words.", min_length=1)]
+
+
+def spawn_worker(bench: Bench, given: SpawnWorker) -> str:
+    team, frontier = _team(bench), given.tier == "frontier"
+    if frontier and not given.reason.strip():
+        raise ToolError("The frontier tier needs a `reason`. Give one, or use the standard tier.")
+    name = slug(given.name).removeprefix("dus-") or f"worker-{bench.transcript.calls_closed}"
+    plan = TrackPlan("worker", bench.masker.mask(given.task), given.files or ("**",))
+    if problems := problems_in(Plan((plan,))):
+        raise ToolError(" ".join(problems))
+    plan, workers = structs.replace(plan, name=f"dus-{name}"), team.workers()
+    if workers.get(plan.name, plan) != plan:
+        raise ToolError(f"There is a worker named {plan.name}. Message it, or choose another name.")
+    if len(workers.keys() | {plan.name}) > MOST_WORKERS:
+        raise ToolError(f"A run has at most {MOST_WORKERS} such workers. Propose a plan instead.")
+    if frontier:
+        bench.desk.notice(
+            "tier", f"{plan.name} gets the frontier tier: {bench.headline(given.reason)}"
+        )
+    team.spawn(plan, frontier=frontier)
+    return (
+        f"Started {plan.name}. Go on; its report reaches you at a later step, also after you reply."
+    )
+
+
+def message_worker(bench: Bench, given: MessageWorker) -> str:
+    team, name = _team(bench), f"dus-{slug(given.name).removeprefix('dus-')}"
+    if name not in (workers := team.workers()):
+        raise ToolError(f"There is no such worker. You have: {', '.join(workers) or 'none'}.")
+    team.message(name, bench.step.call, bench.masker.mask(given.message))
+    return f"Sent to {name}. Its next report reaches you at a later step."
+
+
+def _team(bench: Bench) -> Team:
+    if not bench.assignment.team:
+        raise ToolError("No worker can be started here. Do the work yourself.")
+    return bench.assignment.team
+
+
+SPAWN_WORKER = Tool(
+    "spawn_worker",
+    "Start a worker on a side task, in its own copy of the last commit, and go on at once. Its "
+    "change is checked and reviewed, and lands only if the owner says yes.",
+    SpawnWorker,
+    spawn_worker,
+    "hires",
+    "starting a worker: {task}",
+)
+MESSAGE_WORKER = Tool(
+    "message_worker",
+    "Steer a worker that you started, or resume it with its memory after it has reported.",
+    MessageWorker,
+    message_worker,
+    "hires",
+    "messaging {name}",
+)
