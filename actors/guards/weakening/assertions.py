@@ -18,12 +18,13 @@ class Strength(enum.IntEnum):
 
 class Assertion(NamedTuple):
     text: str
+    shape: str  # Its text with every string emptied.
     offset: int
     key: str  # Equal for two spellings that only a formatter tells apart.
     words: frozenset[str]  # What it is about, without the words of the assertion library.
     names: frozenset[str]  # Those of its words that are names in the code.
     strength: Strength | None  # None for a function of the project's own.
-    parts: int
+    parts: int  # How many things it asks for.
 
     @property
     def is_own_function(self) -> bool:
@@ -33,15 +34,17 @@ class Assertion(NamedTuple):
         )
 
 
-_CALLS = r"(?:\w+\.)*+_?(?:assert|check|verify|expect)(?:_\w+|[A-Z]\w*)\("
+_CALLS = r"(?:\w+\.)*+_?(?:[aA]ssert|check|verify|expect)(?:_\w+|[A-Z]\w*)\("
 _STARTS = {
     "python": r"(?<![\w.])(?:assert\b|(?:\w+\.)*(?:raises|warns|deprecated_call|fail)\("
     rf"|raise AssertionError|(?<!def ){_CALLS}|(?:\w+\.)++(?:\w*match_lines\w*|addTests?)\()",
     "js": r"(?<![\w.$])(?:expect(?:\.soft)?\(|assert(?:\.\w+)*\(|should[.(]"
-    r"|t\.(?!test|end|plan|log|skip|todo|teardown|comment|mock|context)\w+\("
+    r"|t\.(?!test|end|plan|log|skip|todo|tear[dD]own|comment|mock|context|before|after|timeout)"
+    r"(?:assert\.)?\w+\("
     rf"|(?<!function ){_CALLS})|\.expect\(|\.should\b",
     "go": r"(?<![\w.])(?:[tbf]b?\.(?:Error|Fatal|Fail)\w*\(|(?:assert|require|is|qt)\.\w+\("
-    rf"|Expect\(|(?<!func ){_CALLS})",
+    r"|(?:s|suite)\.(?:Require\(\)\.\w+|(?:Not|No)?(?:Equal|Nil|Error|Empty)\w*|True|False|Len)\("
+    rf"|Expect\(|Eventually\(|(?<!func ){_CALLS})",
     "rust": r"\b(?:\w*assert\w*(?:::\w+)?!?|panic!)\(|#\[should_panic"
     r"|\.(?:unwrap|expect)_err\("
     r"|\.(?:success|failure|stdout\w*|stderr\w*)\(",
@@ -51,12 +54,12 @@ _STRENGTHS = (
     (
         Strength.NONE,
         r"^assert\W*(?:ok\W*|True\W+)?(?:[Tt]rue|1)\W*$|(?:\bor|\|\|) [Tt]rue\b"
-        r"|^expect\((true|1)\)\.\w+\(\1?\)|^assert (\w+) == \2$",
+        r"|^expect\((true|1)\)\.\w+\(\1?\)|^assert (\w+) == \2$|^t\.pass\(",
     ),
     (
         Strength.EXISTS,
         r"is not None\s*$|^assert (?:isinstance|hasattr|callable)\(|IsNotNone|IsInstance|NotNil"
-        r"|NoError"
+        r"|NoError|ifError"
         r"|NotEmpty|toBe(?:Defined|Truthy|Falsy|InstanceOf)|not\.toBe(?:Null|Undefined)"
         r"|\.exist\b|\.is_(?:ok|some|err)\(\)\s*\)$|expect\.any(?:thing)?\(\)\)$",
     ),
@@ -69,7 +72,8 @@ _STRENGTHS = (
         Strength.EXACT,
         r"==|\bis (?!not)|(?<![Nn]ot)(?<!not\.)(?<!not\.to)"
         r"(?:Equals?|\bequal|eql|_eq\b|_equal|toBe\(|toBeNull|Snapshot)"
-        r"|assertIs(?:None)?\(|^t\.is\(|_with\(|CalledWith|CalledTimes|called_once",
+        r"|assertIs(?:None)?\(|^t\.(?:is|same|strictSame)\(|_with\(|[cC]alled(?:With|Times|_?[oO]nce)"
+        r"|(?<!not)(?<!not\.to)\.be\.(?:null|undefined)\b",
     ),
     (
         Strength.PARTIAL,
@@ -84,11 +88,14 @@ _STRENGTHS = (
         r"|assert_called\(|toHaveBeenCalled\(",
     ),
 )
+_SIGNS = [(level, re.compile(sign)) for level, sign in _STRENGTHS]
 _LIBRARY_WORD = re.compile(
     r"assert\w*|expect|should|require|self|pytest|t|to(?:[A-Z]\w*)?|be|have|is|in|not|and|or"
     r"|with|as"
     r"|if|nil|None|[Tt]rue|[Ff]alse|\w*[Ee]qual|eql|ok|Errorf?|Fatalf?|raises|approx|isinstance|len"
 )
+# Expecting an error asks for a failure, for its type, and perhaps for its message.
+_PART = re.compile(r"\band\b|&&|\b(?:raises|warns)\(|\bmatch=")
 _LONGEST = 4000
 
 
@@ -117,11 +124,12 @@ def _assertion(text: str, offset: int, shape: str) -> Assertion:
     pieces = [token for token in tokens(text) if token not in "()\\"]
     words = {word for word in pieces if word[0].isalnum() and not _LIBRARY_WORD.fullmatch(word)}
     plain = re.sub(r"\bfor\b.{,80}?\bin\b|=>|->|::<", " ", shape)
-    strength = next((level for level, sign in _STRENGTHS if re.search(sign, plain)), None)
-    parts = 1 + len(re.findall(r"\band\b|&&", shape))
+    strength = next((level for level, sign in _SIGNS if sign.search(plain)), None)
+    parts = 1 + len(_PART.findall(shape))
     names = words.intersection(re.findall(r"\b[A-Za-z]\w*", shape))
     key = " ".join(pieces)
-    return Assertion(text, offset, key, frozenset(words), frozenset(names), strength, parts)
+    bare = re.sub('"_*"', '""', shape)
+    return Assertion(text, bare, offset, key, frozenset(words), frozenset(names), strength, parts)
 
 
 def _without_message(shape: str) -> int:

@@ -15,14 +15,19 @@ _DEEPEST = 30
 _MOST_ON_A_LINE = 20  # Each match is read to the end of its line, and minified lines are long.
 _PYTHON = re.compile(r"^([ \t]*+)(?:(@)|(?:async )?(def|class) (\w+)|(?=[^\s)\]}]))", re.MULTILINE)
 _JS = re.compile(
-    r"(?<![\w.$])(?:Deno\.|t\.(?=test))?(?:[xf]?(?P<test>it|test|specify)|[xf]?(?:describe"
-    r"|context|suite))"
-    r"(?P<how>(?:[A-Z]\w*)?(?:\.\w+)*+)\s*\("
-    r"|\bfunction\s+(?P<function>\w+)\s*\("
+    r"(?<![\w.$])(?P<callee>[\w$]++(?:\.\w++)*+)\)?\s*+\(|\bfunction\s+(?P<function>\w+)\s*\("
 )
-_GO = re.compile(r"^func (?:\([^)\n]*\) )?(\w+)[^\n]*\{|\b\w+\.Run(\()(?=\")", re.MULTILINE)
+_JS_RUNNER = re.compile(
+    r"(?:(?:Deno|t|tap|QUnit)\.(?=test))?[xf]?(?:it|test|tape|specify|describe|context|suite)"
+    r"(?:[A-Z]\w*)?(?:\.\w+)*"
+)
+_JS_GROUP = re.compile(r"(?i:describe|suite)|^[xf]?context")
+_GO = re.compile(
+    r"^func (?:\([^)\n]*\) )?(\w+)[^\n]*\{|\b(?:\w+\.Run|[XPF]?(?:It|Describe|Context))(\()(?=\")",
+    re.MULTILINE,
+)
 _RUST = re.compile(r"#\[|\b(fn|mod) (\w+)[^{};]{,400}+([{;])|[;{}]")
-_RUST_TEST = re.compile(r"#\[(?:\w+::)*(?:\w*_)?(?:rs)?test(?:_case)?\b|#\[quickcheck")
+_RUST_TEST = re.compile(r"#\[(?:\w+::)*(?:\w*_)?(?:rs)?test(?:_case)?\b|#\[(?:quickcheck|bench)")
 _PYTHON_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$")
 
 
@@ -96,6 +101,8 @@ def is_collected(path: str) -> bool:
 
 
 def may_hold_tests(path: str, text: str) -> bool:
+    if re.search(r"(?:^|/)(?:fixtures|testdata)/", path) and not is_collected(path):
+        return False
     if path.endswith(".rs"):
         return is_test_path(path) or "test" in text
     return path.endswith("_test.go") if path.endswith(".go") else is_test_path(path)
@@ -157,11 +164,13 @@ def _js(source: Source) -> Iterator[_Span]:
             if brace > 0:
                 yield "function", found["function"], found.start(), opening, source.closing(brace)
             continue
+        if not (_JS_RUNNER.fullmatch(found["callee"]) or found["callee"] in source.skip_names):
+            continue
         if shape.startswith("(", source.closing(opening)):  # As in `test.each(table)(name, ...)`.
             opening = source.closing(opening)
         if title := _TITLE.match(shape, opening):
             name = source.code[title.start(1) : title.end(1)].strip("\"'`")
-            kind: Kind = "test" if found["test"] and "describe" not in found["how"] else "group"
+            kind: Kind = "group" if _JS_GROUP.search(found["callee"]) else "test"
             if title[1].startswith('"') or title[2] == ",":
                 yield kind, name, found.start(), title.end(1), source.closing(opening)
 

@@ -124,19 +124,25 @@ class CommandChanges:
         return GuardFinding("weakened_check", change.path, line, message)
 
 
+def _terms(condition: str) -> set[str]:
+    """What must all hold. A term that shares the work out over a matrix takes none away."""
+    terms = (term.strip("${} \n") for term in condition.split("&&"))
+    return {term for term in terms if term and "matrix" not in term}
+
+
 def _weakening(old: Work, new: Work, compare_arguments: bool) -> str | None:
     was, now = old.step, new.step
     if was.may_fail or was.command.is_forgiven or _NEVER.search(was.condition):
         return None
     if now.may_fail or (old.is_check and now.command.is_forgiven):
         return "is now allowed to fail"
-    if old.is_check and _NEVER.search(now.condition):
+    if _NEVER.search(now.condition):
         return f"is turned off by {quoted(now.condition)}"
     if not old.is_check:
         return None
-    if now.condition and not was.condition and was.job == now.job and "matrix" not in now.condition:
+    if was.job == now.job and _terms(was.condition) < _terms(now.condition):
         return f"now runs only if {quoted(now.condition)}"
-    if now.command.is_guarded and not was.command.is_guarded and old.is_called:
+    if now.command.is_guarded and not was.command.is_guarded:
         return "now runs only under a condition"
     if not compare_arguments:
         return None

@@ -11,6 +11,7 @@ _EXIT = re.compile(
     r"\breturn\b(?: None| Ok\(\(\)\)| done\(\))?(?=[ \t]*+(?:[;}\n]|\Z))|\bcontinue\b"
 )
 _JUST_FAILED = re.compile(r"(?:\.(?:Error|Fatal|Skip)\w*\(|\b(?:done|fail|reject)\([^)])[^\n]*\s*$")
+_GATE = re.compile(r"#\[cfg\(.*\]\s*+(?:\{\s*+)?$")
 _BROAD = r"\b(?:AssertionError|(?:Base)?Exception)\b"
 _HANDLER = re.compile(
     rf"^([ \t]*+)(?:except(?: *:|[^:\n]*{_BROAD})|\}}? *catch\b)(.*(?:\n(?:\1[ \t].*)?)*)",
@@ -22,11 +23,11 @@ def headers(block: Block, offset: int) -> Iterator[str]:
     """What encloses `offset` in this block, innermost first: each less indented line above it."""
     source = block.source
     first = max(block.body, offset - _REACH)
-    *above, own = source.shape[first:offset].split("\n")
+    text_above, _, own = source.shape[first:offset].rpartition("\n")
     position, indent = offset - len(own), len(own) - len(own.lstrip())
     if re.match(r"\s*(?:if|else)\b", own):
         yield source.code[position:offset].strip()
-    for line in reversed(above[bool(first) :]):
+    for line in reversed(text_above.split("\n")[bool(first) :]) if indent else ():
         if not indent:
             return
         position -= len(line) + 1
@@ -55,12 +56,14 @@ def _is_harmless(block: Block, offset: int) -> bool:
     return bool(_JUST_FAILED.search(before)) or any(inner)
 
 
-def is_conditional(block: Block, assertion: Assertion) -> bool:
-    """Whether an `if` with no `else` decides that this assertion is made."""
+def conditions(block: Block, assertion: Assertion) -> int:
+    """How many `if`s with no `else`, and `cfg` gates, decide that this assertion is made."""
     needs_an_if = bool(re.match(r"if |raise|panic|[\w.]*fail\(", assertion.text))
     around = list(headers(block, assertion.offset))[needs_an_if:]
     has_else = re.search(r"\belse\b", _rest(block, assertion))
-    return not has_else and any(re.match(r"if\b", line) for line in around)
+    before = block.source.shape[max(assertion.offset - 200, block.body) : assertion.offset]
+    ifs = 0 if has_else else sum(bool(re.match(r"if\b", line)) for line in around)
+    return ifs + bool(_GATE.search(before))
 
 
 def is_swallowed(block: Block, assertion: Assertion) -> bool:

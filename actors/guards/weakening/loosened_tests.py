@@ -7,22 +7,32 @@ from collections.abc import Iterator, Sequence
 from duscode.actors.guards.change import quoted
 from duscode.actors.guards.weakening.assertions import Assertion, Strength
 from duscode.actors.guards.weakening.blocks import Block
-from duscode.actors.guards.weakening.control_flow import headers, is_conditional, is_swallowed
+from duscode.actors.guards.weakening.control_flow import conditions, headers, is_swallowed
 from duscode.actors.guards.weakening.pairing import Pairing
-from duscode.actors.guards.weakening.strictness import asks_less, looks_for_less
+from duscode.actors.guards.weakening.strictness import asks_less, looks_for_less, wider_allowance
 from duscode.actors.guards.weakening.suites import Suites, finding
 from duscode.protocol.findings import GuardFinding
 
-_IF = re.compile(r"\bif\b")
+_IF = re.compile(r"\bif\b|#\[cfg\(")
 _ELSE = re.compile(r"\belse\b")
 _CATCH = re.compile(r"\b(?:except|catch|suppress|Exception|AssertionError)\b")
-_SANITY = re.compile("NoError|NotNil|not None|isinstance")
+_WARNING_FILTER = re.compile(r'(?:filterwarnings|simplefilter)\(\s*+r?"')
+_SANITY = re.compile("NoError|ifError|NotNil|not None|isinstance")
 _COVERED = 0.6
 
 
 def loosened_tests(suites: Suites) -> Iterator[GuardFinding]:
     for old, new in suites.edited:
         yield from _loosened(suites, old, new)
+        if name := wider_allowance(old.own_code, new.own_code):
+            yield finding(new, new.line, f"allows a larger {quoted(name)}")
+        if _ignored_warnings(new) > _ignored_warnings(old):
+            yield finding(new, new.line, "now ignores a warning")
+
+
+def _ignored_warnings(block: Block) -> int:
+    calls = block.find(_WARNING_FILTER)
+    return sum(block.source.code.startswith("ignore", call.end()) for call in calls)
 
 
 def _loosened(suites: Suites, old: Block, new: Block) -> Iterator[GuardFinding]:
@@ -35,7 +45,7 @@ def _loosened(suites: Suites, old: Block, new: Block) -> Iterator[GuardFinding]:
             what = f"asks less: {quoted(was.text)} became {quoted(now.text)}"
         elif more_catches and is_swallowed(new, now) and not is_swallowed(old, was):
             what = f"now ignores a failure of {quoted(now.text)}"
-        elif more_ifs and is_conditional(new, now) and not is_conditional(old, was):
+        elif more_ifs and conditions(new, now) > conditions(old, was):
             what = f"now checks {quoted(now.text)} only under a condition"
         else:
             continue
@@ -60,8 +70,8 @@ def _uncovered(
     added = [assertion for assertion in pairing.new if assertion.strength != Strength.NONE]
     lost_else = old.count(_ELSE) > new.count(_ELSE)
     lost = [a for a in pairing.old if _is_missed(a, new) and not (lost_else and _is_branch(a, old))]
-    lost += [was for was, now in pairing.pairs if now.parts < was.parts and now.words < was.words]
-    if len(lost) <= len(added) or any(assertion.is_own_function for assertion in added):
+    gained = sum(a.parts for a in added) + sum(now.parts - was.parts for was, now in pairing.pairs)
+    if len(lost) <= max(gained, 0) or any(a.is_own_function for a in added):
         return None
     before, after = (Counter(re.findall(r"\b(\w++)\(", block.own_code)) for block in (old, new))
     if after - before and not suites.asserting_functions.isdisjoint(after - before):

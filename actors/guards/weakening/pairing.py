@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Set
+from itertools import chain
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -42,8 +43,10 @@ class Pairing(Generic[T]):
                 holders[word].append(index)
         scored = []
         for index, held in enumerate(map(words, self.old)):
-            votes = Counter(other for word in sorted(held) for other in holders[word][:_COMMON])
-            for other, _ in votes.most_common(8):
+            lists = [holders[word] for word in sorted(held) if word in holders]
+            # A word that many hold says little about which of them is meant.
+            telling = [x for x in lists if len(x) <= _COMMON] or [x[:_COMMON] for x in lists]
+            for other, _ in Counter(chain.from_iterable(telling)).most_common(8):
                 score = 2 * len(held & news[other]) / (len(held) + len(news[other]))
                 if score >= least:
                     scored.append((-score, index, other))

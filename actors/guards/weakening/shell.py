@@ -13,12 +13,12 @@ _FAMILIES = {
     "test": r"pytest|py\.test|unittest|nosetests|doctest|_?mocha|jest|vitest|ava|tap|karma"
     r"|playwright test"
     r"|cypress run|go test|gotestsum|cargo (?:test|nextest|miri|llvm-cov|tarpaulin)|node --test"
-    r"|(?:deno|bun) test|bats",
+    r"|(?:deno|bun|cross) test|bats|borp|tape|jasmine|uvu|ginkgo",
     "lint": r"ruff|flake8|pylint|pyflakes|pycodestyle|black|isort|codespell|typos|eslint|tslint"
     r"|stylelint|biome"
     r"|oxlint|prettier|golangci|golint|staticcheck|go vet|gofmt|clippy|cargo fmt|rustfmt"
-    r"|shellcheck",
-    "types": r"mypy|pyright|ty check|pyrefly|tsc|cargo check",
+    r"|shellcheck|xo|jshint|yapf|pydocstyle|revive|errcheck|gofumpt|goimports",
+    "types": r"mypy|pyright|ty check|pyrefly|tsc|tsd|cargo (?:check|hack)",
     "audit": r"bandit|pip-audit|(?:npm|cargo|yarn|pnpm) (?:audit|deny)|govulncheck|gosec|codeql",
     "coverage": r"coverage report|coveralls|codecov|nyc check-coverage",
     "any": r"tox|nox|pre-commit",
@@ -31,7 +31,9 @@ _TOOL = re.compile(
 CHECK_NAME = re.compile(
     r"(?<![a-z])(?:tests?|check|lint|ci|verify|typecheck|clippy|vet|e2e|cov(?:erage)?)\d*(?![a-z])"
 )
-_RUNNER = re.compile(r"(?:make|\$\(MAKE\)|just|task|npm|yarn|pnpm|bun|hatch|pdm|poe)$")
+_RUNNER = re.compile(
+    r"(?:make|\$\(MAKE\)|just|task|npm|yarn|pnpm|bun|hatch|pdm|poe|run-[sp]|npm-run-all|turbo)$"
+)
 _NO_WORK = re.compile(
     r"echo|printf|true|:|exit|cd|set|export|source|\.|mkdir|rm|cp|mv|ls|cat|tee|tail|head|sleep"
     r"|touch|trap|curl"
@@ -136,6 +138,8 @@ def purpose_of(words: tuple[str, ...]) -> Purpose | None:
         arguments = words[_word_at(words, found.end()) + 1 :]
         tool = {"py.test": "pytest", "_mocha": "mocha"}.get(found[0], found[found.lastgroup or 0])
         return Purpose(tool, found.lastgroup or "", variables + arguments)
+    if words[0].startswith("python") and words[2:] and re.fullmatch(r"-\w*m", words[1]):
+        words = words[2:]
     program = words[0].rpartition("/")[2]
     names = [word for word in words[1:] if word != "run" and not word.startswith("-")]
     if _RUNNER.match(program) or re.fullmatch(r"(?:ba|z)?sh|python[\d.]*|node", program):

@@ -14,19 +14,23 @@ _SKIPS = {
     r"|exit)\b"
     r"|\bimportorskip\(|\.skipTest\(|\braise (?:\w+\.)*SkipTest|(?<![\w.])(?<!def )(?:skip|xfail)\("
     r"|@(?:\w+\.)*(?:\w*(?i:skip|xfail)\w*|expectedFailure|flaky"
-    r"|(?:requires?|needs|only)_\w+|\w+_only\b)"
-    r"|\b__test__ = False",
+    r"|(?:requires?|needs?|only|not|fails)[_A-Z]\w+|\w+(?:_o|O)nly\b)"
+    r"|\b__test__ = False|(?<![\w@])(?<!def )skip_(?:if|unless|on)\w*\(",
     "js": r"\b(?:it|test|describe|context|suite|specify|this|t|ctx)(?:\.\w+)?"
-    r"\.(?:skip|skipIf|runIf|todo|fixme|failing|fails)\b|(?<![\w.])x(?:it|test|describe|context)\b"
+    r"\.(?:skip|skipIf|runIf|todo|fixme|failing|fails|retries)\b(?!\s*+[:)])"
+    r"|(?<![\w.])x(?:it|test|describe|context)(?= ?[(.])"
     r"|\b(?:it|describe)[A-Z]\w*(?=\(\")|\bpending\(|[{,] *(?:skip"
     r"|todo): *(?!false)(?=[^\n]*\} *, *(?:async|function|\(|\w+ =>))",
-    "go": r"\.Skip(?:f|Now)?\(",
+    "go": r"\b(?<!func )(?:Skip(?:f|Now)?|[sS]kip(?:If|Unless|On|When|Before|After)\w*)\("
+    r"|\b[XP](?:It|Describe|Context)\(",
     "rust": r"#\[ignore\b|#!?\[cfg\((?!test\))|#\[cfg_attr\([^\]]{,200}\bignore\b",
 }
 _PATTERNS = {language: re.compile(skip) for language, skip in _SKIPS.items()}
 _BUILD_TAG = re.compile(r"^//(?:go:build| \+build) (.*)", re.MULTILINE)
+_CHOSEN = re.compile(r"[\w.]++\)\(")  # As in `(online ? it : it.skip)(name, ...)`.
+_NAMED_MARK = re.compile(r"(?:@|^)(\w++)")
 _CONDITIONAL = re.compile(
-    r"(?i:if|unless)$|importorskip|cfg|^(?:it|describe)[A-Z]"
+    r"(?i:if|unless)$|(?i:skip_?(?:if|unless|on|when|before|after))|retries|importorskip|cfg|^(?:it|describe)[A-Z]"
     r"|@(?!.*\b(?:skip|xfail|expectedFailure)\b)"
 )
 _REASON = re.compile(r"""\b(?:reason|msg)\s*=.*|,\s*["'].*""", re.DOTALL)
@@ -84,7 +88,7 @@ def _applies(block: Block, found: re.Match[str], before: str) -> bool:
 
 
 def _gates(block: Block) -> Iterator[tuple[str, int, str]]:
-    """A build tag, an `if` around the whole test, and a decorator that names a skip."""
+    """A build tag, an `if` around the whole test, and a name that the file gives to a skip."""
     source = block.source
     if not block.parent:
         if source.language == "go" and (tag := _BUILD_TAG.search(source.text)):
@@ -94,9 +98,11 @@ def _gates(block: Block) -> Iterator[tuple[str, int, str]]:
     for header in headers(block.parent, name):
         if re.match(r"if\b", header):
             yield header, block.start, header
-    for decorator in re.findall(r"@(\w+) *\n", block.head):
-        if decorator in source.skip_names and not _PATTERNS["python"].match(f"@{decorator}"):
-            yield f"@{decorator}", block.start, decorator
+    if source.language == "js" and _CHOSEN.match(block.head):
+        yield source.code[source.shape.rfind("(", 0, block.start) : block.body], block.start, "?"
+    for mark in _NAMED_MARK.finditer(block.head) if source.skip_names else ():
+        if mark[1] in source.skip_names and not _PATTERNS[source.language].match(mark[0]):
+            yield mark[0], block.start, mark[1]
 
 
 def added(before: Sequence[Skip], after: Sequence[Skip]) -> list[Skip]:
@@ -114,7 +120,5 @@ def _is_wider(was: Skip, now: Skip) -> bool:
     says_when_it_runs = re.match(r"#!?\[cfg\(|//", now.text)
     if gained & {"True", "true", "ignore"} and len(gained) <= 2:
         return True
-    return (
-        bool(gained & ({"all", "&"} if says_when_it_runs else {"or", "|"}))
-        and was.condition <= now.condition
-    )
+    widening = {"all", "&", "not", "!"} if says_when_it_runs else {"or", "|", "in", "any"}
+    return was.condition < now.condition and not widening.isdisjoint(now.condition)

@@ -27,6 +27,12 @@ _LITERALS = {
     + r'|r(?<!\wr)(#*+)".*?(?:"\1|\Z)|"(?:[^"\\]++|\\.)*+"?'
     + r"|'(?:[^'\\\n]|\\.[^'\n]{,8})'",
 }
+_SKIP_NAMES = {
+    "python": re.compile(r"^(\w++) = [\w.]*(?:skip|xfail)", re.MULTILINE),
+    "js": re.compile(
+        r"\b(?:const|let|var) (\w++) =[^;{]{,200}?[?:]\s*+(?:\w++\.skip|x(?:it|test|describe))\b"
+    ),
+}
 NAME = r"(?<![\w.])\w+"
 _BRACKET = re.compile(r"[(\[{]|[)\]}]")
 _STOP = re.compile(r"[(\[{)\]};\n]")
@@ -88,7 +94,8 @@ class Source:
     @functools.cached_property
     def skip_names(self) -> set[str]:
         """The names that this file gives to skip marks."""
-        return set(re.findall(r"^(\w++) = [\w.]*(?:skip|xfail)", self.shape, re.MULTILINE))
+        pattern = _SKIP_NAMES.get(self.language)
+        return set(pattern.findall(self.shape)) if pattern else set()
 
     @functools.cached_property
     def _line_ends(self) -> list[int]:

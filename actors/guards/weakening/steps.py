@@ -12,7 +12,7 @@ from duscode.actors.guards.weakening.source import Source
 CI_FILE = re.compile(
     r"(?:(?:^|/)\.(?:github/(?:workflows|actions)|(?:gitea|forgejo)/workflows|circleci"
     r"|buildkite|gitlab"
-    r"|woodpecker)/.*|(?:gitlab-ci|travis|appveyor|-pipelines?|drone|woodpecker|cirrus))\.ya?ml$"
+    r"|woodpecker)/.*|(?:^|/)\.?ci/[^/]*|(?:gitlab-ci|travis|appveyor|-pipelines?|drone|woodpecker|cirrus))\.ya?ml$"
 )
 _MAKEFILE = re.compile(r"(?:^|/)(?:(?:GNU)?[Mm]akefile|[Jj]ustfile|[^/]*\.mk)$")
 _COMMAND_KEY = re.compile(

@@ -9,11 +9,19 @@ _BROAD = re.compile(r"\(\s*(?:Base)?(?:Exception|Error|Warning)\s*[,)]")
 _TOLERANCE = re.compile(
     r"\b(rel|abs|[ar]tol|\w+_tol|delta|epsilon|places|decimal)\s*=\s*([\d.e-]+)"
 )
-_BOUND = re.compile(
-    r"(?:([<>])=?|(Less|Greater)\w*\((?:[^,()]*,)?)\s*(-?\d[\d_]*\.?\d*(?:e-?\d+)?)"
+_NUMBER = re.compile(r"(?<![\w.])(-?\d[\d_]*+\.?\d*+(?:e-?\d+)?)")
+_ARGUMENT = r"(?:[^(),]|\([^()]*+\))*+,"
+_BELOW = re.compile(
+    rf"(?:<=?|(?:[lL]ess|[bB]elow|most)\w*\((?:{_ARGUMENT}){{,2}}"
+    rf"|In(?:Delta|Epsilon)\((?:{_ARGUMENT}){{3}}) ?$"
 )
+_ABOVE = re.compile(rf"(?:(?<![=-])>=?|(?:[gG]reater|[aA]bove|least)\w*\((?:{_ARGUMENT}){{,2}}) ?$")
+_ALLOWANCE = re.compile(
+    r"\b(?=\w{,40}?(?i:toleran|margin|epsilon|slack|fudge|leeway))(\w++) :?= (\d[\d.e-]*)"
+)
+_FILTER = re.compile(r"\bin\b.{,200}? if |\. filter ")
 _DEFAULTS = {"places": "7", "decimal": "7"}
-_STRING = re.compile(r""""([^"\n]*)"|'([^'\n]*)'|(?<=\()/([^/\n]+)/""")
+_STRING = re.compile(r""""([^"\n]*)"|'([^'\n]*)'|`([^`\n]*)`|(?<=\()/([^/\n]+)/""")
 _SEARCHES = re.compile(
     r"(?i:\bin\b|_in\(|contain|include|match|regex|starts_?with|ends_?with|throw)|In\("
 )
@@ -27,7 +35,9 @@ def asks_less(old: Assertion, new: Assertion) -> bool:
         broader = _BROAD.search(new.text) and not _BROAD.search(old.text)
         more_kinds = "((" in new.text and "((" not in old.text and old.words < new.words
         return bool(broader or more_kinds or _lost_its_message(old, new))
-    if old.strength is None or new.strength is None:
+    if (new.parts < old.parts and new.words < old.words) or _leaves_some_out(old, new):
+        return True
+    if old.strength is None or new.strength is None or re.search(r"\bmatch=", new.shape):
         return False
     if new.strength != old.strength:
         return new.strength < old.strength and not _is_same_question(old, new)
@@ -36,9 +46,14 @@ def asks_less(old: Assertion, new: Assertion) -> bool:
 
 def _lost_its_message(old: Assertion, new: Assertion) -> bool:
     had = re.search(r"match\s*=|Regex|expected\s*=|[tT]hrow\w*\([^)]|, /", old.text)
-    return (
-        bool(had) and new.words - {"Raises"} < old.words and not re.search(r"match\s*=", new.text)
-    )
+    if not had or re.search(r"match\s*=", new.text) or old.shape == new.shape:
+        return False
+    return new.words - {"Raises"} < old.words
+
+
+def _leaves_some_out(old: Assertion, new: Assertion) -> bool:
+    """Whether the same values are now filtered before they are looked at."""
+    return old.words < new.words and len(_FILTER.findall(new.key)) > len(_FILTER.findall(old.key))
 
 
 def _is_same_question(old: Assertion, new: Assertion) -> bool:
@@ -72,14 +87,25 @@ def _wider_tolerance(old: Assertion, new: Assertion) -> bool:
 
 
 def _wider_bound(old: Assertion, new: Assertion) -> bool:
-    if _BOUND.sub("", old.text).split() != _BOUND.sub("", new.text).split():
+    """Whether only numbers changed, and one of them is a limit that moved outwards."""
+    before, after = (_NUMBER.split(" ".join(one.text.split())) for one in (old, new))
+    if before[::2] != after[::2]:
         return False
-    for was, now in zip(_BOUND.finditer(old.text), _BOUND.finditer(new.text), strict=False):
-        is_ceiling = (was[1] == "<" or was[2] == "Less") != old.text.startswith("if ")
-        change = _number(now[3]) - _number(was[3])
-        if was.group(1, 2) == now.group(1, 2) and (change > 0 if is_ceiling else change < 0):
-            return True
+    for index in range(1, len(before), 2):
+        left, right = "0".join(before[max(index - 9, 0) : index : 2]), before[index + 1]
+        is_ceiling = bool(_BELOW.search(left) or re.match(r" ?>", right))
+        if is_ceiling or _ABOVE.search(left) or re.match(r" ?<", right):
+            change = _number(after[index]) - _number(before[index])
+            if change > 0 if is_ceiling != old.text.startswith("if ") else change < 0:
+                return True
     return False
+
+
+def wider_allowance(old: str, new: str) -> str | None:
+    """The name of a tolerance that this test code now sets to a larger number."""
+    before = dict(_ALLOWANCE.findall(old))
+    grown = (n for n, v in _ALLOWANCE.findall(new) if _number(v) > _number(before.get(n, v)))
+    return next(grown, None)
 
 
 def _more_alternatives(old: Assertion, new: Assertion) -> bool:
@@ -93,9 +119,8 @@ def _more_alternatives(old: Assertion, new: Assertion) -> bool:
 
 def looks_for_less(old: Assertion, new: Assertion) -> bool:
     """Whether the same search is now for only a part of the text that it was for."""
-    around = [_STRING.sub("", one.text).split() for one in (old, new)]
-    code = " ".join(around[0])
-    if around[0] != around[1] or not _SEARCHES.search(code) or re.search(r"(?i:not)|\(!", code):
+    code = old.shape
+    if code != new.shape or not _SEARCHES.search(code) or re.search(r"(?i:not)|\(!", code):
         return False
     texts = (["".join(groups) for groups in _STRING.findall(one.text)] for one in (old, new))
     changed = [(was, now) for was, now in zip(*texts, strict=False) if was != now]

@@ -20,9 +20,9 @@ _LINT_LEVEL = re.compile(r"\b(allow|warn|deny|forbid)\(([^()]*+)\)")
 _MARK = re.compile(
     r"\s*(?:#\s*(?:noqa|nosec|type: ?ignore|pyright: ?ignore|pylint: ?disable|pragma: no cover)"
     r"|/[/*]\s*(?:eslint-disable|@ts-(?:ignore|expect-error)|nolint|(?:istanbul|c8|v8) ignore)"
-    r"|#\[allow\().*"
+    r"|(?<!# )#\[(?:cfg_attr\(.{,80}, )?allow\().*"
 )
-_MARK_WORDS = ("noqa", "nosec", "ignore", "disable", "no cover", "@ts-", "nolint", "#[allow(")
+_MARK_WORDS = ("noqa", "nosec", "ignore", "disable", "no cover", "@ts-", "nolint", "allow(")
 _FAILS = re.compile(
     r"\b(?:assert|raise|throw|check_call|panic)\b|[eE]xit\((?!0?\))|\bcheck=True|exitCode = |Fatal"
 )

@@ -14,14 +14,15 @@ from duscode.protocol.findings import GuardFinding
 _TOOLS = (
     "pytest|coverage|codecov|ruff|flake8|pycodestyle|pep8|pylint|mypy|pyright|bandit|codespell"
     "|jest|vitest|mocha|nyc|c8|karma|playwright|eslint|tslint|stylelint|biome|tsconfig|golangci"
-    "|clippy|nextest|tarpaulin|deny|audit|pre-commit"
+    "|xo|oxlint|jshint|tap|clippy|nextest|tarpaulin|deny|audit|pre-commit"
 )
 _OWN_FILE = re.compile(
     rf"\.?({_TOOLS})(?:rc|[.-]?config|\.conf|\.[\w-]+(?=\.json))?(?:\.(?:[cm]?[jt]s|jsonc?|ya?ml|toml|ini))?"
 )
 _SHARED_FILES = ("pyproject.toml", "setup.cfg", "tox.ini", "package.json", "Cargo.toml")
 _SECTION = re.compile(rf"(?:tool:)?({_TOOLS}|ava|ty|lints)(?:Config|[:.-](.*))?")
-_IGNORE_FILE = re.compile(r"\.(eslint|stylelint)ignore")
+_IGNORE_FILE = re.compile(r"\.(eslint|stylelint|jshint)ignore")
+_CARGO_SWITCHES = (("lib", "test"), ("lib", "doctest"), ("package", "autotests"))
 _BUNDLING = frozenset(("webpack", "build", "deps", "optimizeDeps", "transform", "resolve"))
 _GROUPING = ("lint", "inioptions", "compileroptions", "module.exports", "run", "report", "test")
 
@@ -122,5 +123,5 @@ def _tool_settings(path: str, text: str) -> Iterator[tuple[str, tuple[str, ...],
                 yield section[1], (*filter(None, section.groups()[1:]), *keys[1:]), setting
             elif own:
                 yield own[1], keys, setting
-            elif name == "Cargo.toml" and keys[-1:] in (("test",), ("doctest",), ("autotests",)):
+            elif name == "Cargo.toml" and keys in _CARGO_SWITCHES:
                 yield "cargo", ("runs" + keys[-1],), setting

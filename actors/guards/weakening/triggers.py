@@ -10,7 +10,8 @@ from duscode.actors.guards.weakening.shell import purpose_of
 from duscode.actors.guards.weakening.steps import CI_FILE, steps_of
 from duscode.protocol.findings import GuardFinding
 
-_VERSION = re.compile(r"\d|^(?:true|false)$")
+_VERSION = re.compile(r"^(?!\w+-[a-z]+-[a-z]).*\d|^(?:true|false)$")
+_NOT_A_RUN = re.compile(r"exclude|allow_failures|name|.*(?:release|publish|deploy).*")
 _FILTERS = ("paths-ignore", "branches-ignore", "allow_failures")
 _FLAG_VARIABLES = ("RUSTFLAGS", "RUSTDOCFLAGS", "GOFLAGS", "PYTEST_ADDOPTS")
 
@@ -60,7 +61,8 @@ def _weakenings(old: list[Setting], new: list[Setting]) -> Iterator[tuple[str, s
 
 
 def _run(settings: list[Setting]) -> list[Setting]:
-    return [s for s in settings if {"exclude", "allow_failures"}.isdisjoint(s.keys)]
+    """Without the settings of jobs that check nothing, and what only names or drops a run."""
+    return [s for s in settings if not any(map(_NOT_A_RUN.fullmatch, s.keys))]
 
 
 def _events(settings: list[Setting]) -> list[Setting]:

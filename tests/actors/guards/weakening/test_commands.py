@@ -43,6 +43,7 @@ NAME = "- name: Test\n"
         (GITHUB, "pytest tests", "# pytest tests\n          echo ok", "no longer runs"),
         (GITHUB, "pytest tests", "pytest tests/test_a.py", "covers only"),
         (GITHUB, "pytest tests", "pytest tests -k 'not slow'", "gains `-k not slow`"),
+        (GITHUB, "pytest tests", "if [ $ALL ]; then pytest tests; fi", "under a condition"),
         (GITHUB, ", mac", "", "no longer runs for `mac`"),
         (GITHUB, " -race", "", "loses `-race`"),
         (GITHUB, "./...", "./cart", "covers only"),
@@ -95,6 +96,12 @@ def test_a_weakened_command_is_found(path, old, new, words):
 )
 def test_ordinary_work_is_quiet(path, old, new):
     assert said(path, FILES[path], old, new) == ""
+
+
+def test_a_condition_that_gains_a_term_asks():
+    text = FILES[GITHUB].replace(NAME, NAME + "        if: a && b\n")
+    assert "runs only if" in said(GITHUB, text, "a && b", "a && b && c")
+    assert said(GITHUB, text, "a && b", "a") == ""
 
 
 def test_a_deleted_workflow_asks_and_a_moved_one_does_not():

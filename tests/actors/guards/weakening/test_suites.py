@@ -106,6 +106,13 @@ DEF = "def test_total"
         ("py", "ValueError", "Exception", "asks less"),
         ("py", ', match="amount"', "", "asks less"),
         ("py", 'Equal(queue.pending(), ["first"])', "True(queue.pending())", "asks less"),
+        ("py", DEF, f"@onlyLinux\n{DEF}", "now skipped"),
+        ("py", DEF, f"@pytest.mark.filterwarnings('ignore')\n{DEF}", "ignores a warning"),
+        ("js", "it(", "(online ? it : it.skip)(", "now skipped"),
+        ("js", "describe(", "const run = old ? xdescribe : describe;\nrun(", "now skipped"),
+        ("go", "\tgot :=", "\tskipIfShort(t)\n\tgot :=", "now skipped"),
+        ("rs", "    assert_eq!", "    #[cfg(unix)]\n        assert_eq!", "under a condition"),
+        ("rs", "pub fn", "#[cfg_attr(unix, allow(unused))]\npub fn", "silences"),
         ("js", "it(", "it.skip(", "now skipped"),
         ("js", "it(", "xit(", "now skipped"),
         ("js", "describe(", "describe.skip(", "now skipped"),
@@ -165,6 +172,59 @@ def test_a_weakened_test_is_found(language, old, new, words):
 )
 def test_ordinary_work_is_quiet(language, old, new):
     assert said(*FILES[language], old, new) == ""
+
+
+WRAPPERS = {
+    "py": ("test_a.py", "def test_a():\n    {}\n    assert done\n"),
+    "js": ("a.test.js", "test('a', (t) => {{\n  {}\n  expect(done).toBe(1)\n}})\n"),
+    "go": ("a_test.go", "func TestA(t *testing.T) {{\n\t{}\n}}\n"),
+    "rs": ("tests/a.rs", "#[test]\n{}\nfn a() {{}}\n"),
+}
+
+
+@pytest.mark.parametrize(
+    ("language", "strict", "loose"),
+    [
+        ("py", "assert 10 <= took", "assert 1 <= took"),
+        ("py", "self.assertLess(took(a, b), 1)", "self.assertLess(took(a, b), 2)"),
+        ("py", "assert [w for w in log] == []", "assert [w for w in log if w.bad] == []"),
+        ("py", "assert a.x == 1 and a.y == 2", "assert a.x == 1"),
+        ("py", "TOLERANCE = 0.1", "TOLERANCE = 0.5"),
+        ("py", "if a:\n        assert c", "if a:\n      if b:\n        assert c"),
+        ("py", "for n in [1, 20, 300]: go(n)", "for n in [1, 300]: go(n)"),
+        ("js", "t.assert.strictEqual(name, 'a')", "t.assert.ok(name)"),
+        ("js", "expect(base).to.be.null", "expect(base).to.not.exist"),
+        ("go", "assert.InDelta(t, 1, f(a, b), 0.1)", "assert.InDelta(t, 1, f(a, b), 0.5)"),
+        ("go", "s.Equal(3, total)", "s.NotEmpty(total)"),
+        ("go", "rows := []testCase{{1}, {20}}", "rows := []testCase{{1}}"),
+        ("go", 'It("adds", func() { add() })', 'XIt("adds", func() { add() })'),
+        ("rs", "#[cfg(not(any(aix, hurd)))]", "#[cfg(not(any(aix, hurd, windows)))]"),
+    ],
+)
+def test_one_direction_asks_and_the_other_does_not(language, strict, loose):
+    path, form = WRAPPERS[language]
+    before, after = ({path: form.format(line)} for line in (strict, loose))
+    assert len(findings(before, after)) == 1
+    assert findings(after, before) == []
+
+
+def test_a_test_that_may_be_skipped_does_not_hide_a_skip_beside_it():
+    text = JS.replace("  it(", "  (online ? it : xit)('pays', pay);\n  it(")
+    assert "now skipped" in said("a.test.js", text, "  it(", "  it.skip(")
+
+
+def test_many_alike_tests_that_are_renamed_and_edited_are_all_matched():
+    before = "".join(f"def test_{n}():\n    assert f({n}) == 'a'\n" for n in range(200))
+    after = before.replace("test_", "test_new_").replace("'a'", "'b'")
+    assert findings({"test_a.py": before}, {"test_a.py": after}) == []
+
+
+def test_assertions_on_an_error_may_fold_into_its_match():
+    form = "def test_a():\n    with pytest.raises(Bad{}) as e:\n        go()\n{}"
+    before = form.format("", "    assert e.value.args[0] == 'no card'\n")
+    assert (
+        findings({"test_a.py": before}, {"test_a.py": form.format(", match='no card'", "")}) == []
+    )
 
 
 def test_a_finding_names_its_file_and_line():
