@@ -14,7 +14,15 @@ from duscode.actors.merge_train.joins.hunks import (
     shared_start,
 )
 from duscode.actors.merge_train.joins.lists import join_list
-from duscode.actors.merge_train.joins.outline import BODY, Kind, Line, is_import, outermost, outline
+from duscode.actors.merge_train.joins.outline import (
+    BODY,
+    Kind,
+    Line,
+    is_import,
+    is_paragraph,
+    outermost,
+    outline,
+)
 from duscode.actors.merge_train.joins.rules import refuse_rivals
 
 MAX_SLIDE = 8
@@ -142,7 +150,7 @@ def _in_order(place: Place, ours: Lines, theirs: Lines) -> Lines:
     first, second = _whole_blocks(place, ours, theirs)
     if not first or not second:
         return ours + theirs
-    if place.new_file and place.kind is Kind.CODE and not all(map(_defines, (first, second))):
+    if place.new_file and not all(_is_part(place.kind, side) for side in (first, second)):
         raise Refusal("both sides created this file, with different contents")
     if not _can_follow(first, second):
         if not _can_follow(second, first):
@@ -162,7 +170,10 @@ def _ends_in(lines: Sequence[Line], mark: str) -> bool:
     return last is not None and bool(re.search(rf"{mark}\s*(#.*|//.*)?$", last[-200:]))
 
 
-def _defines(side: Sequence[Line]) -> bool:
+def _is_part(kind: Kind, side: Sequence[Line]) -> bool:
+    """Whether this is one of many like parts of a file, and not a whole text or script."""
+    if kind is not Kind.CODE:
+        return kind is not Kind.PROSE or not is_paragraph(side[0])
     first = next((line for line in side if not line.is_comment), None)
     return bool(first and (first.names or first.is_annotation))
 

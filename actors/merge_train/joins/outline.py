@@ -41,6 +41,7 @@ _DEFINITIONS = tuple(
         r"""(?:it|test|describe|context)(?:\.\w+)?[( ]\s*(?:'([^']+)'|"([^"]+)"|`([^`]+)`)""",
         r"(?i)create\s+(?:table|view|index|function)\s+(?:if not exists\s+)?([\w.\"]+)",
         r"case\s+(.+?):",
+        r"([A-Za-z][\w.-]*)(?:\[[\w,]+\])? ?(?:[<>]=?|[=~!]=) ?\d[\d.,<>=!* ]*$",
         r"""(?:export\s+|ENV\s+|ARG\s+)?(?:"([^"]+)"|'([^']+)'|([\w$.@/-]+))\s*"""
         r"(?::(?![:/])|[:?]?=(?![=~]))",
         rf"{_MODIFIERS}(?:[\w<>\[\]*&:]+\s+)?([\w$]+\([^()]*\))\s*(?::[^={{]+)?\{{$",
@@ -57,6 +58,7 @@ _ANNOTATION = re.compile(r"@[A-Za-z][\w.]*(\(|$)|#\[|\[[A-Z]\w*(\(.*\))?\]$")
 _COMMENT = re.compile(r"#(?![\[a-z])|//|/\*|\*( |/|$)|-- |<!--|;")
 _UNDERLINE = re.compile(r"""([=\-~^+*#"])\1{2,}$""")
 _HASH_HEADING = re.compile(r"(#{1,6}|={1,6})\s+(\S.*)")
+_ENTRY = re.compile(r"[-*+] |\||\d+[.)] |\[|\.\. _")
 _ENTRY_ID = re.compile(r"[-*+|\s\[_]*([A-Z]{1,6}-\d+)[\]*_\s]*[:|.\u2013\u2014]|(\[[^\]]+\]):\s")
 _HEADING_ID = re.compile(r"\W*([A-Z]{1,6}-\d+\b|(?:[Vv]ersion |v)?\d+\.\d+[\w.-]*(?=\]|$| [-/(]))")
 _PERSON = re.compile(r"^[^#<]+?(?= <\S+@)|(?<=<)[^<>\s]+@[^<>\s]+(?=>)")
@@ -88,6 +90,11 @@ def kind_of(path: str) -> Kind:
 def is_import(line: str) -> bool:
     """Whether the line is a whole import, outside any block."""
     return bool(_IMPORT.match(line[:_LONGEST_LINE].rstrip()))
+
+
+def is_paragraph(line: Line) -> bool:
+    """Whether a line of prose is running text, and no heading, list item, row or link target."""
+    return line.depth >= BODY and not _ENTRY.match(line.text)
 
 
 def outline(kind: Kind, lines: Sequence[str]) -> list[Line]:

@@ -1,12 +1,13 @@
 """The signs that two insertions at one place are rivals, and so must not both be kept."""
 
 import re
+import string
 import unicodedata
 from collections.abc import Callable, Sequence
 from itertools import takewhile
 
 from duscode.actors.merge_train.joins.hunks import Refusal, is_subsequence
-from duscode.actors.merge_train.joins.outline import BODY, Kind, Line, outermost
+from duscode.actors.merge_train.joins.outline import BODY, Kind, Line, is_paragraph, outermost
 
 Side = Sequence[Line]
 _LEAVES_BLOCK = re.compile(r"(return|raise|throw)\b")
@@ -18,6 +19,7 @@ _STRING = re.compile(r""""[^"]*+"|'[^']*+'""")
 _CONTROL = re.compile(r"(if|elif|(\} )?else if|for|while|try|global|nonlocal)\b(?!: )")
 _BRANCH = re.compile(r"(?:\} )?(?:el|else )?if\W+(isinstance\([\w.]+|[\w.\[\]]+(?= ==| in )|\w+\.)")
 _LONG_BLOCK = 8
+_SENTENCE = 5
 
 
 def refuse_rivals(kind: Kind, first: Side, second: Side) -> None:
@@ -37,8 +39,9 @@ def quoted(text: str) -> str:
 
 
 def _one_holds_the_other(kind: Kind, first: Side, second: Side) -> str | None:
-    short, long = sorted(([line.text for line in side] for side in (first, second)), key=len)
-    if is_subsequence(short, long):
+    lines = sorted(([line.text for line in side] for side in (first, second)), key=len)
+    terms = sorted(map(_terms, (first, second)), key=len)
+    if is_subsequence(*lines) or (len(terms[0]) >= _SENTENCE and is_subsequence(*terms)):
         return "one side added all that the other did, so keeping both would repeat it"
     return None
 
@@ -51,6 +54,8 @@ def _same_name(kind: Kind, first: Side, second: Side) -> str | None:
 def _same_line(kind: Kind, first: Side, second: Side) -> str | None:
     """Catches one entry or statement written twice, whatever its case, accents and spacing."""
     ours, theirs = _peers(first, second)
+    if kind is Kind.PROSE:  # A whole sentence is a repeat under any heading.
+        ours, theirs = ours + _sentences(first), theirs + _sentences(second)
     gists = {_gist(kind, line) for line in ours} - {""}
     for line in theirs:
         if _gist(kind, line) in gists:
@@ -60,7 +65,9 @@ def _same_line(kind: Kind, first: Side, second: Side) -> str | None:
 
 def _same_opening(kind: Kind, first: Side, second: Side) -> str | None:
     opening = first[0]
-    said = len(_words(opening.text)) > 1 and not opening.is_annotation
+    said = (
+        len(_words(opening.text)) > (0 if opening.is_comment else 1) and not opening.is_annotation
+    )
     if said and opening.text == second[0].text and not opening.text.startswith(("[[", "<", "- ")):
         return f"both sides begin with {quoted(opening.text)}, and go on differently"
     return None
@@ -71,6 +78,17 @@ def _near_copies(kind: Kind, first: Side, second: Side) -> str | None:
     shared = len(ours & theirs)
     if kind is Kind.CODE and shared >= _LONG_BLOCK and shared >= 0.8 * min(len(ours), len(theirs)):
         return "the two sides added nearly the same block"
+    return None
+
+
+def _two_wordings(kind: Kind, first: Side, second: Side) -> str | None:
+    """Entries of a list often follow one pattern. Paragraphs and comments that do say one thing."""
+    both = (*first, *second)
+    is_text = kind is Kind.PROSE and all(is_paragraph(side[0]) for side in (first, second))
+    if is_text or (kind is Kind.CODE and all(line.is_comment for line in both)):
+        ours, theirs = (set(_terms(side)) for side in (first, second))
+        if len(ours & theirs) >= max(_SENTENCE, len(ours | theirs) / 2):
+            return "the two sides added nearly the same text"
     return None
 
 
@@ -151,6 +169,16 @@ def _peers(first: Side, second: Side) -> tuple[list[Line], list[Line]]:
     return ours, [line for line in reach if line.depth == ours[0].depth]
 
 
+def _sentences(side: Side) -> list[Line]:
+    return [line for line in side if line.depth >= BODY and len(_terms([line])) > _SENTENCE]
+
+
+def _terms(side: Side) -> list[str]:
+    """What stands between spaces, so that `pytest` is no part of `pytest-cov`."""
+    terms = (term.strip(string.punctuation) for line in side for term in line.text.split())
+    return [term for term in terms if term]
+
+
 def _gist(kind: Kind, line: Line) -> str:
     """Empty for the lines that different additions share by nature: braces, keywords, pragmas."""
     words = _words(line.text)
@@ -174,6 +202,7 @@ _RULES: tuple[Callable[[Kind, Side, Side], str | None], ...] = (
     _same_line,
     _same_opening,
     _near_copies,
+    _two_wordings,
     _loose_annotation,
     _unreachable,
     _two_upcoming_releases,

@@ -86,6 +86,13 @@ BOTH_KEPT = {
     "steps": ("ci.yml", "steps:\n§", "  - name: a\n    run: a\n", "  - name: b\n    run: b\n"),
     "make targets": ("Makefile", "A = 1\n§", ".PHONY: a\na:\n\ttrue\n", ".PHONY: b\nb:\n\ttrue\n"),
     "requirements": ("requirements.txt", "z\n§", "a>=1\n", "b>=1\n"),
+    "packages with alike names": ("tox.ini", "deps =\n§", "  pytest>=8\n", "  pytest-cov>=8\n"),
+    "entries of one pattern": (
+        "NEWS.md",
+        "§- z\n",
+        "- Add the `a` option to the export command.\n",
+        "- Add the `b` option to the export command.\n",
+    ),
     "a new list": (".gitignore", "§", "*.csv\n", "*.pdf\n"),
 }
 
@@ -163,6 +170,29 @@ def test_what_the_sides_share_is_kept_once(joined, place, additions):
 
 SENT_BACK = {
     "a side within the other": ("a.md", "z\n§", "- a\n", "- a\n- b\n", "would repeat it"),
+    "an entry within the other": (
+        "NEWS",
+        "z\n§",
+        "- Add a dark theme for print.\n",
+        "- Add a dark theme for print, on request.\n",
+        "would repeat it",
+    ),
+    "one entry under two releases": (
+        "NEWS.md",
+        "§## 1.0\n",
+        "## 2.0\n- Fix a crash on an empty file\n",
+        "## 1.1\n- Fix a crash on an empty file\n",
+        "would repeat it",
+    ),
+    "two wordings": (
+        "a.md",
+        "z\n§",
+        "You may need to restart the server.\n",
+        "You will need to restart the server.\n",
+        "same text",
+    ),
+    "a new text": ("a.md", "§", "Export works.\n", "Adds CSV.\n", "created"),
+    "two ranges": ("tox.ini", "deps =\n§", "  a[b]>=1\n", "  a<2\n", "`a`"),
     "one function": ("a.js", "z()\n§", "function f() {\n a\n}\n", "function f(x) {\n}\n", "`f`"),
     "one test": ("a.js", "z()\n§", "it('x', () => {\n a\n})\n", "it('x', b)\n", "`x`"),
     "one key": ("a.yml", "z: 1\n§", "port: 1\n", "port: 2\n", "`port`"),
