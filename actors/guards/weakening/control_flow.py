@@ -9,6 +9,7 @@ from duscode.actors.guards.weakening.blocks import Block
 _REACH = 4000
 _EXIT = re.compile(
     r"\breturn\b(?: None| Ok\(\(\)\)| done\(\))?(?=[ \t]*+(?:[;}\n]|\Z))|\bcontinue\b"
+    r"|\bprocess\.exit\(0?\)"
 )
 _JUST_FAILED = re.compile(r"(?:\.(?:Error|Fatal|Skip)\w*\(|\b(?:done|fail|reject)\([^)])[^\n]*\s*$")
 _GATE = re.compile(r"#\[cfg\(.*\]\s*+(?:\{\s*+)?$")
@@ -38,13 +39,13 @@ def headers(block: Block, offset: int) -> Iterator[str]:
 
 
 def early_exits(block: Block, assertions: Sequence[Assertion]) -> list[int]:
-    """Offsets of each bare `return` or `continue` with an assertion or a test after it."""
+    """Offsets of each bare `return` or `continue` with an assertion, a test or a call after it."""
     is_js = block.source.language == "js"
     if block.kind == "function" or (block.kind != "test" and not is_js):
         return []
     later = [assertion.offset for assertion in assertions]
     later += [child.start for child in block.children if child.kind != "function"]
-    last = max(later, default=0 if is_js else block.end)
+    last = max([0 if is_js else block.source.shape.rfind("(", block.body, block.end), *later])
     exits = (found.start() for found in block.find(_EXIT))
     return [offset for offset in exits if offset < last and not _is_harmless(block, offset)]
 

@@ -20,7 +20,7 @@ _SKIPS = {
     r"\.(?:skip|skipIf|runIf|todo|fixme|failing|fails|retries)\b(?!\s*+[:)])"
     r"|(?<![\w.])x(?:it|test|describe|context)(?= ?[(.])"
     r"|\b(?:it|describe)[A-Z]\w*(?=\(\")|\bpending\(|[{,] *(?:skip"
-    r"|todo): *(?!false)(?=[^\n]*\} *, *(?:async|function|\(|\w+ =>))",
+    r"|todo)(?:: *(?!false)|(?= *[,}]))(?=[^\n]*\} *, *(?:async|function|\(|\w+ =>))",
     "go": r"\b(?<!func )(?:Skip(?:f|Now)?|[sS]kip(?:If|Unless|On|When|Before|After)\w*)\("
     r"|\b[XP](?:It|Describe|Context)\(",
     "rust": r"#\[ignore\b|#!?\[cfg\((?!test\))|#\[cfg_attr\([^\]]{,200}\bignore\b",

@@ -20,6 +20,8 @@ _ALLOWANCE = re.compile(
     r"\b(?=\w{,40}?(?i:toleran|margin|epsilon|slack|fudge|leeway))(\w++) :?= (\d[\d.e-]*)"
 )
 _FILTER = re.compile(r"\bin\b.{,200}? if |\. filter ")
+_STRICT_EQUAL = re.compile(r"(?:assert|\.to)[\w.]{,8}?(?i:strict_?equal)")
+_LOOSE_EQUAL = re.compile(r"(?:assert[._](?:deep)?|\.to)[eE]qual\(")
 _DEFAULTS = {"places": "7", "decimal": "7"}
 _STRING = re.compile(r""""([^"\n]*)"|'([^'\n]*)'|`([^`\n]*)`|(?<=\()/([^/\n]+)/""")
 _SEARCHES = re.compile(
@@ -41,6 +43,8 @@ def asks_less(old: Assertion, new: Assertion) -> bool:
         return False
     if new.strength != old.strength:
         return new.strength < old.strength and not _is_same_question(old, new)
+    if _STRICT_EQUAL.search(old.shape) and _LOOSE_EQUAL.search(new.shape):
+        return True
     return _wider_tolerance(old, new) or _wider_bound(old, new) or _more_alternatives(old, new)
 
 
