@@ -19,6 +19,9 @@ TIMEOUT_SECONDS = 540
 _OPTIONS = (
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
+    # Git's default leaves new objects unsynced, and the journal must never name a lost one.
+    "core.fsync=committed",
+    "core.fsyncMethod=batch",
     "core.ignoreStat=false",
     "core.quotePath=false",
     "core.splitIndex=false",

@@ -1,6 +1,9 @@
 """The train's ground in git: builds a candidate from a target and a change, and lands one."""
 
 from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
 
 from duscode.actors.drivers import branches
 from duscode.actors.drivers.copies.pool import clean_copy
@@ -19,7 +22,7 @@ from duscode.protocol.messages import Entry, Lineup
 from duscode.protocol.runs import Rebase, Setback
 from duscode.protocol.terms import Terms
 from duscode.protocol.waits import Wait
-from duscode.protocol.wording import listed
+from duscode.protocol.wording import counted, listed
 from duscode.supervisor.actor import Actor
 
 
@@ -58,7 +61,8 @@ class GitGround:
         commit = git.commit(numbered.tree, (parent.commit, entry.commit), message, terms.author)
         revision = Revision(commit, numbered.tree)
         given = renamed + numbered.given
-        return Candidate(entry, parent, rebase, revision, None, merged.joined, given)
+        candidate = Candidate(entry, parent, rebase, revision, None, merged.joined, given)
+        return candidate if lineup.ask is None else self._inspected(lineup, candidate, commit)
 
     def land(
         self, lineup: Lineup, candidate: Candidate, evidence: Evidence
@@ -67,6 +71,20 @@ class GitGround:
         parent, commit = candidate.parent.commit, candidate.revision.commit
         places, clean = self._terms.places, candidate.entry.as_it_is
         return branches.land(places, lineup.target, parent, commit, evidence, only_if_clean=clean)
+
+    def _inspected(self, lineup: Lineup, candidate: Candidate, commit: str) -> Candidate:
+        """Each track has passed the guards, but the owner may have committed to the session."""
+        from duscode.actors.drivers.inspection import Inspector  # Only finishing needs it here.
+
+        git, parent, keys = self._git, candidate.parent.commit, keys_in(self._actor.environment)
+        inspector = Inspector(Path(self._terms.places.user_cache), keys.values())
+        findings = inspector.inspect(git, parent, commit, history=True, checks=lineup.suite.checks)
+        if marked := sorted({found.path for found in findings if found.rule == "conflict_marker"}):
+            summary = f"conflict markers are left in {listed(marked)}"
+            return replace(candidate, revision=None, conflict=Setback("markers", summary))
+        commits = counted(int(git.text("rev-list", "--count", f"{parent}..{commit}^2")), "commit")
+        extent = f"{commits}; {git.text('diff-tree', '--shortstat', parent, commit).strip()}."
+        return replace(candidate, findings=tuple(findings), extent=extent)
 
     def _merge(self, parent: Revision, entry: Entry) -> tuple[Merge, tuple[str, ...]]:
         """Two migrations that happen to have one name are two files, and no conflict."""

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from duscode.protocol.checks import Revision, Verdict
+from duscode.protocol.findings import GuardFinding
 from duscode.protocol.messages import Entry
 from duscode.protocol.runs import Rebase, Setback
 
@@ -17,5 +18,8 @@ class Candidate(Struct):
     """Set in place of `revision`."""
     joined: tuple[str, ...] = ()
     numbered: tuple[str, ...] = ()
+    findings: tuple[GuardFinding, ...] = ()
+    """For a whole session, which may hold commits that no track made."""
+    extent: str = ""
     number: int = 0
     verdict: Verdict | None = None

@@ -18,17 +18,23 @@ def merge(lineup: Lineup, candidate: Candidate, evidence: Evidence) -> Question:
         "no_checks": "The project has no checks, so nothing is verified.",
         "waived": f"It is not verified: you waived {listed(evidence.waived)}.",
     }[evidence.kind]
-    lines = [lineup.ask or "", *map(check_line, evidence.result.outcomes)]
+    lines = [lineup.ask or "", candidate.extent, *map(check_line, evidence.result.outcomes)]
     lines += [f"Already failing: {listed(evidence.known_failures)}"] * bool(evidence.known_failures)
-    lines += [f"{found.path}: {found.message}" for found in candidate.verdict.weakened]
+    allowed = {(found.rule, found.path) for found in candidate.entry.allowed}
+    findings = (*candidate.findings, *candidate.verdict.weakened)
+    lines += [f"{found.path}: {found.message}" for found in findings]
+    choices = (Choice("merge", f"Merge it into {lineup.target}, with a merge commit"), _NOT_NOW)
+    if unasked := {f.rule.replace("_", " ") for f in findings if (f.rule, f.path) not in allowed}:
+        proof += f" But the guards found a {' and a '.join(sorted(unasked))}, which a yes allows."
+        choices = (choices[1], choices[0])
     lines += [f"To undo it: git revert -m 1 {candidate.revision.commit[:10]}"]
     return Question(
         f"finish/{candidate.entry.ticket}/{candidate.revision.commit}",
         "merge",
         f"Merge this session ({candidate.entry.commit[:8]}) into {lineup.target} "
         f"({candidate.parent.commit[:8]})? {proof}",
-        (Choice("merge", f"Merge it into {lineup.target}, with a merge commit"), _NOT_NOW),
-        "\n".join(lines),
+        choices,
+        "\n".join(filter(None, lines)),
     )
 
 

@@ -53,9 +53,9 @@ def _begin(board: Board, finish: m.Finish) -> None:
     allowed = [f for track in board.tracks.values() if track.landing for f in track.current.allowed]
     about = [f"Tracks that landed: {listed(landed, 30) or 'none'}."]
     about += [f"Not included: {listed(left, 30)}."] if left else []
-    about += [f"You allowed: {finding.path}: {finding.message}" for finding in allowed]
+    about += [f"You allowed a finding in {listed([f.path for f in allowed])}."] if allowed else []
     text = f"Merge {run.branch}: {run.title}\n\n{about[0]}\n"
-    entry = m.Entry(SESSION, run.finishing.ticket, finish.head.commit, text)
+    entry = m.Entry(SESSION, run.finishing.ticket, finish.head.commit, text, tuple(allowed))
     waivers, ask = tuple(run.waivers), "\n".join(about)
     board.turn.order(Spawn(train_spec(train, scope)))
     board.turn.tell(

@@ -1,7 +1,10 @@
 """`dus finish`: the default branch moves only on a yes, to the very commit that was checked."""
 
+from pathlib import Path
+
 import pytest
 
+from tests.support.made_up_secrets import github_token
 from tests.support.story import track
 
 
@@ -88,3 +91,16 @@ def test_the_owners_files_in_the_way_are_named_and_kept(story, session):
     (story.root / "a.txt").unlink()
     story.dus("answer", card["id"], "retry")
     assert (story.root / "a.txt").read_text() == "a\n"
+
+
+def test_what_the_owner_committed_to_the_session_passes_the_guards_too(story, session):
+    def commit(content):
+        (Path(session["folder"]) / "b.txt").write_text(content)
+        story.git("commit", "-qam", "By hand", cwd=session["folder"])
+
+    commit(f"<<<<<<< a\n{github_token()}\n=======\n2\n>>>>>>> b\n")
+    assert "conflict markers are left in b.txt" in story.dus("finish", expect=1).err
+
+    commit("clean\n")
+    (card,) = finish(story)["cards"]
+    assert (card["recommended"], "found a secret" in card["question"]) == ("not_now", True)
