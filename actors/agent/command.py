@@ -8,6 +8,7 @@ from duscode.actors.agent.assignment import GaveUp, Replied
 from duscode.actors.agent.job_actor import JobActor
 from duscode.actors.agent.round_files import RoundFiles
 from duscode.actors.drivers.copy import CopyError
+from duscode.actors.drivers.job import Killed
 from duscode.actors.drivers.records import write_whole
 from duscode.actors.drivers.shell import Ran, Shell
 from duscode.protocol.wording import one_line
@@ -42,6 +43,8 @@ def run_command(
         owners=True,
         on_activity=actor.show,
     )
+    if ran.was_killed:
+        raise Killed("its command was killed, as happens when memory runs out")
     if ran.problem:
         raise CopyError(f"a command could not start: {ran.problem}")
     if ran.sandbox_hint:

@@ -11,6 +11,7 @@ from duscode.actors.drivers.copies import files
 from duscode.actors.drivers.copy import Copy
 from duscode.actors.drivers.dependencies import prepare
 from duscode.actors.drivers.folders import make_folder
+from duscode.actors.drivers.job import Killed
 from duscode.actors.drivers.shell import Ran, Shell
 from duscode.actors.drivers.toolchains.excerpts import failure_excerpt
 from duscode.actors.drivers.toolchains.reports import name_and_file, read_report, report_variables
@@ -132,6 +133,8 @@ class CheckRunner:
         return after and not before
 
     def _outcome(self, name: str, command: str, ran: Ran, log: Path) -> CheckOutcome:
+        if ran.problem and ran.was_killed:
+            raise Killed(f"the sandbox of `{name}` was killed")
         if ran.problem:
             raise CouldNotRun(f"`{name}` could not start: {ran.problem}")
         if program := _missing_program(command, ran):

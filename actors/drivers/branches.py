@@ -1,11 +1,14 @@
 """Finds the default branch, and moves a branch without harm to whoever has it checked out."""
 
 import os
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
 
 from duscode.actors.drivers.copies.registry import registry_lock
 from duscode.actors.drivers.git import Git, GitError, shown
+from duscode.actors.drivers.stale_locks import mending
 from duscode.protocol.checks import Evidence
 from duscode.protocol.places import Places
 from duscode.protocol.wording import listed
@@ -63,9 +66,28 @@ def land(
     if checkout := _checkout_of(places, ref):
         if only_if_clean and (edited := checkout.paths("diff", "-z", "--name-only", "HEAD", "--")):
             return _changes_in(checkout, edited)
+        if branch.startswith("duscode/"):
+            with _mending(checkout, git.git_dir / f"{ref}.lock", parent, commit) as mark:
+                return _fast_forward(checkout, parent, commit, [mark])
         return _fast_forward(checkout, parent, commit)
     moved = git.run("update-ref", "-m", "duscode: land", ref, commit, parent, allow=(0, 128))
     return _why_not(git, ref, parent, moved.error) if moved.code else None
+
+
+def _mending(
+    checkout: Git, ref_lock: Path, parent: str, commit: str
+) -> AbstractContextManager[int]:
+    """For a session's folder. In the owner's checkout, a card names what a killed git left."""
+
+    def remove_files_begun(lock: Path) -> None:
+        for name in checkout.changed_paths(parent, commit) if lock.name == "index.lock" else ():
+            path, wanted = Path(checkout.work_tree or "", name), checkout.read(commit, name)
+            is_plain = path.is_file() and not path.is_symlink()
+            if is_plain and wanted is not None and wanted.startswith(path.read_bytes()):
+                path.unlink()
+
+    locks = [checkout.git_dir / f"{name}.lock" for name in ("index", "HEAD", "ORIG_HEAD")]
+    return mending(checkout.git_dir / "duscode-landing", [*locks, ref_lock], remove_files_begun)
 
 
 def _checkout_of(places: Places, ref: str) -> Git | None:
@@ -96,10 +118,14 @@ def _rewriting(places: Places, ref: str) -> Path | None:
     return None
 
 
-def _fast_forward(checkout: Git, parent: str, commit: str) -> Moved | InTheWay | None:
+def _fast_forward(
+    checkout: Git, parent: str, commit: str, holding: Sequence[int] = ()
+) -> Moved | InTheWay | None:
     merge = ("merge", "--ff-only", "--quiet", "--no-autostash", "--no-overwrite-ignore", commit)
     # Cut off half-way, it would leave the checkout with some files of each commit.
-    merged = checkout.run(*merge, "--no-verify-signatures", allow=(0, 1, 2, 128), to_the_end=True)
+    merged = checkout.run(
+        *merge, "--no-verify-signatures", allow=(0, 1, 2, 128), to_the_end=True, holding=holding
+    )
     if not merged.code:
         return None
     if checkout.resolve("HEAD") != parent:

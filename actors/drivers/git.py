@@ -3,7 +3,7 @@
 import contextlib
 import os
 import subprocess
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -74,10 +74,12 @@ class Git:
         allow: Collection[int] = (0,),
         env: Mapping[str, str] | None = None,
         to_the_end: bool = False,
+        holding: Sequence[int] = (),
     ) -> Output:
         """Raises `GitError` unless the exit code is one of `allow`.
 
         `to_the_end` lets a short command finish even if its actor is ended meanwhile.
+        `holding` are descriptors that it keeps open for as long as it runs.
         """
         if not (self.work_tree or self.git_dir).is_dir():
             raise GitError(f"The folder {self.work_tree or self.git_dir} is gone.")
@@ -86,6 +88,7 @@ class Git:
             istream=subprocess.PIPE,
             as_process=True,
             start_new_session=to_the_end,
+            pass_fds=holding,
             env={**self._env, **(env or {})},
         )
         process = handle.proc

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import selectors
+import signal
 import socket
 import subprocess
 import tempfile
@@ -28,6 +29,7 @@ Launcher = Callable[[contextlib.ExitStack], tuple[Launch, Mapping[str, str]]]
 _CHUNK_BYTES = 1 << 16
 _LINE_SECONDS = 0.25
 _START_SECONDS = 60
+_KILLED = "it was killed from outside"
 
 
 class Ran(Struct, frozen=True):
@@ -43,6 +45,15 @@ class Ran(Struct, frozen=True):
     """Where a failure looks like the sandbox's doing: Duscode's rule, and the safe path."""
     blocked_service: str = ""
     """A loopback port or socket path that the failed output names and that is not let through."""
+
+    @property
+    def was_killed(self) -> bool:
+        """From outside, as when memory runs out: its sandbox, or a process that it ended with."""
+        return _KILLED in self.problem or self.exit_code == 128 + signal.SIGKILL
+
+
+class Killed(RuntimeError):
+    """Ends the actor as a crash does, so that the step is tried again within its restart limit."""
 
 
 class Job:
@@ -190,7 +201,7 @@ class Job:
                 with self._lock:
                     self._running = None
         if process.returncode < 0:
-            raise DuscodeError(f"it was killed from outside, by signal {-process.returncode}.")
+            raise DuscodeError(f"{_KILLED}, by signal {-process.returncode}.")
         return process.returncode
 
     def _pump(self, process: "subprocess.Popen[bytes]") -> None:
@@ -212,7 +223,8 @@ class Job:
                     self._output.feed(chunk)
                     self._news.set()
         if not self._started.is_set():
-            raise DuscodeError(early.decode(errors="replace").strip() or "it ended at once.")
+            silent = f"{_KILLED}." if process.wait() in (-9, 137) else "it ended at once."
+            raise DuscodeError(early.decode(errors="replace").strip() or silent)
 
 
 def _opened(stdin: Input) -> IO[bytes] | socket.socket:

@@ -15,6 +15,7 @@ from duscode.actors.drivers.copy import Copy
 from duscode.actors.drivers.folders import real, remove
 from duscode.actors.drivers.git import Git
 from duscode.actors.drivers.records import write_whole
+from duscode.actors.drivers.stale_locks import mending
 from duscode.protocol.places import Places
 from duscode.protocol.runs import CopyName
 from duscode.protocol.terms import Terms
@@ -82,8 +83,15 @@ class Worktrees:
         with registry_lock(self._places):
             unregister(self._places, path)
             if not keep_branch:
-                self._git.run("update-ref", "-d", f"refs/heads/{claim.name.branch}")
+                self._delete(f"refs/heads/{claim.name.branch}")
             self._file(claim.name).unlink()
+
+    def _delete(self, ref: str) -> None:
+        """Deleting locks all packed refs, and a lock that is left would hinder the owner too."""
+        locks = [self._git.git_dir / f"packed-refs.{end}" for end in ("new", "lock")]
+        with mending(self._places.state / "locks" / "deleting", locks) as mark:
+            self._git.clear_lock(ref)
+            self._git.run("update-ref", "-d", ref, holding=[mark])
 
     def spares(self) -> list[Path]:
         return list(self._spares.glob("*"))
