@@ -43,7 +43,9 @@ def boot_for(places: Places, environment: Mapping[str, str]) -> Boot:
     try:
         idle_seconds = float(environment.get("DUS_IDLE_SECONDS", 60))
     except ValueError:
-        raise UsageError("DUS_IDLE_SECONDS must be a number. Correct or unset it.") from None
+        idle_seconds = 0
+    if not idle_seconds > 0:
+        raise UsageError("DUS_IDLE_SECONDS must be a number above zero. Correct or unset it.")
     return Boot(
         places,
         _PERMANENT,

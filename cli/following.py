@@ -9,14 +9,15 @@ from collections.abc import Iterator
 
 from duscode.cli import pages
 from duscode.cli.display import Display, LiveDisplay
-from duscode.cli.steering import answer_card, working_scopes
+from duscode.cli.steering import answer_card, wake, working_scopes
 from duscode.cli.terminal import is_interactive
 from duscode.cli.workspace import Workspace
 from duscode.protocol.addresses import finishing_train_of
 from duscode.protocol.cards import OPEN_CARDS, Card
 from duscode.protocol.errors import DuscodeError
+from duscode.protocol.events import Event
 from duscode.protocol.frames import Receipt
-from duscode.protocol.launching import failure_file, supervisor_log
+from duscode.protocol.launching import failure, supervisor_log
 from duscode.protocol.monitor import Monitor
 from duscode.protocol.report import only_cards_remain, open_cards, read_report
 from duscode.protocol.startup import STARTUP_KEY, Startup
@@ -85,7 +86,7 @@ class Following:
 
     def print_news(self, runs: list[str]) -> bool:
         events = [event for event in self._monitor.past() if event.run in (*runs, None)]
-        told = [event for event in events if not event.topic.startswith("supervisor.")]
+        told = [event for event in events if self._is_news(event, runs)]
         if told:
             self._display.print(map(pages.event_line, told))
         return bool(events)
@@ -133,21 +134,25 @@ class Following:
             live = self._restart(now)
         self._live = live
         if not before or before.pid != live.pid:
-            for scope in (s for run in runs for s in self._scopes(run)):
-                if scope not in live.lent:
-                    self._live = workspace.lend(scope)
+            for run in runs:
+                if not set(self._scopes(run)).issubset(live.lent):
+                    wake(workspace, run)
         return True
 
     def _restart(self, now: float) -> Receipt:
         places = self._workspace.places
         self._restarts = [*(at for at in self._restarts if now - at < 60), now]
-        if failure_file(places).exists():
-            raise DuscodeError(failure_file(places).read_text())
+        if reason := failure(places):
+            raise DuscodeError(reason)
         if len(self._restarts) > _MOST_RESTARTS_A_MINUTE:
             raise DuscodeError(
                 f"The supervisor keeps dying. See {supervisor_log(places)}, then `dus continue`."
             )
-        live = self._workspace.connect()
-        if startup := self._history.load(STARTUP_KEY, Startup):
-            self._display.print([[(startup.sentence(), "yellow")]])
-        return live
+        return self._workspace.connect()
+
+    def _is_news(self, event: Event, runs: list[str]) -> bool:
+        """The supervisor's own life matters only to a run that was under way."""
+        if event.topic == "supervisor.started":
+            startup = self._history.load(STARTUP_KEY, Startup)
+            return bool(startup and set(runs).intersection(startup.unfinished))
+        return not event.topic.startswith("supervisor.")

@@ -5,7 +5,9 @@ import time
 from duscode.cli.workspace import Workspace
 from duscode.protocol.addresses import INBOX, RUNNER, finishing_scope
 from duscode.protocol.cards import Answer, Card
+from duscode.protocol.children import Revoke
 from duscode.protocol.errors import DuscodeError, UsageError
+from duscode.protocol.frames import Commit
 from duscode.protocol.messages import Amend, Reply, Resume, Stop
 from duscode.protocol.runs import Run, Track, track_key
 from duscode.protocol.settings import Mode
@@ -50,8 +52,17 @@ def current_terms(
 def resume(workspace: Workspace, run: Run, terms: Terms, seconds: float | None = None) -> None:
     workspace.connect()
     workspace.deliver(RUNNER, Resume(run.id, terms, seconds and time.time() + seconds))
-    for scope in working_scopes(workspace.run(run.id)):
+    wake(workspace, run.id)
+
+
+def wake(workspace: Workspace, run: str) -> None:
+    """Lend this command's environment to the parts of the run that should be at work."""
+    scopes = working_scopes(workspace.run(run))
+    for scope in scopes:
         workspace.lend(scope)
+    # A stop that came between the look and the loan had nothing to revoke.
+    if stopped := set(scopes).difference(working_scopes(workspace.run(run))):
+        workspace.send(Commit(orders=[Revoke(scope) for scope in stopped]))
 
 
 def stop(workspace: Workspace, run: str, reason: str) -> None:
@@ -81,5 +92,4 @@ def answer_card(workspace: Workspace, card: Card, answer: Answer) -> None:
     workspace.deliver(INBOX, Reply(answer))
     if run:
         workspace.settle(RUNNER)
-        for scope in working_scopes(workspace.run(run.id)):
-            workspace.lend(scope)
+        wake(workspace, run.id)

@@ -1,6 +1,5 @@
 """The project that a command was given in: its journal, its settings and its supervisor."""
 
-import contextlib
 import os
 import time
 from collections.abc import Callable, Mapping
@@ -32,8 +31,9 @@ class Workspace:
     """Its heavier parts load on first use: listings need neither git's library nor the bus."""
 
     def __init__(self, folder: Path = Path()) -> None:
-        self.project = find_project(folder)
-        self.places = self.project.places
+        found = find_project(folder)
+        self.places = launching.as_served(found.places)
+        self.project = found._replace(places=self.places)
         self.history = History(self.places.journal)
         self.inherited: Mapping[str, str] = dict(os.environ)
 
@@ -60,7 +60,13 @@ class Workspace:
         """Start the supervisor, unless it runs."""
         from duscode.actors.boot import boot_for
 
-        return self.client.start(boot_for(self.places, self.inherited))
+        receipt = self.client.start(boot_for(self.places, self.inherited))
+        if launching.as_served(self.places) != self.places:
+            raise DuscodeError(
+                "A supervisor with another state folder has just started for this project. "
+                "Try again, and give XDG_STATE_HOME one value wherever you run dus."
+            )
+        return receipt
 
     def live(self) -> Receipt | None:
         """What the supervisor says now. Starts nothing."""
@@ -70,8 +76,8 @@ class Workspace:
 
         try:
             return self.client.ping()
-        except SupervisorGone:
-            if launching.is_running(self.places):
+        except SupervisorGone as gone:
+            if gone.is_frozen:
                 raise
         return None
 
@@ -106,8 +112,11 @@ class Workspace:
         from duscode.protocol.client import SupervisorGone
 
         for _ in range(3):
-            with contextlib.suppress(SupervisorGone):
+            try:
                 return send()
+            except SupervisorGone as gone:
+                if gone.is_frozen:
+                    raise
             self.connect()
         return send()
 

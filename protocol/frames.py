@@ -98,6 +98,7 @@ class Receipt(Struct):
     """The id of the newest message in the journal."""
     lent: list[str]
     processes: list[Process]
+    python: str = ""
 
 
 encode_frame = msgspec.msgpack.Encoder().encode

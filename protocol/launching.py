@@ -7,6 +7,9 @@ import stat
 import subprocess
 from pathlib import Path
 
+import msgspec
+from msgspec.structs import replace
+
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.frames import Boot, encode_frame
 from duscode.protocol.places import Places
@@ -26,6 +29,13 @@ def events_address(places: Places) -> str:
 def failure_file(places: Places) -> Path:
     """Where a supervisor that cannot go on leaves its reason: apart from the journal's disk."""
     return places.runtime / "failure"
+
+
+def failure(places: Places) -> str:
+    """Why the last supervisor could not go on, if it said."""
+    with contextlib.suppress(FileNotFoundError):
+        return failure_file(places).read_text()
+    return ""
 
 
 def supervisor_log(places: Places) -> Path:
@@ -51,40 +61,73 @@ def installed_at() -> float:
     return max(path.stat().st_mtime for folder in folders for path in folder.rglob("*.py"))
 
 
-def make_private(places: Places) -> None:
-    """Make the runtime folder. Refuses one that another user could have prepared."""
-    places.user_runtime.mkdir(mode=0o700, exist_ok=True)
+def _require_private(places: Places) -> None:
+    """Refuses a folder that another user could have prepared."""
     facts = places.user_runtime.lstat()
     if not stat.S_ISDIR(facts.st_mode) or facts.st_uid != os.getuid() or facts.st_mode & 0o077:
         raise DuscodeError(
             f"{places.user_runtime} is not a private folder of yours, so Duscode will not keep "
             "its sockets there. Remove it and try again."
         )
-    places.runtime.mkdir(mode=0o700, exist_ok=True)
 
 
-def take_lock(places: Places, how: int = fcntl.LOCK_EX) -> int | None:
-    """The lock's descriptor, or None if a supervisor holds it.
+def take_lock(places: Places) -> int | None:
+    """The lock's descriptor, or None if someone holds it.
 
-    The folder itself is locked, which also keeps systemd's cleaning of /tmp away from it.
+    The runtime folder itself is locked, which also keeps systemd's cleaning of /tmp away from it.
     """
-    descriptor = os.open(places.runtime, os.O_RDONLY)
+    while True:
+        places.user_runtime.mkdir(mode=0o700, exist_ok=True)
+        _require_private(places)
+        with contextlib.suppress(FileNotFoundError), contextlib.ExitStack() as opened:
+            with contextlib.suppress(FileExistsError):
+                places.runtime.mkdir(mode=0o700)
+            descriptor = os.open(places.runtime, os.O_RDONLY)
+            opened.callback(os.close, descriptor)
+            if not try_lock(descriptor, fcntl.LOCK_EX):
+                return None
+            # The last holder may have removed this folder between the open and the lock.
+            if os.path.samestat(os.fstat(descriptor), places.runtime.stat()):
+                opened.pop_all()
+                return descriptor
+
+
+def try_lock(descriptor: int, how: int = fcntl.LOCK_SH) -> bool:
     try:
         fcntl.flock(descriptor, how | fcntl.LOCK_NB)
     except BlockingIOError:
-        os.close(descriptor)
-        return None
-    return descriptor
+        return False
+    return True
+
+
+def remove_runtime(places: Places) -> None:
+    """Only for the lock's holder, as the last thing that it does."""
+    with contextlib.suppress(OSError):
+        for path in places.runtime.iterdir():
+            path.unlink()
+        places.runtime.rmdir()
 
 
 def is_running(places: Places) -> bool:
-    if not places.runtime.is_dir():
+    try:
+        descriptor = os.open(places.runtime, os.O_RDONLY)
+    except FileNotFoundError:
         return False
-    make_private(places)
-    descriptor = take_lock(places, fcntl.LOCK_SH)
-    if descriptor is not None:
+    try:
+        _require_private(places)
+        return not try_lock(descriptor)
+    finally:
         os.close(descriptor)
-    return descriptor is None
+
+
+def as_served(places: Places) -> Places:
+    """With the running supervisor's folders, since cron lacks a terminal's XDG variables."""
+    with contextlib.suppress(FileNotFoundError, msgspec.DecodeError):
+        if is_running(places):
+            served = msgspec.json.decode((places.runtime / "places").read_bytes(), type=Places)
+            if served.state.exists():
+                return replace(places, user_state=served.user_state, user_data=served.user_data)
+    return places
 
 
 def launch(boot: Boot, lock: int) -> subprocess.Popen[bytes]:
@@ -93,6 +136,8 @@ def launch(boot: Boot, lock: int) -> subprocess.Popen[bytes]:
     Path(places.user_state).mkdir(mode=0o700, parents=True, exist_ok=True)
     places.state.mkdir(parents=True, exist_ok=True)
     failure_file(places).unlink(missing_ok=True)
+    (places.runtime / "places").write_bytes(msgspec.json.encode(places))
+    trim_log(places)
     with supervisor_log(places).open("ab") as log:
         process = subprocess.Popen(
             [boot.python, "-P", "-m", "duscode.supervisor", str(lock), places.root],

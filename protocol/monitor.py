@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Self
 
 import zmq
 
 from duscode.protocol.events import Event
 from duscode.protocol.history import History
-from duscode.protocol.launching import events_address
+from duscode.protocol.launching import as_served, events_address
 from duscode.protocol.places import Places
 from duscode.protocol.project import find_project
 
@@ -22,7 +23,7 @@ class Monitor:
         self, project: Places | Path | str = ".", *, since: int | None = None, topic: str = ""
     ) -> None:
         places = project if isinstance(project, Places) else find_project(Path(project)).places
-        self._history = History(places.journal)
+        self._history = History(as_served(places).journal)
         self._topic = topic
         self.seen = self._history.last_seq() if since is None else since
         # The socket only says that there is news. The events come from the journal, so no gap.
@@ -48,6 +49,12 @@ class Monitor:
         while True:
             yield from self.past()
             self.wait(1)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def close(self) -> None:
         self._news.close(linger=0)

@@ -16,6 +16,7 @@ from duscode.protocol.history import History
 from duscode.protocol.plan import Plan
 from duscode.protocol.runs import Finishing, Run, Track, run_key, terms_key, track_key
 from duscode.protocol.scorecard import Scorecard
+from duscode.protocol.startup import STARTUP_KEY, Startup
 from duscode.protocol.terms import Terms
 from duscode.protocol.wording import listed
 
@@ -122,6 +123,7 @@ def read_report(history: History, run_id: str | None, live: Receipt | None = Non
             return Report(cards=cards)
         tracks = sorted(history.scan(track_key(run.id), Track), key=lambda track: track.place)
         settled = only_cards_remain(history, run.id)
+        startup = history.load(STARTUP_KEY, Startup)
     lent = bool(live and run.id in live.lent)
     state: State = "needs_you" if settled else "running" if lent else "paused"
     processes = [p for p in live.processes if p.scope == run.id] if live else []
@@ -138,7 +140,7 @@ def read_report(history: History, run_id: str | None, live: Receipt | None = Non
         cost_usd=round(run.lead_cost + sum(sum(t.costs.values()) for t in tracks), 6),
         tracks=reports,
         cards=cards,
-        notes=_notes(run),
+        notes=_notes(run, startup),
         known_failures=run.base_failures,
         reply=run.reply,
         plan=run.plan,
@@ -146,9 +148,11 @@ def read_report(history: History, run_id: str | None, live: Receipt | None = Non
     )
 
 
-def _notes(run: Run) -> list[str]:
+def _notes(run: Run, startup: Startup | None) -> list[str]:
     stopped = f"Stopped, because {run.stopped}." if run.stopped else ""
-    return [note for note in (*run.notes, run.slowed, stopped) if note]
+    during = startup and not run.ended and not run.stopped and run.id in startup.unfinished
+    restart = startup.sentence() if startup and during else ""
+    return [note for note in (*run.notes, run.slowed, stopped, restart) if note]
 
 
 class _Rows:

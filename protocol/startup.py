@@ -14,6 +14,8 @@ class Startup(Struct):
     ended: Literal["no", "idle", "down", "handover"] = "no"
     pid: int | None = None
     born: float = 0.0
+    unfinished: list[str] = []
+    """The runs that it found under way."""
 
     @classmethod
     def after(cls, previous: "Startup | None", installed: float) -> "Startup":

@@ -11,7 +11,7 @@ import msgspec
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.frames import Boot
 from duscode.protocol.history import explain
-from duscode.protocol.launching import failure_file, launch
+from duscode.protocol.launching import failure_file, launch, remove_runtime
 from duscode.supervisor.launcher import Launcher
 
 
@@ -33,10 +33,13 @@ def supervise(boot: Boot, lock: int) -> int:
         reason = explain(boot.places.journal, error) if isinstance(error, sqlite3.Error) else error
         with contextlib.suppress(OSError):
             failure_file(boot.places).write_text(str(reason))
-        print(reason, file=sys.stderr)
+        with contextlib.suppress(OSError):
+            print(reason, file=sys.stderr)
         return 1
     if kernel.successor:
         launch(kernel.successor, lock)
+    else:
+        remove_runtime(boot.places)
     return 0
 
 

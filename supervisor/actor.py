@@ -16,7 +16,7 @@ from pykka._envelope import Envelope
 
 from duscode.protocol.children import SetAside
 from duscode.protocol.environment import without_keys
-from duscode.protocol.frames import Delivery, Progress, Ready, encode_frame
+from duscode.protocol.frames import MAX_FRAME_BYTES, Delivery, Progress, Ready, encode_frame
 from duscode.protocol.history import History
 from duscode.protocol.launching import bus_address
 from duscode.protocol.turn import Turn
@@ -42,7 +42,9 @@ class BusInbox:
         self.send(Ready())
 
     def send(self, frame: object) -> None:
-        self._socket.send(encode_frame(frame))
+        if len(data := encode_frame(frame)) > MAX_FRAME_BYTES:
+            raise ValueError(f"one turn is over the bus's limit of {MAX_FRAME_BYTES >> 20} MB")
+        self._socket.send(data)
 
     def commit(self) -> None:
         self.send(self._turn.take())
@@ -73,7 +75,8 @@ class BusInbox:
         raise TypeError("An actor is told through the bus, by its name.")
 
     def empty(self) -> bool:
-        return not self._mail
+        """Whatever is left is delivered again: pykka must not take it as the actor stops."""
+        return True
 
 
 class Actor(pykka.Actor):
@@ -154,7 +157,8 @@ class Actor(pykka.Actor):
 
     def _handle_failure(self, _type: object, error: BaseException | None, _trace: object) -> None:
         """A failed turn commits nothing: the process ends, and its last words say why."""
-        traceback.print_exception(error)
+        with contextlib.suppress(OSError):  # The disk may be full.
+            traceback.print_exception(error)
         words = f"{type(error).__name__}: {error}"[:2000]
         with contextlib.suppress(OSError):
             self._lifeline.sendall(words.encode(errors="replace"))

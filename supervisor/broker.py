@@ -1,7 +1,8 @@
 """The two sockets: addressed frames in and out, and numbered events for whoever listens."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable
+from typing import Any
 
 import msgspec
 import zmq
@@ -14,7 +15,7 @@ _BATCH = 256
 _decode = msgspec.msgpack.Decoder(Inbound).decode
 # Plain numbers: pyzmq's enums cost more than the calls that they are passed to.
 _NOBLOCK, _MORE = zmq.NOBLOCK.value, zmq.SNDMORE.value
-_EVENTS, _POLLIN = zmq.EVENTS.value, zmq.POLLIN.value
+_EVENTS, _POLLIN, _RCVMORE = zmq.EVENTS.value, zmq.POLLIN.value, zmq.RCVMORE.value
 
 
 class Broker:
@@ -26,27 +27,33 @@ class Broker:
         # Each mailbox's window bounds what is in flight, so the socket needs no limit of its own.
         self.socket.setsockopt(zmq.SNDHWM, 0)
         self.socket.bind(bus_address(places))
+        # Bound once: pyzmq's sockets make each lookup of an attribute slow.
+        self._receive: Callable[[], bytes] = self.socket.recv
+        self._get: Callable[[int], Any] = self.socket.get
+        self._send = self.socket.send
         self._events: zmq.Socket[bytes] = self._context.socket(zmq.PUB)
         self._events.bind(events_address(places))
 
-    def drain(self) -> Iterator[tuple[bytes, Inbound | Exception]]:
+    def drain(self) -> list[tuple[bytes, Inbound | Exception]]:
         """What waits, by sender, once a poll has said that something does."""
-        for _ in range(_BATCH):
-            sender, data = self.socket.recv(), self.socket.recv(copy=False)
-            while data.more:
-                data = self.socket.recv(copy=False)
+        frames: list[tuple[bytes, Inbound | Exception]] = []
+        receive, get = self._receive, self._get
+        while True:
+            sender, data = receive(), receive()
+            while get(_RCVMORE):
+                data = receive()
             try:
-                yield sender, _decode(data.buffer)
+                frames.append((sender, _decode(data)))
             except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-                yield sender, error
-            if not self.socket.get(_EVENTS) & _POLLIN:  # type: ignore[operator]
-                return
+                frames.append((sender, error))
+            if len(frames) == _BATCH or not get(_EVENTS) & _POLLIN:
+                return frames
 
     def send(self, identity: bytes, frame: object) -> None:
         """A peer that is gone misses nothing: its mail stays in the journal."""
         try:
-            self.socket.send(identity, _MORE | _NOBLOCK)
-            self.socket.send(encode_frame(frame), _NOBLOCK)
+            self._send(identity, _MORE | _NOBLOCK)
+            self._send(encode_frame(frame), _NOBLOCK)
         except zmq.ZMQError as error:
             if error.errno != zmq.EHOSTUNREACH:
                 raise

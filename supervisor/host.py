@@ -14,7 +14,7 @@ from typing import NoReturn
 
 import msgspec
 
-from duscode.supervisor.launch import NUMBER, Launch
+from duscode.supervisor.launch import FENCE, NUMBER, Launch
 
 decode_launch = msgspec.msgpack.Decoder(Launch).decode
 
@@ -25,11 +25,12 @@ def host(descriptor: int) -> NoReturn:
         os.setsid()
         lifeline = socket.socket(fileno=descriptor)
         lifeline.set_inheritable(False)
+        FENCE.append(descriptor)
         lifeline.sendall(NUMBER.pack(os.getpid()))
         with lifeline.makefile("rb") as stream:
             launch = decode_launch(stream.read(NUMBER.unpack(stream.read(NUMBER.size))[0]))
         _thread.start_new_thread(_end_with, (lifeline,))
-        faulthandler.register(signal.SIGUSR1)
+        faulthandler.register(signal.SIGUSR1, chain=True)
         pkgutil.resolve_name(launch.actor).start(launch, lifeline)
     except (ConnectionError, struct.error):
         pass  # The supervisor had already let go.

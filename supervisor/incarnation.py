@@ -11,6 +11,7 @@ import psutil
 from duscode.supervisor.launch import NUMBER
 
 GRACE_SECONDS = 0.5
+LONGEST_WAIT_SECONDS = 4.0
 
 
 def birth_of(pid: int) -> float:
@@ -30,10 +31,14 @@ def signal_group(pid: int, number: int) -> bool:
     return True
 
 
-def end_leftover(pid: int, born: float) -> None:
+def end_leftover(pid: int | None, born: float, project: str) -> None:
     """End an actor that outlived its supervisor, if that pid is still that process."""
-    if born >= 0 and abs(birth_of(pid) - born) < 0.02:
-        signal_group(pid, signal.SIGKILL)
+    if pid and born >= 0 and abs(birth_of(pid) - born) < 0.02:
+        with contextlib.suppress(psutil.Error):
+            # After a reboot, a stranger can have both the pid and the start time.
+            words = psutil.Process(pid).cmdline()
+            if project in words and any(word.startswith(__package__) for word in words):
+                signal_group(pid, signal.SIGKILL)
 
 
 class Incarnation:
@@ -49,6 +54,7 @@ class Incarnation:
         """Since then nothing that it sends counts."""
         self._unsent = NUMBER.pack(len(launch)) + launch
         self._words = b""
+        self._dumping = False
         self.feed()
 
     @property
@@ -83,17 +89,17 @@ class Incarnation:
             return False
 
     def dump_stack(self) -> None:
-        """Have it write every thread's stack to the supervisor's log."""
+        """Have it write every thread's stack to the supervisor's log, and die. Then fence it."""
         if self.pid and self.connected and not self.dead:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(self.pid, signal.SIGUSR1)
                 os.kill(self.pid, signal.SIGCONT)
-                time.sleep(0.02)
+                self._dumping = True
 
     def fence(self) -> None:
         """Stop listening to it and ask its whole group to end."""
-        if self.fenced_at is None:
-            self.fenced_at = time.monotonic()
+        self.fenced_at = time.monotonic()
+        if not self._dumping:
             with contextlib.suppress(OSError):
                 self.lifeline.shutdown(socket.SHUT_WR)
             if self.pid:
@@ -102,8 +108,15 @@ class Incarnation:
     def is_gone(self) -> bool:
         """Once fenced: whether nothing of it can act any more. Kills what outstays the grace."""
         assert self.fenced_at is not None
-        overdue = time.monotonic() - self.fenced_at > GRACE_SECONDS
+        waited = time.monotonic() - self.fenced_at
+        if self._dumping:
+            if self.dead or waited > LONGEST_WAIT_SECONDS:
+                self._dumping = False
+                self.fence()
+            return False
+        overdue = waited > GRACE_SECONDS
         if self.pid is None:
             return self.dead or overdue
         remains = signal_group(self.pid, signal.SIGKILL if overdue else 0)
-        return self.dead and (overdue or not remains)
+        # A command's keeper holds the lifeline until it has ended the command's whole tree.
+        return (self.dead or waited > LONGEST_WAIT_SECONDS) and (overdue or not remains)

@@ -1,8 +1,7 @@
 """The journal: one SQLite file that holds a project's truth, written only from here."""
 
-import contextlib
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import msgspec
@@ -30,8 +29,11 @@ class Journal:
     def __init__(self, path: Path) -> None:
         self._database = sqlite3.connect(path, isolation_level=None, timeout=30)
         self._execute = self._database.execute
+        self._durable = False
         (version,) = self._execute("PRAGMA user_version").fetchone()
         check_version(path, version)
+        self._execute("PRAGMA page_size = 2048")  # A commit writes, and sums, whole pages.
+        self._execute("PRAGMA wal_autocheckpoint = 4000")
         self._execute("PRAGMA auto_vacuum = INCREMENTAL")
         # Nothing is in a new file yet, so setting it up need not wait for the disk.
         self._execute(f"PRAGMA synchronous = {'NORMAL' if version else 'OFF'}")
@@ -42,15 +44,13 @@ class Journal:
         self.last_mail: int = self._execute("SELECT max(id) FROM mail").fetchone()[0] or 0
         self.last_seq: int = self._execute("SELECT max(seq) FROM events").fetchone()[0] or 0
 
-    @contextlib.contextmanager
-    def transaction(self, *, durable: bool = False) -> Iterator[None]:
-        if durable:
-            self._execute("PRAGMA synchronous = FULL")
-        self._execute("BEGIN IMMEDIATE")
-        yield
-        self._execute("COMMIT")
-        if durable:
-            self._execute("PRAGMA synchronous = NORMAL")
+    def transaction(self, *, durable: bool = False) -> sqlite3.Connection:
+        """For `with`. It takes no lock until its first write, and most steps write nothing."""
+        if durable != self._durable:
+            self._durable = durable
+            self._execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+        self._execute("BEGIN")
+        return self._database
 
     def add_mail(self, recipient: str, bodies: list[bytes]) -> list[tuple[int, bytes]]:
         numbered = list(enumerate(bodies, self.last_mail + 1))

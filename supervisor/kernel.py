@@ -57,9 +57,11 @@ class Kernel:
         self._startup = Startup.after(history.load(STARTUP_KEY, Startup), installed_at())
         self._startup.pid, self._startup.born = os.getpid(), birth_of(os.getpid())
         with self._journal.transaction():
+            self._tree.recover(history)
+            scopes = {child.spec.scope for child in self._tree.children.values()}
+            self._startup.unfinished = sorted(filter(None, scopes))
             self._journal.save({STARTUP_KEY: msgspec.json.encode(self._startup)})
             self._announce("supervisor", "supervisor.started", self._startup.sentence())
-            self._tree.recover(history)
         history.close()
 
     def serve(self) -> None:
@@ -120,12 +122,15 @@ class Kernel:
         if isinstance(frame, Commit):
             child.process.commits += 1
             if not frame.acks or child.mailbox.acknowledge(frame.acks):
-                child.record.strikes = 0
+                if frame.acks:
+                    self._tree.finished_a_message(child)
                 self._tree.to_deliver[child] = None
                 self._apply(child.spec.name, frame)
         elif isinstance(frame, Ready):
             child.process.connected = True
             self._tree.to_deliver[child] = None
+        elif isinstance(frame, Exception):
+            self._tree.crashed(child, f"it sent a malformed frame ({frame})")
 
     def _from_client(self, sender: bytes, frame: Inbound | Exception) -> None:
         self._last_needed = time.monotonic()
@@ -218,7 +223,7 @@ class Kernel:
             processes.append(Process(f"fork_server:{preload}", "fork_server", server, 0, "idle"))
         processes += [child.describe() for child in dict.fromkeys([*shown, *tree.ending()])]
         installed, last_mail = self._startup.installed, self._journal.last_mail
-        receipt = Receipt(pid, installed, last_mail, list(tree.lent), processes)
+        receipt = Receipt(pid, installed, last_mail, list(tree.lent), processes, self._boot.python)
         for client in self._clients:
             self._broker.send(client, receipt)
         self._clients.clear()

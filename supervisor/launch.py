@@ -9,6 +9,8 @@ from duscode.protocol.places import Places
 
 NUMBER = struct.Struct("!I")
 """The launch's length on the way down the lifeline, and the pid on the way up."""
+FENCE: list[int] = []
+"""In an actor's process, its lifeline. No successor starts while any process holds it open."""
 
 
 class Launch(Struct, frozen=True):

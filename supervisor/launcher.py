@@ -14,7 +14,6 @@ class Launcher:
 
     def launch(self, preload: str, lifeline: socket.socket) -> None:
         if not self._boot.fork:
-            self.reap()
             self._spawned.append(self._python("duscode.supervisor.host", lifeline))
             return
         for _ in range(2):
@@ -36,14 +35,22 @@ class Launcher:
 
     def is_cold(self, preload: str) -> bool:
         """Whether a launch would read Duscode's code from disk again."""
-        return preload not in self._servers
+        return preload not in self._servers or self._servers[preload][0].poll() is not None
+
+    def retire(self, preload: str) -> None:
+        """End a fork server that does not answer. The actors that it started live on."""
+        if preload in self._servers:
+            self._end(preload)
 
     def pids(self) -> dict[str, int]:
         self.reap()
         return {preload: process.pid for preload, (process, _) in self._servers.items()}
 
-    def reap(self) -> None:
+    def reap_spawned(self) -> None:
         self._spawned = [process for process in self._spawned if process.poll() is None]
+
+    def reap(self) -> None:
+        self.reap_spawned()
         for preload, (process, _) in list(self._servers.items()):
             if process.poll() is not None:
                 self._end(preload)

@@ -1,10 +1,12 @@
 """Ends what a dead or frozen supervisor left, by the pids and start times that it recorded."""
 
+import contextlib
+import os
 import time
 
 from duscode.protocol.errors import DuscodeError
-from duscode.protocol.history import History
-from duscode.protocol.launching import is_running
+from duscode.protocol.history import History, JournalError
+from duscode.protocol.launching import remove_runtime, take_lock
 from duscode.protocol.places import Places
 from duscode.protocol.startup import STARTUP_KEY, Startup
 from duscode.supervisor.incarnation import end_leftover
@@ -12,16 +14,17 @@ from duscode.supervisor.restarts import Record
 
 
 def end_leftovers(places: Places) -> None:
-    history = History(places.journal)
-    startup = history.load(STARTUP_KEY, Startup)
-    if not startup or startup.ended != "no":
-        return
-    children = [(record.pid, record.born) for record in history.scan("child/", Record)]
-    for pid, born in [(startup.pid, startup.born), *children]:
-        if pid:
-            end_leftover(pid, born)
+    """With a journal that cannot be read, the lifelines alone end the actors."""
+    with contextlib.suppress(JournalError), contextlib.closing(History(places.journal)) as history:
+        startup = history.load(STARTUP_KEY, Startup)
+        if startup and startup.ended == "no":
+            records: list[Startup | Record] = [startup, *history.scan("child/", Record)]
+            for record in records:
+                end_leftover(record.pid, record.born, places.root)
     deadline = time.monotonic() + 5
-    while is_running(places):
+    while (lock := take_lock(places)) is None:
         if time.monotonic() > deadline:
             raise DuscodeError("The supervisor does not end. Look for it with `ps`.")
         time.sleep(0.01)
+    remove_runtime(places)
+    os.close(lock)

@@ -13,6 +13,7 @@ CGROUPS = Path("/sys/fs/cgroup")
 LOW_MEMORY_BYTES = 512 * 2**20
 LOW_DISK_BYTES = 1024 * 2**20
 STARVED_PERCENT = 80.0
+_FEWEST_PERIODS = 20
 EASING = 0.8
 """A strain ends only this far inside its limit, so that the count of workers does not flap."""
 
@@ -25,23 +26,39 @@ class Strain(NamedTuple):
 
 class Readings(NamedTuple):
     cores: float
-    load: float | None
-    """None in a container with a CPU limit, where the load average is its host's."""
+    load: float
     starved: float | None
-    """There: the percentage of the last ten seconds in which work waited for a core."""
+    """Under a CPU limit: the percentage of recent time in which work waited for a core."""
     free_memory: int
     free_disk: int
+    host_cores: int | None = None
+    """Under a CPU limit, the load average is the host's, and is shared among the host's cores."""
+    periods: tuple[int, int] = (0, 0)
+    """How many of the limit's periods have passed, and in how many the container was held."""
 
 
 class LoadWatch:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, cgroups: Path = CGROUPS) -> None:
         self._folder = folder
+        self._cgroups = cgroups
         self._strained = False
+        self._periods: tuple[int, int] | None = None
+        self._held: float | None = None
 
     def strain(self, max_per_core: float) -> Strain | None:
-        worst = worst_strain(read(self._folder), max_per_core, easing=self._strained)
+        now = read(self._folder, self._cgroups)
+        if now.starved is None:
+            now = now._replace(starved=self._held_lately(now.periods))
+        worst = worst_strain(now, max_per_core, easing=self._strained)
         self._strained = worst is not None
         return worst
+
+    def _held_lately(self, periods: tuple[int, int]) -> float | None:
+        """Stands in for the pressure file, which cgroup v1 lacks."""
+        before = self._periods = self._periods or periods
+        if (passed := periods[0] - before[0]) >= _FEWEST_PERIODS:
+            self._held, self._periods = 100 * (periods[1] - before[1]) / passed, periods
+        return self._held
 
 
 def worst_strain(readings: Readings, max_per_core: float, *, easing: bool) -> Strain | None:
@@ -49,8 +66,9 @@ def worst_strain(readings: Readings, max_per_core: float, *, easing: bool) -> St
 
 
 def _strains(now: Readings, max_per_core: float, ease: float) -> Iterator[Strain]:
-    if now.load is not None and (per_core := now.load / now.cores) > max_per_core * ease:
-        figures = f"{now.load:.1f} on {now.cores:g} cores, {per_core:.1f} per core"
+    cores = now.host_cores or now.cores
+    if (per_core := now.load / cores) > max_per_core * ease:
+        figures = f"{now.load:.1f} on {cores:g} cores, {per_core:.1f} per core"
         reason = f"the machine is busy (load {figures}; load.maxPerCore is {max_per_core:g})"
         yield Strain(max_per_core / per_core, reason)
     if now.starved is not None and now.starved > STARVED_PERCENT * ease:
@@ -68,11 +86,20 @@ def read(folder: Path, cgroups: Path = CGROUPS) -> Readings:
     quota = _cpu_quota(cgroups)
     pressure = re.search(r"some avg10=([\d.]+)", _control(cgroups, "cpu.pressure"))
     starved = float(pressure[1]) if quota and pressure else None
-    load = None if quota else os.getloadavg()[0]
+    counts = _control(cgroups, "cpu.stat") or _control(cgroups, "cpu/cpu.stat")
+    held = re.search(r"nr_periods (\d+)\s+nr_throttled (\d+)", counts)
     memory = min(psutil.virtual_memory().available, _memory_left(cgroups))
     existing = next(path for path in (folder, *folder.parents) if path.exists())
     cores = min(_affinity(), quota or math.inf)
-    return Readings(cores, load, starved, int(memory), shutil.disk_usage(existing).free)
+    return Readings(
+        cores,
+        os.getloadavg()[0],
+        starved,
+        int(memory),
+        shutil.disk_usage(existing).free,
+        os.cpu_count() if quota else None,
+        (int(held[1]), int(held[2])) if held else (0, 0),
+    )
 
 
 def usable_cores(cgroups: Path = CGROUPS) -> int:

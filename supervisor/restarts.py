@@ -21,10 +21,15 @@ class Record(Struct):
     """The times of those within the spec's period."""
     strikes: int = 0
     """Crashes in a row while it held one message and no other."""
+    futile: int = 0
+    """Crashes with mail in hand since it last finished a message, however far apart."""
     failed: bool = False
     pid: int | None = None
     born: float = 0.0
     """The process's start time: with the pid, proof that a process is ours."""
+
+    def forgive(self) -> None:
+        self.crashes, self.strikes, self.futile, self.failed = [], 0, 0, False
 
 
 class Remedy(Enum):
@@ -33,16 +38,17 @@ class Remedy(Enum):
     GIVE_UP = auto()
 
 
-def after_crash(record: Record, now: float, *, on_one_message: bool) -> Remedy:
-    """Count the crash in the record, and say what to do."""
+def after_crash(record: Record, now: float, *, held: int) -> Remedy:
+    """Count the crash in the record, and say what to do. It held that many messages."""
     spec = record.spec
     record.crashes = [*(at for at in record.crashes if now - at < spec.period), now]
-    record.strikes = record.strikes + 1 if on_one_message and spec.set_aside else 0
+    record.strikes = record.strikes + 1 if held == 1 and spec.set_aside else 0
+    record.futile += bool(held)
     if record.strikes > STRIKES_TO_SET_ASIDE:
-        record.crashes, record.strikes = [], 0
+        record.forgive()
         record.restarts += 1
         return Remedy.SET_ASIDE
-    if spec.parent and len(record.crashes) > spec.intensity:
+    if spec.parent and max(len(record.crashes), record.futile) > spec.intensity:
         record.failed = True
         return Remedy.GIVE_UP
     record.restarts += 1

@@ -6,6 +6,9 @@ from duscode.protocol.children import ChildSpec
 from duscode.protocol.frames import Progress
 from duscode.protocol.waits import Wait
 
+LONGEST_START_SECONDS = 60
+"""However short the stall limit: a fork server may have to load the model libraries first."""
+
 
 class Pace(Enum):
     FINE = "working"
@@ -27,20 +30,27 @@ class StallWatch:
         self.wait: Wait | None = None
         self.last_activity: float | None = None
         self.pace = Pace.FINE
+        self._ticked: float | None = None
+        self._slept = 0.0
 
     def heard(self, now: float, progress: Progress | None = None) -> None:
         self.silence, self.last_activity = 0.0, now
         if progress:
+            self._slept *= progress.wait == self.wait
             self.action, self.wait = progress.action or self.action, progress.wait
         self.pace = Pace.WAITING if self.wait else Pace.FINE
 
-    def tick(self, now: float, seconds: float, *, frozen: bool) -> Pace:
+    def tick(self, now: float, seconds: float, *, frozen: bool, started: bool = True) -> Pace:
         """A wait explains silence until its deadline, but never that of a stopped process."""
-        wait = self.wait
-        if wait and not frozen and (wait.deadline is None or now < wait.deadline):
+        wait, since = self.wait, max(self._ticked or 0, self.last_activity or 0) or now - seconds
+        self._slept += max(now - since - seconds, 0)
+        self._ticked = now
+        if wait and not frozen and (wait.deadline is None or now < wait.deadline + self._slept):
             self.pace = Pace.WAITING
             return self.pace
-        self.silence += seconds
+        self.silence += min(seconds, max(now - since, 0))
+        if not started and self.silence < LONGEST_START_SECONDS:
+            return self.pace
         if self.silence >= self._spec.stall_seconds:
             self.pace = Pace.STALLED
         elif self.silence >= self._spec.quiet_seconds:

@@ -1,5 +1,6 @@
 """The process tree: starts children, watches them, and restarts them by their specs."""
 
+import contextlib
 import itertools
 import os
 import time
@@ -58,8 +59,7 @@ class Tree:
         counts = self._journal.mail_counts()
         current = {spec.name: spec for spec in self._boot.children}
         for record in history.scan("child/", Record):
-            if record.pid:
-                end_leftover(record.pid, record.born)
+            end_leftover(record.pid, record.born, self._boot.places.root)
             record.spec = current.get(record.spec.name, record.spec)
             self._adopt(record, counts.get(record.spec.name, 0))
         for spec in current.values():
@@ -72,7 +72,7 @@ class Tree:
                 self._adopt(Record(spec))
             case Spawn(ChildSpec(name=name)) | Revive(name):
                 if (child := self.children.get(name)) and child.record.failed:
-                    child.record.failed, child.record.crashes = False, []
+                    child.record.forgive()
                     self._save(child)
                     self._pending[child] = None
             case Remove(name) if name in self.children:
@@ -96,7 +96,7 @@ class Tree:
         """Mail for a child that was removed is dropped: no one awaits its answer."""
         if child := self.children.get(name):
             if not child.mailbox.waiting:
-                child.watch.silence = 0
+                child.watch.heard(time.time())
             child.mailbox.add(bodies)
             (self.to_deliver if child.live else self._pending)[child] = None
 
@@ -113,7 +113,7 @@ class Tree:
             self.poller.unregister(lifeline)
             del self._by_lifeline[lifeline]
             if child.live:
-                self._crashed(child, process.last_words)
+                self.crashed(child, process.last_words)
         elif child.live and process.pid and child.record.pid != process.pid:
             child.record.pid, child.record.born = process.pid, birth_of(process.pid)
             self._save(child)
@@ -126,14 +126,19 @@ class Tree:
                 continue
             before, name = child.watch.pace, child.spec.name
             frozen = child.watch.wait is not None and child.live.is_stopped()
-            pace = child.watch.tick(time.time(), seconds, frozen=frozen)
+            pace = child.watch.tick(
+                time.time(), seconds, frozen=frozen, started=child.live.connected
+            )
             silent = f"no activity for {child.watch.silence:.0f} s"
             if pace is Pace.STALLED:
                 log = supervisor_log(self._boot.places)
                 self._announce(name, "actor.stalled", f"{name} has shown {silent}. Stack: {log}")
-                os.write(2, f"{time.ctime()}: {name} stalled, with {silent}\n".encode())
+                with contextlib.suppress(OSError):
+                    os.write(2, f"{time.ctime()}: {name} stalled, with {silent}\n".encode())
+                if child.live.pid is None:
+                    self._launcher.retire(child.spec.preload)
                 child.live.dump_stack()
-                self._crashed(child, f"it stalled, with {silent}")
+                self.crashed(child, f"it stalled, with {silent}")
             elif pace is Pace.QUIET and before is not Pace.QUIET:
                 self._announce(name, "actor.quiet", f"{name} is quiet: {silent}")
 
@@ -141,13 +146,14 @@ class Tree:
         """Count a start for each child that can start now. Pass them to `start` once committed."""
         self._bury()
         now, due = time.monotonic(), []
+        ending = {child.spec.name for child in self._ending}
         for child in list(self._pending):
             if child.process and child.live:
                 if not child.live.feed():
                     del self._pending[child]
             elif not (child.is_wanted and self.may_run(child)):
                 del self._pending[child]
-            elif not child.process and (child.restart_at or 0) <= now:
+            elif child.spec.name not in ending and (child.restart_at or 0) <= now:
                 child.record.starts += 1
                 self._save(child)
                 due.append(child)
@@ -172,9 +178,10 @@ class Tree:
 
     def next_look(self) -> float | None:
         """Seconds until a child needs attention that no socket will call for."""
-        if self._ending:
-            return 0.001
         now = time.monotonic()
+        if self._ending:
+            latest = max(child.process.fenced_at or 0 for child in self._ending if child.process)
+            return min((now - latest) / 2, 0.02)
         return min((max((c.restart_at or 0) - now, 0.005) for c in self._pending), default=None)
 
     def ending(self) -> Iterable[Child]:
@@ -184,7 +191,7 @@ class Tree:
         """End every child and wait for it. Writes nothing, so it works with a broken journal."""
         for child in self.children.values():
             self._fence(child)
-        deadline = time.monotonic() + 5
+        deadline = time.monotonic() + 10
         while self._ending and time.monotonic() < deadline:
             for lifeline in list(self._by_lifeline):
                 self.listen(lifeline)
@@ -210,6 +217,7 @@ class Tree:
             child.mailbox.rewind(singly=crashed and child.spec.set_aside)
 
     def _bury(self) -> None:
+        self._launcher.reap_spawned()
         for child in list(self._ending):
             assert child.process
             if child.process.is_gone():
@@ -220,15 +228,26 @@ class Tree:
                 child.process = None
                 self._ending.remove(child)
 
-    def _crashed(self, child: Child, words: str) -> None:
-        name, now, held = child.spec.name, time.time(), dict(child.mailbox.in_flight)
-        error = words or "its process was killed"
-        remedy = after_crash(child.record, now, on_one_message=len(held) == 1)
-        if remedy is Remedy.SET_ASIDE:
-            child.mailbox.acknowledge(list(held))
-            (body,) = held.values()
-            notice = SetAside(name, body, f"it keeps crashing that actor ({error})", now)
+    def finished_a_message(self, child: Child) -> None:
+        if child.record.futile:
+            child.record.strikes = child.record.futile = 0
+            self._save(child)
+
+    def _set_aside(self, child: Child, error: str) -> None:
+        name, ((number, body),) = child.spec.name, child.mailbox.in_flight.items()
+        child.mailbox.acknowledge([number])
+        self._announce(name, "bus.set_aside", f"A message keeps crashing {name}: {error}")
+        # A notice that crashes the inbox would otherwise be followed by notices without end.
+        if not body.startswith(b'{"type":"SetAside"'):
+            notice = SetAside(name, body, f"it keeps crashing that actor ({error})", time.time())
             self.post(self._boot.inbox, [msgspec.json.encode(notice)])
+
+    def crashed(self, child: Child, words: str) -> None:
+        name, now = child.spec.name, time.time()
+        error = words or "its process was killed"
+        remedy = after_crash(child.record, now, held=len(child.mailbox.in_flight))
+        if remedy is Remedy.SET_ASIDE:
+            self._set_aside(child, error)
         self._fence(child, crashed=True)
         self._save(child)
         if remedy is Remedy.GIVE_UP:

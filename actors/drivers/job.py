@@ -15,7 +15,7 @@ from typing import IO
 import psutil
 from msgspec import Struct
 
-from duscode.actors.drivers.launch import STARTED, Launch
+from duscode.actors.drivers.launch import STARTED, Launch, end_session
 from duscode.actors.drivers.output import Output
 from duscode.protocol.errors import DuscodeError
 
@@ -201,6 +201,7 @@ class Job:
                 with self._lock:
                     self._running = None
         if process.returncode < 0:
+            end_session(process.pid)
             raise DuscodeError(f"{_KILLED}, by signal {-process.returncode}.")
         return process.returncode
 

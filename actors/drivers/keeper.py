@@ -1,7 +1,8 @@
 """Runs one command where there is no process namespace, and leaves nothing of it behind.
 
-A script, started as `python -I -S keeper.py LIFELINE LIBRARIES PROGRAM...`. It ends the command's
-whole tree when the command ends or the lifeline pipe closes, as it does when Duscode is killed.
+A script, started as `python -I -S keeper.py LIFELINE[,HELD] LIBRARIES PROGRAM...`. It ends the
+command's whole tree when the command ends or the lifeline pipe closes, as it does when Duscode is
+killed. HELD stays open until then.
 It starts once for every command, so psutil is loaded only if something may be left.
 """
 
@@ -67,7 +68,6 @@ def _wake_on_signals() -> int:
 
 def keep(lifeline: int, program: list[str], *, adopts: bool) -> int:
     """Returns the program's exit code as a shell gives it, once all its processes are gone."""
-    os.set_inheritable(lifeline, False)
     wake = _wake_on_signals()
     restored = (signal.SIGPIPE, signal.SIGXFSZ)
     command = os.posix_spawn(program[0], program, os.environ, setpgroup=0, setsigdef=restored)
@@ -100,4 +100,7 @@ def _kill_group(leader: int) -> None:
 
 if __name__ == "__main__":
     sys.path.append(sys.argv[2])
-    os._exit(keep(int(sys.argv[1]), sys.argv[3:], adopts=_adopt_orphans()))
+    descriptors = [int(number) for number in sys.argv[1].split(",")]
+    for descriptor in descriptors:
+        os.set_inheritable(descriptor, False)
+    os._exit(keep(descriptors[0], sys.argv[3:], adopts=_adopt_orphans()))

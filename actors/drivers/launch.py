@@ -9,6 +9,8 @@ from pathlib import Path
 import psutil
 from msgspec import Struct
 
+from duscode.supervisor.launch import FENCE
+
 STARTED = b"\x06"
 """Written just before the command runs. What comes earlier is the sandbox's, not the command's."""
 
@@ -35,5 +37,15 @@ def kept(program: Sequence[str], held: contextlib.ExitStack) -> Launch:
     lifeline = held.enter_context(os.fdopen(ours, "wb"))
     keeper = Path(__file__).with_name("keeper.py")
     libraries = Path(psutil.__file__).parents[1]
-    arguments = [sys.executable, "-I", "-S", str(keeper), str(theirs), str(libraries), *program]
-    return Launch(arguments, lambda _: lifeline.close(), (theirs,))
+    descriptors = (theirs, *FENCE)
+    numbers = ",".join(map(str, descriptors))
+    arguments = [sys.executable, "-I", "-S", str(keeper), numbers, str(libraries), *program]
+    return Launch(arguments, lambda _: lifeline.close(), descriptors)
+
+
+def end_session(leader: int) -> None:
+    """End what a killed keeper left. Its number is given to no other while a member lives."""
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            if os.getsid(process.pid) == leader:
+                process.kill()

@@ -9,20 +9,22 @@ from duscode.cli import pages
 from duscode.cli.terminal import say, show, show_json, table
 from duscode.cli.workspace import Workspace
 from duscode.protocol import launching
+from duscode.protocol.errors import DuscodeError
+from duscode.protocol.history import JournalError
 from duscode.protocol.startup import STARTUP_KEY, Startup
 
 _PING_SECONDS = 5
 
 
 def up(options: Namespace) -> int:
-    from duscode.cli.steering import working_scopes
+    from duscode.cli.steering import wake
 
     workspace = Workspace()
     # With an envFile, a restart needs no one to bring the keys.
     runs = workspace.unfinished() if workspace.settings.env_file else []
     pid = workspace.connect().pid
-    for scope in (scope for run in runs for scope in working_scopes(run)):
-        workspace.lend(scope)
+    for run in runs:
+        wake(workspace, run.id)
     say(f"The supervisor is up (pid {pid}).")
     return _stay(workspace) if options.foreground else 0
 
@@ -32,13 +34,15 @@ def down(_: Namespace) -> int:
 
     workspace = Workspace()
     was_up = launching.is_running(workspace.places)
-    with contextlib.suppress(SupervisorGone):
+    try:
         workspace.client.shut_down()
-    if not was_up or launching.is_running(workspace.places):
+    except SupervisorGone:
         from duscode.supervisor.leftovers import end_leftovers
 
         end_leftovers(workspace.places)
-    paused = was_up and any(not run.stopped for run in workspace.unfinished())
+    paused = False
+    with contextlib.suppress(JournalError):  # Taking it down is the first step in mending that.
+        paused = was_up and any(not run.stopped for run in workspace.unfinished())
     say("The supervisor is down." + " `dus continue` carries on with the work." * paused)
     return 0
 
@@ -76,6 +80,9 @@ def monitor(options: Namespace) -> int:
     workspace = Workspace()
     since = 0 if options.since is None and options.no_follow else options.since
     events = Monitor(workspace.places, since=since, topic=options.topic)
+    oldest = workspace.history.events(0, 1)
+    if options.since is not None and oldest and oldest[0].seq > max(options.since, 0) + 1:
+        say(f"`dus clean` has removed the events before number {oldest[0].seq}.")
     pinged = 0.0
     with contextlib.suppress(KeyboardInterrupt):
         while True:
@@ -89,7 +96,8 @@ def monitor(options: Namespace) -> int:
                 break
             if time.monotonic() - pinged > _PING_SECONDS:
                 pinged = time.monotonic()
-                workspace.live()
+                with contextlib.suppress(DuscodeError):  # The journal can be read all the same.
+                    workspace.live()
             events.wait(1)
     return 0
 

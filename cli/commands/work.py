@@ -97,7 +97,8 @@ def _resume(workspace: Workspace, runs: list[Run], options: Namespace) -> int:
         for each, its_terms in zip(runs, terms, strict=True):
             steering.resume(workspace, each, its_terms, options.deadline if each is first else None)
         startup = workspace.history.load(STARTUP_KEY, Startup)
-        if startup and any(not run.stopped for run in woken):
+        # A start from here on is among the events that are followed.
+        if startup and live and live.pid == startup.pid and any(not r.stopped for r in woken):
             say(startup.sentence())
         stops = [run.id for run in runs if run in woken or not run.detached]
         return _follow(workspace, following, [run.id for run in runs], options, stops)
