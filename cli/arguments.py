@@ -172,7 +172,16 @@ def _add_upkeep(commands: _Commands) -> None:
     where = config.add_mutually_exclusive_group()
     where.add_argument("--user", action="store_true", help="for all your projects")
     where.add_argument("--project", action="store_true", help="in .duscode/config.json, to commit")
-    commands.add("doctor", "doctor:doctor", "explain what was detected, and what is missing", "")
+    setup = commands.add(
+        "setup", "setup:setup", "choose which key or installed agent does the work", "", "opencode"
+    )
+    setup.add_argument("engine", nargs="?", metavar="ENGINE", help="default: list them, and ask")
+    doctor = commands.add(
+        "doctor", "doctor:doctor", "explain what was detected, and what is missing", "", "--prove"
+    )
+    doctor.add_argument(
+        "--prove", action="store_true", help="make one small, billed call to each model or agent"
+    )
     clean = commands.add("clean", "clean:clean", "remove what is safe to remove", "--dry-run")
     clean.add_argument("--dry-run", action="store_true", help="only say what would go")
     clean.add_argument(

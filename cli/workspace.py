@@ -50,6 +50,10 @@ class Workspace:
 
         return Admission(self.project, self.settings, self.inherited)
 
+    def reload_settings(self) -> None:
+        for name in ("settings", "admission"):
+            vars(self).pop(name, None)
+
     @cached_property
     def client(self) -> "Client":
         from duscode.protocol.client import Client

@@ -59,6 +59,10 @@ def missing_adapters(settings: Settings, environment: Mapping[str, str]) -> list
     ]
 
 
+def no_engine(settings: Settings, environment: Mapping[str, str]) -> str:
+    return " ".join([NO_MODEL, *missing_adapters(settings, environment)])
+
+
 def is_chosen(settings: Settings) -> bool:
     return bool(settings.engine) or settings.models != Models()
 
@@ -79,7 +83,7 @@ def choose_engine(
         return _installed(name, settings, environment)
     models = choose_tiers(settings, environment, name.partition(":")[2]) if name else None
     if needed and not models:
-        raise UsageError(" ".join([NO_MODEL, *missing_adapters(settings, environment)]))
+        raise UsageError(no_engine(settings, environment))
     return Engine(models)
 
 

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import asdict, astuple, replace
 
 from duscode.actors.drivers.copies.lacks import lacks
 from duscode.actors.drivers.copies.worktrees import Worktrees
-from duscode.actors.drivers.models.tiers import NO_MODEL, choose_tiers
+from duscode.actors.drivers.engines import choose_engine, is_chosen, offers
 from duscode.actors.drivers.sandbox import probe
 from duscode.cli.terminal import Line, show, show_json
 from duscode.cli.workspace import Workspace
@@ -27,7 +28,8 @@ class Diagnosis(Struct, frozen=True):
 
 def doctor(options: Namespace) -> int:
     workspace = Workspace()
-    found = [_diagnose(name, look, workspace) for name, look in _LOOKS.items()]
+    looks = _LOOKS | ({"models": _proved_models} if options.prove else {})
+    found = [_diagnose(name, look, workspace) for name, look in looks.items()]
     if options.json:
         show_json(found)
     else:
@@ -101,10 +103,46 @@ def _sandbox(workspace: Workspace) -> Diagnosis:
 
 
 def _models(workspace: Workspace) -> Diagnosis:
-    if not (tiers := choose_tiers(workspace.settings, workspace.admission.environment)):
-        return Diagnosis("warning", NO_MODEL)
-    names = ((tier, getattr(tiers, tier)) for tier in tiers.__struct_fields__)
-    return Diagnosis("ok", "Keys are present", [f"{tier}: {name}" for tier, name in names if name])
+    settings, environment = workspace.settings, workspace.admission.environment
+    try:
+        tiers, agent = choose_engine(settings, environment, needed=True)
+    except UsageError as error:
+        if is_chosen(settings):
+            raise
+        first, *rest = str(error).splitlines()
+        return Diagnosis("warning", first, [line.strip() for line in rest])
+    hint = "`dus doctor --prove` makes a real call."
+    if agent:
+        about = [offer.what for offer in offers(settings, environment) if offer.engine == agent]
+        return Diagnosis("ok", f"{agent} is installed. {hint}", about)
+    names = asdict(tiers).items() if tiers else ()
+    details = [f"{tier}: {name}" for tier, name in names if name]
+    return Diagnosis("ok", f"Keys are present. {hint}", details)
+
+
+def _proved_models(workspace: Workspace) -> Diagnosis:
+    from duscode.actors.agent.proof import prove  # Slow to import.
+
+    admission = workspace.admission
+    if not (commit := admission.git.resolve("HEAD")):
+        raise UsageError("The call is made in a copy of the last commit. Make a first commit.")
+    terms = admission.terms(commit, "plan", None, needs_model=True)
+    assert terms.models
+    if terms.agent and terms.confinement == "unavailable":
+        raise UsageError(f"{terms.agent} is not started with no sandbox. {terms.sandbox_problem}")
+    alone = replace(terms, models=replace(terms.models, fallback=None))
+    names = dict.fromkeys(filter(None, astuple(terms.models)))
+    proofs = {name: prove(alone, name, commit, admission.environment) for name in names}
+    details = [
+        " ".join(proof.problem.split()) or f"{name} answered and called a tool"
+        for name, proof in proofs.items()
+    ]
+    cost = f"${sum(proof.usd for proof in proofs.values()):.4f}"
+    if failed := [name for name, proof in proofs.items() if proof.problem]:
+        return Diagnosis(
+            "problem", f"{listed(failed)} did not work. The calls cost {cost}", details
+        )
+    return Diagnosis("ok", f"Proved by real calls, which cost {cost}", details)
 
 
 def _journal(workspace: Workspace) -> Diagnosis:

@@ -5,6 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from duscode.cli import pages, steering
+from duscode.cli.first_run import settle_engine
 from duscode.cli.following import Following
 from duscode.cli.terminal import is_interactive, say, show, show_json
 from duscode.cli.workspace import Workspace
@@ -32,7 +33,11 @@ def run(options: Namespace) -> int:
             Report(title=new.title, state="ended", base=new.base.commit, plan=plan), options
         )
     needs_model = not plan or any(track.command is None for track in plan.tracks)
-    terms = admission.terms(new.base.commit, mode, options.budget, needs_model=needs_model)
+    if needs_model:
+        settle_engine(workspace)
+    terms = workspace.admission.terms(
+        new.base.commit, mode, options.budget, needs_model=needs_model
+    )
     if not (chosen or options.wait or is_interactive()):
         raise UsageError(
             "No one is here to approve edits. Pass `--mode auto` to work unasked inside the "
@@ -166,7 +171,7 @@ def _notes_on(terms: Terms, plan: Plan | None) -> list[str]:
             "Name one with `dus config set checks.test COMMAND`."
         )
     if plan and not terms.models:
-        notes.append("No model is set up, so no track is reviewed.")
+        notes.append("No model is set up, so no track is reviewed. `dus setup` chooses one.")
     if terms.confinement != "sandbox":
         why = terms.sandbox_problem or "The `sandbox` setting is off."
         notes.append(f"Commands and checks run with no sandbox. {why}")
