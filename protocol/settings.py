@@ -68,6 +68,13 @@ class AgentSettings(Section, frozen=True):
     """The files and folders that hold its login and its sessions."""
 
 
+class McpServer(Section, frozen=True):
+    command: Command | Annotated[tuple[str, ...], Meta(min_length=1)]
+    pass_env: tuple[str, ...] = ()
+    """The keys that this server gets, and no other command."""
+    login: tuple[str, ...] = ()
+
+
 class Sandbox(Section, frozen=True):
     write: tuple[str, ...] = ()
     read: tuple[str, ...] = ()
@@ -136,6 +143,7 @@ class Settings(Section, frozen=True):
     stall: Stall = Stall()
     engine: str | None = None
     agents: dict[str, str | tuple[str, ...] | AgentSettings] = field(default_factory=dict)
+    mcp_servers: dict[str, McpServer] = field(default_factory=dict)
     models: Models = Models()
     providers: dict[str, Provider] = field(default_factory=dict)
     sandbox: Sandbox | bool = True
@@ -180,6 +188,7 @@ OWNER_ONLY_KEYS = (
     "dailyBudgetUsd",
     "engine",
     "agents",
+    "mcpServers",
     "models",
     "providers",
     "sandbox",

@@ -6,9 +6,12 @@ import time
 
 from duscode.actors.agent.assignment import Assignment
 from duscode.actors.agent.desk import Desk
+from duscode.actors.agent.progress import is_going_well, what_is_left
 from duscode.actors.agent.shared_cards import SharedCards
+from duscode.actors.agent.transcript import Transcript
 from duscode.actors.drivers.ledger import Cap, Ledger, Refusal
 from duscode.protocol.cards import Choice, Question
+from duscode.protocol.scope import Scope
 from duscode.protocol.waits import Wait
 
 _SMALLEST_RAISE_USD = 1
@@ -18,7 +21,10 @@ _LOOK_AGAIN_SECONDS = 0.05
 class Budget:
     """The money of one conversation, with that of its helpers."""
 
-    def __init__(self, assignment: Assignment, desk: Desk, ledger: Ledger) -> None:
+    def __init__(
+        self, assignment: Assignment, desk: Desk, ledger: Ledger, transcript: Transcript
+    ) -> None:
+        self._transcript = transcript
         self._assignment, self._desk, self._ledger = assignment, desk, ledger
         self._conversation = str(assignment.transcript)
         self.run = f"{assignment.terms.places.id}/{assignment.run}"
@@ -33,6 +39,10 @@ class Budget:
     def settle(self, charge: int, usd: float, *, exact: bool = True) -> None:
         self._ledger.settle(self._conversation, charge, usd, exact=exact)
         self._desk.spent(self._ledger.spent(self._conversation))
+
+    @property
+    def is_going_well(self) -> bool:
+        return is_going_well(self._transcript.turn.uses_since_steering)
 
     def note_unpriced(self, model: str) -> None:
         if self._ledger.end_round(f"unpriced:{self.run}:{model}", 0):
@@ -72,18 +82,34 @@ class Budget:
         raised = cap.usd + max(step, _SMALLEST_RAISE_USD)
         owner = "Dus" if self._assignment.role == "lead" else self._assignment.track.name
         whose = {"task": f"The task of {owner}", "run": "This run", "day": "Today's work"}[cap.kind]
+        choices = (
+            Choice("more", f"Raise it to {_dollars(raised)} and go on"),
+            Choice("stop", "Stop, and keep the work"),
+        )
+        # One agent's progress says little about a cap that others share.
+        own = cap.kind == "task" or self._assignment.role == "lead"
+        outlook = self._outlook() if own and self._transcript.turn.uses else ""
         question = Question(
             key=f"budget:{cap.key}:{cap.usd:.6f}",
             kind="budget",
             question=f"{whose} has reached its budget of {_dollars(cap.usd)}: "
-            "the next model call could cost more than is left.",
-            choices=(
-                Choice("more", f"Raise it to {_dollars(raised)} and go on"),
-                Choice("stop", "Stop, and keep the work"),
-            ),
+            f"the next model call could cost more than is left. {outlook}".rstrip(),
+            choices=choices[::-1] if outlook and not self.is_going_well else choices,
         )
         self.cards.go_on_or_stop(question, recurs=False)
         self._ledger.raise_cap(cap, raised)
+
+    def _outlook(self) -> str:
+        if not self.is_going_well:
+            return "It keeps repeating itself, so more money is unlikely to help."
+        if self._assignment.role == "reviewer":
+            return "The work is done, and only its review is left."
+        uses = self._transcript.turn.uses
+        changed = {path for use in uses for path in use.changed}
+        named = self._assignment.track.files if self._assignment.role == "worker" else ()
+        untouched = [entry for entry in named if not any(map(Scope((entry,)).allows, changed))]
+        left = what_is_left(uses, untouched, self._ledger.spent(self._conversation))
+        return f"It is going well. {left}"
 
 
 def _dollars(usd: float) -> str:

@@ -13,7 +13,7 @@ from duscode.actors.agent.assignment import Assignment
 from duscode.actors.agent.budget import Budget
 from duscode.actors.agent.desk import Desk
 from duscode.actors.agent.holds import wait_out
-from duscode.actors.agent.provider_card import provider_card
+from duscode.actors.agent.provider_card import advising_a_stop, provider_card
 from duscode.actors.agent.tokens import tokens_in_message
 from duscode.actors.agent.transcript import Paid
 from duscode.actors.drivers.ledger import Hold, Ledger
@@ -46,7 +46,7 @@ class Caller:
         self._masker, self._budget = masker, budget
         self._client = ModelClient(assignment.environment)
         self._no_credit: dict[str, float] = {}
-        self._on_fallback = False
+        self._on_fallback = self._overruled = False
         self._last_beat = 0.0
 
     def close(self) -> None:
@@ -132,7 +132,7 @@ class Caller:
         self._desk.log(f"{why}: {self._masker.mask(str(failure))}")
         if trouble is Trouble.NO_CREDIT:
             self._no_credit[endpoint.name] = time.time() + CREDIT_RECHECK_SECONDS
-            return bool(self._with_credit(endpoints))
+            return bool(self._with_credit(endpoints)) and not self._is_in_doubt
         has_answered = any(isinstance(message, ModelResponse) for message in request.messages)
         stranger = trouble is Trouble.UNREACHABLE and not has_answered
         if tries >= (PATIENCE_WITH_A_STRANGER if stranger else PATIENCE.get(trouble, 0)):
@@ -143,10 +143,18 @@ class Caller:
         self._ledger.hold(subject, Hold(time.time() + pause, why))
         return True
 
+    @property
+    def _is_in_doubt(self) -> bool:
+        """Whether the work is not worth other money without the owner's word."""
+        return not (self._budget.is_going_well or self._overruled)
+
     def _ask_owner(self, failure: ModelFailure, endpoint: Endpoint) -> None:
         said = self._masker.mask(str(failure))
         card = provider_card(self._budget.run, endpoint, failure.trouble, said)
+        if in_doubt := failure.trouble is Trouble.NO_CREDIT and self._is_in_doubt:
+            card = advising_a_stop(card, self._assignment.track.name)
         self._budget.cards.go_on_or_stop(card, recurs=True)
+        self._overruled |= in_doubt
         self._no_credit.clear()
 
     def _note_switch(self, used: Endpoint, first: Endpoint) -> None:

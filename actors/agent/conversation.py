@@ -1,20 +1,24 @@
 """The agent's loop. All its state is in the transcript, so it can be entered at any point."""
 
 import json
+from collections.abc import Mapping
 
 from pydantic_ai.messages import ModelResponse
 from pydantic_ai.tools import ToolDefinition
 
 from duscode.actors.agent.assignment import Ending, GaveUp
 from duscode.actors.agent.caller import Caller, Overflow
+from duscode.actors.agent.circles import way_out
 from duscode.actors.agent.compaction import compact, is_too_long
 from duscode.actors.agent.instructions import instructions_for
 from duscode.actors.agent.limits import after_plain_reply, limit_reached
 from duscode.actors.agent.replies import stored
+from duscode.actors.agent.shared_cards import SharedCards
 from duscode.actors.agent.tokens import tokens_in, tokens_in_conversation
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.catalogue import tools_for
 from duscode.actors.agent.tools.dispatch import run_open_calls
+from duscode.actors.agent.tools.tool import Tool
 from duscode.actors.agent.transcript import Answered, Began, Ended, Told
 from duscode.actors.drivers.models.client import Request
 
@@ -23,10 +27,17 @@ OUTPUT_LIMITS = (8192, 16_384, 32_000)
 
 
 class Conversation:
-    def __init__(self, bench: Bench, caller: Caller, model: str) -> None:
-        self._bench, self._caller, self._model = bench, caller, model
+    def __init__(
+        self,
+        bench: Bench,
+        caller: Caller,
+        cards: SharedCards,
+        model: str,
+        extra: Mapping[str, Tool],
+    ) -> None:
+        self._bench, self._caller, self._cards, self._first_model = bench, caller, cards, model
         self._transcript = bench.transcript
-        self._tools = tools_for(bench.role, bench.assignment.terms)
+        self._tools = tools_for(bench.role, bench.assignment.terms) | dict(extra)
         self._instructions = instructions_for(bench, self._tools)
         self._definitions = [
             ToolDefinition(
@@ -53,6 +64,8 @@ class Conversation:
             elif reply := transcript.reply:
                 text, why = reply.text or "", reply.finish_reason
                 transcript.add(after_plain_reply(self._bench, self._model, text, why))
+            elif record := way_out(self._bench, self._cards, self._model):
+                transcript.add(record)
             elif reason := limit_reached(transcript.turn, self._bench):
                 transcript.add(Ended(GaveUp(reason)))
             elif team and (notes := team.notes_after(transcript.turn.notes_read)):
@@ -62,6 +75,10 @@ class Conversation:
         if team:
             team.notes_read = transcript.turn.notes_read
         return transcript.endings[turn]
+
+    @property
+    def _model(self) -> str:
+        return self._transcript.turn.model or self._first_model
 
     def _think(self) -> None:
         can_shrink = any(isinstance(each, ModelResponse) for each in self._transcript.messages)

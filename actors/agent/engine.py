@@ -11,6 +11,7 @@ from duscode.actors.agent.conversation import Conversation
 from duscode.actors.agent.desk import Desk
 from duscode.actors.agent.shared_cards import Stopped
 from duscode.actors.agent.tools.bench import Bench
+from duscode.actors.agent.tools.tool import Tool
 from duscode.actors.agent.transcript import Transcript
 from duscode.actors.agent.warm_up import warm_up
 from duscode.actors.drivers.ledger import Ledger
@@ -33,7 +34,7 @@ def run_agent(assignment: Assignment, desk: Desk) -> Ending:
     transcript = Transcript(assignment.transcript)
     with contextlib.ExitStack() as stack:
         ledger = stack.enter_context(contextlib.closing(Ledger(Path(terms.places.user_state))))
-        budget = Budget(assignment, desk, ledger)
+        budget = Budget(assignment, desk, ledger, transcript)
         caller = Caller(assignment, desk, ledger, masker, budget)
         stack.callback(caller.close)
 
@@ -44,7 +45,8 @@ def run_agent(assignment: Assignment, desk: Desk) -> Ending:
                 from duscode.actors.agent.installed.visit import Visit  # Slow to import.
 
                 return Visit(bench, terms.agent, budget, ledger).take_turn(turn, prompt)
-            return Conversation(bench, caller, model).take_turn(turn, prompt)
+            extra = {} if turn in bench.transcript.endings else _owners_tools(bench, stack)
+            return Conversation(bench, caller, budget.cards, model, extra).take_turn(turn, prompt)
 
         def consult(question: str, model: str) -> Ending:
             path = transcript.path.with_suffix(f".helper-{transcript.calls_closed}.jsonl")
@@ -57,3 +59,11 @@ def run_agent(assignment: Assignment, desk: Desk) -> Ending:
             return converse(bench, assignment.model, assignment.turn, assignment.prompt)
         except (Stopped, UsageError) as stop:
             return Halted(str(stop))
+
+
+def _owners_tools(bench: Bench, held: contextlib.ExitStack) -> dict[str, Tool]:
+    if not (bench.settings.mcp_servers and bench.may_change and bench.assignment.shell):
+        return {}
+    from duscode.actors.agent.tools.owners import owners_tools  # Slow to import.
+
+    return owners_tools(bench, bench.assignment.shell, held)

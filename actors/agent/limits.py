@@ -1,24 +1,15 @@
 """When an agent's turn ends, and when it must stop although it has not finished."""
 
 from duscode.actors.agent.assignment import GaveUp, Replied
-from duscode.actors.agent.excerpts import ends_of
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.transcript import Ended, Reminded, Turn
 
 MOST_STEPS = {"lead": 300, "worker": 300, "reviewer": 80, "helper": 40}
 MOST_REMINDERS = 2
-MOST_REPEATS = 5
-MOST_FAILURES_IN_A_ROW = 20
 
 
 def limit_reached(turn: Turn, bench: Bench) -> str | None:
     """The reason to give up, if there is one."""
-    for call, count in turn.failures.most_common(1):
-        if count >= MOST_REPEATS:
-            shown = ends_of(bench.masker.mask(call), 200)
-            return f"The agent made the same failing call {count} times: {shown}"
-    if turn.failures_in_a_row >= MOST_FAILURES_IN_A_ROW:
-        return f"The agent's last {turn.failures_in_a_row} calls all failed."
     if turn.steps >= MOST_STEPS[bench.role]:
         return f"The agent had not finished after {turn.steps} steps. Split the work."
     if bench.seconds_left <= 0:

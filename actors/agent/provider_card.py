@@ -2,6 +2,8 @@
 
 from urllib.parse import urlsplit
 
+from msgspec.structs import replace
+
 from duscode.actors.drivers.models.endpoints import Endpoint
 from duscode.actors.drivers.models.failures import Trouble
 from duscode.protocol.cards import Choice, Question
@@ -30,4 +32,14 @@ def provider_card(run: str, endpoint: Endpoint, trouble: Trouble, said: str) -> 
         question=f"{endpoint.name} {trouble.value}. {advice}",
         choices=(Choice("retry", "Try again"), Choice("stop", "Stop, and keep the work")),
         detail=said,
+    )
+
+
+def advising_a_stop(card: Question, track: str) -> Question:
+    return replace(
+        card,
+        key=f"{card.key}:{track}",
+        question=f"{card.question} But {track} keeps repeating itself, so paying more is "
+        "unlikely to help.",
+        choices=(card.choices[1], Choice("retry", "Try again, then on the fallback if one is set")),
     )

@@ -6,7 +6,7 @@ from msgspec import structs
 
 from duscode.actors.agent.desk import Desk
 from duscode.actors.drivers.ledger import Ledger
-from duscode.protocol.cards import Question
+from duscode.protocol.cards import Answer, Question
 
 
 class Stopped(Exception):
@@ -20,17 +20,18 @@ class SharedCards:
         self._ledger, self._desk, self._conversation = ledger, desk, conversation
         ledger.resume(conversation)
 
-    def go_on_or_stop(self, question: Question, *, recurs: bool) -> None:
-        """Returns if the owner takes the first choice, and raises `Stopped` otherwise.
+    def go_on_or_stop(self, question: Question, *, recurs: bool) -> Answer:
+        """Raises `Stopped` if the owner chooses `stop`.
 
         `recurs` is for a matter that can come up again, under the same key, after going on.
         """
         number = self._ledger.round_of(question.key)
         answer = self._desk.ask(structs.replace(question, key=f"{question.key}#{number}"))
-        if answer.choice != question.choices[0].id:
+        if answer.choice == "stop":
             self._stop(question, number)
         if recurs:
             self._ledger.end_round(question.key, number)
+        return answer
 
     def _stop(self, question: Question, number: int) -> NoReturn:
         self._ledger.stop_on(self._conversation, question.key, number)

@@ -1,7 +1,6 @@
 """A conversation's whole state: one synced line for each thing that happened."""
 
 import os
-from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from pydantic_ai.messages import (
 )
 
 from duscode.actors.agent.assignment import Ending
+from duscode.actors.agent.progress import WINDOW, Use, use_of
 from duscode.protocol.errors import DuscodeError
 
 VERSION = 1
@@ -65,6 +65,7 @@ class Returned(Line, frozen=True):
     failed: bool = False
     seconds: float = 0
     ending: Ending | None = None
+    changed: tuple[str, ...] = ()
 
 
 class Reminded(Line, frozen=True):
@@ -75,6 +76,13 @@ class Told(Line, frozen=True):
     """Notes from the rest of the run, read between two steps."""
 
     notes: tuple[str, ...]
+
+
+class Steered(Line, frozen=True):
+    """It went in circles, and the owner has it go on."""
+
+    text: str
+    model: str = ""
 
 
 class Compacted(Line, frozen=True):
@@ -107,6 +115,7 @@ class Reported(Line, frozen=True):
     paid: Paid
     steps: int = 0
     session_usd: float | None = None
+    use: Use | None = None
 
 
 class Ended(Line, frozen=True):
@@ -115,7 +124,9 @@ class Ended(Line, frozen=True):
 
 _OfInstalled = Joined | Requested | Decided | Reported
 _OfBuiltIn = Answered | Told | Compacted
-Record = Opened | Began | Started | Returned | Reminded | Ended | _OfBuiltIn | _OfInstalled
+Record = (
+    Opened | Began | Started | Returned | Reminded | Steered | Ended | _OfBuiltIn | _OfInstalled
+)
 _DECODER: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
 
 
@@ -127,10 +138,17 @@ class Turn:
     """Time spent in model calls and commands. Waits do not count."""
     reminders: int = 0
     """Reminders since the last tool call."""
-    failures: Counter[str] = field(default_factory=Counter)
-    """How often each call has failed since something was last changed."""
-    failures_in_a_row: int = 0
     notes_read: int = 0
+    uses: list[Use] = field(default_factory=list)
+    steering: str = ""
+    steered_at: int = 0
+    """How many of them came before the owner last sent it another way."""
+    model: str = ""
+    """The one that the owner chose for the rest of the turn."""
+
+    @property
+    def uses_since_steering(self) -> list[Use]:
+        return self.uses[max(self.steered_at, len(self.uses) - WINDOW) :]
 
 
 class Transcript:
@@ -204,6 +222,10 @@ class Transcript:
             case Told(notes):
                 self.turn.notes_read += len(notes)
                 self._tell(UserPromptPart("\n\n".join(notes)))
+            case Steered(text, model):
+                self.turn.steering, self.turn.steered_at = text, len(self.turn.uses)
+                self.turn.model = model or self.turn.model
+                self._tell(UserPromptPart(text))
             case Compacted(text, paid):
                 self.messages = []
                 self._tell(UserPromptPart(text))
@@ -221,7 +243,8 @@ class Transcript:
                 self._hear(ModelResponse([ToolCallPart(name, arguments, f"c{self.calls_closed}")]))
             case Decided():
                 self.calls_closed += 1
-            case Reported(paid, steps, total):
+            case Reported(paid, steps, total, use):
+                self.turn.uses += [use] if use else []
                 self.paid = paid
                 self.session_usd = self.session_usd if total is None else total
                 self.turn.steps += steps
@@ -241,11 +264,12 @@ class Transcript:
 
     def _close(self, result: Returned) -> None:
         call, turn, self.result = self.open_calls.pop(0), self.turn, result
-        if result.failed:
-            turn.failures[signature(call)] += 1
-        elif self.started:
-            turn.failures.clear()
-        turn.failures_in_a_row = turn.failures_in_a_row + 1 if result.failed else 0
+        if call.tool_name != "check_job":  # Waiting for a job is no circle.
+            changed, ran = result.changed, self.started and not result.changed
+            made = use_of(
+                signature(call), result.text, failed=result.failed, changed=changed, ran=ran
+            )
+            turn.uses.append(made)
         turn.seconds, turn.reminders = turn.seconds + result.seconds, 0
         self.started, self.calls_closed = False, self.calls_closed + 1
         if result.ending:

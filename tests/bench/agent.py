@@ -70,6 +70,11 @@ class Forks:
         self.process.wait()
 
 
+def read(step):
+    """Another call each time, since the same one again and again is a circle."""
+    return call("read_file", path="src/app.py", limit=100 + step)
+
+
 def first_request_ms(forks, repeats):
     times, arrivals = [], []
     for _ in range(repeats):
@@ -84,7 +89,7 @@ def step_ms(forks):
 
     def script(request):
         arrivals.append(time.perf_counter())
-        return call("read_file", path="src/app.py") if request.step < STEPS else "Done."
+        return read(request.step) if request.step < STEPS else "Done."
 
     forks.run(1, script)
     gaps = [(later - earlier) * 1000 for earlier, later in itertools.pairwise(arrivals)]
@@ -102,7 +107,7 @@ def pss_mb(forks):
 
     def script(request):
         if request.step < 10:
-            return call("read_file", path="src/app.py")
+            return read(request.step)
         together.wait()
         return "Done."
 

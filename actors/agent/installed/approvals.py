@@ -15,19 +15,15 @@ from duscode.actors.guards.permissions import command_approval, edit_approval, t
 from duscode.protocol.cards import Question
 
 _READING = ("read", "search", "think")
-_EDITING = ("edit", "delete", "move")
+EDITING = ("edit", "delete", "move")
 # How the agents title a call to a tool of the server `dus`.
 _OWN_TOOL = re.compile(r"(?:Tool: |mcp[_.]+)?dus[_./]+(\w+)|(\w+) \(dus MCP Server\)")
-
-
-def may_change(bench: Bench) -> bool:
-    return bench.role in ("lead", "worker") and bench.assignment.terms.mode != "plan"
 
 
 def is_duscodes(action: Action, offered: Collection[str]) -> bool:
     """Whether it calls one of the tools that Duscode offers, which have their own rules."""
     named = _OWN_TOOL.fullmatch(action.title)
-    passes_for_one = action.command or action.kind in _EDITING
+    passes_for_one = action.command or action.kind in EDITING
     return bool(named and not passes_for_one and (named[1] or named[2]) in offered)
 
 
@@ -35,7 +31,7 @@ def permit(bench: Bench, action: Action, offered: Collection[str]) -> str:
     """Returns what the owner wrote beside a yes. Raises `ToolError` for a no."""
     if action.kind in _READING or is_duscodes(action, offered):
         return ""
-    if not may_change(bench) or action.kind == "switch_mode":
+    if not bench.may_change or action.kind == "switch_mode":
         raise ToolError("That is not allowed in your role. Use the tools that only read.")
     if not (questions := [question for question in _questions(bench, action) if question]):
         return ""
@@ -50,7 +46,7 @@ def permit(bench: Bench, action: Action, offered: Collection[str]) -> str:
 
 def _questions(bench: Bench, action: Action) -> Iterator[Question | None]:
     mask, terms = bench.masker.mask, bench.assignment.terms
-    if action.kind in _EDITING and action.paths:
+    if action.kind in EDITING and action.paths:
         yield from (_about_edit(bench, action, path) for path in action.paths)
     elif action.kind == "execute" and action.command:
         yield command_approval(

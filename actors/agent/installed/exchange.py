@@ -3,12 +3,14 @@
 import contextlib
 import json
 import math
+import os
 import time
 from collections.abc import Mapping
 
 from duscode.actors.agent.budget import Budget
-from duscode.actors.agent.installed.approvals import is_duscodes, permit
+from duscode.actors.agent.installed.approvals import EDITING, is_duscodes, permit
 from duscode.actors.agent.limits import limit_reached
+from duscode.actors.agent.progress import Use, circling, use_of
 from duscode.actors.agent.replies import masked_in
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.dispatch import run_open_calls
@@ -16,6 +18,7 @@ from duscode.actors.agent.tools.tool import Tool, ToolError
 from duscode.actors.agent.transcript import Joined, Paid, Reported, Requested
 from duscode.actors.drivers.acp.events import Acted, Action, Asked, Costed, Finished, Said
 from duscode.actors.drivers.acp.session import Event, Session
+from duscode.actors.drivers.folders import real
 from duscode.actors.drivers.mcp.offering import Called
 from duscode.protocol.waits import Wait
 
@@ -34,6 +37,7 @@ class Exchange:
         """What it has said since it last used a tool."""
         self.notes: list[str] = []
         """What it must be told next. An answer to a request for permission cannot carry words."""
+        self.circles = False
         self._bench, self._tools, self._session = bench, tools, session
         self._budget, self._charge = budget, charge
         self._transcript = bench.transcript
@@ -96,6 +100,7 @@ class Exchange:
                     self._interrupt()
             case Called(name, arguments, answer):
                 answer(*self._call(name, arguments))
+                self._mind_circles()
             case Costed(total):
                 self._pay(total)
         # Only now is it sure that the session holds the task, and so is worth loading.
@@ -115,6 +120,28 @@ class Exchange:
             del self._under_way[id]
             if not is_duscodes(action, self._tools):
                 self._bench.log(f"> {doing}{' (failed)' * (action.status == 'failed')}")
+                self._note_use(action)
+
+    def _note_use(self, action: Action) -> None:
+        if self._is_over:
+            return
+        copy = real(self._bench.assignment.copy.path)
+        paths = (os.path.relpath(copy / path, copy) for path in action.paths)
+        given = action.command or json.dumps([action.title, action.arguments, action.edits])
+        use = use_of(
+            self._bench.masker.mask(f"{action.kind} {given}"),
+            action.output,
+            failed=action.status == "failed",
+            changed=tuple(paths) if action.kind in EDITING else (),
+            ran=action.kind == "execute",
+        )
+        self._record(use=use)
+        self._mind_circles()
+
+    def _mind_circles(self) -> None:
+        if not self._is_over and circling(self._transcript.turn.uses_since_steering):
+            self.circles = True
+            self._interrupt()
 
     def _permit(self, action: Action) -> bool:
         about = f"About `{self._bench.headline(action.command or action.title)}`: "
@@ -144,10 +171,10 @@ class Exchange:
         self._usd += total - before if total >= before else total
         self._record(total=total)
 
-    def _record(self, steps: int = 0, total: float | None = None) -> None:
+    def _record(self, steps: int = 0, total: float | None = None, use: Use | None = None) -> None:
         paid = Paid(self._charge, self._usd, self._unrecorded_seconds)
         self._unrecorded_seconds = 0
-        self._transcript.add(Reported(paid, steps, total))
+        self._transcript.add(Reported(paid, steps, total, use))
         if total is not None:
             self._budget.settle(paid.charge, paid.usd)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from duscode.actors.agent.assignment import Ending, GaveUp
 from duscode.actors.agent.budget import Budget
-from duscode.actors.agent.installed.approvals import may_change
+from duscode.actors.agent.circles import way_out
 from duscode.actors.agent.installed.exchange import Exchange
 from duscode.actors.agent.installed.setbacks import Setbacks
 from duscode.actors.agent.instructions import instructions_for
@@ -17,7 +17,7 @@ from duscode.actors.agent.templates import render
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.catalogue import EVERY_AGENT_HAS, tools_for
 from duscode.actors.agent.tools.dispatch import run_open_calls
-from duscode.actors.agent.transcript import Began, Ended, Joined, Reminded
+from duscode.actors.agent.transcript import Began, Ended, Joined, Reminded, Steered
 from duscode.actors.drivers.acp.failures import AgentFailure, Fault
 from duscode.actors.drivers.acp.launching import launch
 from duscode.actors.drivers.acp.presets import preset_for
@@ -42,14 +42,14 @@ _STOP_REASONS = {"refusal": "content_filter", "max_tokens": "length", "max_turn_
 class Visit:
     def __init__(self, bench: Bench, agent: str, budget: Budget, ledger: Ledger) -> None:
         self._bench, self._budget, self._transcript = bench, budget, bench.transcript
-        self._preset = preset_for(agent, bench.settings)
+        self._agent, self._preset = agent, preset_for(agent, bench.settings)
         self._setbacks = Setbacks(bench, agent, self._preset, budget, ledger)
         self._all_tools = tools_for(bench.role, bench.assignment.terms)
         # An agent that reads by running commands has no other way to read where those are refused.
         self._tools = {
             name: tool
             for name, tool in self._all_tools.items()
-            if tool not in EVERY_AGENT_HAS or not may_change(bench)
+            if tool not in EVERY_AGENT_HAS or not bench.may_change
         }
 
     def take_turn(self, turn: str, prompt: str) -> Ending:
@@ -59,6 +59,8 @@ class Visit:
             transcript.add(Began(turn, self._bench.masker.mask(prompt)))
         while transcript.open_calls:
             run_open_calls(self._bench, self._all_tools)
+        if turn not in transcript.endings and (way := self._way_out()):  # Its card was left open.
+            transcript.add(way)
         while not self._is_over(turn):
             self._setbacks.wait_for_reset()
             steps = transcript.turn.steps
@@ -74,6 +76,9 @@ class Visit:
         if turn not in transcript.endings and (why := limit_reached(transcript.turn, self._bench)):
             transcript.add(Ended(GaveUp(why)))
         return turn in transcript.endings
+
+    def _way_out(self) -> Steered | Ended | None:
+        return way_out(self._bench, self._budget.cards, self._agent)
 
     def _converse(self, turn: str) -> None:
         """As long as one process of the agent lives."""
@@ -105,7 +110,7 @@ class Visit:
                 environment,
                 log=self._transcript.path.with_suffix(".log"),
                 tools=folder,
-                changes_copy=may_change(bench),
+                changes_copy=bench.may_change,
             )
             session = held.enter_context(contextlib.closing(Session(self._preset, channel)))
             held.callback(job.stop)
@@ -134,18 +139,23 @@ class Visit:
         transcript = self._transcript
         *earlier, prompt = transcript.prompts
         prompt = _RESUMING + prompt if transcript.turn.steps else prompt
+        if transcript.turn.steering and not transcript.turn.uses_since_steering:
+            prompt = f"{prompt}\n\n{transcript.turn.steering}"
         if remembers:
             return prompt
         return render(
             "installed.md",
             instructions=instructions_for(self._bench, self._all_tools),
             offered=self._tools,
-            changes=may_change(self._bench),
+            changes=self._bench.may_change,
             task="\n\n".join([*earlier, prompt]),
         )
 
     def _follow_up(self, exchange: Exchange, stop_reason: str) -> str | None:
         """What to tell it next. None once its turn has ended."""
+        if exchange.circles and (way := self._way_out()):
+            self._transcript.add(way)
+            return way.text if isinstance(way, Steered) else None
         if exchange.notes:
             return "\n".join([*exchange.notes, "Carry on with your task."])
         reason = _STOP_REASONS.get(stop_reason)

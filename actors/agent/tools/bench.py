@@ -37,10 +37,16 @@ class Bench:
     jobs: dict[int, Job] = field(default_factory=dict)
     seconds_used: float = 0
     """By the call that is being made."""
+    changed: tuple[str, ...] = ()
+    """The files that it has edited."""
 
     @property
     def settings(self) -> Settings:
         return self.assignment.terms.settings
+
+    @property
+    def may_change(self) -> bool:
+        return self.role in ("lead", "worker") and self.assignment.terms.mode != "plan"
 
     @cached_property
     def bounds(self) -> Bounds:

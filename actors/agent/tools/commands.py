@@ -61,8 +61,8 @@ def run_command(bench: Bench, given: RunCommand) -> str:
         bench.jobs[number] = job
         return f"Started as job {number}. Follow it with check_job.{note}"
     wish = given.timeout_seconds or (bench.settings.check_timeout_seconds if owners else 0)
-    seconds = _allowed(bench, wish or USUAL_SECONDS)
-    with bench.desk.waiting(_wait(f"running {bench.headline(command)}", seconds)):
+    seconds = allowed_seconds(bench, wish or USUAL_SECONDS)
+    with bench.desk.waiting(job_wait(f"running {bench.headline(command)}", seconds)):
         ran = job.wait(seconds)
     bench.seconds_used = ran.seconds
     return _result(bench, ran, number, note)
@@ -74,8 +74,8 @@ def check_job(bench: Bench, given: CheckJob) -> str:
     if given.stop:
         job.stop()
         return f"Job {given.job} has ended.\n{_output(_log(bench, given.job))}"
-    seconds, began = _allowed(bench, given.wait_seconds), time.monotonic()
-    with bench.desk.waiting(_wait(f"job {given.job} is running", seconds)):
+    seconds, began = allowed_seconds(bench, given.wait_seconds), time.monotonic()
+    with bench.desk.waiting(job_wait(f"job {given.job} is running", seconds)):
         ran = job.poll(seconds)
     bench.seconds_used = time.monotonic() - began
     if ran is None:
@@ -83,11 +83,11 @@ def check_job(bench: Bench, given: CheckJob) -> str:
     return _result(bench, ran, given.job)
 
 
-def _allowed(bench: Bench, seconds: float) -> float:
+def allowed_seconds(bench: Bench, seconds: float) -> float:
     return min(seconds, bench.settings.check_timeout_seconds, max(bench.seconds_left, 1))
 
 
-def _wait(why: str, seconds: float) -> Wait:
+def job_wait(why: str, seconds: float) -> Wait:
     return Wait("job", why, deadline=time.time() + seconds + _GRACE_SECONDS)
 
 

@@ -10,6 +10,7 @@ from pydantic_ai.messages import ToolCallPart
 
 from duscode.actors.agent.assignment import Ending
 from duscode.actors.agent.excerpts import ends_of
+from duscode.actors.agent.progress import WARNING, repeats
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.tool import Arguments, Blocked, Tool, ToolError
 from duscode.actors.agent.transcript import INTERRUPTED, Returned, signature
@@ -84,14 +85,18 @@ def _make(bench: Bench, call: _Call | ToolError) -> str | Ending | ToolError:
 def _record(bench: Bench, outcome: str | Ending | ToolError) -> None:
     transcript = bench.transcript
     seconds, bench.seconds_used = bench.seconds_used, 0
+    changed, bench.changed = bench.changed, ()
     if not isinstance(outcome, str | ToolError):
         transcript.add(Returned("Done. Your turn has ended.", ending=outcome))
         return
     text = bench.masker.mask(shown(str(outcome)))
     if failed := isinstance(outcome, ToolError):
         bench.log(ends_of(text, 1000))
-        if transcript.turn.failures[signature(transcript.open_calls[0])] >= _WARN_AFTER_REPEATS:
-            text += "\nThis same call keeps failing. Find out why, and take another approach."
+        if (
+            repeats(transcript.turn.uses, signature(transcript.open_calls[0]))
+            >= _WARN_AFTER_REPEATS
+        ):
+            text += f"\n{WARNING}"
     if isinstance(outcome, Blocked):
         bench.report_blocked(outcome.rule)
-    transcript.add(Returned(text, failed, seconds))
+    transcript.add(Returned(text, failed, seconds, changed=changed))

@@ -87,6 +87,7 @@ def _save(bench: Bench, path: PurePosixPath, before: bytes | None, text: str) ->
     if approval and bench.bounds.read(path) != before:
         raise ToolError(f"{path} changed while the owner was asked. Read it again.")
     bench.bounds.write(path, content)
+    bench.changed = () if is_temporary(path) else (shown(str(path)),)
     hide_from_git(bench.assignment.copy.tmp)
     if in_scope:
         return note

@@ -25,6 +25,7 @@ class Action:
     arguments: Any = None
     locations: tuple[str, ...] = ()
     edits: tuple[Edit, ...] = ()
+    output: str = ""
 
     def updated(self, news: ToolCallUpdate) -> "Action":
         diffs = [each for each in news.content or () if isinstance(each, FileEditToolCallContent)]
@@ -32,6 +33,7 @@ class Action:
             "kind": news.kind,
             "title": news.title,
             "status": news.status,
+            "output": str(news.content or news.raw_output or ""),
             "arguments": news.raw_input,
             "locations": tuple(location.path for location in news.locations or ()),
             "edits": tuple(Edit(diff.path, diff.old_text or "", diff.new_text) for diff in diffs),

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from duscode.actors.agent import caller, limits
-from duscode.actors.agent.assignment import GaveUp, Halted, Replied
+from duscode.actors.agent.assignment import Halted, Replied
 from tests.support.agents import Crash, RecordingDesk
 from tests.support.model_server import Call, Failure, Reply, call
 
@@ -38,12 +38,13 @@ def test_empty_and_broken_text_does_not_end_the_work(studio, provider):
     assert studio.run("", odd, "Done \ud800") == Replied("Done \ufffd")
 
 
-def test_the_same_failing_call_is_warned_of_and_then_ends_the_turn(studio):
+def test_the_same_failing_call_is_warned_of_and_then_gives_a_card(studio):
+    studio.desk.answers = ["stop"]
     studio.server.script = lambda request: [READ, call("run_command", command="false")]
 
     ending = studio.run()
 
-    assert isinstance(ending, GaveUp)
+    assert isinstance(ending, Halted)
     assert "same failing call 5 times" in ending.reason
     assert "keeps failing" in studio.server.requests[-1].results[1]
 
