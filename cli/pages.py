@@ -139,6 +139,8 @@ def _track(track: TrackReport) -> Iterator[Line]:
         *(f"allowed by you: {found.path}: {found.message}" for found in track.allowed),
         track.joined and f"kept both sides' additions in {', '.join(track.joined)}",
         *track.numbered,
+        track.ignored
+        and f"ignored by git, so kept only in {track.ignored_folder}: {listed(track.ignored)}",
         track.commit and f"try it: {track.try_it or f'dus diff {track.name}'}",
         track.folder and f"its work is kept on {track.branch}, in {track.folder}",
     ]

@@ -37,21 +37,22 @@ def current_terms(
     if mode and (mode == "plan") != (before.mode == "plan"):
         raise UsageError("A run cannot move into or out of Plan mode. Start a new one.")
     mode, budget = mode or before.mode, before.budget_usd if budget is None else budget
-    settings = workspace.settings
+    admission = workspace.admission.for_run(run.base.commit, before)
+    settings = admission.settings
     if budget == before.settings.run_budget_usd == before.budget_usd:
         budget = settings.run_budget_usd
     if live and run.id in live.lent:
-        return workspace.admission.amended(before, run.base.commit, mode, budget)
+        return admission.amended(before, run.base.commit, mode, budget)
     tracks = workspace.history.scan(track_key(run.id), Track)
     needs_model = bool(before.models and not finishing) and not all(t.is_over for t in tracks)
-    return workspace.admission.terms(
-        run.base.commit, mode, budget, needs_model=needs_model, before=before
-    )
+    return admission.terms(run.base.commit, mode, budget, needs_model=needs_model, before=before)
 
 
-def resume(workspace: Workspace, run: Run, terms: Terms, seconds: float | None = None) -> None:
+def resume(
+    workspace: Workspace, run: Run, terms: Terms, seconds: float | None, *, detached: bool
+) -> None:
     workspace.connect()
-    workspace.deliver(RUNNER, Resume(run.id, terms, seconds and time.time() + seconds))
+    workspace.deliver(RUNNER, Resume(run.id, terms, seconds and time.time() + seconds, detached))
     wake(workspace, run.id)
 
 

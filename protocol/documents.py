@@ -18,23 +18,27 @@ T = TypeVar("T")
 
 
 def read_document(path: Path) -> dict[str, Any]:
-    """Parse a TOML file, or a JSON one if it is named so or starts with a brace."""
-    text = ""
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise UsageError(f"{path} is larger than 4 MiB. Check that it is the right file.")
+            return parse_document(file.read(MAX_BYTES + 1), str(path))
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def parse_document(content: bytes, path: str) -> dict[str, Any]:
+    """As TOML, or as JSON if it is named so or starts with a brace."""
+    if len(content) > MAX_BYTES:
+        raise UsageError(f"{path} is larger than 4 MiB. Check that it is the right file.")
+    text = ""
+    try:
         text = content.decode("utf-8-sig")
-        if text.strip() and (path.suffix.lower() == ".json" or text.lstrip().startswith("{")):
+        if text.strip() and (path.lower().endswith(".json") or text.lstrip().startswith("{")):
             document = json.loads(text, object_pairs_hook=_without_repeats)
         else:
             document = tomllib.loads(text)
         msgspec.json.encode(document)
     except UnicodeEncodeError:
         raise UsageError(f"{path} holds an escape that is not valid Unicode. Correct it.") from None
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except RecursionError:
@@ -73,6 +77,10 @@ def convert(document: object, kind: type[T], source: object) -> T:
         hint = suggest(key, _keys_at(msgspec.inspect.type_info(kind), place))
         problem = f"unknown key `{place}{'.' if place else ''}{key}`"
         raise UsageError(f"{source}: {problem}.{hint or ' Remove it.'}")
+    if wrong := re.match(r"Invalid enum value .* - at `(.*)`$", problem):
+        above, _, key = wrong[1].rpartition(".")
+        allowed = _values(_keys_at(msgspec.inspect.type_info(kind), above).get(key))
+        raise UsageError(f"{source}: {problem}. Use one of: {', '.join(map(str, allowed))}.")
     raise UsageError(f"{source}: {problem}. Correct it and try again.")
 
 
@@ -83,11 +91,20 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f" Did you mean `{spellings[nearest[0]]}`?" if nearest else ""
 
 
-def _keys_at(info: msgspec.inspect.Type, place: str) -> list[str]:
+def _keys_at(info: msgspec.inspect.Type, place: str) -> dict[str, msgspec.inspect.Type]:
     fields = _fields(info)
     for step in filter(None, re.sub(r"\[.*?\]", "", place).split(".")):
         fields = _fields(fields[step])
-    return list(fields)
+    return fields
+
+
+def _values(info: msgspec.inspect.Type | None) -> list[object]:
+    match info:
+        case msgspec.inspect.LiteralType(values=values):
+            return list(values)
+        case msgspec.inspect.UnionType(types=types):
+            return [value for member in types for value in _values(member)]
+    return []
 
 
 def _fields(info: msgspec.inspect.Type) -> dict[str, msgspec.inspect.Type]:

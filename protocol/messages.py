@@ -43,6 +43,7 @@ class Stop(OfRun, frozen=True):
 class Resume(OfRun, frozen=True):
     terms: Terms
     deadline: float | None = None
+    detached: bool = False
 
 
 class Amend(OfRun, frozen=True):
@@ -54,6 +55,8 @@ class Amend(OfRun, frozen=True):
 class Finish(OfRun, frozen=True):
     target: str
     head: Revision
+    earlier: tuple[str, ...] = ()
+    """The subjects of commits from before the run that the target lacks too."""
 
 
 # To the runner, from itself.

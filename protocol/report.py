@@ -63,6 +63,9 @@ class TrackReport(Struct, kw_only=True):
     allowed: Sequence[GuardFinding] = ()
     joined: Sequence[str] = ()
     numbered: Sequence[str] = ()
+    ignored: Sequence[str] = ()
+    """Files that it made and git ignores, which are in no commit."""
+    ignored_folder: str | None = None
 
 
 class Report(Struct, kw_only=True):
@@ -84,7 +87,7 @@ class Report(Struct, kw_only=True):
 
     @property
     def exit_code(self) -> int:
-        if self.cards and self.state != "ended":
+        if any(card.run or self.state != "ended" for card in self.cards):
             return 3
         done = self.state == "ended" and all(track.status == "merged" for track in self.tracks)
         return 0 if done else 1
@@ -200,6 +203,8 @@ class _Rows:
             allowed=current.allowed,
             joined=landing.joined if landing else (),
             numbered=landing.numbered if landing else (),
+            ignored=track.snapshot.ignored if track.snapshot else (),
+            ignored_folder=track.snapshot.ignored_folder if track.snapshot else None,
         )
 
     def _status(self, track: Track, job: Process | None) -> Status:

@@ -84,6 +84,9 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
     """Changed files that the track may not change."""
     manifests: tuple[str, ...] = ()
     """Changed files that say what to install."""
+    ignored: tuple[str, ...] = ()
+    ignored_folder: str | None = None
+    """Where the files are kept that it made within its scope, and that git ignores."""
 
     @property
     def is_empty(self) -> bool:

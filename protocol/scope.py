@@ -47,6 +47,12 @@ class Scope:
         lines = ("/" + re.sub(r"([\[\]\\])", r"\\\1", pattern) for pattern in self._patterns)
         self._spec = PathSpec.from_lines("gitignore", lines)
 
+    @property
+    def folders(self) -> list[str]:
+        """Paths with no wildcard that between them hold all that the patterns match."""
+        fixed = (re.sub(r"/?[^/]*[*?].*", "", pattern) for pattern in self._patterns)
+        return sorted({path or "." for path in fixed})
+
     def allows(self, path: str) -> bool:
         if "." in self._patterns or self._spec.match_file(path):
             return True

@@ -1,5 +1,6 @@
 """Reads and writes the settings files: the user's, the project's, and the user's for a project."""
 
+import copy
 import json
 import os
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from duscode.protocol.places import Places
 from duscode.protocol.settings import OWNER_ONLY_KEYS, Settings
 
 Document = dict[str, Any]
+PROJECT_FILE = ".duscode/config.json"
 _REPLACED_WHOLE = ("checks", "quickChecks")
 
 
@@ -30,18 +32,34 @@ def user_file(places: Places) -> Path:
 
 
 def project_file(checkout: Path | str) -> Path:
-    return Path(checkout, ".duscode", "config.json")
+    return Path(checkout, PROJECT_FILE)
 
 
-def load_settings(places: Places, checkout: Path | None = None) -> Loaded:
-    """The project's file lies over the user's, and the user's private settings over both."""
+def project_document(places: Places, checkout: Path | None) -> Document:
+    """A worktree with no file of its own takes the main checkout's."""
+    own = project_file(checkout or places.root)
+    return _read(own if own.exists() else project_file(places.root))
+
+
+def without_owner_only(document: Document) -> Document:
+    rest = copy.deepcopy(document)
+    for key in OWNER_ONLY_KEYS:
+        _take(rest, key)
+    return rest
+
+
+def load_settings(
+    places: Places, checkout: Path | None = None, shared: Document | None = None
+) -> Loaded:
+    """The project's file lies over the user's, and the user's private settings over both.
+
+    `shared` stands in for the project's file.
+    """
     user = _read(user_file(places))
     private = _private_section(user, places, user_file(places))
     user.pop("projects", None)
     shared_file = project_file(checkout or places.root)
-    if not shared_file.exists():
-        shared_file = project_file(places.root)
-    shared = _read(shared_file)
+    shared = project_document(places, checkout) if shared is None else copy.deepcopy(shared)
     notes = [
         f"{shared_file} sets `{key}`, which is ignored: a project's file cannot widen what Dus "
         f"may do. To use it here, run `dus config set {key} VALUE`."

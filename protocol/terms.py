@@ -1,6 +1,6 @@
 """What a run works under. The owner's client settles it; no track can change it."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -32,6 +32,17 @@ class Tiers(Struct, frozen=True):
 class Author(Struct, frozen=True):
     name: str
     email: str
+    committer: tuple[str, str] | None = None
+    """The committer's name and address, where they differ."""
+
+
+class ProjectSettings(Struct, frozen=True):
+    """The project's settings file, as it governs a run."""
+
+    where: str
+    """The checkout and the branch that it was read from."""
+    document: dict[str, Any]
+    other_base: bool = False
 
 
 class Terms(Struct, frozen=True):
@@ -54,3 +65,4 @@ class Terms(Struct, frozen=True):
     """A digest of the platform and the variables that decide which programs run."""
     agent: str | None = None
     """The installed agent that does the work, in place of the built-in one."""
+    project_settings: ProjectSettings | None = None

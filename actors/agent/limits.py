@@ -1,11 +1,15 @@
 """When an agent's turn ends, and when it must stop although it has not finished."""
 
+import re
+
 from duscode.actors.agent.assignment import GaveUp, Replied
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.transcript import Ended, Reminded, Turn
 
 MOST_STEPS = {"lead": 300, "worker": 300, "reviewer": 80, "helper": 40}
 MOST_REMINDERS = 2
+# What a local server with no parser for its model's calls passes on.
+_CALL_AS_TEXT = re.compile(r'^(<tool_call>|<function=|\[TOOL_CALLS\])|\A\{\s*"name"\s*:', re.M)
 
 
 def limit_reached(turn: Turn, bench: Bench) -> str | None:
@@ -29,6 +33,8 @@ def after_plain_reply(bench: Bench, who: str, text: str, why: str | None) -> End
         fault, advice = "ran past the output limit", "Go on, in smaller steps."
     elif bench.role == "reviewer":
         fault, advice = "did not call submit_review", "Call it now, even with no findings."
+    elif _CALL_AS_TEXT.search(text):
+        fault, advice = "held a tool call as plain text, which does nothing", "Make a real call."
     elif not text:
         fault, advice = "was empty", "Call a tool, or reply with what you have to report."
     else:

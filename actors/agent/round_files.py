@@ -1,6 +1,6 @@
 """A track's files around one round: where they start, and the snapshot that they end as."""
 
-from duscode.actors.drivers.copies import files
+from duscode.actors.drivers.copies import files, ignored
 from duscode.actors.drivers.copies.worktrees import Worktrees
 from duscode.actors.drivers.git import Git, shown
 from duscode.actors.drivers.relocking import lockfiles_of
@@ -62,7 +62,10 @@ class RoundFiles:
             (self.copy.git_dir / _PREPARED).unlink(missing_ok=True)
         change, unchanged = Revision(commit, tree), tree == self._start
         lists = outside[:_MOST_PATHS], manifests[:_MOST_PATHS]
-        return Snapshot(self.base, change, self.name, unchanged, *lists), unsaved
+        folder = self._terms.places.run_folder(job.run) / "ignored" / job.track.name
+        rescued = tuple(ignored.rescue(self.copy, scope, folder))[:_MOST_PATHS]
+        kept = (rescued, str(folder) if rescued else None)
+        return Snapshot(self.base, change, self.name, unchanged, *lists, *kept), unsaved
 
     def stale_lockfiles(self, snapshot: Snapshot) -> list[str]:
         """Those whose manifest changed without them, in this round or since the base."""

@@ -42,6 +42,20 @@ def default_branch(git: Git, chosen: str | None = None) -> str | None:
     return next((names[0] for names in (others, usual) if len(names) == 1), None)
 
 
+def holds(git: Git, ref: str, commit: str) -> bool:
+    """Whether the ref has that commit's changes, also if they were squashed or rebased onto it."""
+    if git.is_ancestor(commit, ref):
+        return True
+    if not (fork := git.run("merge-base", ref, commit, allow=(0, 1)).out.decode().strip()):
+        return False
+    paths = set(git.changed_paths(fork, commit))
+    merged = git.run("merge-tree", "--write-tree", ref, commit, allow=(0, 1))
+    if not merged.code and merged.out.decode().strip() == git.tree_of(ref):
+        return True
+    since = git.text("rev-list", "--first-parent", "--max-count=200", f"{commit}..{ref}").split()
+    return any(paths.isdisjoint(git.changed_paths(commit, each)) for each in since)
+
+
 def land(
     places: Places,
     branch: str,

@@ -166,10 +166,11 @@ class Git:
                 index.unlink()
 
     def commit(self, tree: str, parents: Iterable[str], message: str, author: Author) -> str:
+        own = (author.name, author.email)
         env = {
             f"GIT_{role}_{part}": value
-            for role in ("AUTHOR", "COMMITTER")
-            for part, value in (("NAME", author.name), ("EMAIL", author.email))
+            for role, who in (("AUTHOR", own), ("COMMITTER", author.committer or own))
+            for part, value in zip(("NAME", "EMAIL"), who, strict=True)
         }
         flags = [word for parent in parents for word in ("-p", parent)]
         text = message.replace("\0", "").encode()

@@ -1,5 +1,6 @@
 """Settles a run's terms, or says why it cannot start. Runs in the client, before any process."""
 
+import copy
 import hashlib
 import os
 import platform
@@ -18,6 +19,7 @@ from duscode.actors.drivers.git import Git, GitError, shown
 from duscode.actors.drivers.locks import locked
 from duscode.actors.drivers.sandbox import probe
 from duscode.actors.guards.masking import Masker
+from duscode.actors.runner.project_settings import governing
 from duscode.protocol.checks import Revision
 from duscode.protocol.environment import keys_in
 from duscode.protocol.errors import UsageError
@@ -26,7 +28,8 @@ from duscode.protocol.plan import Plan
 from duscode.protocol.project import Project
 from duscode.protocol.runs import Run
 from duscode.protocol.settings import Mode, Notify, Settings
-from duscode.protocol.terms import Author, Recipe, Terms
+from duscode.protocol.settings_files import load_settings, project_document, without_owner_only
+from duscode.protocol.terms import Author, ProjectSettings, Recipe, Terms
 from duscode.protocol.wording import counted, listed, one_line
 from duscode.supervisor.load import usable_cores
 
@@ -41,6 +44,7 @@ class Admission:
     def __init__(self, project: Project, settings: Settings, inherited: Mapping[str, str]) -> None:
         self.project = project
         self.settings = settings
+        self._project_settings: ProjectSettings | None = None
         self.git = Git(project.checkout_git_dir, project.checkout)
         self.environment = {**self._env_file(), **inherited}
         """What the run's processes are lent."""
@@ -59,6 +63,15 @@ class Admission:
         branch = None if mode == "plan" else f"duscode/{run}"
         notes = self._uncommitted()
         return Run(run, title, start, start, time.time(), request, branch=branch, notes=notes)
+
+    def for_run(self, base: str, before: Terms | None = None) -> "Admission":
+        """Under the project's settings file as it governs a run from this base."""
+        project, bound = self.project, copy.copy(self)
+        found = governing(project, self.git, base, before.project_settings if before else None)
+        bound._project_settings = found
+        if found.document != without_owner_only(project_document(project.places, project.checkout)):
+            bound.settings = load_settings(project.places, shared=found.document).settings
+        return bound
 
     def masked(self, plan: Plan) -> Plan:
         """The plan's words go to models, commits and reports. Its commands must run as written."""
@@ -97,6 +110,7 @@ class Admission:
             problem or "",
             hashlib.sha256(os.fsencode(around)).hexdigest()[:16],
             agent=agent,
+            project_settings=self._project_settings,
         )
 
     def amended(self, terms: Terms, base: str, mode: Mode, budget: float) -> Terms:
@@ -125,14 +139,17 @@ class Admission:
         return replace(found, setup=settings.setup or None, setup_detected=False)
 
     def author(self) -> Author:
-        only_what_is_set = ("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
-        words = self.git.run(*only_what_is_set, allow=(0, 128)).out.decode(errors="replace")
-        if not (found := re.match(r"(.+) <(.+)> ", words)):
+        if not (author := self._identity("AUTHOR")):
             raise UsageError(
                 'git has no identity to commit with. Run `git config --global user.name "Your '
                 'Name"` and `git config --global user.email you@example.com`.'
             )
-        return Author(found[1], found[2])
+        return Author(*author, self._identity("COMMITTER"))
+
+    def _identity(self, role: str) -> tuple[str, str] | None:
+        only_what_is_set = ("-c", "user.useConfigOnly=true", "var", f"GIT_{role}_IDENT")
+        words = self.git.run(*only_what_is_set, allow=(0, 128)).out.decode(errors="replace")
+        return (found[1], found[2]) if (found := re.match(r"(.+) <(.+)> ", words)) else None
 
     def require_git(self) -> str:
         version = self.git.text("version")

@@ -6,7 +6,9 @@ from duscode.protocol import messages as m
 from duscode.protocol.addresses import CHECKER, INBOX, finishing_scope, finishing_train_of
 from duscode.protocol.children import ActorFailed, Remove, Revoke, Spawn
 from duscode.protocol.runs import SESSION, CopyName, Finishing
-from duscode.protocol.wording import listed
+from duscode.protocol.wording import counted, listed
+
+_NOT_FOUND = 127
 
 
 def concerns_finishing(run: str, message: object) -> bool:
@@ -52,6 +54,9 @@ def _begin(board: Board, finish: m.Finish) -> None:
     left = [name for name, track in board.tracks.items() if track.phase != "merged"]
     allowed = [f for track in board.tracks.values() if track.landing for f in track.current.allowed]
     about = [f"Tracks that landed: {listed(landed, 30) or 'none'}."]
+    if finish.earlier:
+        also = counted(len(finish.earlier), "commit")
+        about.append(f"It also brings {also} from before the run: {listed(finish.earlier, 10)}.")
     about += [f"Not included: {listed(left, 30)}."] if left else []
     about += [f"You allowed a finding in {listed([f.path for f in allowed])}."] if allowed else []
     text = f"Merge {run.branch}: {run.title}\n\n{about[0]}\n"
@@ -68,6 +73,9 @@ def _reason(board: Board, finishing: Finishing, sent: m.SentBack) -> str:
         return f"the checks could not run: {sent.refusal.problem}"
     if not sent.setback:
         return ""
+    if any(failure.exit_code == _NOT_FOUND for failure in sent.setback.failures):
+        advice = "A program that it needs may be missing from your PATH."
+        return f"{sent.setback.summary}. {advice}\n\n{sent.setback.detail}"
     return (
         f"{sent.setback.summary}. In {board.run.folder}, run `git merge {finishing.target}`, "
         f"put it right and commit. Then run `dus finish` again.\n\n{sent.setback.detail}"

@@ -83,6 +83,7 @@ class RunLife:
             case m.Resume():
                 self._amend(message.terms)
                 self._resume(message.deadline)
+                run.detached |= message.detached
             case m.Amend():
                 self._amend(message.terms)
             case m.LookAgain():
@@ -118,6 +119,9 @@ class RunLife:
         retire = m.Retire(run.id, track.name, None, snapshot.copy, snapshot.change.tree)
         self.turn.tell(self._train, retire)
         run.lead_cost += sum(track.costs.values())
+        if snapshot.ignored:
+            files = f"{snapshot.ignored_folder}: {listed(snapshot.ignored)}"
+            run.notes.append(f"Dus made files that git ignores. They are kept in {files}.")
         if not worked.plan:
             run.reply = worked.report
         elif self.board.terms.mode == "plan":
@@ -213,6 +217,12 @@ class RunLife:
         if terms == self.board.terms:
             return
         suite = self.board.suite()
+        if terms.recipe.checks != self.board.terms.recipe.checks:
+            checks = [f"`{command}`" for command in terms.recipe.checks.values()]
+            self.run.notes.append(
+                f"Your settings changed the checks, to {listed(checks) or 'none'}."
+            )
+            self.board.emit("run.note", self.run.notes[-1])
         self.board.set_terms(terms)
         self._check_base(suite)
         for track in list(self.board.tracks.values()):

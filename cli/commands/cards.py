@@ -46,11 +46,10 @@ def answer(options: Namespace) -> int:
         following.follow([card.run], scope=finishing_scope(card.run))
         code = outcome(workspace, card.run)
         return 0 if choice == "not_now" else code
+    resume = f"dus continue {card.run or ''}".strip()
     stopped = card.run and workspace.run(card.run).stopped
     then = (
-        "The run is stopped; `dus continue` carries on"
-        if stopped
-        else "`dus continue` follows the work"
+        f"The run is stopped; `{resume}` carries on" if stopped else f"`{resume}` follows the work"
     )
     say(f"Answered `{choice}`. {then}.")
     return 0

@@ -37,7 +37,9 @@ def demo(options: Namespace) -> int:
     workspace.inherited = without_keys(workspace.inherited)
     plan = read_plan(_SAMPLE / "plan.toml")
     run = workspace.admission.new_run(None, plan, None, "auto")
-    terms = workspace.admission.terms(run.base.commit, "auto", None, needs_model=False)
+    terms = workspace.admission.for_run(run.base.commit).terms(
+        run.base.commit, "auto", None, needs_model=False
+    )
     options.wait = options.detach = False
     try:
         code = start(workspace, Start(run, terms, plan), options)

@@ -63,4 +63,6 @@ def _order(workspace: Workspace, run: Run) -> Finish | None:
     if git.is_ancestor(head.commit, f"refs/heads/{target}"):
         say(f"{run.branch} is already in {target}.")
         return None
-    return Finish(run.id, target, head)
+    span = f"refs/heads/{target}..{run.base.commit}"
+    earlier = git.text("log", "--no-show-signature", "--format=%s", "-n", "1000", span, "--")
+    return Finish(run.id, target, head, tuple(earlier.splitlines()))

@@ -4,6 +4,9 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
+import msgspec
+
+from duscode.actors.drivers.branches import holds
 from duscode.cli import pages, steering
 from duscode.cli.first_run import settle_engine
 from duscode.cli.following import Following
@@ -35,7 +38,7 @@ def run(options: Namespace) -> int:
     needs_model = not plan or any(track.command is None for track in plan.tracks)
     if needs_model:
         settle_engine(workspace)
-    terms = workspace.admission.terms(
+    terms = workspace.admission.for_run(new.base.commit).terms(
         new.base.commit, mode, options.budget, needs_model=needs_model
     )
     if not (chosen or options.wait or is_interactive()):
@@ -45,8 +48,9 @@ def run(options: Namespace) -> int:
         )
     holder = workspace.history.load(named_run_key(options.key), str) if options.key else None
     if holder and _is_still_open(workspace, held := workspace.run(holder)):
-        say(f"Run {holder} has the key `{options.key}`, so no second one starts.")
-        return _resume(workspace, [held], options)
+        frees = f" Merging or deleting {held.branch} frees the key." * bool(held.ended)
+        say(f"Run {holder} has the key `{options.key}`, so no second one starts.{frees}")
+        return _resume(workspace, [held], options, only_joins=True)
     new.detached, new.deadline = options.detach, options.deadline and time.time() + options.deadline
     return start(workspace, Start(new, terms, plan, options.key or None, holder), options)
 
@@ -61,7 +65,8 @@ def start(workspace: Workspace, order: Start, options: Namespace) -> int:
         workspace.deliver(RUNNER, order)
         if order.key:  # Another command may have taken the key in the same moment.
             run_id = workspace.history.load(named_run_key(order.key), str) or run_id
-        return _follow(workspace, following, [run_id], options, stops=[run_id])
+        stops = [run_id] if run_id == order.run.id else []
+        return _follow(workspace, following, [run_id], options, stops)
 
 
 def resume(options: Namespace) -> int:
@@ -86,7 +91,10 @@ def stop(options: Namespace) -> int:
     return 0
 
 
-def _resume(workspace: Workspace, runs: list[Run], options: Namespace) -> int:
+def _resume(
+    workspace: Workspace, runs: list[Run], options: Namespace, *, only_joins: bool = False
+) -> int:
+    """A command that only joins a run that is at work does not stop it when interrupted."""
     first = runs[0]
     if first.ended and not steering.working_scopes(first):
         return (
@@ -100,12 +108,13 @@ def _resume(workspace: Workspace, runs: list[Run], options: Namespace) -> int:
     woken = [run for run in runs if not (live and run.id in live.lent)]
     with following.catching_signals():
         for each, its_terms in zip(runs, terms, strict=True):
-            steering.resume(workspace, each, its_terms, options.deadline if each is first else None)
+            deadline = options.deadline if each is first else None
+            steering.resume(workspace, each, its_terms, deadline, detached=options.detach)
         startup = workspace.history.load(STARTUP_KEY, Startup)
         # A start from here on is among the events that are followed.
         if startup and live and live.pid == startup.pid and any(not r.stopped for r in woken):
             say(startup.sentence())
-        stops = [run.id for run in runs if run in woken or not run.detached]
+        stops = [run.id for run in runs if run in woken or not (run.detached or only_joins)]
         return _follow(workspace, following, [run.id for run in runs], options, stops)
 
 
@@ -124,7 +133,11 @@ def _follow(
         for each in stops:
             steering.stop(workspace, each, "it was interrupted")
         following.print_news(runs)
-    return _print(workspace.report(runs[0]), options)
+    # Of several runs, the one that most needs the owner gives the JSON and the exit code.
+    worst, *others = sorted(map(workspace.report, runs), key=lambda report: -report.exit_code)
+    for other in () if options.json else others:
+        _print(other, options)
+    return _print(worst, options)
 
 
 def _print_id(workspace: Workspace, run_id: str, options: Namespace) -> int:
@@ -147,15 +160,15 @@ def _print(report: Report, options: Namespace) -> int:
 
 def _is_still_open(workspace: Workspace, run: Run) -> bool:
     """As a pull request would be: unfinished, or holding work that the default branch lacks."""
-    if not run.ended:
-        return True
     git, target = workspace.admission.git, workspace.admission.default_branch
+    if not run.ended:  # Unless it was a run of another repository that once had this path.
+        return bool(git.resolve(f"{run.base.commit}^{{commit}}"))
     if run.head == run.base or not git.resolve(f"refs/heads/{run.branch}"):
         return False
     homes = [
         ref for ref in (f"refs/heads/{target}", f"refs/remotes/origin/{target}") if git.resolve(ref)
     ]
-    return not any(git.is_ancestor(run.head.commit, ref) for ref in homes)
+    return not any(holds(git, ref, run.head.commit) for ref in homes)
 
 
 def _notes_on(terms: Terms, plan: Plan | None) -> list[str]:
@@ -172,6 +185,11 @@ def _notes_on(terms: Terms, plan: Plan | None) -> list[str]:
         )
     if plan and not terms.models:
         notes.append("No model is set up, so no track is reviewed. `dus setup` chooses one.")
+    tiers = msgspec.structs.astuple(terms.models) if terms.models else ()
+    for name in dict.fromkeys(filter(None, tiers)):
+        provider, _, model = name.partition(":")
+        if (own := terms.settings.providers.get(provider)) and model not in own.prices:
+            notes.append(f"{name} has no price under `providers`, so its cost may be missing.")
     if terms.confinement != "sandbox":
         why = terms.sandbox_problem or "The `sandbox` setting is off."
         notes.append(f"Commands and checks run with no sandbox. {why}")

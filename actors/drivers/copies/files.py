@@ -2,12 +2,15 @@
 
 import contextlib
 import filecmp
+import functools
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
+
+from pathspec import GitIgnoreSpec
 
 from duscode.actors.drivers.copies import included, submodules
 from duscode.actors.drivers.copy import Copy
@@ -29,6 +32,11 @@ LEAVINGS = (
     "node_modules",
 )
 EXCLUDE_LEAVINGS = tuple(f"--exclude={pattern}" for pattern in LEAVINGS)
+
+
+@functools.cache
+def leavings() -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(LEAVINGS)
 
 
 class Files(NamedTuple):

@@ -30,6 +30,13 @@ def test_malformed_calls_are_explained(studio):
         assert words in result
 
 
+def test_a_call_written_as_text_is_never_taken_for_a_report(studio):
+    as_text = 'I will write it.\n<tool_call>{"name": "write_file"}</tool_call>'
+    studio.server.script = lambda request: as_text
+
+    assert "tool call as plain text" in studio.run().reason
+
+
 @pytest.mark.parametrize("provider", ["anthropic", "openai", "google"])
 def test_empty_and_broken_text_does_not_end_the_work(studio, provider):
     studio.use(provider)
