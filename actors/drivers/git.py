@@ -4,6 +4,7 @@ import contextlib
 import os
 import subprocess
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -110,6 +111,11 @@ class Git:
     def paths(self, *arguments: str) -> list[str]:
         """The output of a command that was given `-z`."""
         return [os.fsdecode(path) for path in self.run(*arguments).out.split(b"\0") if path]
+
+    def paths_of_each(self, *commands: Sequence[str]) -> list[list[str]]:
+        """As `paths`, for commands that scan a large tree and can do so side by side."""
+        with ThreadPoolExecutor(len(commands)) as threads:
+            return list(threads.map(lambda command: self.paths(*command), commands))
 
     def resolve(self, revision: str) -> str | None:
         found = self.run("rev-parse", "-q", "--verify", "--end-of-options", revision, allow=(0, 1))

@@ -8,6 +8,7 @@ from duscode.protocol import messages as m
 from duscode.protocol.addresses import RUNNER
 from duscode.protocol.runs import terms_key
 from duscode.protocol.terms import Terms
+from duscode.protocol.waits import Wait
 from duscode.supervisor.actor import Actor
 
 ToTrain = m.OpenSession | ToTrainLife
@@ -36,7 +37,8 @@ class MergeTrain(Actor):
             case m.CloseSession(remove=session):
                 if session and not tidying.retire_session(terms, run, session):
                     self._kept(run, session.path)
-                Worktrees.of(terms).drop_spares()
+                with self.waiting(Wait("job", "removing spare copies")):
+                    tidying.drop_spares(terms)
                 self.turn.tell(RUNNER, m.SessionClosed(run, scope))
 
     def _kept(self, run: str, folder: str) -> None:

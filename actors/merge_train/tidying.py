@@ -28,7 +28,7 @@ def retire_worker(terms: Terms, retire: Retire) -> bool:
         committed = copy.git.resolve(f"refs/heads/{claim.name.branch}^{{tree}}")
         if committed != retire.saved_tree or files.differ(terms.places, copy, retire.saved_tree):
             return False
-    worktrees.release(claim, keep_branch=retire.keep_branch)
+    worktrees.release(claim, keep_branch=retire.keep_branch, unedited=True)
     return True
 
 
@@ -41,6 +41,13 @@ def retire_session(terms: Terms, run: str, name: CopyName) -> bool:
         return False
     worktrees.release(claim, keep_branch=True)
     return True
+
+
+def drop_spares(terms: Terms) -> None:
+    """A few stay for the next run, but not in a folder that the owner chose and may look into."""
+    settings = terms.settings
+    keep = 0 if settings.worktrees.root else settings.workers.max_concurrent + 1
+    Worktrees.of(terms).drop_spares(keep)
 
 
 def record_scorecard(places: Places, retire: Retire) -> None:

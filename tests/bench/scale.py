@@ -43,7 +43,9 @@ def add_files(story):
     stream = ["commit refs/heads/main\ncommitter Owner <owner@example.com> 0 +0000\ndata 0\n"]
     stream.append("from refs/heads/main^0\n")
     for number in range(FILES):
-        folder, text = number // FILES_A_FOLDER, f"value = {number}\n"
+        folder, place = divmod(number, FILES_A_FOLDER)
+        # Unchanged files are never read, and some disks take minutes to free as many blocks.
+        text = "" if place else f"value = {number}\n"
         path = f"src/p{folder // 30}/m{folder}/f{number}.py"
         stream.append(f"M 644 inline {path}\ndata {len(text)}\n{text}")
     command = ["git", "fast-import", "--quiet"]

@@ -8,7 +8,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pathspec import GitIgnoreSpec
 
@@ -32,6 +32,12 @@ LEAVINGS = (
     "node_modules",
 )
 EXCLUDE_LEAVINGS = tuple(f"--exclude={pattern}" for pattern in LEAVINGS)
+_READ_TREE = ("-c", "core.sparseCheckout=false", "read-tree", "-u")
+_CLEAN = ("clean", "-ffdxq")
+_EDITED = ("diff-files", "-z", "--name-only", "--no-renames", "--ignore-submodules=dirty")
+
+State = Literal["empty", "used", "unedited"]
+"""`unedited` promises that the tracked files are as the index has them."""
 
 
 @functools.cache
@@ -55,21 +61,27 @@ def take_over(copy: Copy) -> None:
         pointer.write_bytes(content)
 
 
-def fill(places: Places, copy: Copy, tree: str, *, new: bool = False) -> None:
+def fill(places: Places, copy: Copy, tree: str, state: State = "used") -> None:
     """Make the copy hold exactly this tree, with submodules and the owner's included files."""
-    if not new:
+    if state == "empty":
+        copy.git.run(*_READ_TREE, "--reset", tree)
+    else:
         forget(copy)
-    copy.git.run("-c", "core.sparseCheckout=false", "read-tree", "-u", "--reset", tree)
-    if not new:
-        copy.git.run("clean", "-ffdxq")
-        _remove_nested_repositories(copy, tree)
+        _refill(copy, tree, state)
     submodules.fill(places, copy, tree)
     included.bring(places, copy)
 
 
-def _remove_nested_repositories(copy: Copy, tree: str) -> None:
-    """`git clean` passes over a `.git` in a tracked folder."""
-    for folder in copy.git.paths("ls-tree", "-rdz", "--name-only", tree):
+def _refill(copy: Copy, tree: str, state: State) -> None:
+    """A reset looks at every file, one by one. Where none was edited, a merge does as well."""
+    git, folders = copy.git, ("ls-tree", "-rdz", "--name-only", tree)
+    scans = [folders, _CLEAN] if state == "unedited" else [folders, _CLEAN, _EDITED]
+    tracked_folders, *found = git.paths_of_each(*scans)
+    needs_reset = any(found) or os.path.lexists(copy.path / ".gitmodules")
+    if needs_reset or git.run(*_READ_TREE, "-m", tree, allow=(0, 128)).code:
+        git.run(*_READ_TREE, "--reset", tree)
+        git.run(*_CLEAN)
+    for folder in tracked_folders:  # `git clean` passes over a `.git` in one of these.
         if os.path.lexists(path := f"{copy.path}/{folder}/.git"):
             remove(Path(path))
 
@@ -102,8 +114,9 @@ def read_files(places: Places, copy: Copy, git: Git | None = None) -> Files:
 
 
 def _read(copy: Copy, git: Git) -> Files:
-    listing = ("ls-files", "-z", "--modified", "--others", "--exclude-standard", *EXCLUDE_LEAVINGS)
-    changed = set(git.paths(*listing)) - included.brought(copy)
+    others = ("ls-files", "-z", "--others", "--exclude-standard", *EXCLUDE_LEAVINGS)
+    edited, new = git.paths_of_each(_EDITED, others)
+    changed = {*edited, *new} - included.brought(copy)
     nested = sorted(path for path in changed if path.endswith("/"))
     if files := sorted(changed.difference(nested)):
         update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")

@@ -64,5 +64,5 @@ def _make(places: Places, copy: Copy, commit: str) -> None:
         shutil.move(registered.git_dir, copy.git_dir)
     Path(copy.git_dir, "commondir").write_bytes(os.fsencode(places.git_dir) + b"\n")
     files.take_over(copy)
-    files.fill(places, copy, commit, new=True)
+    files.fill(places, copy, commit, "empty")
     (copy.git_dir / _WHOLE).touch()

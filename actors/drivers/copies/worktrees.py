@@ -20,6 +20,8 @@ from duscode.protocol.places import Places
 from duscode.protocol.runs import CopyName
 from duscode.protocol.terms import Terms
 
+_UNEDITED = "unedited"
+
 
 class Claim(msgspec.Struct):
     """Says whose a name is, from before its worktree exists until after it is gone."""
@@ -68,14 +70,19 @@ class Worktrees:
         path = self._file(name)
         return claim if path.exists() and (claim := self._read(path)).owner == owner else None
 
-    def release(self, claim: Claim, *, keep_branch: bool) -> None:
-        """Give the copy up. The caller has made sure that nothing in it would be lost."""
+    def release(self, claim: Claim, *, keep_branch: bool, unedited: bool = False) -> None:
+        """Give the copy up. The caller has made sure that nothing in it would be lost.
+
+        `unedited` says that it has also just found the files as the index has them.
+        """
         copy, path = claim.copy, Path(claim.name.path)
         if copy:
             spare = self._spares / uuid.uuid4().hex
             spare.mkdir(parents=True)
             with contextlib.suppress(OSError):  # Without its index, a spare is only slower.
                 os.link(copy.git_dir / "index", spare / "index")
+                if unedited:
+                    (spare / _UNEDITED).touch()
             self._write(Claim(claim.owner, claim.name))
             with contextlib.suppress(OSError):  # The root may have moved to another disk.
                 path.rename(spare / "files")
@@ -96,8 +103,9 @@ class Worktrees:
     def spares(self) -> list[Path]:
         return list(self._spares.glob("*"))
 
-    def drop_spares(self) -> None:
-        for spare in self.spares():
+    def drop_spares(self, keep: int = 0) -> None:
+        whole = [spare.parent for spare in self._whole_spares()]
+        for spare in set(self.spares()).difference(whole[:keep]):
             with contextlib.suppress(OSError):  # Another run may be taking or removing it.
                 remove(spare.rename(spare.with_name(f"dropped-{uuid.uuid4().hex}")))
 
@@ -108,7 +116,7 @@ class Worktrees:
                 files.take_over(copy)
                 return copy, claim.name
             copy, commit = self._register(claim, commit)
-        files.fill(self._places, copy, commit, new=not self._take_spare(copy))
+        files.fill(self._places, copy, commit, self._take_spare(copy))
         self._write(Claim(owner, claim.name, str(copy.git_dir)))
         return copy, claim.name
 
@@ -142,21 +150,24 @@ class Worktrees:
             commit = self._git.text("rev-parse", "--verify", ref)
         return register(self._places, path, "--force", claim.name.branch), commit
 
-    def _take_spare(self, copy: Copy) -> bool:
+    def _take_spare(self, copy: Copy) -> files.State:
         """Reusing a copy that was given up saves writing every file again."""
-        for spare in self._spares.glob("[0-9a-f]" * 32 + "/files"):
+        state: files.State = "empty"
+        for spare in self._whole_spares():
             (copy.path / ".git").unlink(missing_ok=True)
             with contextlib.suppress(OSError):
                 spare.rename(copy.path)
+                state = "used"
                 with contextlib.suppress(OSError):
                     spare.with_name("index").rename(copy.git_dir / "index")
-                    spare.parent.rmdir()
+                    state = "unedited" if spare.with_name(_UNEDITED).exists() else state
+                    remove(spare.parent)
                 break
-        else:
-            files.take_over(copy)
-            return False
         files.take_over(copy)
-        return True
+        return state
+
+    def _whole_spares(self) -> list[Path]:
+        return list(self._spares.glob("[0-9a-f]" * 32 + "/files"))
 
     def _hide_root(self) -> None:
         if not self.root.is_relative_to(self._places.root):
