@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 
+from tests.support.model_server import ModelServer, call
 from tests.support.programs import as_owner, postgres, reach_registries
 from tests.support.shells import needs_sandbox
 from tests.support.story import by_round, row, statuses, track, writing
@@ -226,3 +227,25 @@ def test_two_migrations_land_in_a_django_project_with_a_flaky_and_a_red_test(sto
         assert each["scorecard"]["problems"] == []
     assert "shop.tests.Shop.test_flaky" in story.dus("report").out
     assert "'0002_more'" in story.show(report, "shop/migrations/0003_more_order.py")
+
+
+def test_an_agents_new_dependency_is_locked_and_installed_only_after_one_yes(story):
+    reach_registries(story, "uv")
+    story.commit({"pyproject.toml": PYPROJECT.partition("\n\n")[2], "test_it.py": "def test(): 1"})
+    as_owner(story, "uv lock")
+    story.commit({})
+
+    def script(request):
+        if request.role == "reviewer":
+            return call("submit_review", findings=[])
+        edit = call("edit_file", path="pyproject.toml", old='"six"', new='"idna"')
+        return [call("read_file", path="pyproject.toml"), edit, "Done."][request.step]
+
+    with ModelServer(script) as server:
+        story.settings(**server.settings())
+        asked = story.run(track("a", False, files=["pyproject.toml"]), expect=3).json
+        assert "with the network" in asked["cards"][0]["question"]
+        assert "uv.lock" not in story.dus("diff", "a").out
+        report = story.answer("approval", "allow")
+
+    assert 'name = "idna"' in story.show(report, "uv.lock")
