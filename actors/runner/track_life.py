@@ -277,6 +277,10 @@ class TrackLife:
         assert current.verdict
         judged = judge(current.verdict, self.run.waivers, self.track.name)
         if isinstance(judged, Evidence):
+            # Tests that a closed service fails on the base too must not pass for known failures.
+            if blocked := self._unasked_service(judged.result.failures):
+                self.park("service", questions.service(blocked), [blocked])
+                return True
             if setback := setbacks.in_flaky_tests(self.track):
                 self.set_back(setback)
             return bool(setback)
@@ -288,17 +292,20 @@ class TrackLife:
 
     def _refused(self, refusal: Refusal, from_train: Setback | None) -> None:
         failures = refusal.failures
-        closed = (f for f in failures if f.blocked_service not in ("", *self.run.consents))
         if refusal.kind == "no_verdict":
             self.park("hitch", questions.hitch(self.track, "check_blocked", refusal.problem))
             self.track.current.verdict = None
-        elif blocked := next(closed, None):
+        elif blocked := self._unasked_service(failures):
             self.park("service", questions.service(blocked), [blocked])
         elif refusal.kind == "base_failing" and not self.track.mends_base:
             question = questions.base_failing(failures, self.run.epoch, self.board.terms)
             self.park("base", question, failures)
         else:
             self.set_back(from_train or setbacks.of_failures(failures))
+
+    def _unasked_service(self, failures: Sequence[CheckOutcome]) -> CheckOutcome | None:
+        settled = ("", *self.run.consents)
+        return next((each for each in failures if each.blocked_service not in settled), None)
 
     def _end(self, phase: Phase) -> None:
         track = self.track
