@@ -28,7 +28,8 @@ class RoundActor(JobActor):
         self.show("making its copy")
         self.track_log.path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            files = RoundFiles(self.job, self.terms)
+            with self.waiting(Wait("job", "making its copy")):  # Git has its own time limit.
+                files = RoundFiles(self.job, self.terms)
             with Shell(self.terms, files.copy, self.environment) as shell:
                 ending = self._work(files, shell)
             if isinstance(ending, Halted):

@@ -66,11 +66,12 @@ class CheckJob(Actor):
         attempt = f"{job.suite.key_for(tree)}-{time.time_ns():x}"
         logs = self.places.run_folder(job.run) / "checks" / attempt
         logs.mkdir(parents=True)
-        self.show("making a clean copy")
-        copy = held.enter_context(clean_copy(self.places, job.revision.commit))
+        with self.waiting(Wait("job", "making a clean copy")):
+            copy = held.enter_context(clean_copy(self.places, job.revision.commit))
         shell = held.enter_context(Shell(terms, copy, self.environment))
         runner = CheckRunner(job, terms, copy, shell, self.environment, logs)
-        steps = 2 * len(job.suite.checks) + 2
+        # Each check twice, three set-ups, and the wait for another copy's.
+        steps = 2 * len(job.suite.checks) + 4
         deadline = time.time() + steps * terms.settings.check_timeout_seconds + _MARGIN_SECONDS
         with self.waiting(Wait("job", f"running {', '.join(job.suite.checks)}", deadline=deadline)):
             outcomes = runner.run_all()

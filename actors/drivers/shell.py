@@ -20,6 +20,7 @@ from duscode.actors.drivers.output import Output
 from duscode.actors.drivers.pythons import own_sources_first
 from duscode.actors.drivers.sandbox.confinement import Confinement
 from duscode.actors.drivers.sandbox.guest import Guest
+from duscode.actors.drivers.sandbox.hints import withheld_key
 from duscode.actors.drivers.sandbox.named import paths_in_command
 from duscode.actors.drivers.slots import Slot
 from duscode.actors.guards.masking import Masker
@@ -57,7 +58,8 @@ class Shell:
         key_names += [host.token_env for host in settings.hosts.values()]
         keys = keys_in(environment, [name for name in key_names if name])
         passed = settings.sandbox_rules.pass_env if settings.sandbox_rules else ()
-        dropped = {*(keys.keys() - passed), *GIT_LOCATION_VARIABLES, *_OF_THE_CALLING_SHELL}
+        self._withheld = keys.keys() - passed
+        dropped = {*self._withheld, *GIT_LOCATION_VARIABLES, *_OF_THE_CALLING_SHELL}
         if terms.recipe.setup_detected:
             dropped |= _ACTIVE_ENVIRONMENT
         self.masker = Masker(keys.values())
@@ -218,4 +220,5 @@ class Shell:
         if ran.exit_code == 0 or self._sandbox is None:
             return ran
         hint, service = self._sandbox.explain(command, ran.output, network)
+        hint = hint or withheld_key(ran.output, self._withheld)
         return replace(ran, sandbox_hint=hint, blocked_service=service)

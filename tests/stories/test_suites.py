@@ -146,7 +146,7 @@ def connecting(port):
 def test_one_card_opens_a_service_and_checks_then_take_turns(story):
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
-        steps = story.note("turns", "in"), connecting(port), story.note("turns", "out")
+        steps = story.note("turns", "in"), connecting(port), "sleep 0.2", story.note("turns", "out")
         story.settings(checks={"test": " && ".join(steps)}, checkSlots=4)
         (card,) = story.run(track("a"), track("b"), track("c"), expect=3).json["cards"]
         assert f"port {port}, which Duscode's sandbox keeps closed" in card["question"]
@@ -158,6 +158,28 @@ def test_one_card_opens_a_service_and_checks_then_take_turns(story):
         assert [each["scorecard"]["problems"] for each in report["tracks"]] == [[], [], []]
         assert report["known_failures"] == []
         assert row(story.run(track("d")).json, "d")["verified"]
+
+
+@needs_sandbox
+def test_tests_that_a_closed_service_fails_are_not_taken_for_known_failures(story):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"('127.0.0.1', {server.getsockname()[1]})"
+        body = f"import socket; socket.create_connection({address}).close()"
+        story.commit({"test_it.py": case(test_database=body)})
+        story.settings(checks=UNITTEST)
+        story.run(track("a"), expect=3)
+        landed = row(story.answer("service", "allow"), "a")
+
+    assert (landed["checks"][0]["exit_code"], landed["known_failures"]) == (0, [])
+
+
+@needs_sandbox
+def test_a_variable_that_is_kept_from_checks_is_named(story):
+    story.settings(checks={"test": """python -c 'import os; os.environ["SHOP_SECRET_KEY"]'"""})
+    (card,) = story.run(track("a"), env={"SHOP_SECRET_KEY": "made-up"}, expect=3).json["cards"]
+
+    assert "SHOP_SECRET_KEY is named like a key" in card["question"]
+    assert "sandbox.passEnv" in card["question"]
 
 
 @needs_sandbox
@@ -186,8 +208,8 @@ def test_isolated_checks_run_at_once_each_with_its_own_slot_and_ports(story):
 
 
 def test_a_silent_set_up_or_check_is_a_wait_and_no_stall(story):
-    stall = {"quietSeconds": 1, "restartSeconds": 3}
-    setup = f"{story.note('set-ups', 'x')}; sleep 4"
+    stall = {"quietSeconds": 1, "restartSeconds": 5}
+    setup = f"{story.note('set-ups', 'x')}; sleep 6"
     story.settings(setup=setup, checks={"test": story.gate("check")}, stall=stall, checkSlots=2)
     running = story.start(track("a"))
 

@@ -75,6 +75,18 @@ def explain(
     return "", ""
 
 
+def withheld_key(output: str, names: Collection[str]) -> str:
+    """The rule and the safe path, if the output asks for a variable that was kept from it."""
+    if "no password supplied" in output:
+        output += " PGPASSWORD is not set"
+    asking = r"KeyError|not (set|found|defined)|missing|required|\b[Ss]et the"
+    for line in (line for line in output.splitlines() if re.search(asking, line)):
+        for name in sorted({*re.findall(r"\w+", line)}.intersection(names)):
+            fix = f"If they need it, add it to `sandbox.passEnv` {_SETTINGS}."
+            return f"{_LIMIT} {name} is named like a key, so commands do not get it. {fix}"
+    return ""
+
+
 def _listening() -> list[int]:
     """Where nothing listens, a connection would have been refused without the sandbox too."""
     try:
