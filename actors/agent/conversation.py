@@ -55,7 +55,6 @@ class Conversation:
     def take_turn(self, turn: str, prompt: str) -> Ending:
         """Raises `Stopped` if the owner stops it on a card."""
         transcript = self._transcript
-        team = self._bench.assignment.team if self._bench.role != "helper" else None
         if turn not in transcript.endings and transcript.turn.name != turn:
             transcript.add(Began(turn, self._bench.masker.mask(prompt)))
         while turn not in transcript.endings:
@@ -68,12 +67,10 @@ class Conversation:
                 transcript.add(record)
             elif reason := limit_reached(transcript.turn, self._bench):
                 transcript.add(Ended(GaveUp(reason)))
-            elif team and (notes := team.notes_after(transcript.turn.notes_read)):
+            elif notes := self._bench.unread_notes():
                 transcript.add(Told(tuple(notes)))
             else:
                 self._think()
-        if team:
-            team.notes_read = transcript.turn.notes_read
         return transcript.endings[turn]
 
     @property

@@ -59,6 +59,9 @@ def run_agent(assignment: Assignment, desk: Desk) -> Ending:
             return converse(bench, assignment.model, assignment.turn, assignment.prompt)
         except (Stopped, UsageError) as stop:
             return Halted(str(stop))
+        finally:
+            if assignment.team:
+                assignment.team.notes_read = len(transcript.turn.notes)
 
 
 def _owners_tools(bench: Bench, held: contextlib.ExitStack) -> dict[str, Tool]:

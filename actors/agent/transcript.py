@@ -138,7 +138,7 @@ class Turn:
     """Time spent in model calls and commands. Waits do not count."""
     reminders: int = 0
     """Reminders since the last tool call."""
-    notes_read: int = 0
+    notes: list[str] = field(default_factory=list)
     uses: list[Use] = field(default_factory=list)
     steering: str = ""
     steered_at: int = 0
@@ -220,7 +220,7 @@ class Transcript:
                 self.turn.reminders += 1
                 self._tell(UserPromptPart(text))
             case Told(notes):
-                self.turn.notes_read += len(notes)
+                self.turn.notes += notes
                 self._tell(UserPromptPart("\n\n".join(notes)))
             case Steered(text, model):
                 self.turn.steering, self.turn.steered_at = text, len(self.turn.uses)

@@ -86,6 +86,7 @@ class Studio:
         run="run-1",
         budget=20,
         confinement="off",
+        team=None,
         **settings,
     ):
         settings = msgspec.convert(self.settings | settings, Settings)
@@ -106,6 +107,7 @@ class Studio:
             transcript=terms.places.run_folder(run) / f"{name}-{role}.jsonl",
             turn=turn,
             prompt=prompt,
+            team=team,
         )
 
     def run(self, *replies, desk=None, **options):

@@ -121,6 +121,9 @@ class Exchange:
             if not is_duscodes(action, self._tools):
                 self._bench.log(f"> {doing}{' (failed)' * (action.status == 'failed')}")
                 self._note_use(action)
+            # It can be told something only in a new prompt, and between two steps little is lost.
+            if not (self._under_way or self._is_over) and self._bench.unread_notes():
+                self._interrupt()
 
     def _note_use(self, action: Action) -> None:
         if self._is_over:

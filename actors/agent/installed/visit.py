@@ -17,7 +17,7 @@ from duscode.actors.agent.templates import render
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.catalogue import EVERY_AGENT_HAS, tools_for
 from duscode.actors.agent.tools.dispatch import run_open_calls
-from duscode.actors.agent.transcript import Began, Ended, Joined, Reminded, Steered
+from duscode.actors.agent.transcript import Began, Ended, Joined, Reminded, Steered, Told
 from duscode.actors.drivers.acp.failures import AgentFailure, Fault
 from duscode.actors.drivers.acp.launching import launch
 from duscode.actors.drivers.acp.presets import preset_for
@@ -139,6 +139,7 @@ class Visit:
         transcript = self._transcript
         *earlier, prompt = transcript.prompts
         prompt = _RESUMING + prompt if transcript.turn.steps else prompt
+        prompt = "\n\n".join([prompt, *transcript.turn.notes])
         if transcript.turn.steering and not transcript.turn.uses_since_steering:
             prompt = f"{prompt}\n\n{transcript.turn.steering}"
         if remembers:
@@ -156,8 +157,10 @@ class Visit:
         if exchange.circles and (way := self._way_out()):
             self._transcript.add(way)
             return way.text if isinstance(way, Steered) else None
-        if exchange.notes:
-            return "\n".join([*exchange.notes, "Carry on with your task."])
+        if notes := self._bench.unread_notes():
+            self._transcript.add(Told(tuple(notes)))
+        if notes or exchange.notes:
+            return "\n\n".join([*exchange.notes, *notes, "Carry on with your task."])
         reason = _STOP_REASONS.get(stop_reason)
         text = "" if stop_reason == "cancelled" else exchange.reply
         self._transcript.add(

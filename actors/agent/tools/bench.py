@@ -72,6 +72,11 @@ class Bench:
         call = f"{name}:{conversation}:{self.transcript.calls_closed}"
         return Step(self.assignment.terms.mode, "Dus" if self.role == "lead" else name, call)
 
+    def unread_notes(self) -> list[str]:
+        """From the rest of the run: a worker's report, or Dus's message."""
+        team = self.assignment.team if self.role != "helper" else None
+        return team.notes_after(len(self.transcript.turn.notes)) if team else []
+
     def begin(self, approval: Question | None) -> str:
         """Get the owner's yes if one is needed, then record that the call is under way.
 

@@ -2,6 +2,7 @@
 
 import json
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -200,6 +201,14 @@ def test_the_budget_is_checked_between_turns(studio, agent):
     studio.desk.answers = ["stop"]
     assert isinstance(studio.run(turn="1"), Halted)
     assert (studio.desk.cards[0].kind, agent.heard("loaded")) == ("budget", [])
+
+
+def test_a_message_reaches_it_between_two_steps(studio, agent):
+    team = SimpleNamespace(notes_after=lambda read: ["Use tabs."][read:])
+    agent.script([["run", "true"], ["hang"]], DONE)
+
+    assert studio.run(team=team) == Replied("Done.")
+    assert (agent.heard("prompt")[1].startswith("Use tabs."), team.notes_read) == (True, 1)
 
 
 def test_a_turn_ends_at_its_time_limit(studio, agent):
