@@ -27,6 +27,8 @@ class ChildSpec(Struct, frozen=True, omit_defaults=True):
     """The limit: more than `intensity` crashes within `period` seconds."""
     quiet_seconds: float = 300
     stall_seconds: float = 600
+    linger_seconds: float | None = None
+    """A transient child with no mail for this long ends, and gives its memory back."""
 
     @property
     def kind(self) -> str:

@@ -122,7 +122,10 @@ class Tree:
         """One tick of the stall watch."""
         self._launcher.reap()
         for child in list(self.children.values()):
-            if not (child.live and child.mailbox.waiting):
+            if not child.live:
+                continue
+            if not child.mailbox.waiting:
+                self._let_go_if_idle(child, seconds)
                 continue
             before, name = child.watch.pace, child.spec.name
             frozen = child.watch.wait is not None and child.live.is_stopped()
@@ -198,6 +201,11 @@ class Tree:
             self._bury()
             time.sleep(0.002)
         self._launcher.close()
+
+    def _let_go_if_idle(self, child: Child, seconds: float) -> None:
+        child.watch.silence += seconds
+        if (linger := child.spec.linger_seconds) is not None and child.watch.silence > linger:
+            self._fence(child)
 
     def _adopt(self, record: Record, waiting: int = 0) -> None:
         name = record.spec.name

@@ -7,6 +7,8 @@ from duscode.protocol.terms import Terms
 
 # A job that crashes slowly, or stalls again and again, must reach its limit too.
 _JOB_PERIOD_SECONDS = 24 * 3600
+# The secret scanner takes 60 MB, and loads from its cache in a moment.
+_GUARD_LINGER_SECONDS = 10
 _ACTORS = {
     "lead": "duscode.actors.lead.actor:Lead",
     "worker": "duscode.actors.worker.actor:Worker",
@@ -43,7 +45,14 @@ def job_spec(run: str, track: Track, terms: Terms) -> ChildSpec:
 
 def guard_spec(run: str) -> ChildSpec:
     actor = "duscode.actors.checker.guard:Guard"
-    return ChildSpec(guard_of(run), actor, set_aside=True, parent=INBOX, scope=run)
+    return ChildSpec(
+        guard_of(run),
+        actor,
+        set_aside=True,
+        parent=INBOX,
+        scope=run,
+        linger_seconds=_GUARD_LINGER_SECONDS,
+    )
 
 
 def train_spec(name: str, scope: str) -> ChildSpec:

@@ -28,16 +28,21 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the first run's seed")
     parser.add_argument("--jobs", type=int, default=2, help="runs at once")
     parser.add_argument("--victim", choices=chaos.VICTIMS, help="kill only this kind")
+    parser.add_argument("--models", action="store_true", help="agents in every run")
     options = parser.parse_args()
     scratch, began = Path(tempfile.mkdtemp(prefix="chaos-")), time.monotonic()
     cache, seeds = scratch / "cache", range(options.first, options.first + options.runs)
+
+    def has_models(seed):
+        return options.models or seed % 5 == 4
+
     calm = {
         models: chaos.run(scratch / f"calm-{models}", 0, with_models=models, cache=cache)
-        for models in sorted({seed % 5 == 4 for seed in seeds})
+        for models in sorted(set(map(has_models, seeds)))
     }
 
     def disturbed(seed):
-        chance, folder, models = random.Random(seed), scratch / str(seed), seed % 5 == 4
+        chance, folder, models = random.Random(seed), scratch / str(seed), has_models(seed)
         kinds = [options.victim] if options.victim else chaos.VICTIMS
         victims = chance.choices(kinds, k=chance.randint(1, 3))
         try:

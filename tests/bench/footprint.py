@@ -8,6 +8,7 @@ Memory is PSS, so it needs Linux. Commands and their sandboxes are not Duscode's
 import argparse
 import contextlib
 import os
+import random
 import sqlite3
 import statistics
 import subprocess
@@ -50,8 +51,11 @@ def at_work(folder, seconds):
             return sum(map(cpu_seconds, named.values())) - before < 0.02
 
         until(is_settled, "the start to be over")
-        named = {name: process for name, process in named.items() if process.is_running()}
         named["dus run"] = psutil.Process(running.process.pid)
+        peak = sum(p.memory_full_info().pss for p in named.values() if p.is_running()) / 1e6
+        guards = [process for name, process in named.items() if name.startswith("guard")]
+        until(lambda: not any(guard.is_running() for guard in guards), "the guard to end")
+        named = {name: process for name, process in named.items() if process.is_running()}
         before = {name: cpu_seconds(process) for name, process in named.items()}
         time.sleep(seconds)
         rows = {
@@ -61,6 +65,7 @@ def at_work(folder, seconds):
     rows["all"] = tuple(map(sum, zip(*rows.values(), strict=True)))
     for name, (megabytes, percent) in rows.items():
         print(f"{name.partition('/')[0]:20}{megabytes:7.1f} MB{percent:7.3f}% of a core")
+    print(f"Just after the landing, with the secret scanner still loaded: {peak:.1f} MB.")
     print("The aims are under 150 MB and under 0.5%.\n")
 
 
@@ -75,8 +80,8 @@ def with_history(folder, rounds):
             journal.executemany("INSERT INTO events VALUES (?, ?, ?)", rows)
         samples = {}
         for _ in range(rounds):
-            for word in ("up", "status", "down"):
-                for story in (few, many):
+            for story in random.sample([few, many], 2):
+                for word in ("up", "status", "down"):
                     began = time.perf_counter()
                     keys = {"cwd": story.root, "env": story.env, "capture_output": True}
                     subprocess.run([story.program, word], check=True, **keys)

@@ -183,6 +183,16 @@ def test_a_scope_runs_only_while_its_environment_is_lent_and_keys_stay_out_of_ch
     until(lambda: is_gone(pid))
 
 
+def test_an_actor_with_no_mail_ends_after_lingering_and_returns_with_the_next(bus):
+    bus.spawn("large", linger_seconds=0.1, quiet_seconds=0.4)
+    for count in (1, 2):
+        bus.do("large", "count")
+        assert bus.texts("counted", count)[-1] == str(count)
+        until(lambda: not bus.process("large"), "its end")
+
+    assert not bus.events("actor.restarted")
+
+
 def test_no_actor_outlives_a_killed_supervisor_not_even_a_stopped_one(bus):
     for name in ("toy", "inbox"):
         bus.do(name, "say")

@@ -55,6 +55,7 @@ def _plan(with_models):
 
 
 def _script(request):
+    time.sleep(0.2)  # A model takes its time, so that kills fall inside calls too.
     if request.role == "reviewer":
         return call("submit_review", findings=[])
     if any(result.startswith("Wrote") for result in request.results):
@@ -162,7 +163,7 @@ def _await_events(story, running, count):
 
 
 def _moments(chance, count):
-    return sorted(chance.randrange(18) for _ in range(count))
+    return sorted(chance.randrange(16) for _ in range(count))
 
 
 def _verify(story, report):
