@@ -48,7 +48,7 @@ def _questions(bench: Bench, action: Action) -> Iterator[Question | None]:
     mask, terms = bench.masker.mask, bench.assignment.terms
     if action.kind in EDITING and action.paths:
         yield from (_about_edit(bench, action, path) for path in action.paths)
-    elif action.kind == "execute" and action.command:
+    elif action.command:
         yield command_approval(
             bench.step,
             mask(shown(action.command)),

@@ -13,6 +13,8 @@ from duscode.protocol.cards import Choice, Question
 PAUSE_SECONDS = 1.0
 FIRST_LIMIT_SECONDS, LONGEST_LIMIT_SECONDS = 30, 900
 """How long a limit is waited for when the agent does not say."""
+LONGEST_HOLD_SECONDS = 3600
+"""Then it is tried again, since the owner may have changed their plan or their login."""
 _TRIES = {Fault.EXITED: 3, Fault.FAILED: 3, Fault.SILENT: 2, Fault.SIGNED_OUT: 1, Fault.LIMITED: 30}
 
 
@@ -34,20 +36,21 @@ class Setbacks:
         fault = failure.fault
         self._bench.log(f"{self._preset.title} {fault.value}. {failure}")
         tries = self._tries[fault] = 1 if progressed else self._tries[fault] + 1
-        if tries >= _TRIES[fault]:
+        reset = reset_time(str(failure), time.time()) if fault is Fault.LIMITED else None
+        if tries >= _TRIES[fault] and not reset:
             self._budget.cards.go_on_or_stop(self._card(failure), recurs=True)
             self._tries[fault] = 0
         elif fault is Fault.LIMITED:
-            self._park(str(failure), tries)
+            self._park(reset, tries)
         else:
             time.sleep(PAUSE_SECONDS * (tries - 1))
 
-    def _park(self, said: str, tries: int) -> None:
+    def _park(self, reset: float | None, tries: int) -> None:
         now = time.time()
         guess = now + min(FIRST_LIMIT_SECONDS * 2 ** (tries - 1), LONGEST_LIMIT_SECONDS)
-        until = reset_time(said, now) or guess
+        until = reset or guess
         why = f"{self._preset.title} {Fault.LIMITED.value}"
-        self._ledger.hold(self._subject, Hold(until, why))
+        self._ledger.hold(self._subject, Hold(min(until, now + LONGEST_HOLD_SECONDS), why))
         if tries == 1:
             when = time.strftime("%a %H:%M", time.localtime(until))
             self._bench.desk.notice("parked", f"{why}. The work waits until {when}.")

@@ -42,8 +42,11 @@ class Action:
 
     @property
     def command(self) -> str:
-        given = self._argument("command")
-        return " ".join(map(str, given)) if isinstance(given, list) else str(given or "")
+        """Empty unless it runs one. Some agents give it only as the title."""
+        if self.kind != "execute" or self._argument("server"):  # Codex "executes" MCP calls.
+            return ""
+        given = self._argument("command") or self.title
+        return " ".join(map(str, given)) if isinstance(given, list) else str(given)
 
     @property
     def paths(self) -> list[str]:

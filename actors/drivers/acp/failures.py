@@ -12,6 +12,7 @@ _LIMIT = re.compile(
     r"usage.?limit|rate.?limit|hit your (\w+ )?limit|quota|exhausted|too many requests|overloaded",
     re.IGNORECASE,
 )
+_NO_CREDIT = re.compile(r"insufficient.quota|credit balance", re.IGNORECASE)
 _SIGN_IN = re.compile(r"authenticat|unauthori[sz]ed|/login|not logged in", re.IGNORECASE)
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)")
 _EPOCH = re.compile(r"(?:\||resets_?at\W{1,4})(\d{10})\b", re.IGNORECASE)
@@ -42,7 +43,9 @@ class AgentFailure(Exception):
 
 def failure_from(code: int, message: str, data: object) -> AgentFailure:
     said = f"{message} {json.dumps(data, ensure_ascii=False)}" if data else message
-    if code in (_QUOTA_CODE, _OVERLOADED_CODE) or _LIMIT.search(said):
+    if code in (_QUOTA_CODE, _OVERLOADED_CODE) or (
+        _LIMIT.search(said) and not _NO_CREDIT.search(said)
+    ):
         return AgentFailure(Fault.LIMITED, said)
     signed_out = code == _SIGN_IN_CODE or _SIGN_IN.search(said)
     return AgentFailure(Fault.SIGNED_OUT if signed_out else Fault.FAILED, said)

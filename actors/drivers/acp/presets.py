@@ -93,7 +93,8 @@ PRESETS = {
         login=("~/.gemini",),
         settings=_inside("~/.gemini", "settings.json GEMINI.md extensions commands policies"),
         blanks={"~/.gemini/settings.json": "{}\n"},
-        variables={"NO_BROWSER": "1"},
+        # It starts no MCP server in a folder that it does not trust.
+        variables={"NO_BROWSER": "1", "GEMINI_CLI_TRUST_WORKSPACE": "true"},
         asking_mode="default",
     ),
     "opencode": Preset(

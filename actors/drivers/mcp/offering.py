@@ -27,7 +27,8 @@ class Called(NamedTuple):
 def bridge_to(at: Path) -> list[str]:
     """The command that an agent starts as its MCP server, since all agents support those."""
     script = at.with_name("bridge.py")
-    script.write_text(_BRIDGE)
+    with script.open("x") as file:  # The agent can write this folder, so no link is followed.
+        file.write(_BRIDGE)
     return [str(real(sys.executable)), "-I", "-S", str(script), str(at)]
 
 

@@ -93,7 +93,6 @@ def test_a_reviewer_that_only_talks_is_reminded_and_then_given_up(studio, agent)
 def test_it_has_its_own_login_and_the_network_but_no_key_and_no_other_login(studio, agent):
     files = (".claude/.credentials.json", ".claude/settings.json", ".codex/auth.json")
     write(studio.site.home, {name: f"in {name}\n" for name in files})
-    write(studio.site.folder, {"unrelated": ""})
     studio.settings = {"engine": "claude", "agents": {"claude": agent.settings["agents"]["fake"]}}
     studio.environment |= {"ANTHROPIC_API_KEY": "made-up", "CLAUDE_CODE_OAUTH_TOKEN": "its-login"}
     port = studio.server.url.rpartition(":")[2]
@@ -114,6 +113,24 @@ def test_it_has_its_own_login_and_the_network_but_no_key_and_no_other_login(stud
     now = [(studio.site.home / name).read_text() for name in files[:2]]
     assert now == ["new\n", f"in {files[1]}\n"]
     assert {line.rpartition("/")[2] for line in own.splitlines()} == {"tools", "bridge.py"}
+
+
+@needs_sandbox
+def test_a_link_in_its_login_folder_opens_nothing(studio, agent):
+    home = studio.site.home
+    write(home, {".ssh/id": "hidden", ".aws/id": "hidden", ".local/share/opencode/log": ""})
+    (home / ".local/share/opencode/auth.json").symlink_to(home / ".ssh")
+    (home / ".local/share/opencode/bin").symlink_to(home / ".aws")
+    studio.settings = {
+        "engine": "opencode",
+        "agents": {"opencode": agent.settings["agents"]["fake"]},
+    }
+    agent.script([["run", "cd; cat .ssh/id .aws/id; touch .ssh/new"], *DONE])
+
+    studio.run(confinement="sandbox")
+
+    assert "hidden" not in agent.heard("output")[0]
+    assert not (home / ".ssh/new").exists()
 
 
 def test_ask_mode_gives_the_same_cards_and_passes_on_the_owners_words(studio, agent):

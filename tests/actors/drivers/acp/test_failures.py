@@ -31,4 +31,5 @@ def test_a_limit_is_recognised_with_its_end(code, message, data, hours):
 
 def test_other_errors_are_no_limit():
     assert failure_from(-32603, "Please run /login", None).fault is Fault.SIGNED_OUT
+    assert failure_from(-32603, "insufficient_quota", None).fault is Fault.FAILED
     assert failure_from(-32603, "The context limit was passed", None).fault is Fault.FAILED
