@@ -17,7 +17,7 @@ from duscode.protocol.cards import Question
 _READING = ("read", "search", "think")
 EDITING = ("edit", "delete", "move")
 # How the agents title a call to a tool of the server `dus`.
-_OWN_TOOL = re.compile(r"(?:Tool: |mcp[_.]+)?dus[_./]+(\w+)|(\w+) \(dus MCP Server\)")
+_OWN_TOOL = re.compile(r"(?:Tool: |mcp[_.]+)?dus(?:[_./]+|: )(\w+)|(\w+) \(dus MCP Server\)")
 
 
 def is_duscodes(action: Action, offered: Collection[str]) -> bool:

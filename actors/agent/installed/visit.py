@@ -112,7 +112,9 @@ class Visit:
                 tools=folder,
                 changes_copy=bench.may_change,
             )
-            session = held.enter_context(contextlib.closing(Session(self._preset, channel)))
+            unasked = bench.may_change and (terms.mode, terms.confinement) == ("auto", "sandbox")
+            session = Session(self._preset, channel, unasked=unasked)
+            held.callback(session.close)
             held.callback(job.stop)
             try:
                 yield session, self._open(session, folder / "tools")

@@ -36,6 +36,8 @@ class Preset(Struct, frozen=True):
     """Guards a port that it opens."""
     asking_mode: str = ""
     """The session mode in which it asks before it changes anything."""
+    unasking_mode: str = ""
+    """Turns off a sandbox of its own, which may not start inside Duscode's. For Auto mode."""
     session_options: dict[str, Any] = {}
 
 
@@ -84,6 +86,7 @@ PRESETS = {
         blanks={"$CODEX_HOME/config.toml": ""},
         variables={"INITIAL_AGENT_MODE": "read-only", "NO_BROWSER": "1"},
         asking_mode="read-only",
+        unasking_mode="agent-full-access",
     ),
     "gemini": Preset(
         "Gemini CLI",

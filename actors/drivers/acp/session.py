@@ -30,7 +30,9 @@ _Result = TypeVar("_Result")
 class Session:
     """Every method but `close` may raise `AgentFailure`."""
 
-    def __init__(self, preset: Preset, channel: socket.socket) -> None:
+    def __init__(self, preset: Preset, channel: socket.socket, *, unasked: bool) -> None:
+        """`unasked` is for an agent that may do all that the sandbox lets it."""
+        self._mode = (unasked and preset.unasking_mode) or preset.asking_mode
         self.id = ""
         self._preset, self._channel = preset, channel
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
@@ -86,9 +88,8 @@ class Session:
         if not self.id:
             fresh = await self._agent.new_session(**options)
             self.id, modes = fresh.session_id, fresh.modes
-        asking = self._preset.asking_mode
-        if asking and modes and modes.current_mode_id != asking:
-            await self._agent.set_session_mode(session_id=self.id, mode_id=asking)
+        if self._mode and modes and modes.current_mode_id != self._mode:
+            await self._agent.set_session_mode(session_id=self.id, mode_id=self._mode)
         return self.id == earlier
 
     async def _prompt(self, text: str) -> None:
