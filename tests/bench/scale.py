@@ -9,18 +9,17 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import pairwise
 from pathlib import Path
 
 from tests.support.story import Story, track
 
 FILES, FILES_A_FOLDER = 50_000, 50
-LARGE_PLAN, WARM_UP = 20, 8
-"""By the time that the first eight tracks have landed, the copies exist."""
+LARGE_PLAN, WARM_UP = 18, 6
+"""By the time that the first six tracks have landed, the copies exist."""
 
 
-def plan(count, **keys):
-    return [track(f"t{number}", **keys) for number in range(count)]
+def plan(count):
+    return [track(f"t{number}") for number in range(count)]
 
 
 def plan_seconds(count):
@@ -53,20 +52,23 @@ def add_files(story):
     story.git("reset", "-q", "--hard")
 
 
-def landing_gaps(story, tracks, warm_up):
+def seconds_a_track(story, at_once):
+    """Each track waits for an earlier one, so that none is done before the clock starts."""
+    tracks = plan(LARGE_PLAN)
+    for earlier, later in zip(tracks, tracks[at_once:], strict=False):
+        later["waits_for"] = [earlier["name"]]
     run = story.run(*tracks).json["run"]
     times = [event.time for event in story.events("track.merged") if event.run == run]
-    return [later - earlier for earlier, later in pairwise(times[warm_up - 1 :])]
+    return (times[-1] - times[WARM_UP - 1]) / (LARGE_PLAN - WARM_UP)
 
 
 def many_files():
     with tempfile.TemporaryDirectory() as folder, Story(Path(folder)) as story:
         add_files(story)
         story.settings(checks={"test": "true"})
-        gaps = landing_gaps(story, plan(LARGE_PLAN, one_at_a_time=True), WARM_UP)
-        print(f"{FILES} files, one track at a time: {statistics.mean(gaps):.2f} s a track")
-        gaps = landing_gaps(story, plan(LARGE_PLAN), WARM_UP)
-        print(f"{FILES} files, side by side: {statistics.mean(gaps):.2f} s a track")
+        for at_once in (1, 3):
+            seconds, load = seconds_a_track(story, at_once), os.getloadavg()[0]
+            print(f"{FILES} files, {at_once} at once: {seconds:.2f} s a track (load {load:.1f})")
 
 
 if __name__ == "__main__":
