@@ -23,6 +23,7 @@ _MARK = re.compile(
     r"|(?<!# )#\[(?:cfg_attr\(.{,80}, )?allow\().*"
 )
 _MARK_WORDS = ("noqa", "nosec", "ignore", "disable", "no cover", "@ts-", "nolint", "allow(")
+_REASON = re.compile(r" (?:--?|//|#) |reason")
 _FAILS = re.compile(
     r"\b(?:assert|raise|throw|check_call|panic)\b|[eE]xit\((?!0?\))|\bcheck=True|exitCode = |Fatal"
 )
@@ -45,8 +46,8 @@ def _silenced(change: FileChange) -> Iterator[tuple[int, str]]:
         yield line_of(change.new, mark), f"{quoted(mark)} turns a check off for the whole file."
     if change.path.endswith(".rs") and "#![" in change.old + change.new:
         yield from _crate_lints(change)
-    if only_marks := _marks_alone(change):
-        number, line = only_marks
+    if mark := _mark_on_old_code(change):
+        number, line = mark
         yield number, f"{quoted(line)} silences a check on code that did not change."
 
 
@@ -76,18 +77,36 @@ def _lints(text: str) -> tuple[set[str], set[str]]:
     return allowed, denied
 
 
-def _marks_alone(change: FileChange) -> tuple[int, str] | None:
-    """The first new mark, in a file whose code is otherwise the same."""
-    if sum(change.new.count(word) - change.old.count(word) for word in _MARK_WORDS) <= 0:
+def _mark_on_old_code(change: FileChange) -> tuple[int, str] | None:
+    """The first mark that is new, or names more rules, on code that was there before."""
+    if not any(word in change.new for word in _MARK_WORDS):
         return None
-    old_lines = Counter(change.old.split("\n"))
-    added = [(number, line) for number, line in change.added_lines() if line.strip()]
-    marked = [(number, line) for number, line in added if _MARK.search(line[:500])]
-    for _, line in added:
-        code = _MARK.sub("", line[:500])
-        if code and not old_lines[code] and not code.lstrip().startswith(("# ", "//")):
-            return None
-    return marked[0] if marked else None
+    before, after = _marked(change.old), _marked(change.new)
+    if sum(len(rules) for _, _, rules in after) <= sum(len(rules) for _, _, rules in before):
+        return None
+    old_code = Counter(_MARK.sub("", line[:500]).strip() for line in change.old.split("\n"))
+    new_code = Counter(_MARK.sub("", line[:500]).strip() for line in change.new.split("\n"))
+    silenced = Counter((code, rule) for _, code, rules in before for rule in rules)
+    for number, code, rules in after:
+        silenced.subtract((code, rule) for rule in rules)
+        # A line that now stands more often may be a new one that reads like an old one.
+        if new_code[code] <= old_code[code] and any(silenced[code, rule] < 0 for rule in rules):
+            return number, change.new.split("\n")[number - 1]
+    return None
+
+
+def _marked(text: str) -> list[tuple[int, str, set[str]]]:
+    """Each mark's line number, the code beside or below it, and the words for what it stops."""
+    marks, waiting = [], []
+    for number, line in enumerate(text.split("\n"), 1):
+        found = _MARK.search(line[:500]) if any(word in line for word in _MARK_WORDS) else None
+        if found:
+            waiting.append((number, _words(_REASON.split(found[0].strip()[2:])[0])))
+        code = (line[: found.start()] if found else line[:500]).strip()
+        if waiting and code and not code.startswith(("# ", "//")):
+            marks += [(at, code, rules) for at, rules in waiting]
+            waiting = []
+    return marks
 
 
 def weakened_program(change: FileChange, reach: Reach) -> Iterator[GuardFinding]:
