@@ -50,6 +50,8 @@ class Reply:
     calls: list[Call] = field(default_factory=list)
     cut: bool = False
     """End the stream before the reply does."""
+    no_finish_reason: bool = False
+    """End a chat stream with `[DONE]` alone."""
     too_long: bool = False
     """Say that the output limit was reached."""
     usage: tuple[int, int] | None = None

@@ -125,7 +125,7 @@ class Chat:
             yield chunk(tool_calls=[call | start])
             yield chunk(tool_calls=[{"index": index, "function": {"arguments": second}}])
         if not reply.cut:
-            yield chunk(choice["finish_reason"])
+            yield chunk(None if reply.no_finish_reason else choice["finish_reason"])
             yield empty | {"usage": whole["usage"]}
             yield "[DONE]"
 

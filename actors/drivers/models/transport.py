@@ -2,9 +2,10 @@
 
 import contextlib
 import json
+import re
 import ssl
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from urllib.parse import urlsplit
 
 import httpx2
@@ -13,6 +14,13 @@ from duscode.actors.drivers.models.endpoints import Endpoint
 
 SILENCE_SECONDS = 540
 _CA_FILES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+_EVENTS = {"content-type": "text/event-stream"}
+_FINISH = re.compile(rb'"finish_reason"\s*:\s*"\w')
+_DONE = re.compile(rb"data: ?\[DONE\]")
+_STOP = (
+    b'data: {"id": "", "object": "chat.completion.chunk", "created": 0, "model": "", '
+    b'"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}\n\n'
+)
 
 
 def http_client(endpoint: Endpoint, environment: Mapping[str, str]) -> httpx2.AsyncClient:
@@ -48,13 +56,36 @@ class _ChatTransport(httpx2.AsyncHTTPTransport):
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         response = await super().handle_async_request(request)
-        if response.status_code != 200 or "json" not in response.headers.get("content-type", ""):
+        if response.status_code != 200:
             return response
+        if "json" not in response.headers.get("content-type", ""):
+            return httpx2.Response(200, headers=_EVENTS, stream=_Finishing(response))
         body = await response.aread()
         # What is not a completion is left for the library to refuse.
         with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
             body = b"data: %b\n\ndata: [DONE]\n\n" % _as_chunk(body)
-        return httpx2.Response(200, headers={"content-type": "text/event-stream"}, content=body)
+        return httpx2.Response(200, headers=_EVENTS, content=body)
+
+
+class _Finishing(httpx2.AsyncByteStream):
+    """Some servers end with `[DONE]` alone, which without a `finish_reason` reads as a cut."""
+
+    def __init__(self, response: httpx2.Response) -> None:
+        self._response = response
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        held, finished = b"", False
+        async for data in self._response.aiter_bytes():
+            *lines, held = (held + data).split(b"\n")
+            for line in lines:
+                finished = finished or bool(_FINISH.search(line))
+                if not finished and _DONE.match(line):
+                    yield _STOP
+                yield line + b"\n"
+        yield held
+
+    async def aclose(self) -> None:
+        await self._response.aclose()
 
 
 def _as_chunk(body: bytes) -> bytes:

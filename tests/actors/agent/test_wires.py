@@ -137,6 +137,14 @@ def test_a_compatible_server_may_ignore_streaming(studio):
     assert studio.desk.cost == pytest.approx(studio.server.cost())
 
 
+def test_a_compatible_server_may_end_its_stream_with_no_finish_reason(studio):
+    replies = Reply(calls=[READ], no_finish_reason=True), Reply("Done.", no_finish_reason=True)
+
+    assert studio.run(*replies) == Replied("Done.")
+    assert len(studio.server.requests) == 2
+    assert studio.desk.cost == pytest.approx(studio.server.cost())
+
+
 def test_a_gateway_that_asks_for_the_responses_api_gets_it(studio):
     studio.use("openai")
     refusal = Failure("rejected", message="Function tools are not supported. Use /v1/responses.")
