@@ -18,6 +18,9 @@ GIT_LOCATION_VARIABLES = (
     "GIT_WORK_TREE",
 )
 
+KEY_LIST = "DUS_WITHHELD"
+"""Lists the variables that the settings name as keys, for processes that have no settings."""
+
 _KEY_NAME = re.compile(
     r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|PAT)(_ID)?$"
     r"|(^|_)(SECRET|TOKEN)_|PASSWORD$",
@@ -26,9 +29,12 @@ _KEY_NAME = re.compile(
 
 
 def keys_in(environment: Mapping[str, str], also: Collection[str] = ()) -> dict[str, str]:
-    """The variables that hold keys: those named like one, and those named in `also`."""
+    """The variables that hold keys: named like one, listed in `KEY_LIST`, or named in `also`."""
+    named = {*also, *environment.get(KEY_LIST, "").split()}
     return {
-        name: value for name, value in environment.items() if name in also or _KEY_NAME.search(name)
+        name: value
+        for name, value in environment.items()
+        if name in named or _KEY_NAME.search(name)
     }
 
 

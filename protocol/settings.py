@@ -164,6 +164,12 @@ class Settings(Section, frozen=True):
         return (self.lead if isinstance(self.lead, Lead) else Lead()).budget_usd
 
     @property
+    def key_variables(self) -> list[str]:
+        """The variables that these settings say hold keys, whatever they are called."""
+        names = [provider.key_env for provider in self.providers.values()]
+        return list(filter(None, [*names, *(host.token_env for host in self.hosts.values())]))
+
+    @property
     def sandbox_rules(self) -> Sandbox | None:
         """What the sandbox lets through, or None where the owner turned it off."""
         if isinstance(self.sandbox, Sandbox):

@@ -56,8 +56,7 @@ class JobActor(Actor):
 
     @cached_property
     def masker(self) -> Masker:
-        named = [p.key_env for p in self.terms.settings.providers.values() if p.key_env]
-        return Masker(keys_in(self.environment, named).values())
+        return Masker(keys_in(self.environment, self.terms.settings.key_variables).values())
 
     def converse(
         self,

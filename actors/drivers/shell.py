@@ -54,9 +54,7 @@ class Shell:
 
     def __init__(self, terms: Terms, copy: Copy, environment: Mapping[str, str]) -> None:
         settings = terms.settings
-        key_names = [provider.key_env for provider in settings.providers.values()]
-        key_names += [host.token_env for host in settings.hosts.values()]
-        keys = keys_in(environment, [name for name in key_names if name])
+        keys = keys_in(environment, settings.key_variables)
         passed = settings.sandbox_rules.pass_env if settings.sandbox_rules else ()
         self._withheld = keys.keys() - passed
         dropped = {*self._withheld, *GIT_LOCATION_VARIABLES, *_OF_THE_CALLING_SHELL}

@@ -21,7 +21,7 @@ from duscode.actors.drivers.sandbox import probe
 from duscode.actors.guards.masking import Masker
 from duscode.actors.runner.project_settings import governing
 from duscode.protocol.checks import Revision
-from duscode.protocol.environment import keys_in
+from duscode.protocol.environment import KEY_LIST, keys_in
 from duscode.protocol.errors import UsageError
 from duscode.protocol.places import slug
 from duscode.protocol.plan import Plan
@@ -48,6 +48,8 @@ class Admission:
         self.git = Git(project.checkout_git_dir, project.checkout)
         self.environment = {**self._env_file(), **inherited}
         """What the run's processes are lent."""
+        if settings.key_variables:
+            self.environment[KEY_LIST] = " ".join(settings.key_variables)
 
     def new_run(self, request: str | None, plan: Plan | None, base: str | None, mode: Mode) -> Run:
         if request is not None and not request.strip():

@@ -73,6 +73,18 @@ def test_a_key_of_the_owners_is_found_whatever_it_looks_like(story):
     assert statuses(story.answer("secret", "allow")) == {"a": "merged"}
 
 
+def test_a_key_that_the_settings_name_is_guarded_whatever_its_variable_is_called(story):
+    key = noise(28, 7)
+    story.settings(providers={"own": {"baseUrl": "http://127.0.0.1:9", "keyEnv": "LLM_AUTH"}})
+    story.env["LLM_AUTH"] = key
+    leaking = writing(story, "a", "a.txt", f"{key}\n") | {"builds": f"Use {key}"}
+
+    assert [card["kind"] for card in story.run(leaking, expect=3).json["cards"]] == ["secret"]
+    assert not stored_anywhere(story, key)
+    write(story.root, {"notes.txt": key})
+    story.dus("guard", expect=1)
+
+
 def test_keys_reach_no_command_log_event_or_model(story):
     key, token = noise(30, 5), github_token()
     (story.shared / "leak").write_text(f"{key} {token}\n")
