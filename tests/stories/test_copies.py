@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from duscode.actors.drivers.copies.pool import clean_copy
 from tests.support.shells import write
 from tests.support.story import Story, by_round, row, statuses, track
 
@@ -74,6 +75,15 @@ LEFT_BY_A_CHECK = (
     "$XDG_CACHE_HOME/kept",
     "$XDG_STATE_HOME/kept",
 )
+
+
+def test_a_pooled_copy_has_the_line_ends_that_its_own_trees_attributes_give(story):
+    plain = story.commit({"data/run.sh": "true\n"})
+    crlf = story.commit({"data/.gitattributes": "*.sh text eol=crlf\n"})
+    for commit, content in ((plain, b"true\n"), (crlf, b"true\r\n"), (plain, b"true\n")):
+        with clean_copy(story.places, commit) as copy:
+            assert (copy.path / "data/run.sh").read_bytes() == content
+            assert (copy.path / "data/.gitattributes").exists() == (commit == crlf)
 
 
 def test_a_pooled_copy_carries_nothing_from_one_check_into_the_next(story):

@@ -75,9 +75,14 @@ def fill(places: Places, copy: Copy, tree: str, state: State = "used") -> None:
 def _refill(copy: Copy, tree: str, state: State) -> None:
     """A reset looks at every file, one by one. Where none was edited, a merge does as well."""
     git, folders = copy.git, ("ls-tree", "-rdz", "--name-only", tree)
-    scans = [folders, _CLEAN] if state == "unedited" else [folders, _CLEAN, _EDITED]
-    tracked_folders, *found = git.paths_of_each(*scans)
-    needs_reset = any(found) or os.path.lexists(copy.path / ".gitmodules")
+    differing = ("diff-index", "--cached", "-z", "--name-only", "--no-renames", tree, "--")
+    scans = [_CLEAN] if state == "unedited" else [_CLEAN, _EDITED]
+    tracked_folders, changed, *found = git.paths_of_each(folders, differing, *scans)
+    # Attributes decide a file's bytes, but git rewrites only files whose blob has changed.
+    if stale := any(os.path.basename(path) == ".gitattributes" for path in changed):
+        git.run("read-tree", "--empty")
+        git.run(*_CLEAN)
+    needs_reset = stale or any(found) or os.path.lexists(copy.path / ".gitmodules")
     if needs_reset or git.run(*_READ_TREE, "-m", tree, allow=(0, 128)).code:
         git.run(*_READ_TREE, "--reset", tree)
         git.run(*_CLEAN)
