@@ -6,6 +6,7 @@ from functools import partial
 import msgspec
 from msgspec.structs import replace
 
+from duscode.actors.drivers.branches import holds
 from duscode.actors.drivers.copies import files
 from duscode.actors.drivers.copies.salvage import save_on_branch
 from duscode.actors.drivers.copies.worktrees import Claim, Worktrees
@@ -82,7 +83,7 @@ class EndedRuns:
         if not tip or tip == run.base.commit:
             return False
         homes = filter(None, map(self._git.resolve, terms.default_refs))
-        return not any(self._git.is_ancestor(tip, home) for home in homes)
+        return not any(holds(self._git, home, tip) for home in homes)
 
     def _copy(self, claim: Claim, terms: Terms) -> Chore:
         def save_and_remove() -> None:

@@ -88,6 +88,15 @@ def test_an_old_run_keeps_its_record_until_its_branch_is_merged(story):
     assert "no run here" in story.dus("status").out
 
 
+def test_a_squashed_session_counts_as_merged_also_after_later_edits(story):
+    report = story.run(track("a")).json
+    story.git("merge", "-q", "--squash", report["branch"])
+    story.commit({}, "Squashed")
+    story.commit({"a.txt": "later\n"})
+    assert ("session", "removed") in cleaned(story)
+    assert story.git("rev-parse", report["branch"]) == report["head"]
+
+
 def test_old_charges_unused_environments_and_a_long_log_are_trimmed(story):
     places = story.places
     assert story.dus("clean").out == "There is nothing to remove.\n"
