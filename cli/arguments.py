@@ -134,7 +134,7 @@ def _add_views(commands: _Commands) -> None:
         json="one JSON object a line",
     )
     monitor.add_argument("--topic", metavar="PREFIX", default="", help="only these topics")
-    monitor.add_argument("--since", metavar="SEQ", type=int, help="start after this event")
+    monitor.add_argument("--since", metavar="SEQ", type=_seq, help="start after this event")
     monitor.add_argument("--no-follow", action="store_true", help="print the past, then exit")
     monitor.add_argument("--schema", action="store_true", help="print the messages' JSON Schema")
     commands.add("ps", "kernel:ps", "list the supervisor and its actors; starts nothing", "")
@@ -187,7 +187,7 @@ def _add_upkeep(commands: _Commands) -> None:
     clean.add_argument(
         "--older-than",
         metavar="DURATION",
-        type=lambda text: 0 if text == "0" else _duration(text),
+        type=lambda text: 0 if re.fullmatch("0[smhd]?", text) else _duration(text),
         default=30 * _SECONDS["d"],
         help="how long logs, transcripts and events are kept (default: 30d)",
     )
@@ -216,6 +216,12 @@ def _duration(text: str) -> float:
         if seconds := sum(float(number) * _SECONDS[unit or "s"] for number, unit in parts):
             return seconds
     raise argparse.ArgumentTypeError(f"`{text}` is not a duration. Write it as 90s, 45m or 1h30m")
+
+
+def _seq(text: str) -> int:
+    if re.fullmatch(r"\d{1,18}", text):
+        return int(text)
+    raise argparse.ArgumentTypeError(f"`{text}` is not an event's number. Give its `seq`, or 0")
 
 
 def _dollars(text: str) -> float:
