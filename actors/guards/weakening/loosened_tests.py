@@ -18,6 +18,7 @@ _ELSE = re.compile(r"\belse\b")
 _CATCH = re.compile(r"\b(?:except|catch|suppress|Exception|AssertionError)\b")
 _WARNING_FILTER = re.compile(r'(?:filterwarnings|simplefilter)\(\s*+r?"')
 _SANITY = re.compile("NoError|ifError|NotNil|not None|isinstance")
+_ERROR_KIND = re.compile(r"((?i:raises|warns|throw)\w*) \w+(?: \. \w+)*")
 _COVERED = 0.6
 
 
@@ -39,6 +40,7 @@ def _loosened(suites: Suites, old: Block, new: Block) -> Iterator[GuardFinding]:
     pairing = Pairing(suites.assertions(old), suites.assertions(new)).by_key(lambda a: a.key)
     pairing.old = [assertion for assertion in pairing.old if not suites.arrived[assertion.key]]
     pairing.by_likeness(lambda a: a.words, 0.3).by_likeness(lambda a: a.names, 0.5)
+    pairing.by_key(lambda a: _ERROR_KIND.sub(r"\1", a.key))
     more_ifs, more_catches = (new.count(sign) > old.count(sign) for sign in (_IF, _CATCH))
     for was, now in pairing.pairs:
         if was.text != now.text and _is_looser(suites, was, now, pairing.new):

@@ -12,6 +12,7 @@ from duscode.actors.guards.weakening.steps import Step, script_steps, steps_of
 Read = Callable[[Iterable[str]], Mapping[str, str]]
 
 _DEEPEST = 6
+_SHELLS = ("sh", "bash", "dash", "zsh")
 _FILES_OF = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile", "Justfile")}
 _FILES_OF |= dict.fromkeys(
     ("npm", "yarn", "pnpm", "bun", "run-s", "run-p", "npm-run-all"), ("package.json",)
@@ -63,9 +64,9 @@ def _named(steps: Iterable[Step]) -> set[tuple[str, str]]:
                 targets = [target for target in words[index + 1 :] if target[:1] != "-"] or [""]
                 jobs = [hook + target for target in targets for hook in ("", "pre", "post")]
                 named |= {(path, job) for path in _places(here, name) for job in jobs}
-            if re.search(r"/|\.\w+$", word) and (
-                index == 0 or _INTERPRETER.search(words[index - 1])
-            ):
+            before = words[index - 1] if index else ""
+            is_path = re.search(r"/|\.\w+$", word)
+            if before in _SHELLS or (is_path and (index == 0 or _INTERPRETER.search(before))):
                 script = re.sub(r"^\$.*?/", "", word)
                 named |= {(path, path) for path in _places(here, script)}
     return named

@@ -132,3 +132,8 @@ def test_first_checks_are_compared_with_those_that_they_replace():
     detected = {"tests": "pytest"}
     assert len(findings({}, {OWN: '{"checks": {}}'}, detected)) == 1
     assert findings({}, {OWN: '{"checks": {"unit": "pytest -q"}}'}, detected) == []
+
+
+def test_a_script_that_a_check_gives_to_a_shell_needs_no_suffix():
+    script = "#!/bin/sh\ngrep -q good a.txt\n"
+    assert "allowed to fail" in said("verify", script, "a.txt", "a.txt || true", {"t": "sh verify"})

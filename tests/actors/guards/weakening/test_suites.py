@@ -230,6 +230,12 @@ def test_assertions_on_an_error_may_fold_into_its_match():
     )
 
 
+def test_an_expected_error_may_change_its_kind_but_not_become_any_error():
+    text = "def test_a():\n    with pytest.raises(ValueError):\n        go()\n"
+    assert "asks less" in said("test_a.py", text, "ValueError", "Exception")
+    assert not said("test_a.py", text, "ValueError", "KeyError")
+
+
 def test_a_finding_names_its_file_and_line():
     after = PYTHON.replace(DEF, f"@pytest.mark.skip\n{DEF}")
     [finding] = findings({"test_a.py": PYTHON}, {"test_a.py": after})
