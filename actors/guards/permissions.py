@@ -36,7 +36,8 @@ def edit_approval(step: Step, path: str, diff: str, *, in_scope: bool) -> Questi
         return None
     if in_scope:
         question = f"{step.who} wants to change {path}."
-        return _approval(step, question, diff, "edit-in-scope", "edits to a track's own files")
+        covers = "edits to a track's own files (for Dus, any file)"
+        return _approval(step, question, diff, "edit-in-scope", covers)
     question = f"{step.who} wants to change {path}, which is outside its files."
     return _approval(step, question, diff, f"edit:{path}", "edits to this file")
 
