@@ -28,6 +28,7 @@ _ENTRY = re.compile(
 )
 _FENCED = re.compile(r"(?ms)^```.*?(^```|\Z)")
 _FIRST_WIDTHS = {"D": 3, "DEC": 3, "DR": 3, "ADR": 4}
+_INSTRUCTIONS = ("*plan*.toml", "*plan*.json", "*AGENTS.md", "*CLAUDE.md", "*CONTRIBUTING.md")
 _WORDS = {"D-BUS", "D-DAY", "D-LINK", "D-PAD", "D-SUB", "Q-LEARNING", "R-TREE", "T-SQL", "T-SNE"}
 
 
@@ -60,9 +61,7 @@ def number_decisions(change: Change, allocator: Allocator, renames: Sequence[Ren
     found = [(entry, path) for path in prose for entry in _placeholders(change, path)]
     if not found:
         return []
-    words = "|".join(sorted({entry.id for entry, _ in found}))
-    in_tip = change.grep([change.tip], "-E", rf"[-_A-Za-z0-9]*({words})[-_A-Za-z0-9]*")
-    ordinary = set(_token(words).findall("\n".join(in_tip)))
+    ordinary = _ordinary_words(change, {entry.id for entry, _ in found})
     found = [(entry, path) for entry, path in found if entry.id not in ordinary]
     files = {rename.path: rename.new.digits for rename in renames}
     ids: dict[str, str] = {}
@@ -74,6 +73,15 @@ def number_decisions(change: Change, allocator: Allocator, renames: Sequence[Ren
         ids |= _reserve(change, allocator, prefix, logs) if logs else {}
     _rewrite(change, ids)
     return [f"{old} is now {new}" for old, new in ids.items()]
+
+
+def _ordinary_words(change: Change, ids: Iterable[str]) -> set[str]:
+    """Those that the tip uses. To ask for a placeholder, or to explain one, is not to use it."""
+    words = "|".join(sorted(ids))
+    within = [f":(exclude,icase){pattern}" for pattern in _INSTRUCTIONS]
+    lines = change.grep([change.tip], "-E", rf"^.*({words}).*", within=within)
+    uses = (line for line in lines if "placeholder" not in line.lower())
+    return set(_token(words).findall("\n".join(uses)))
 
 
 def _reserve(

@@ -109,6 +109,19 @@ def test_what_only_looks_like_a_placeholder_is_left_alone(project, files):
     assert (numbered.tree, numbered.given) == (project.git.tree_of(project.commit(tip, files)), ())
 
 
+@pytest.mark.parametrize(
+    "mention",
+    [
+        {"plans/export.toml": 'builds = "Record it as D-EXPORT"\n'},
+        {"AGENTS.md": "Write D-EXPORT, not a number.\n"},
+        {"README.md": "Placeholders look like `D-EXPORT`.\n"},
+    ],
+)
+def test_a_placeholder_that_the_project_asks_for_is_numbered(project, mention):
+    tip = project.commit(None, {"DECISIONS.md": LOG} | mention)
+    assert project.changes(tip, EXPORT) == {"DECISIONS.md": LOG + "\n## D-013: Use CSV\n"}
+
+
 def test_an_owner_keeps_its_decision_number_when_another_lands_first(project):
     tip = project.commit(None, {"DECISIONS.md": LOG})
     assert project.number(tip, EXPORT).given == ("D-EXPORT is now D-013",)
