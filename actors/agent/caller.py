@@ -160,7 +160,11 @@ class Caller:
     def _note_switch(self, used: Endpoint, first: Endpoint) -> None:
         if self._on_fallback != (used is not first):
             self._on_fallback = used is not first
-            state = f"does not answer, so {used.name} stands in" if self._on_fallback else "is back"
+            state = (
+                f"cannot be used for now, so {used.name} stands in"
+                if self._on_fallback
+                else "is back"
+            )
             self._desk.notice("fallback", f"{first.name} {state}.")
 
 

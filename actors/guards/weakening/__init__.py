@@ -5,6 +5,7 @@ import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 
 from duscode.actors.guards.change import FileChange, is_test_path
+from duscode.actors.guards.weakening.check_scripts import weakened_script
 from duscode.actors.guards.weakening.commands import CommandChanges
 from duscode.actors.guards.weakening.deleted_tests import deleted_tests
 from duscode.actors.guards.weakening.doctests import weakened_doctests
@@ -13,7 +14,7 @@ from duscode.actors.guards.weakening.own_settings import SETTINGS_PATH, weakened
 from duscode.actors.guards.weakening.reach import Reach, Read
 from duscode.actors.guards.weakening.stopped_tests import stopped_tests
 from duscode.actors.guards.weakening.suites import Suites
-from duscode.actors.guards.weakening.suppressions import added_suppressions, weakened_program
+from duscode.actors.guards.weakening.suppressions import added_suppressions
 from duscode.actors.guards.weakening.tool_settings import weakened_settings
 from duscode.actors.guards.weakening.triggers import weakened_triggers
 from duscode.protocol.findings import GuardFinding
@@ -60,10 +61,13 @@ def _findings(
         if SETTINGS_PATH in (change.old_path, change.path):
             yield from weakened_own_settings(change, checks)
         yield from weakened_triggers(change)
-        yield from weakened_program(change, reach)
         yield from added_suppressions(change)
     commands = CommandChanges.of(changes, reach)
-    yield from commands.findings()
+    explained = list(commands.findings())
+    yield from explained
+    paths = {found.path for found in explained}
+    for change in (change for change in changes if change.path not in paths):
+        yield from weakened_script(change, reach)
     yield from weakened_settings(changes, commands.adopted_tools)
     yield from weakened_doctests(changes)
     suites = Suites(changes)

@@ -1,4 +1,4 @@
-"""Finds marks in source files that switch a check off, and check scripts that fail less."""
+"""Finds marks in source files that switch a check off."""
 
 import re
 from collections import Counter
@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from duscode.actors.guards.change import FileChange, quoted
 from duscode.actors.guards.weakening.documents import line_of
-from duscode.actors.guards.weakening.reach import Reach
 from duscode.actors.guards.weakening.source import Source, language_of
 from duscode.protocol.findings import GuardFinding
 
@@ -24,10 +23,6 @@ _MARK = re.compile(
 )
 _MARK_WORDS = ("noqa", "nosec", "ignore", "disable", "no cover", "@ts-", "nolint", "allow(")
 _REASON = re.compile(r" (?:--?|//|#) |reason")
-_FAILS = re.compile(
-    r"\b(?:assert|raise|throw|check_call|panic)\b|[eE]xit\((?!0?\))|\bcheck=True|exitCode = |Fatal"
-)
-_PASSES = re.compile(r"[eE]xit\(0?\)")
 
 
 def added_suppressions(change: FileChange) -> Iterator[GuardFinding]:
@@ -107,15 +102,3 @@ def _marked(text: str) -> list[tuple[int, str, set[str]]]:
             marks += [(at, code, rules) for at, rules in waiting]
             waiting = []
     return marks
-
-
-def weakened_program(change: FileChange, reach: Reach) -> Iterator[GuardFinding]:
-    """A check script in Python or JavaScript that is gone, or has fewer ways to fail."""
-    language = language_of(change.old_path)
-    if not (language and change.old and reach.runs_file(change.old_path)):
-        return
-    old, new = (Source(text, language).shape for text in (change.old, change.new))
-    fails, passes = (len(sign.findall(new)) - len(sign.findall(old)) for sign in (_FAILS, _PASSES))
-    if fails < 0 or passes > 0 or not change.new:
-        message = "A check runs this script, and it now has fewer ways to fail."
-        yield GuardFinding("weakened_check", change.path, 1, message)

@@ -123,7 +123,7 @@ def test_the_fallback_stands_in_and_is_left_again(studio, monkeypatch, failure):
     models = [request.model for request in studio.server.requests]
     assert models == ["scripted", "spare", "spare", "scripted"]
     assert [text for _, text in studio.desk.notices] == [
-        "local:scripted does not answer, so local:spare stands in.",
+        "local:scripted cannot be used for now, so local:spare stands in.",
         "local:scripted is back.",
     ]
 
