@@ -28,7 +28,7 @@ class Budget:
         self._assignment, self._desk, self._ledger = assignment, desk, ledger
         self._conversation = str(assignment.transcript)
         self.run = f"{assignment.terms.places.id}/{assignment.run}"
-        self.cards = SharedCards(ledger, desk, self._conversation)
+        self.cards = SharedCards(ledger, desk)
 
     def reserve(self, usd: float) -> int:
         """Blocks until the money is set aside, and returns the charge to settle."""

@@ -23,7 +23,7 @@ class Desk(Protocol):
         """Tell the owner of a milestone, in one line."""
 
     def ask(self, question: Question) -> Answer:
-        """Block until the owner answers. After a restart the same key gives the same answer."""
+        """Block until the owner answers. The same key gives the same answer, but for `stop`."""
 
     def spent(self, usd: float) -> None:
         """Report the whole cost of this conversation so far."""

@@ -1,7 +1,5 @@
 """Cards about a cap or a provider, which every agent of a run that meets the matter shares."""
 
-from typing import NoReturn
-
 from msgspec import structs
 
 from duscode.actors.agent.desk import Desk
@@ -16,23 +14,18 @@ class Stopped(Exception):
 class SharedCards:
     """One key always gives one answer, so a matter that comes up again needs a new round."""
 
-    def __init__(self, ledger: Ledger, desk: Desk, conversation: str) -> None:
-        self._ledger, self._desk, self._conversation = ledger, desk, conversation
-        ledger.resume(conversation)
+    def __init__(self, ledger: Ledger, desk: Desk) -> None:
+        self._ledger, self._desk = ledger, desk
 
     def go_on_or_stop(self, question: Question, *, recurs: bool) -> Answer:
-        """Raises `Stopped` if the owner chooses `stop`.
+        """Raises `Stopped` if the owner chooses `stop`, which the inbox does not remember.
 
         `recurs` is for a matter that can come up again, under the same key, after going on.
         """
         number = self._ledger.round_of(question.key)
         answer = self._desk.ask(structs.replace(question, key=f"{question.key}#{number}"))
         if answer.choice == "stop":
-            self._stop(question, number)
+            raise Stopped(question.question)
         if recurs:
             self._ledger.end_round(question.key, number)
         return answer
-
-    def _stop(self, question: Question, number: int) -> NoReturn:
-        self._ledger.stop_on(self._conversation, question.key, number)
-        raise Stopped(question.question)

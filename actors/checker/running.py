@@ -59,6 +59,7 @@ class CheckRunner:
         if any(map(self._deserves_second_run, first)):
             # What the first run wrote into the copy must not be why the second one passes.
             files.fill(self._terms.places, self._copy, self._job.revision.tree)
+            self._shell.empty_tmp()
             if failed := self._set_up():
                 return (failed,)
             last = max(i for i, outcome in enumerate(first) if self._deserves_second_run(outcome))

@@ -32,7 +32,6 @@ CREATE INDEX in_flight ON charges (pid, started) WHERE state = 'reserved';
 CREATE TABLE raised (cap TEXT PRIMARY KEY, usd REAL NOT NULL);
 CREATE TABLE holds (subject TEXT PRIMARY KEY, until REAL NOT NULL, why TEXT NOT NULL);
 CREATE TABLE rounds (subject TEXT PRIMARY KEY, round INTEGER NOT NULL);
-CREATE TABLE stops (conversation TEXT NOT NULL, subject TEXT NOT NULL, round INTEGER NOT NULL);
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
@@ -149,17 +148,6 @@ class Ledger:
         )
         return ended.rowcount > 0
 
-    def stop_on(self, conversation: str, subject: str, number: int) -> None:
-        """Leave the round open, for others to learn of the stop, until `resume`."""
-        self._db.execute("INSERT INTO stops VALUES (?, ?, ?)", (conversation, subject, number))
-
-    def resume(self, conversation: str) -> None:
-        """End the rounds that this conversation stopped on, so that they are asked afresh."""
-        with self._transaction():
-            query = "DELETE FROM stops WHERE conversation = ? RETURNING subject, round"
-            for subject, number in self._db.execute(query, (conversation,)).fetchall():
-                self.end_round(subject, number)
-
     def runs_charged_before(self, day: str) -> list[str]:
         query = "SELECT DISTINCT run FROM charges WHERE day < ?"
         return [run for (run,) in self._db.execute(query, (day,))]
@@ -168,7 +156,7 @@ class Ledger:
         """Drop an ended run's charges from before that day, and what was settled for it alone."""
         with self._transaction():
             self._db.execute("DELETE FROM charges WHERE run = ? AND day < ?", (run, day))
-            for table, column in (("raised", "cap"), ("rounds", "subject"), ("stops", "subject")):
+            for table, column in (("raised", "cap"), ("rounds", "subject")):
                 self._db.execute(f"DELETE FROM {table} WHERE instr({column}, ?)", (run,))
             self._db.execute("DELETE FROM holds WHERE until < ?", (time.time(),))
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from duscode.actors.drivers.copy import Copy
 from duscode.actors.drivers.environments.lending import is_lent
-from duscode.actors.drivers.folders import hide_from_git, make_folder, real
+from duscode.actors.drivers.folders import hide_from_git, make_folder, real, remove
 from duscode.actors.drivers.job import Input, Job, OnActivity, Ran
 from duscode.actors.drivers.launch import Launch, kept, shell_program
 from duscode.actors.drivers.output import Output
@@ -157,6 +157,11 @@ class Shell:
     def scratch(self) -> Path:
         """A folder with a short path, which commands cannot see and which goes with the shell."""
         return self._slot.folder
+
+    def empty_tmp(self) -> None:
+        """Leave the next command nothing that an earlier one put in its temporary folder."""
+        remove(self._slot.tmp)
+        self._slot.tmp.mkdir()
 
     def close(self) -> None:
         with self._lock:

@@ -224,3 +224,10 @@ def test_a_silent_set_up_or_check_is_a_wait_and_no_stall(story):
 
     assert len(story.notes("set-ups")) == 3
     assert not [event.text for event in story.events() if "stall" in event.topic]
+
+
+def test_a_check_that_passes_only_on_its_own_leftovers_is_not_flaky(story):
+    leftovers = "test -e mark || test -e $TMPDIR/mark || ! touch mark $TMPDIR/mark"
+    story.settings(checks={"test": f"test ! -e a.txt || {leftovers}"})
+
+    assert statuses(story.run(track("a"), expect=3).json) == {"a": "needs_you"}

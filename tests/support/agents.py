@@ -54,6 +54,8 @@ class RecordingDesk:
             assert self.answers, f"unexpected card: {question}"
             answer = self.answers.pop(0)
             choice, _, text = (answer() if callable(answer) else answer).partition(" ")
+            if choice == "stop":  # As the inbox does, which asks again.
+                return Answer("card", choice, text)
             self._given[question.key] = Answer("card", choice, text)
         return self._given[question.key]
 

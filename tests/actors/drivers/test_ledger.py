@@ -54,17 +54,6 @@ def test_a_hold_is_never_shortened_and_ends_by_itself(ledger):
     assert (ledger.held("one"), ledger.held("other")) == (long, None)
 
 
-def test_a_stop_ends_its_round_only_when_that_conversation_resumes(ledger):
-    for conversation in "ab":
-        ledger.stop_on(conversation, "cap", 0)
-    ledger.resume("c")
-    assert ledger.round_of("cap") == 0
-
-    ledger.resume("a")
-    ledger.resume("b")
-    assert ledger.round_of("cap") == 1
-
-
 def test_a_newer_or_broken_file_is_refused(tmp_path):
     with contextlib.closing(sqlite3.connect(tmp_path / "ledger.sqlite")) as database:
         database.execute("PRAGMA user_version = 99")
