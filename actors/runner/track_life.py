@@ -65,10 +65,7 @@ class TrackLife:
     def start(self) -> None:
         """A worker slot is free, and all that it waits for has landed."""
         track, terms = self.track, self.board.terms
-        runs_code = terms.mode != "plan" or terms.agent  # An installed agent may not ask first.
-        unconfined = terms.confinement == "unavailable" and runs_code
-        if track.engine != "command" and unconfined and "sandbox" not in self.run.consents:
-            self.park("sandbox", questions.no_sandbox(terms))
+        if track.engine != "command" and self._needs_a_sandbox(runs_code=terms.mode != "plan"):
             return
         track.base = track.base or self.run.head
         track.started = track.started or self.turn.now
@@ -113,7 +110,8 @@ class TrackLife:
         elif findings := self.unallowed_findings():
             self.park("guard", questions.guard(track, findings))
         elif self.board.terms.models and not current.review and "review" not in current.overruled:
-            self.begin("reviewing")
+            if not self._needs_a_sandbox(runs_code=False):
+                self.begin("reviewing")
         elif setback := setbacks.in_review(track):
             self.set_back(setback)
         elif track.ad_hoc and "merge" not in current.overruled:
@@ -241,6 +239,14 @@ class TrackLife:
         found = [*(current.findings or ()), *(current.verdict.weakened if current.verdict else ())]
         left = [finding for finding in dict.fromkeys(found) if finding not in current.allowed]
         return [finding for finding in left if finding.rule == left[0].rule]
+
+    def _needs_a_sandbox(self, *, runs_code: bool) -> bool:
+        """If so, it is parked on that card. An installed agent may run code in any role."""
+        terms = self.board.terms
+        unconfined = terms.confinement == "unavailable" and bool(runs_code or terms.agent)
+        if needs := unconfined and "sandbox" not in self.run.consents:
+            self.park("sandbox", questions.no_sandbox(terms))
+        return needs
 
     def _withdraw(self) -> None:
         if card := self.track.asking:

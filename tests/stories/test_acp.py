@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support import shells
 from tests.support.fake_agent import FakeAgent
 from tests.support.model_server import Failure, ModelServer, call
 from tests.support.story import row, statuses, track
@@ -15,7 +16,7 @@ REVIEW = [["call", "submit_review", {"findings": []}]]
 @pytest.fixture
 def agent(story):
     agent = FakeAgent(story.home)
-    story.settings(checks={"test": "true"}, **agent.settings)
+    story.settings(checks={"test": "true"}, engine=None, **agent.settings)
     return agent
 
 
@@ -103,3 +104,13 @@ def test_doctor_proves_the_engine_only_when_told_to(story, agent):
         told = models("--prove", expect=1)
     assert "local:scripted answered" in told
     assert "local:gone is not known" in told
+
+
+def test_with_no_sandbox_an_installed_agent_does_not_even_review_unasked(story, agent):
+    shells.write(story.folder, {"bin/bwrap": "#!/bin/sh\nexit 1\n"})
+    (story.folder / "bin/bwrap").chmod(0o755)
+    story.env["PATH"] = f"{story.folder / 'bin'}:{story.env['PATH']}"
+    story.settings(engine="fake")
+
+    assert story.run(track("a"), expect=3).json["cards"][0]["kind"] == "no_sandbox"
+    assert agent.heard("opened") == []

@@ -121,6 +121,7 @@ class Story:
         write(self.home, {".gitconfig": "[user]\nname = Owner\nemail = owner@example.com\n"})
         # Other tests load the machine, which must not lower the number of workers here.
         self.settings(load={"maxPerCore": 1000}, sandbox={"write": [str(self.shared)]})
+        self.settings(engine="built-in")  # Whatever agents this machine has installed.
         self.git("init", "-q", "-b", "main")
         self.commit(files or {"README.md": "A project.\n"})
 
