@@ -7,7 +7,7 @@ demo: .venv/.runtime
 	$(BIN)/dus demo
 
 test: .venv/.dev
-	$(BIN)/pytest -q -n auto --maxprocesses 8
+	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

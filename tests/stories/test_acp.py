@@ -110,7 +110,7 @@ def test_with_no_sandbox_an_installed_agent_does_not_even_review_unasked(story, 
     shells.write(story.folder, {"bin/bwrap": "#!/bin/sh\nexit 1\n"})
     (story.folder / "bin/bwrap").chmod(0o755)
     story.env["PATH"] = f"{story.folder / 'bin'}:{story.env['PATH']}"
-    story.settings(engine="fake")
+    story.settings(engine="fake", sandbox=True)
 
     assert story.run(track("a"), expect=3).json["cards"][0]["kind"] == "no_sandbox"
     assert agent.heard("opened") == []

@@ -159,6 +159,7 @@ def test_with_no_sandbox_a_models_code_runs_only_after_one_yes_for_the_project(s
     write(broken.parent, {"bwrap": "#!/bin/sh\necho no namespaces >&2; exit 1\n"})
     broken.chmod(0o755)
     story.env["PATH"] = f"{broken.parent}:{story.env['PATH']}"
+    story.settings(sandbox=True)
     assert "no sandbox" in story.run(track("a")).err
 
     def script(request):

@@ -23,7 +23,7 @@ import psutil
 
 from duscode.protocol.history import History
 from duscode.protocol.places import Places
-from tests.support.shells import write
+from tests.support.shells import SANDBOX_PROBLEM, write
 
 DUS = str(Path(sys.executable).with_name("dus"))
 PATIENCE_SECONDS = 120
@@ -120,7 +120,8 @@ class Story:
             each.mkdir(parents=True)
         write(self.home, {".gitconfig": "[user]\nname = Owner\nemail = owner@example.com\n"})
         # Other tests load the machine, which must not lower the number of workers here.
-        self.settings(load={"maxPerCore": 1000}, sandbox={"write": [str(self.shared)]})
+        self.settings(load={"maxPerCore": 1000})
+        self.settings(sandbox=False if SANDBOX_PROBLEM else {"write": [str(self.shared)]})
         self.settings(engine="built-in")  # Whatever agents this machine has installed.
         self.git("init", "-q", "-b", "main")
         self.commit(files or {"README.md": "A project.\n"})
