@@ -11,6 +11,7 @@ from duscode.cli.terminal import Line, has_colour, painted, show
 from duscode.protocol.report import Report
 
 if TYPE_CHECKING:
+    from rich.live import Live
     from rich.text import Text
 
 _REDRAW_SECONDS = 0.2
@@ -39,18 +40,10 @@ class Display:
 class LiveDisplay(Display):
     def __init__(self) -> None:
         from rich.console import Console
-        from rich.live import Live
 
         self._console = Console(stderr=True, highlight=False)
-        self._live = Live(
-            console=self._console,
-            auto_refresh=False,
-            transient=True,
-            redirect_stdout=False,
-            redirect_stderr=False,
-        )
+        self._live = self._new_live()
         self._drawn = 0.0
-        self._live.start()
 
     def print(self, lines: Iterable[Line]) -> None:
         self._console.print(self._text(lines), soft_wrap=True)
@@ -75,12 +68,25 @@ class LiveDisplay(Display):
         try:
             yield
         finally:
-            self._live.update("")
-            self._live.start()
+            # The old one would first erase as many lines as its board had.
+            self._live = self._new_live()
 
     def close(self) -> None:
         with contextlib.suppress(OSError):
             self._live.stop()
+
+    def _new_live(self) -> "Live":
+        from rich.live import Live
+
+        live = Live(
+            console=self._console,
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        live.start()
+        return live
 
     def _text(self, lines: Iterable[Line]) -> "Text":
         from rich.text import Text

@@ -8,7 +8,7 @@ from duscode.protocol.settings import Settings
 from duscode.protocol.terms import Tiers
 
 NO_MODEL = (
-    "This work needs a model, and none is set up. Set ANTHROPIC_API_KEY, OPENAI_API_KEY or "
+    "A request needs a model, and none is set up. Set ANTHROPIC_API_KEY, OPENAI_API_KEY or "
     "GEMINI_API_KEY; install Claude Code, Codex, Gemini CLI or opencode and run `dus setup`; or "
     "name an OpenAI-compatible server under `providers` and its model under `models.standard` in "
     "your settings. `dus demo`, and plans whose tracks are commands, need no model."
