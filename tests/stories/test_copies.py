@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from duscode.actors.drivers.copies.pool import clean_copy
-from tests.support.shells import write
+from tests.support.shells import needs_sandbox, write
 from tests.support.story import Story, by_round, row, statuses, track
 
 PASSES = {"test": "true"}
@@ -86,6 +86,7 @@ def test_a_pooled_copy_has_the_line_ends_that_its_own_trees_attributes_give(stor
             assert (copy.path / "data/.gitattributes").exists() == (commit == crlf)
 
 
+@needs_sandbox
 def test_a_pooled_copy_carries_nothing_from_one_check_into_the_next(story):
     story.commit({".gitignore": "ignored\n", "folder/tracked": "as committed\n"})
     names = " ".join(LEFT_BY_A_CHECK)
@@ -213,6 +214,7 @@ def test_doctor_explains_what_was_detected_and_what_copies_will_lack(story):
     story.git("branch", "develop")
     story.git("branch", "-m", "release")
 
+    story.settings(engine=None)
     found = {each["name"]: each for each in story.dus("doctor", "--json").json}
 
     assert "test: make test" in found["checks"]["details"]

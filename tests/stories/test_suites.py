@@ -37,6 +37,7 @@ def test_a_known_failure_is_named_and_hides_no_new_one(story):
         "the check `test` failed (exit 1) in 1 test: test_it.Case.test_green"
     ]
     assert "2 tests run, 0 skipped" in story.dus("report").out
+    story.settings(engine=None)
     assert "test_it.Case.test_red" in story.dus("doctor").out
 
 

@@ -123,7 +123,9 @@ def test_unittest_names_its_outcomes(run):
         "cases.A.test_bad (n=2)": "failed",
         "cases.A.test_later": "skipped",
     }
-    assert (report.ran, report.skipped, report.failures_complete) == (2, 1, True)
+    # That one release leaves skipped tests out of its own total, and nothing in its output says so.
+    ran = 1 if sys.version_info[:3] == (3, 12, 1) else 2
+    assert (report.ran, report.skipped, report.failures_complete) == (ran, 1, True)
 
 
 @pytest.mark.parametrize(
