@@ -104,6 +104,8 @@ def _add_work(commands: _Commands) -> None:
     _add_run(finish, "the latest")
     finish.add_argument("--wait", action="store_true", help="stay until the card is answered")
     commands.add("cards", "cards:cards", "list the open cards", "")
+    notices = commands.add("notices", "notices:notices", "list new notices and suggestions", "")
+    notices.add_argument("--all", action="store_true", help="also the notices that you have seen")
     answer = commands.add(
         "answer", "cards:answer", "answer a card", "3fa9c2d1 fix 'Use the csv module'", json=None
     )

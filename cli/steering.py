@@ -9,6 +9,7 @@ from duscode.protocol.children import Revoke
 from duscode.protocol.errors import DuscodeError, UsageError
 from duscode.protocol.frames import Commit
 from duscode.protocol.messages import Amend, Reply, Resume, Stop
+from duscode.protocol.notices import Suggestion, TakeUp
 from duscode.protocol.runs import Run, Track, track_key
 from duscode.protocol.settings import Mode
 from duscode.protocol.terms import Terms
@@ -94,3 +95,11 @@ def answer_card(workspace: Workspace, card: Card, answer: Answer) -> None:
     if run:
         workspace.settle(RUNNER)
         wake(workspace, run.id)
+
+
+def take_up(workspace: Workspace, suggestion: Suggestion, answer: Answer) -> None:
+    """Returns once the answer has had its effect, if it is the inbox that acts on it."""
+    workspace.connect()
+    workspace.deliver(INBOX, TakeUp(answer))
+    if suggestion.reply_to == INBOX:
+        workspace.settle(INBOX)

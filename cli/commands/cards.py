@@ -6,8 +6,9 @@ from duscode.cli import pages
 from duscode.cli.terminal import say, show, show_json
 from duscode.cli.workspace import Workspace
 from duscode.protocol.addresses import finishing_scope, finishing_train_of
-from duscode.protocol.cards import Answer, answer_key
+from duscode.protocol.cards import Answer, Card, answer_key
 from duscode.protocol.errors import DuscodeError, UsageError
+from duscode.protocol.notices import Suggestion, open_suggestions
 from duscode.protocol.report import open_cards
 
 
@@ -28,17 +29,17 @@ def answer(options: Namespace) -> int:
 
     workspace = Workspace()
     entries = [e for e in open_cards(workspace.history) if e.card.id.startswith(options.card)]
+    offers = [o for o in open_suggestions(workspace.history) if o.id.startswith(options.card)]
+    if options.card and len(offers) == 1 and not entries:
+        return _take_up(workspace, offers[0].suggestion, options)
     if len(entries) != 1 or not options.card:
         many = "several open cards" if entries else "no open card; it may have been answered"
         raise UsageError(f"`{options.card}` names {many}. `dus cards` lists those that are open.")
-    card, choice = entries[0].card, options.choice.lower().replace("-", "_")
-    if choice not in (choices := [each.id for each in card.choices]):
-        raise UsageError(
-            f"Card {card.id} has no choice `{choice}`. Use one of: {', '.join(choices)}."
-        )
-    text = " ".join(options.text).encode(errors="replace").decode()
+    card = entries[0].card
+    given = _given(options, f"Card {card.id}", card)
+    choice = given.choice
     following = Following(workspace, asks=False)
-    answer_card(workspace, card, Answer(card.id, choice, text))
+    answer_card(workspace, card, given)
     counted = workspace.history.load(answer_key(card.run, card.id), Answer)
     if choice != "stop" and (not counted or counted.choice != choice):
         raise DuscodeError(f"Card {card.id} was settled another way just now. See `dus status`.")
@@ -53,3 +54,19 @@ def answer(options: Namespace) -> int:
     )
     say(f"Answered `{choice}`. {then}.")
     return 0
+
+
+def _take_up(workspace: Workspace, suggestion: Suggestion, options: Namespace) -> int:
+    from duscode.cli.steering import take_up
+
+    given = _given(options, f"Suggestion {suggestion.id}", suggestion)
+    take_up(workspace, suggestion, given)
+    say(f"Answered `{given.choice}`.")
+    return 0
+
+
+def _given(options: Namespace, name: str, asked: Card | Suggestion) -> Answer:
+    choice = options.choice.lower().replace("-", "_")
+    if choice not in (choices := [each.id for each in asked.choices]):
+        raise UsageError(f"{name} has no choice `{choice}`. Use one of: {', '.join(choices)}.")
+    return Answer(asked.id, choice, " ".join(options.text).encode(errors="replace").decode())
