@@ -15,10 +15,17 @@ _FAILURE = re.compile(
     r"|● (?!Console)|✖ |not ok |\d+\) |--- FAIL|---- .* stdout|panic: |thread .* panicked"
     r"|error\b|\S+[:(]\d+[:,\d)]* (?:- )?(?:fatal )?error|make.*\*\*\*)"
 )
+FAILURE_WORDS = ("FAIL", "ERROR", "Error", "Exception", "error:", "error[", "error TS", "panic")
+FAILURE_WORDS += ("not ok ", "Traceback", "✖ ", "● ", " failing", "***")
+"""A stretch of log with none of these can be passed over unread."""
 _NOISE = re.compile(r"\s*at .*(node:|node_modules/)|\s*(=== (RUN|PAUSE|CONT)|--- PASS)")
 
 
 def failure_excerpt(log: Path, limit: int = 8000) -> str:
+    return excerpt(lines_of(log), limit)
+
+
+def excerpt(lines: Iterable[str], limit: int = 8000) -> str:
     """At most `limit` characters: the lines round the first failures, then the log's end.
 
     A log that fits is returned whole. Colours are removed, and each gap is marked.
@@ -27,7 +34,7 @@ def failure_excerpt(log: Path, limit: int = 8000) -> str:
     end: deque[tuple[int, str]] = deque(maxlen=max(limit // 8, _BEFORE + 1))
     whole: list[str] = []
     size = used = wanted_until = 0
-    for number, line in enumerate(lines_of(log)):
+    for number, line in enumerate(lines):
         if size <= limit + 1:
             size += len(line) + 1
             whole.append(line)

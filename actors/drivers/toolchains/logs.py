@@ -9,6 +9,10 @@ _BLOCK = 1024 * 1024
 _ESCAPE = re.compile(r"\x1b(?:\[[0-9;?]*[A-Za-z]|\]8;[^\x07\x1b\n]*(?:\x07|\x1b\\))")
 
 
+def colourless(text: str) -> str:
+    return _ESCAPE.sub("", text)
+
+
 def lines_of(log: Path, limit: int = MAX_LINE) -> Iterator[str]:
     """Each line without its colours, cut at `limit` characters. Memory stays bounded."""
     with log.open(encoding="utf-8-sig", errors="replace") as file:
@@ -16,6 +20,6 @@ def lines_of(log: Path, limit: int = MAX_LINE) -> Iterator[str]:
         while block := file.read(_BLOCK):
             whole, newline, rest = (rest[: 2 * limit] + block).rpartition("\n")
             if newline:
-                yield from (line[:limit] for line in _ESCAPE.sub("", whole).split("\n"))
+                yield from (line[:limit] for line in colourless(whole).split("\n"))
         if rest:
-            yield _ESCAPE.sub("", rest)[:limit]
+            yield colourless(rest)[:limit]

@@ -1,0 +1,1 @@
+"""The CI watcher: reads hosts, and sorts what fails there."""
