@@ -1,0 +1,1 @@
+"""One interface to the git hosts, and a driver for each."""
