@@ -7,7 +7,7 @@ import socket
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Required, Self, TypedDict, Unpack
 
 from msgspec.structs import replace
 
@@ -45,6 +45,23 @@ _ALWAYS = {
 }
 
 
+class How(TypedDict, total=False):
+    """How a command is started."""
+
+    log: Required[Path]
+    """Its masked output is appended here."""
+    stdin: Input
+    variables: Mapping[str, str]
+    network: bool
+    owners: bool
+    """The owner wrote the command, so it may read the paths that it names."""
+    on_activity: OnActivity | None
+    """Called on the thread that waits."""
+    cache: Path | None
+    """Stands in for the copy's own."""
+    guest: Guest
+
+
 class Shell:
     """Runs commands in one copy. Close it to end them and to free its ports and temporary files.
 
@@ -54,7 +71,7 @@ class Shell:
 
     def __init__(self, terms: Terms, copy: Copy, environment: Mapping[str, str]) -> None:
         settings = terms.settings
-        keys = keys_in(environment, settings.key_variables)
+        keys = keys_in(environment)
         passed = settings.sandbox_rules.pass_env if settings.sandbox_rules else ()
         self._withheld = keys.keys() - passed
         dropped = {*self._withheld, *GIT_LOCATION_VARIABLES, *_OF_THE_CALLING_SHELL}
@@ -73,63 +90,22 @@ class Shell:
         self._lock = threading.Lock()
         self._closed = False
 
-    def run(
-        self,
-        command: str,
-        *,
-        log: Path,
-        timeout: float,
-        stdin: bytes = b"",
-        variables: Mapping[str, str] | None = None,
-        network: bool = False,
-        owners: bool = False,
-        on_activity: OnActivity | None = None,
-        cache: Path | None = None,
-    ) -> Ran:
+    def run(self, command: str, *, timeout: float, **how: Unpack[How]) -> Ran:
         """Starts the command, and waits until it ends or `timeout` seconds have passed."""
-        return self.start(
-            command,
-            log=log,
-            stdin=stdin,
-            variables=variables,
-            network=network,
-            owners=owners,
-            on_activity=on_activity,
-            cache=cache,
-        ).wait(timeout)
+        return self.start(command, **how).wait(timeout)
 
-    def start(
-        self,
-        command: str,
-        *,
-        log: Path,
-        stdin: Input = b"",
-        variables: Mapping[str, str] | None = None,
-        network: bool = False,
-        owners: bool = False,
-        on_activity: OnActivity | None = None,
-        cache: Path | None = None,
-        guest: Guest | None = None,
-    ) -> Job:
-        """Starts `sh -c command` in the copy, appending its masked output to `log`.
-
-        `owners` says that the owner wrote the command, so it may read the paths that it names.
-        `on_activity` is called on the thread that waits. `cache` stands in for the copy's own.
-        A command that cannot start is a job whose result has a `problem`.
-        """
-        launcher = functools.partial(
-            self._launch, command, variables or {}, network, owners, cache, guest
-        )
+    def start(self, command: str, **how: Unpack[How]) -> Job:
+        """Starts `sh -c command` in the copy. If it cannot, the job's result has a `problem`."""
         with self._lock:
             if self._closed:
                 raise DuscodeError("The command was not started, because the work was stopped.")
             job = Job(
-                launcher,
-                Output(log, self.masker),
-                stdin=stdin,
-                on_activity=on_activity,
+                functools.partial(self._launch, command, how),
+                Output(how["log"], self.masker),
+                stdin=how.get("stdin", b""),
+                on_activity=how.get("on_activity"),
                 look_seconds=self._look_seconds,
-                explain=functools.partial(self._explain, command, network),
+                explain=functools.partial(self._explain, command, how.get("network", False)),
             )
             self._jobs = [*(other for other in self._jobs if not other.ended), job]
         return job
@@ -178,15 +154,10 @@ class Shell:
         self.close()
 
     def _launch(
-        self,
-        command: str,
-        variables: Mapping[str, str],
-        network: bool,
-        owners: bool,
-        cache: Path | None,
-        guest: Guest | None,
-        held: contextlib.ExitStack,
+        self, command: str, how: How, held: contextlib.ExitStack
     ) -> tuple[Launch, Mapping[str, str]]:
+        variables, owners = how.get("variables") or {}, how.get("owners")
+        network, cache = how.get("network", False), how.get("cache")
         self._make_tmp()
         environment = {
             **self._environment,
@@ -207,7 +178,7 @@ class Shell:
         if owners:
             named += self._sandbox.named_by([*self._environment.values(), *variables.values()])
         launch = self._sandbox.launch(
-            program, held, named=named, network=network, cache=cache, guest=guest
+            program, held, named=named, network=network, cache=cache, guest=how.get("guest")
         )
         return launch, {**self._sandbox.environment(environment, network, cache), **variables}
 

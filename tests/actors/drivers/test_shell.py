@@ -11,8 +11,9 @@ from duscode.actors.drivers import keeper, output
 from duscode.actors.drivers.copy import Copy
 from duscode.actors.drivers.shell import Shell
 from duscode.actors.guards.masking import MASK
+from duscode.protocol.environment import KEY_LIST
 from duscode.protocol.errors import DuscodeError
-from duscode.protocol.settings import Provider, Sandbox, Stall
+from duscode.protocol.settings import Sandbox, Stall
 from tests.support.shells import PYTHON, Site, either_way, write
 
 STUBBORN = (
@@ -57,11 +58,8 @@ def test_signals_work_as_in_any_shell(site, confinement):
 def test_keys_stay_out_of_the_environment_and_the_output(site, confinement):
     key, copy = "made-up-0123456789", site.copy()
     site.environment |= {"SOME_API_KEY": key, "LLM": "also-made-up-42", "DB_PASSWORD": "passed-on"}
-    site.environment |= {"GIT_DIR": str(site.root / ".git")}
-    settings = {
-        "providers": {"local": Provider("http://localhost", key_env="LLM")},
-        "sandbox": Sandbox(pass_env=("DB_PASSWORD",)),
-    }
+    site.environment |= {"GIT_DIR": str(site.root / ".git"), KEY_LIST: "LLM"}
+    settings = {"sandbox": Sandbox(pass_env=("DB_PASSWORD",))}
     command = (
         f"echo ${{SOME_API_KEY+a}}${{LLM+b}}${{GIT_DIR+c}}${{DB_PASSWORD+d}}; printf {key[:9]}"
     )
