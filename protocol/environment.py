@@ -1,7 +1,7 @@
 """Which variables of the owner's environment go where."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 # Inherited from a hook or an alias, these would aim git at the owner's checkout from any folder.
 GIT_LOCATION_VARIABLES = (
@@ -19,7 +19,7 @@ GIT_LOCATION_VARIABLES = (
 )
 
 KEY_LIST = "DUS_WITHHELD"
-"""Lists the variables that the settings name as keys, for processes that have no settings."""
+"""Lists the variables that the settings name as keys. Admission sets it for a whole run."""
 
 _KEY_NAME = re.compile(
     r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|PAT)(_ID)?$"
@@ -28,9 +28,9 @@ _KEY_NAME = re.compile(
 )
 
 
-def keys_in(environment: Mapping[str, str], also: Collection[str] = ()) -> dict[str, str]:
-    """The variables that hold keys: named like one, listed in `KEY_LIST`, or named in `also`."""
-    named = {*also, *environment.get(KEY_LIST, "").split()}
+def keys_in(environment: Mapping[str, str]) -> dict[str, str]:
+    """The variables that hold keys: named like one, or listed in `KEY_LIST`."""
+    named = environment.get(KEY_LIST, "").split()
     return {
         name: value
         for name, value in environment.items()
@@ -38,6 +38,6 @@ def keys_in(environment: Mapping[str, str], also: Collection[str] = ()) -> dict[
     }
 
 
-def without_keys(environment: Mapping[str, str], also: Collection[str] = ()) -> dict[str, str]:
-    keys = keys_in(environment, also)
+def without_keys(environment: Mapping[str, str]) -> dict[str, str]:
+    keys = keys_in(environment)
     return {name: value for name, value in environment.items() if name not in keys}

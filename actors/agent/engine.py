@@ -29,7 +29,7 @@ def run_agent(assignment: Assignment, desk: Desk) -> Ending:
     `DuscodeError` if the transcript or the ledger cannot be read.
     """
     terms = assignment.terms
-    masker = Masker(keys_in(assignment.environment, terms.settings.key_variables).values())
+    masker = Masker(keys_in(assignment.environment).values())
     transcript = Transcript(assignment.transcript)
     with contextlib.ExitStack() as stack:
         ledger = stack.enter_context(contextlib.closing(Ledger(Path(terms.places.user_state))))

@@ -56,7 +56,7 @@ class JobActor(Actor):
 
     @cached_property
     def masker(self) -> Masker:
-        return Masker(keys_in(self.environment, self.terms.settings.key_variables).values())
+        return Masker(keys_in(self.environment).values())
 
     def converse(
         self,
