@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 
 from msgspec import Struct
 
@@ -38,11 +37,6 @@ class FileChange(Struct, frozen=True):
 
 def is_test_path(path: str) -> bool:
     return bool(_TEST_PATH.search(path))
-
-
-def listed(names: Sequence[str], most: int = 3) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(quoted(name, 200) for name in names[:most]) + more
 
 
 def quoted(text: str, longest: int = 80) -> str:

@@ -4,8 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 
-from duscode.actors.guards.change import listed
+from duscode.actors.guards.change import quoted
 from duscode.protocol.findings import GuardFinding
+from duscode.protocol.wording import listed
 
 
 def weakened_outcomes(before: Mapping[str, str], after: Mapping[str, str]) -> list[GuardFinding]:
@@ -66,7 +67,8 @@ def _findings(tests: list[str], fate: str) -> list[GuardFinding]:
         suites[_suite(test)].append(test)
     findings = []
     for suite, members in suites.items():
-        message = f"Ran before this change and is {fate}: {listed(members)}."
+        names = listed([quoted(member, 200) for member in members], 3)
+        message = f"Ran before this change and is {fate}: {names}."
         path = suite.encode(errors="backslashreplace").decode()
         findings.append(GuardFinding("weakened_check", path, 0, message))
     return findings

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from duscode.actors.guards.change import listed
+from duscode.actors.guards.change import quoted
 from duscode.actors.guards.weakening.blocks import Block
 from duscode.actors.guards.weakening.suites import Suites
 from duscode.protocol.findings import GuardFinding
+from duscode.protocol.wording import listed
 
 _FOLDED = 0.9
 
@@ -21,7 +22,7 @@ def deleted_tests(suites: Suites) -> Iterator[GuardFinding]:
         if not heirs.carry_on(test):
             by_file[test.path].append(test)
     for path, tests in by_file.items():
-        names = listed([test.name for test in tests])
+        names = listed([quoted(test.name, 200) for test in tests], 3)
         subject = f"The tests {names} are" if tests[1:] else f"The test {names} is"
         message = f"{subject} deleted or no longer run, with no like test added."
         yield GuardFinding("weakened_check", suites.renamed[path], tests[0].line, message)
