@@ -15,8 +15,10 @@ _FAILURE = re.compile(
     r"|● (?!Console)|✖ |not ok |\d+\) |--- FAIL|---- .* stdout|panic: |thread .* panicked"
     r"|error\b|\S+[:(]\d+[:,\d)]* (?:- )?(?:fatal )?error|make.*\*\*\*)"
 )
-FAILURE_WORDS = ("FAIL", "ERROR", "Error", "Exception", "error:", "error[", "error TS", "panic")
-FAILURE_WORDS += ("not ok ", "Traceback", "✖ ", "● ", " failing", "***")
+FAILURE_WORDS = (
+    *("FAIL", "ERROR", "Error", "Exception", "error:", "error[", "error TS", "panic"),
+    *("not ok ", "Traceback", "✖ ", "● ", " failing", "***"),
+)
 """A stretch of log with none of these can be passed over unread."""
 _NOISE = re.compile(r"\s*at .*(node:|node_modules/)|\s*(=== (RUN|PAUSE|CONT)|--- PASS)")
 
