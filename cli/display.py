@@ -53,12 +53,7 @@ class LiveDisplay(Display):
             return
         self._drawn, report = time.monotonic(), read()
         room = max(self._console.height // 2 - 3, 3)
-        # With more tracks than rows, those at work come before those that wait or are over.
-        at_work = sorted(report.tracks, key=lambda t: t.status in ("waiting", "merged", "dropped"))
-        chosen = {track.name for track in at_work[:room]}
-        text = self._text(
-            [[], *pages.board(report, [t for t in report.tracks if t.name in chosen])]
-        )
+        text = self._text([[], *pages.board(report, pages.busiest(report.tracks, room))])
         text.no_wrap, text.overflow = True, "ellipsis"
         self._live.update(text, refresh=True)
 

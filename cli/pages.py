@@ -34,6 +34,7 @@ _STATES = {
     "ended": "ended",
 }
 _DETAIL_LINES = 24
+_TIMELINE_CELLS = 40
 
 
 def event_line(event: Event) -> Line:
@@ -42,8 +43,17 @@ def event_line(event: Event) -> Line:
 
 
 def board(report: Report, tracks: list[TrackReport] | None = None) -> list[Line]:
+    rows = track_rows(report.tracks if tracks is None else tracks)
+    return [_heading(report), *rows, [(totals(report), "dim")]]
+
+
+def totals(report: Report) -> str:
     counts = Counter(track.status.replace("_", " ") for track in report.tracks)
-    totals = [f"{count} {status}" for status, count in counts.items()] + [_cost(report.cost_usd)]
+    parts = [f"{count} {status}" for status, count in counts.items()]
+    return ", ".join([*parts, _cost(report.cost_usd)])
+
+
+def track_rows(tracks: list[TrackReport]) -> list[Line]:
     rows: list[Line] = [
         [
             track.name,
@@ -52,9 +62,16 @@ def board(report: Report, tracks: list[TrackReport] | None = None) -> list[Line]
             (_ago(track.last_activity), "dim"),
             one_line(_doing(track), 110),
         ]
-        for track in (report.tracks if tracks is None else tracks)
+        for track in tracks
     ]
-    return [_heading(report), *table(rows), [(", ".join(totals), "dim")]]
+    return table(rows)
+
+
+def busiest(tracks: list[TrackReport], room: int) -> list[TrackReport]:
+    """With more tracks than rows, those at work come before those that wait or are over."""
+    at_work = sorted(tracks, key=lambda track: track.status in ("waiting", "merged", "dropped"))
+    chosen = {track.name for track in at_work[:room]}
+    return [track for track in tracks if track.name in chosen]
 
 
 def report_page(report: Report) -> Iterator[Line]:
@@ -78,9 +95,11 @@ def report_page(report: Report) -> Iterator[Line]:
     for heading, tracks in (("What works now", merged), ("What is left", left)):
         if tracks:
             yield from ([], [(heading, "bold")])
-            yield from (line for track in tracks for line in _track(track))
+            yield from (line for track in tracks for line in track_page(track))
     if report.tracks:
         yield from ([], [("Scorecards", "bold")], *table([_SCORES, *map(_scores, report.tracks)]))
+    if len(report.tracks) > 1:
+        yield from _timeline(report.tracks)
     for card in report.cards:
         yield []
         yield from card_page(card, brief=True)
@@ -122,7 +141,7 @@ def plan_page(plan: Plan) -> Iterator[Line]:
     yield ["Plan mode changed nothing. Use `--mode auto` or `--mode ask` to carry it out."]
 
 
-def _track(track: TrackReport) -> Iterator[Line]:
+def track_page(track: TrackReport) -> Iterator[Line]:
     verdict: Span = ("Verified", "green") if track.verified else ("Not verified", "yellow")
     head: Line = (
         [f"  {track.name}  ", f"{track.commit[:8]}  ", verdict]
@@ -165,6 +184,25 @@ def _scores(track: TrackReport) -> list[str]:
     found_by = ", ".join(problem.found_by for problem in card.problems) or "-"
     rounds, cost = str(card.rework_rounds), _cost(card.cost_usd)
     return [f"  {track.name}", first, rounds, cost, _span(card.seconds), found_by]
+
+
+def _timeline(tracks: list[TrackReport]) -> list[Line]:
+    """A bar for each track, from its start until it landed or stopped."""
+    spans = [(t, t.started, t.started + t.scorecard.seconds) for t in tracks if t.started]
+    if not spans:
+        return []
+    first = min(start for _, start, _ in spans)
+    whole = max(max(end for _, _, end in spans) - first, 0.1)
+    name_width = max(len(track.name) for track, _, _ in spans)
+    lines: list[Line] = [[], [("Timeline", "bold"), (f"  {_span(whole)} in all", "dim")]]
+    for track, start, end in spans:
+        left = min(int((start - first) / whole * _TIMELINE_CELLS), _TIMELINE_CELLS - 1)
+        right = max(round((end - first) / whole * _TIMELINE_CELLS), left + 1)
+        before, after = "·" * left, "·" * (_TIMELINE_CELLS - right) + "  "
+        bar = ("━" * (right - left), _status(track)[1])
+        name = f"  {track.name:<{name_width}}  "
+        lines.append([name, (before, "dim"), bar, (after, "dim"), _status(track)])
+    return lines
 
 
 def _next_step(report: Report) -> str:

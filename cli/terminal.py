@@ -10,10 +10,12 @@ import msgspec
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))|\r(?=\n)")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
+COLOURS = {"red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
+WEIGHTS = {"bold": 1, "dim": 2, "italic": 3, "underline": 4, "reverse": 7, "strike": 9}
+_CODES = COLOURS | WEIGHTS
 
 Span = tuple[str, str]
-"""Text, and the name of its style or nothing."""
+"""Text, and the names of its styles with spaces between, or nothing."""
 Line = Sequence[Span | str]
 
 
@@ -35,7 +37,8 @@ def has_colour(stream: TextIO) -> bool:
 def painted(lines: Iterable[Line], *, colour: bool) -> str:
     def paint(span: Span | str) -> str:
         text, style = (span, "") if isinstance(span, str) else span
-        return f"\x1b[{_CODES[style]}m{safe(text)}\x1b[0m" if style and colour else safe(text)
+        codes = ";".join(str(_CODES[name]) for name in style.split())
+        return f"\x1b[{codes}m{safe(text)}\x1b[0m" if codes and colour else safe(text)
 
     return "\n".join("".join(map(paint, line)).rstrip() for line in lines)
 

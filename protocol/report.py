@@ -49,6 +49,7 @@ class TrackReport(Struct, kw_only=True):
     review: Review | None
     scorecard: Scorecard
     action: str = ""
+    started: float | None = None
     last_activity: float | None = None
     cost_usd: float = 0.0
     branch: str | None = None
@@ -191,6 +192,7 @@ class _Rows:
             review=current.review,
             scorecard=scorecard,
             action=self._action(status, job),
+            started=track.started,
             last_activity=job.last_activity if job else track.ended,
             cost_usd=scorecard.cost_usd,
             branch=copy.branch if copy else None,
