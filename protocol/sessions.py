@@ -1,0 +1,120 @@
+"""A session: a conversation, a folder and a branch, with one run for each request."""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from duscode.protocol.checks import Revision
+from duscode.protocol.messages import Message, OfRun
+from duscode.protocol.places import Places
+from duscode.protocol.runs import Run
+from duscode.protocol.settings import Mode
+from duscode.protocol.terms import Terms
+
+SPOKEN = "conversation."
+"""An event under this topic is also a notice in its session's conversation."""
+
+
+def session_key(session: str) -> str:
+    return f"session/{session}"
+
+
+def files_of(places: Places, session: str) -> Path:
+    """The folder with a session's conversation, Dus's transcript and the record of its edits."""
+    return places.state / "sessions" / session
+
+
+class Session(Struct, omit_defaults=True):
+    id: str
+    folder: str
+    git_dir: str
+    """Holds that folder's HEAD and index."""
+    mode: Mode
+    started: float
+    active: float
+    """When the owner last said something."""
+    title: str = ""
+    """From its first request."""
+    branch: str | None = None
+    """Where its tracks land. None while the checkout is on the default branch, or on none."""
+    own_worktree: bool = False
+    runs: list[str] = []
+    """Oldest first."""
+    news: list[str] = []
+    """What Dus is told at the start of the next request."""
+    last_said: str = ""
+    """Names the latest `Say`, so that a repeat changes nothing."""
+
+
+class Entry(Struct, frozen=True, omit_defaults=True):
+    """A piece of the conversation, as the owner sees it. Masked, but not safe for a terminal."""
+
+    kind: Literal["owner", "dus", "tool", "diff", "output", "notice"]
+    """`dus` is Markdown. A `diff` or an `output` belongs to the `tool` line before it."""
+    text: str
+    time: float = 0.0
+    failed: bool = False
+    continues: bool = False
+    """It is more of the `dus` entry before it. A reply arrives live in such pieces."""
+
+
+class Page(Struct, frozen=True):
+    """Entries in order, with the positions before the first and after the last."""
+
+    entries: list[Entry]
+    start: int
+    """0 if nothing is earlier."""
+    end: int
+
+
+# To the runner, from clients.
+
+
+class OfSession(Message, frozen=True):
+    session: str
+
+
+class Open(Message, frozen=True):
+    """Record a session, unless it is known."""
+
+    session: Session
+
+
+class Say(OfSession, frozen=True):
+    """The owner's words steer Dus if it is at work. Otherwise they start this run."""
+
+    run: Run
+    terms: Terms
+
+
+class Interrupt(OfSession, frozen=True):
+    """End Dus's turn in this run. Workers go on."""
+
+    run: str
+
+
+class SetMode(OfSession, frozen=True):
+    mode: Mode
+
+
+class Inform(OfSession, frozen=True):
+    """Something that Dus should know, which calls for no turn."""
+
+    text: str
+
+
+# Between the runner and a run's merge train.
+
+
+class TakeBranch(OfRun, frozen=True):
+    """Put the session's folder on a branch where tracks may land."""
+
+    commit_edits: bool = False
+
+
+class BranchTaken(OfRun, frozen=True):
+    branch: str = ""
+    head: Revision | None = None
+    problem: str = ""
+    """Why there is none, and what the owner can do."""
