@@ -10,6 +10,8 @@ from duscode.protocol.waits import Wait
 
 MAX_FRAME_BYTES = 256 * 1024 * 1024
 Environment = dict[bytes, bytes]
+AWAKE = "awake/"
+"""Each state under this key is a time, until which the supervisor does not end for being idle."""
 
 
 class Boot(Struct, frozen=True):

@@ -6,7 +6,7 @@ import msgspec
 
 from duscode.protocol.children import Order
 from duscode.protocol.events import Event
-from duscode.protocol.frames import Commit
+from duscode.protocol.frames import AWAKE, Commit
 
 T = TypeVar("T")
 _encode = msgspec.json.Encoder().encode
@@ -36,6 +36,10 @@ class Turn:
 
     def tell_at(self, due: float, recipient: str, message: object) -> None:
         self.commit.timers.append((due, recipient, _encode(message)))
+
+    def keep_awake(self, name: str, until: float | None) -> None:
+        """Keep the supervisor up for a timer, which by itself does not. None takes that back."""
+        self.save(AWAKE + name, until)
 
     def emit(self, topic: str, text: str, run: str | None = None, track: str | None = None) -> None:
         self.commit.events.append(Event(topic=topic, text=text, run=run, track=track))

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from duscode.protocol.events import Event
+from duscode.protocol.frames import AWAKE
 from duscode.protocol.history import SCHEMA_VERSION, check_version
 
 # Step n takes a journal from format n to n + 1. A released step never changes.
@@ -76,6 +77,10 @@ class Journal:
     def next_timer(self) -> float | None:
         due: float | None = self._execute("SELECT min(due) FROM timers").fetchone()[0]
         return due
+
+    def awake_until(self) -> float:
+        rows = self._execute("SELECT value FROM states WHERE key GLOB ?", (f"{AWAKE}*",))
+        return max((float(value) for (value,) in rows), default=0.0)
 
     def take_timers(self, now: float) -> list[tuple[str, bytes]]:
         query = "SELECT recipient, body FROM timers WHERE due <= ? ORDER BY due"

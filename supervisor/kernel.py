@@ -178,7 +178,8 @@ class Kernel:
         self._last_tick = now
         trim_log(self._boot.places)
         children = self._tree.children.values()
-        if any(child.has_work and self._tree.may_run(child) for child in children):
+        has_work = any(child.has_work and self._tree.may_run(child) for child in children)
+        if has_work or time.time() < self._journal.awake_until():
             self._last_needed = now
         elif now - self._last_needed >= self._boot.idle_seconds and not self._clients:
             self._ending = "idle"

@@ -18,7 +18,7 @@ from duscode.protocol import launching
 from duscode.protocol.children import Revive, Revoke
 from duscode.protocol.client import Client, SupervisorGone
 from duscode.protocol.events import Event
-from duscode.protocol.frames import Commit, Prune
+from duscode.protocol.frames import AWAKE, Commit, Prune
 from duscode.protocol.monitor import Monitor
 from duscode.supervisor.incarnation import birth_of, end_leftover
 from tests.support.bus import Bus
@@ -256,6 +256,20 @@ def test_work_keeps_a_supervisor_and_with_none_it_exits(tmp_path):
         assert bus.client.ping().pid == pid
         (tmp_path / "go").touch()
         until(lambda: is_gone(pid), "the idle exit")
+
+
+def test_a_supervisor_that_is_kept_awake_exits_only_after_that_time(tmp_path):
+    with Bus(tmp_path, idle_seconds=0.3) as bus:
+
+        def keep_awake():
+            with contextlib.suppress(SupervisorGone):
+                bus.start()
+                due = time.time() + 1
+                return due, bus.client.request(Commit(states={AWAKE + "x": b"%f" % due})).pid
+
+        due, pid = until(keep_awake)
+        until(lambda: is_gone(pid), "the idle exit")
+        assert time.time() > due
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
