@@ -14,10 +14,13 @@ from duscode.protocol.findings import GuardFinding, Review
 from duscode.protocol.frames import Receipt
 from duscode.protocol.history import History
 from duscode.protocol.plan import Plan
-from duscode.protocol.runs import Finishing, Run, Track, run_key, terms_key, track_key
+from duscode.protocol.queue import QueueView, queue_of, wait_line
+from duscode.protocol.queue_order import holds
+from duscode.protocol.runs import Finishing, Run, Track, parked_key, run_key, terms_key, track_key
 from duscode.protocol.scorecard import Scorecard
 from duscode.protocol.startup import STARTUP_KEY, Startup
 from duscode.protocol.terms import Terms
+from duscode.protocol.waits import Wait
 from duscode.protocol.wording import listed
 
 Status = Literal[
@@ -67,6 +70,8 @@ class TrackReport(Struct, kw_only=True):
     ignored: Sequence[str] = ()
     """Files that it made and git ignores, which are in no commit."""
     ignored_folder: str | None = None
+    wait: Wait | None = None
+    """What it is parked on."""
 
 
 class Report(Struct, kw_only=True):
@@ -85,6 +90,7 @@ class Report(Struct, kw_only=True):
     reply: str = ""
     plan: Plan | None = None
     finish: Finishing | None = None
+    queue: QueueView | None = None
 
     @property
     def exit_code(self) -> int:
@@ -104,17 +110,24 @@ def only_cards_remain(history: History, run: str) -> bool:
     """Whether every unhandled message of this run belongs to an actor that waits on a card."""
     if not (entries := open_cards(history, run)):
         return False
+    if history.raw_under(parked_key(run)) and not _is_stopped(history, run):
+        return False
     blocked = {name for entry in entries for name in entry.blocked}
     busy = [
         name
         for name in history.oldest_mail().keys() - blocked
         if run_and_track(name)[0] in (run, None)
     ]
-    if busy and (facts := history.load(run_key(run), Run)) and facts.stopped:
+    if busy and _is_stopped(history, run):
         # Its own mail waits for `dus continue`, but it can be finished meanwhile.
         finishing = (finishing_train_of(run), f"check/{finishing_scope(run)}/")
         return not any(name.startswith(finishing) or "/" not in name for name in busy)
     return not busy
+
+
+def _is_stopped(history: History, run: str) -> bool:
+    facts = history.load(run_key(run), Run)
+    return bool(facts and facts.stopped)
 
 
 def read_report(history: History, run_id: str | None, live: Receipt | None = None) -> Report:
@@ -131,7 +144,8 @@ def read_report(history: History, run_id: str | None, live: Receipt | None = Non
     lent = bool(live and run.id in live.lent)
     state: State = "needs_you" if settled else "running" if lent else "paused"
     processes = [p for p in live.processes if p.scope == run.id] if live else []
-    rows = _Rows(run, {track.name: track for track in tracks}, cards, processes)
+    named = {track.name: track for track in tracks}
+    rows = _Rows(run, named, cards, processes, holds(run.queue, named, terms.settings))
     reports = [rows.row(track) for track in tracks]
     return Report(
         run=run.id,
@@ -149,6 +163,7 @@ def read_report(history: History, run_id: str | None, live: Receipt | None = Non
         reply=run.reply,
         plan=run.plan,
         finish=run.finishing,
+        queue=queue_of(run, terms, named, at_work=lent or settled),
     )
 
 
@@ -161,16 +176,23 @@ def _notes(run: Run, startup: Startup | None) -> list[str]:
 
 class _Rows:
     def __init__(
-        self, run: Run, tracks: Mapping[str, Track], cards: list[Card], processes: list[Process]
+        self,
+        run: Run,
+        tracks: Mapping[str, Track],
+        cards: list[Card],
+        processes: list[Process],
+        held: Mapping[str, str],
     ) -> None:
         self._run = run
+        self._held = held
         self._tracks = tracks
         self._cards = {card.id: card for card in cards}
         self._jobs = {run_and_track(process.name)[1]: process for process in processes}
         checks = [p for p in processes if p.kind == "check" and p.wait]
         self._checking = min((p.wait.why for p in checks if p.wait), key=_slot_last, default="")
         self._lined_up = {name for name, _ in run.lineup}
-        self._first_left = next((t.name for t in tracks.values() if _keeps_its_place(t)), "")
+        in_line = (t.name for t in tracks.values() if _keeps_its_place(t) and t.name not in held)
+        self._first_left = next(in_line, "")
 
     def row(self, track: Track) -> TrackReport:
         landing, current, job = track.landing, track.current, self._jobs.get(track.name)
@@ -207,6 +229,7 @@ class _Rows:
             numbered=landing.numbered if landing else (),
             ignored=track.snapshot.ignored if track.snapshot else (),
             ignored_folder=track.snapshot.ignored_folder if track.snapshot else None,
+            wait=track.parking.wait if track.parking else None,
         )
 
     def _status(self, track: Track, job: Process | None) -> Status:
@@ -231,6 +254,10 @@ class _Rows:
             return card.question
         if track.awaits_reports:
             return "waits for its workers' reports"
+        if track.parking:
+            return wait_line(track.parking.wait)
+        if track.name in self._held:
+            return self._held[track.name]
         if track.phase == "waiting":
             left = [name for name in track.plan.waits_for if self._tracks[name].phase != "merged"]
             turn = "its turn, one at a time" if track.plan.one_at_a_time else "a free worker"
@@ -263,7 +290,8 @@ def _why_not_verified(track: Track) -> str | None:
 
 
 def _keeps_its_place(track: Track) -> bool:
-    return not (track.is_over or track.phase == "parked" or track.asking or track.ad_hoc)
+    steps_aside = track.phase == "parked" or track.asking or track.parking or track.ad_hoc
+    return not (track.is_over or steps_aside)
 
 
 def _slot_last(why: str) -> bool:

@@ -6,7 +6,10 @@ from msgspec import Struct, field
 
 from duscode.protocol.checks import CheckOutcome, Evidence, Revision, Verdict, Waiver
 from duscode.protocol.findings import GuardFinding, Review
+from duscode.protocol.frames import AWAKE
 from duscode.protocol.plan import Plan, TrackPlan
+from duscode.protocol.requests import Queue
+from duscode.protocol.waits import Parking, Waited
 
 LEAD_TRACK = "dus"
 """The track in which Dus reads the project, and does small work itself."""
@@ -36,6 +39,11 @@ def terms_key(run: str) -> str:
 
 def track_key(run: str, track: str = "") -> str:
     return f"track/{run}/{track}"
+
+
+def parked_key(run: str, track: str = "") -> str:
+    """Keeps the supervisor up until that track's next look."""
+    return f"{AWAKE}parked/{run}/{track}"
 
 
 def named_run_key(key: str) -> str:
@@ -87,6 +95,8 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
     ignored: tuple[str, ...] = ()
     ignored_folder: str | None = None
     """Where the files are kept that it made within its scope, and that git ignores."""
+    changed: tuple[str, ...] = ()
+    """Only for a queued request, to hold its prediction against."""
 
     @property
     def is_empty(self) -> bool:
@@ -140,6 +150,13 @@ class Track(Struct, omit_defaults=True):
     """Its purpose is the checks that fail on the base, so those count as its own."""
     ad_hoc: bool = False
     """Dus started it outside any plan. It holds no place, and lands only on the owner's yes."""
+    request: int | None = None
+    """The number of the queued request that it serves."""
+    free_rounds: tuple[int, ...] = ()
+    """The rounds that a wrong prediction caused, which are not counted."""
+    parking: Parking | None = None
+    """What it waits for outside, while its phase is `waiting`."""
+    waited: Waited | None = None
     frontier: bool = False
     owes_report: bool = False
     awaits_reports: bool = False
@@ -222,3 +239,4 @@ class Run(Struct, omit_defaults=True):
     closing: bool = False
     ended: float | None = None
     finishing: Finishing | None = None
+    queue: Queue | None = None

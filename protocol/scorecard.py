@@ -18,4 +18,5 @@ class Scorecard(Struct, frozen=True):
         seconds = 0.0 if track.started is None else (track.ended or now) - track.started
         cost = round(sum(track.costs.values(), 0.0), 6)
         problems = tuple(track.problems)
-        return cls(track.first_review_passed, track.round, cost, round(seconds, 1), problems)
+        rework = track.round - len(track.free_rounds)
+        return cls(track.first_review_passed, rework, cost, round(seconds, 1), problems)

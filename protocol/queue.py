@@ -1,0 +1,157 @@
+"""A read-only view of the queue and of parked waits, derived from the journal and never stored.
+
+To act on what it shows, send the runner a message from `queue_messages`.
+"""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from duscode.protocol.history import History
+from duscode.protocol.queue_order import holds, why_in_order
+from duscode.protocol.requests import Request, queue_key
+from duscode.protocol.runs import UNFINISHED, Run, Track, run_key, terms_key, track_key
+from duscode.protocol.terms import Terms
+from duscode.protocol.waits import Wait
+from duscode.protocol.wording import listed
+
+Status = Literal["waiting", "running", "parked", "needs_you", "merged", "answered", "dropped"]
+
+
+class RequestView(Struct, kw_only=True):
+    number: int
+    request: str
+    status: Status
+    reason: str | None
+    """Why it waits, needs the owner or was dropped."""
+    run: str
+    tracks: list[str]
+    """Its rows on the board: one, or those of its plan."""
+    touches: Sequence[str] | None
+    """The predicted files. `**` stands for unknown, and None for not predicted."""
+    wait: Wait | None = None
+    reply: str | None = None
+
+
+class WaitView(Struct, kw_only=True):
+    run: str
+    track: str
+    wait: Wait
+    output: str
+    """What the latest look showed."""
+
+
+class QueueView(Struct, kw_only=True):
+    run: str | None = None
+    paused: str | None = None
+    """Why nothing further starts, and what to do."""
+    in_order: str | None = None
+    """Why requests do not run side by side."""
+    requests: list[RequestView] = []
+    waits: list[WaitView] = []
+
+
+def read_queue(history: History, name: str = "", lent: Sequence[str] | None = None) -> QueueView:
+    """The latest queue of this name, with the parked waits of every unfinished run.
+
+    `lent` is `Receipt.lent`, or empty where no supervisor runs. With None, a queue that has lost
+    its supervisor is not shown as paused.
+    """
+    with history.snapshot():
+        run_id = history.load(queue_key(name), str) or ""
+        run, terms = history.load(run_key(run_id), Run), history.load(terms_key(run_id), Terms)
+        unfinished = history.scan(UNFINISHED, str)
+        tracks = {each: _tracks_of(history, each) for each in {*unfinished, run_id}}
+    at_work = lent is None or run_id in lent
+    view = (run and terms and queue_of(run, terms, tracks[run_id], at_work=at_work)) or QueueView()
+    view.waits = [wait for each in unfinished for wait in _waits(each, tracks[each])]
+    return view
+
+
+def queue_of(
+    run: Run, terms: Terms, tracks: Mapping[str, Track], *, at_work: bool
+) -> QueueView | None:
+    """None for a run with no queue."""
+    if not run.queue:
+        return None
+    held = holds(run.queue, tracks, terms.settings)
+    return QueueView(
+        run=run.id,
+        paused=_why_paused(run, at_work=at_work),
+        in_order=why_in_order(terms.settings) or None,
+        requests=[_request(run.id, request, tracks, held) for request in run.queue.requests],
+        waits=_waits(run.id, tracks),
+    )
+
+
+def wait_line(wait: Wait) -> str:
+    """What is awaited, and the next look in local time."""
+    if not wait.next_look:
+        return f"waits for {wait.why}"
+    soon = wait.next_look - time.time() < 12 * 3600
+    when = time.strftime("%H:%M:%S" if soon else "%a %d %b %H:%M", time.localtime(wait.next_look))
+    polled = wait.what not in ("time", "rate_limit")
+    return f"waits for {wait.why}; {'next check at' if polled else 'until'} {when}"
+
+
+def _tracks_of(history: History, run: str) -> dict[str, Track]:
+    tracks = sorted(history.scan(track_key(run), Track), key=lambda track: track.place)
+    return {track.name: track for track in tracks}
+
+
+def _why_paused(run: Run, *, at_work: bool) -> str | None:
+    if run.ended:
+        return None
+    if run.stopped:
+        return f"The queue is stopped, because {run.stopped}. `dus continue` carries on."
+    if run.queue and run.queue.paused:
+        return run.queue.paused
+    lost = "The queue is paused, because its supervisor ended. `dus continue` carries on."
+    return None if at_work else lost
+
+
+def _waits(run: str, tracks: Mapping[str, Track]) -> list[WaitView]:
+    return [
+        WaitView(run=run, track=name, wait=track.parking.wait, output=track.parking.output)
+        for name, track in tracks.items()
+        if track.parking
+    ]
+
+
+def _request(
+    run: str, request: Request, tracks: Mapping[str, Track], held: Mapping[str, str]
+) -> RequestView:
+    own = [track for track in tracks.values() if track.request == request.number]
+    status, reason = _standing(own, tracks, held)
+    return RequestView(
+        number=request.number,
+        request=request.text,
+        status=status,
+        reason=reason,
+        run=run,
+        tracks=[track.name for track in own],
+        touches=request.touches,
+        wait=next((track.parking.wait for track in own if track.parking), None),
+        reply=request.reply,
+    )
+
+
+def _standing(
+    own: Sequence[Track], tracks: Mapping[str, Track], held: Mapping[str, str]
+) -> tuple[Status, str | None]:
+    if not own:
+        return "answered", None
+    if not (left := [track for track in own if not track.is_over]):
+        dropped = next((track.dropped for track in own if track.dropped), None)
+        return "dropped" if dropped else "merged", dropped
+    if asks := next((track for track in left if track.hold or track.asking), None):
+        return "needs_you", asks.hold.reason if asks.hold else f"card {asks.asking} is open"
+    if any(track.phase != "waiting" for track in left):
+        return "running", None
+    if parking := next((track.parking for track in left if track.parking), None):
+        return "parked", wait_line(parking.wait)
+    awaited = [name for name in left[0].plan.waits_for if tracks[name].phase != "merged"]
+    builds_on = awaited and f"{listed(awaited)}: it builds on that"
+    return "waiting", held.get(left[0].name) or f"waits for {builds_on or 'a free worker'}"
