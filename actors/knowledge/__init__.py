@@ -1,0 +1,1 @@
+"""What Dus knows beyond the code: memories, standing instructions, skills and lessons."""

@@ -1,0 +1,174 @@
+"""Memories: one Markdown file each, listed in their folder's `MEMORY.md`."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from duscode.actors.knowledge import front_matter
+from duscode.actors.knowledge.shelves import REACHES, Reach, Shelves, file_name, naming, read_text
+from duscode.actors.knowledge.words import words_of
+from duscode.protocol.documents import suggest
+from duscode.protocol.errors import UsageError
+from duscode.protocol.wording import one_line
+
+INDEX = "MEMORY.md"
+LONGEST_DESCRIPTION = 300
+LONGEST_MEMORY = 16_000
+_HEADING = "# Memory"
+_LINE = re.compile(r"\s*[-*] \[[^\]]*\]\((?:\./)?([^)/]+)\.md\)[\s:\u2013\u2014-]*(.*)")
+
+
+class Memory(Struct, frozen=True):
+    name: str
+    description: str
+    source: Reach
+    path: str
+
+
+class Memories:
+    """Where a file and its line in the index differ, the one that was edited later counts.
+
+    Methods raise `UsageError`. A file that cannot be read is left out, and named in `problems`.
+    """
+
+    def __init__(self, shelves: Shelves) -> None:
+        self._shelves = shelves
+        self.problems: dict[str, str] = {}
+
+    def all(self) -> list[Memory]:
+        return [memory for reach in REACHES for memory in self.newest_first(reach)]
+
+    def count(self) -> int:
+        return sum(len(self._files(reach)) for reach in REACHES)
+
+    def newest_first(self, reach: Reach) -> Iterator[Memory]:
+        """Files are opened only as they are reached, and only if the index lags behind them."""
+        rows = self._index(reach)
+        listed = {line[1]: line[2].strip() for line in map(_LINE.fullmatch, rows) if line}
+        indexed = _modified(self._folder(reach) / INDEX)
+        dated = [(_modified(entry), entry) for entry in self._files(reach)]
+        for modified, entry in sorted(dated, key=lambda pair: -pair[0]):
+            name = entry.name.removesuffix(".md")
+            said = listed.get(name) if modified < indexed else None
+            if said := said or self._description(entry.path):
+                yield Memory(name, one_line(said, LONGEST_DESCRIPTION), reach, entry.path)
+
+    def remarks(self, reach: Reach) -> list[str]:
+        """What the owner wrote into the index, beside the list."""
+        rows = (row for row in self._index(reach) if not _LINE.fullmatch(row))
+        return [row for row in rows if row.strip() and row != _HEADING]
+
+    def find(self, name: str, reach: Reach | None = None) -> Memory:
+        """The project's comes before the user's."""
+        known = [memory for memory in self.all() if reach in (None, memory.source)]
+        wanted = file_name(name.removesuffix(".md"))
+        alike = [memory for memory in known if file_name(memory.name) == wanted]
+        if alike:
+            return min(alike, key=lambda memory: memory.name != name)
+        hint = suggest(name, (memory.name for memory in known))
+        raise UsageError(f"There is no memory `{one_line(name, 80)}`.{hint}")
+
+    def search(self, query: str) -> list[Memory]:
+        """Those that hold any of these words, best first."""
+        wanted = words_of(query)
+        scored = [(self._score(memory, wanted), memory) for memory in self.all()]
+        return [memory for score, memory in sorted(scored, key=lambda pair: -pair[0]) if score]
+
+    def text(self, memory: Memory) -> str:
+        return self._shelves.text(Path(memory.path))
+
+    def save(self, name: str, description: str, body: str, reach: Reach = "project") -> Memory:
+        """Replaces a memory of that name."""
+        self._shelves.refuse_secrets(f"{name}\n{description}\n{body}")
+        if not (name := file_name(name.removesuffix(".md"))):
+            raise UsageError("A memory's name needs a letter or a digit, as in `test-database`.")
+        name = "memory-note" if name == "memory" else name  # Some disks ignore case.
+        if not (description := one_line(description or body, LONGEST_DESCRIPTION)):
+            raise UsageError("The memory is empty. Say what is to be remembered.")
+        text = front_matter.render({"name": name, "description": description}, body or description)
+        memory = Memory(name, description, reach, str(self._folder(reach) / f"{name}.md"))
+        self._write(memory, text)
+        return memory
+
+    def rewrite(self, memory: Memory, text: str) -> None:
+        """`text` is the whole file, as the owner edited it."""
+        self._shelves.refuse_secrets(text)
+        with naming(memory.path):
+            description = _description_in(text)
+        self._write(Memory(memory.name, description, memory.source, memory.path), text)
+
+    def delete(self, memory: Memory) -> None:
+        with self._shelves.changing():
+            Path(memory.path).unlink(missing_ok=True)
+            self._write_index(memory.source)
+
+    def _write(self, memory: Memory, text: str) -> None:
+        if len(text) > LONGEST_MEMORY:
+            raise UsageError(f"A memory holds at most {LONGEST_MEMORY:,} characters. Shorten it.")
+        with self._shelves.changing():
+            self._shelves.text(self._folder(memory.source) / INDEX)  # Refuse before any change.
+            self._shelves.write(Path(memory.path), text)
+            self._write_index(memory.source)
+
+    def _write_index(self, reach: Reach) -> None:
+        path = self._folder(reach) / INDEX
+        memories = sorted(self.newest_first(reach), key=lambda memory: memory.name)
+        lines = {m.name: f"- [{m.name}]({m.name}.md): {m.description}" for m in memories}
+        rows = []
+        for row in self._shelves.text(path).splitlines() or [_HEADING, ""]:
+            if not (listed := _LINE.fullmatch(row)):
+                rows.append(row)
+            elif listed[1] in lines:
+                rows.append(lines.pop(listed[1]))
+        rows += filter(_LINE.fullmatch, lines.values())
+        self._shelves.write(path, "\n".join(rows) + "\n")
+
+    def _score(self, memory: Memory, wanted: frozenset[str]) -> int:
+        try:
+            inside = wanted & words_of(self.text(memory))
+        except UsageError:
+            return 0
+        return len(inside) + 2 * len(wanted & words_of(f"{memory.name} {memory.description}"))
+
+    def _description(self, path: str) -> str:
+        try:
+            with naming(path):
+                return _description_in(read_text(path))
+        except UsageError as error:
+            self.problems[path] = str(error)
+            return ""
+
+    def _index(self, reach: Reach) -> list[str]:
+        try:
+            return self._shelves.text(self._folder(reach) / INDEX).splitlines()
+        except UsageError as error:
+            self.problems[reach] = str(error)
+            return []
+
+    def _files(self, reach: Reach) -> list[os.DirEntry[str]]:
+        return [
+            entry
+            for entry in self._shelves.entries(self._folder(reach))
+            if entry.name.endswith(".md") and entry.name != INDEX and entry.name.isprintable()
+            if entry.is_file(follow_symlinks=reach == "user")
+        ]
+
+    def _folder(self, reach: Reach) -> Path:
+        return self._shelves.path(reach, "memory")
+
+
+def _description_in(text: str) -> str:
+    page = front_matter.parse(text)
+    if not (said := page.text("description") or page.body.lstrip("# ")):
+        raise UsageError("it is empty. Give it a `description`, or delete it.")
+    return one_line(said, LONGEST_DESCRIPTION)
+
+
+def _modified(file: os.DirEntry[str] | Path) -> int:
+    try:
+        return file.stat().st_mtime_ns
+    except OSError:
+        return 0
