@@ -50,7 +50,7 @@ def board(report: Report, tracks: list[TrackReport] | None = None) -> list[Line]
 def totals(report: Report) -> str:
     counts = Counter(track.status.replace("_", " ") for track in report.tracks)
     parts = [f"{count} {status}" for status, count in counts.items()]
-    return ", ".join([*parts, _cost(report.cost_usd)])
+    return ", ".join([*parts, dollars(report.cost_usd)])
 
 
 def track_rows(tracks: list[TrackReport]) -> list[Line]:
@@ -58,8 +58,8 @@ def track_rows(tracks: list[TrackReport]) -> list[Line]:
         [
             track.name,
             _status(track),
-            _cost(track.cost_usd),
-            (_ago(track.last_activity), "dim"),
+            dollars(track.cost_usd),
+            (ago(track.last_activity), "dim"),
             one_line(_doing(track), 110),
         ]
         for track in tracks
@@ -78,7 +78,7 @@ def report_page(report: Report) -> Iterator[Line]:
     yield _heading(report)
     if report.branch and report.base and report.head:
         commits = f"{report.base[:8]}..{report.head[:8]}"
-        yield [f"Branch {report.branch}, {commits}. Cost {_cost(report.cost_usd)}."]
+        yield [f"Branch {report.branch}, {commits}. Cost {dollars(report.cost_usd)}."]
     yield from ([(note, "yellow")] for note in report.notes)
     if report.known_failures:
         yield [(f"Already failing on the base: {listed(report.known_failures, 20)}", "yellow")]
@@ -182,7 +182,7 @@ def _scores(track: TrackReport) -> list[str]:
     card = track.scorecard
     first = {True: "passed", False: "failed", None: "none"}[card.passed_first_review]
     found_by = ", ".join(problem.found_by for problem in card.problems) or "-"
-    rounds, cost = str(card.rework_rounds), _cost(card.cost_usd)
+    rounds, cost = str(card.rework_rounds), dollars(card.cost_usd)
     return [f"  {track.name}", first, rounds, cost, _span(card.seconds), found_by]
 
 
@@ -228,11 +228,11 @@ def _doing(track: TrackReport) -> str:
     return track.reason or track.action
 
 
-def _cost(usd: float) -> str:
+def dollars(usd: float) -> str:
     return f"${usd:.4f}" if 0 < usd < 0.01 else f"${usd:.2f}"
 
 
-def _ago(moment: float | None) -> str:
+def ago(moment: float | None) -> str:
     return f"{_span(max(time.time() - moment, 0))} ago" if moment else ""
 
 
