@@ -67,6 +67,10 @@ class Stream:
         """Blocks until there is news, or for `timeout` seconds. No gap and no repeat."""
         raise NotImplementedError
 
+    def wake(self) -> None:
+        """From any thread: make `next` return now, or at once when it is next called."""
+        raise NotImplementedError
+
     def view(self) -> View:
         """Call it after news with events, and about twice a second while the state is `working`."""
         raise NotImplementedError
