@@ -4,7 +4,6 @@ import argparse
 import math
 import os
 import re
-import sys
 from typing import Any
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -22,9 +21,8 @@ def parse(words: list[str]) -> argparse.Namespace:
 
         argcomplete.autocomplete(parser)
     options = parser.parse_args(words)
-    if not options.command:
-        parser.print_help(sys.stderr)
-        parser.exit(2)
+    if options.command and (options.own_worktree or options.resume is not None):
+        parser.error("--worktree and --resume go with no command")
     return options
 
 
@@ -32,11 +30,14 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="dus",
         description="Duscode plans a request as tracks, runs each in its own worktree, "
-        "checks and reviews\nevery result, and merges them in order.",
-        epilog=f'examples:\n  dus demo\n  dus run --mode auto "Add CSV export"\n\n{_EXIT_CODES}',
+        "checks and reviews\nevery result, and merges them in order. "
+        "With no command, it talks with you.",
+        epilog='examples:\n  dus\n  dus demo\n  dus run --mode auto "Add CSV export"\n\n'
+        + _EXIT_CODES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version")
+    _add_session(parser)
     commands = _Commands(parser.add_subparsers(dest="command", metavar="COMMAND"))
     _add_work(commands)
     _add_views(commands)
@@ -72,6 +73,15 @@ class _Commands:
         if json:
             parser.add_argument("--json", action="store_true", help=f"print {json}, and only that")
         return parser
+
+
+def _add_session(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(handler="repl:repl")
+    where = parser.add_mutually_exclusive_group()
+    beside = "open the session in a worktree of its own, beside your checkout"
+    where.add_argument("--worktree", dest="own_worktree", action="store_true", help=beside)
+    back = "go back to a session (default: choose from a list)"
+    where.add_argument("--resume", metavar="SESSION", nargs="?", const="", help=back)
 
 
 def _add_work(commands: _Commands) -> None:

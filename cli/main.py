@@ -31,25 +31,28 @@ def main() -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except Exception as error:
-        return _explain(error)
+        return _fail(error)
     return code
 
 
-def _explain(error: Exception) -> int:
+def _fail(error: Exception) -> int:
     from duscode.cli.terminal import say
 
     if os.environ.get("DUS_DEBUG"):
         raise error
-    if isinstance(error, DuscodeError):
-        say(f"dus: {error}")
-    elif isinstance(error, OSError):
-        say(f"dus: {error}. Put that right and try again; `dus continue` carries on any work.")
-    else:
-        say(
-            f"dus: an internal error ({type(error).__name__}: {error}). Your work is kept, and "
-            "`dus continue` carries on. Run with DUS_DEBUG=1 for details to report."
-        )
+    say(f"dus: {explain(error)}")
     return 2 if isinstance(error, UsageError) else 1
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, DuscodeError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error}. Put that right and try again; `dus continue` carries on any work."
+    return (
+        f"an internal error ({type(error).__name__}: {error}). Your work is kept, and "
+        "`dus continue` carries on. Run with DUS_DEBUG=1 for details to report."
+    )
 
 
 if __name__ == "__main__":

@@ -86,6 +86,8 @@ class Report(Struct, kw_only=True):
     tracks: list[TrackReport] = []
     cards: list[Card] = []
     notes: list[str] = []
+    slowed: str = ""
+    """Why fewer workers run than the settings allow. It is among the notes too."""
     known_failures: Sequence[str] = ()
     reply: str = ""
     plan: Plan | None = None
@@ -159,6 +161,7 @@ def read_report(history: History, run_id: str | None, live: Receipt | None = Non
         tracks=reports,
         cards=cards,
         notes=_notes(run, startup),
+        slowed=run.slowed,
         known_failures=run.base_failures,
         reply=run.reply,
         plan=run.plan,

@@ -12,9 +12,9 @@ from tests.support.story import until
 
 
 class Terminal:
-    def __init__(self, story, *words, env=None, columns=100):
+    def __init__(self, story, *words, env=None, columns=100, rows=24):
         self._ours, theirs = os.openpty()
-        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 24, columns, 0, 0))
+        self.resize(columns, rows)
         self.raw = b""
         self._seen = 0
         self.process = subprocess.Popen(
@@ -37,13 +37,23 @@ class Terminal:
         self.process.wait()
         os.close(self._ours)
 
-    @property
-    def text(self):
-        while select.select([self._ours], [], [], 0)[0]:
+    def resize(self, columns, rows):
+        fcntl.ioctl(self._ours, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
+
+    def read(self, seconds=0):
+        """What has arrived since the last time, waiting that long for the first of it."""
+        before = len(self.raw)
+        while select.select([self._ours], [], [], seconds)[0]:
             try:
                 self.raw += os.read(self._ours, 65536)
             except OSError:
                 break
+            seconds = 0
+        return self.raw[before:]
+
+    @property
+    def text(self):
+        self.read()
         return re.sub(r"\x1b\[[0-?]*[ -/]*[@-~]|\r", "", self.raw.decode(errors="replace"))
 
     def expect(self, pattern):

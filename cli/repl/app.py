@@ -1,0 +1,317 @@
+"""One session on the screen: it turns what the keys ask for into calls of the session's client."""
+
+import asyncio
+import contextlib
+import io
+import os
+import signal
+import subprocess
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from prompt_toolkit.application import run_in_terminal
+
+from duscode.cli import pages
+from duscode.cli.main import explain
+from duscode.cli.repl import board, slash
+from duscode.cli.repl.child import Child, command_line
+from duscode.cli.repl.completion import project_files
+from duscode.cli.repl.keys import Bindings
+from duscode.cli.repl.line import TypedHistory
+from duscode.cli.repl.menu import Item
+from duscode.cli.repl.plan_editor import edit_plan
+from duscode.cli.repl.prompt import Prompt
+from duscode.cli.repl.scrollback import Scrollback, in_slashes, owner_rows, problem_rows
+from duscode.cli.repl.view import View
+from duscode.cli.repl.watcher import ENTRIES_AT_RESUME, Watcher
+from duscode.cli.session import SessionClient
+from duscode.cli.terminal import Line
+from duscode.protocol.cards import Card, Choice
+from duscode.protocol.documents import suggest
+from duscode.protocol.errors import UsageError
+from duscode.protocol.settings import Mode
+
+T = TypeVar("T")
+_MODE_SECONDS = 1.0
+"""Cycling passes through modes that the owner does not want, so only the last one is sent."""
+
+
+class Repl:
+    def __init__(self, client: SessionClient, *, picks_session: bool = False) -> None:
+        self._shared = client
+        self._session = client.session
+        self._picks_session = picks_session
+        self._calls = ThreadPoolExecutor(1)
+        history = TypedHistory(client.workspace.places.state / "typed.jsonl", self._mask)
+        self.prompt = Prompt(self, history, self._session.mode)
+        Bindings(self.prompt)
+        self._screen = self.prompt.screen
+        self._watcher = Watcher(client, lambda: self._screen.width, self._from_watcher)
+        self._children: list[Child] = []
+        self._mode_due: asyncio.TimerHandle | None = None
+        self._known_mode = self._session.mode
+        self.next: str | None = None
+        """The session that the owner left this one for, or `new`."""
+
+    def run(self) -> None:
+        """Returns once the owner has left. A line that was half typed is kept in the history."""
+        said = _Said(self.tell)
+        try:
+            with contextlib.redirect_stderr(said), contextlib.suppress(EOFError):
+                self._screen.run(self._begin, set_exception_handler=False)
+        finally:
+            self.prompt.line.take()
+            self._send_mode()
+            self._calls.shutdown()
+            self._watcher.close()
+            with contextlib.suppress(OSError):
+                self._screen.close()
+
+    # What the keys ask for.
+
+    def submit(self, text: str) -> None:
+        name, _, typed = text.replace("\n", " ", 1).partition(" ")
+        is_command = name.startswith("/") and "/" not in name[1:]
+        self.start(self._command(text, name[1:], typed.strip()) if is_command else self.send(text))
+
+    def answer(self, card: Card, choice: Choice, *, with_words: bool) -> None:
+        self.start(self._answer(card, choice, with_words))
+
+    def interrupt(self) -> None:
+        if self._children and not self.prompt.view.doing:
+            self._children[-1].interrupt()
+        else:
+            self.start(self._interrupt())
+
+    def cycle_mode(self) -> None:
+        modes = [*slash.MODES]
+        self.choose_mode(modes[(modes.index(self.prompt.mode) + 1) % len(modes)])
+
+    def open_track(self, place: board.Place, what: str) -> None:
+        run, name = place
+        self.tell([[(name, "bold"), (f"  {what}", "dim")]])
+        if what == "findings":
+            self.prompt.print(board.findings(self.prompt.view.reports, place))
+        else:
+            self.start(self.run_dus([what, name, "--run", run], gap=False))
+
+    def commands(self) -> Sequence[Item[str]]:
+        return [Item(f"/{each.name} ", f"/{each.name}", each.about) for each in slash.COMMANDS]
+
+    def files(self) -> list[str]:
+        return project_files(self._session)
+
+    # What commands are made of.
+
+    def start(self, work: Awaitable[object]) -> None:
+        """Its failure is told in the scrollback, and ends nothing else."""
+
+        async def guarded() -> None:
+            try:
+                await work
+            except Exception as error:
+                self._screen.print(problem_rows(explain(error), self._screen.width))
+            self._watcher.look_again()
+            self.prompt.redraw()
+
+        self._screen.create_background_task(guarded())
+
+    def call(self, act: Callable[[SessionClient], T]) -> Awaitable[T]:
+        """Calls are made in order, on one thread, and finish even if the owner leaves."""
+        return asyncio.shield(asyncio.wrap_future(self._calls.submit(lambda: act(self._client))))
+
+    def tell(self, lines: Sequence[Line]) -> None:
+        self.prompt.print([[], *lines])
+
+    async def send(self, text: str, *, queued: bool = False) -> None:
+        """Words that could not be sent go back into the line."""
+        from duscode.cli.repl import welcome
+
+        self._send_mode()
+        self.prompt.sending.append(text)
+        is_sent = False
+        try:
+            if await welcome.has_engine(self) or await welcome.set_up(self):
+                await self.call(lambda client: client.queue(text) if queued else client.say(text))
+                is_sent = True
+        finally:
+            self.prompt.sending.remove(text)
+            if not is_sent and not self.prompt.line.buffer.text:
+                self.prompt.line.put("/queue " * queued + text)
+
+    def choose_mode(self, mode: Mode) -> None:
+        if self._mode_due:
+            self._mode_due.cancel()
+        self.prompt.mode = mode
+        self._mode_due = asyncio.get_running_loop().call_later(_MODE_SECONDS, self._send_mode)
+
+    async def run_dus(self, words: list[str], *, gap: bool = True) -> None:
+        child = Child(words, Path(self._session.folder))
+        self._children.append(child)
+        self.prompt.running.append(child.name)
+        self.prompt.print([[]] * gap)
+        try:
+            await child.relay(self.prompt.print)
+        finally:
+            self._children.remove(child)
+            self.prompt.running.remove(child.name)
+        await self.call(lambda client: client.workspace.reload_settings())
+
+    async def run_dus_in_front(self, words: list[str]) -> None:
+        def run() -> None:
+            print(flush=True)
+            subprocess.run(command_line(words), cwd=self._session.folder, check=False)
+
+        await run_in_terminal(run, in_executor=True)
+
+    async def set_up(self) -> None:
+        from duscode.cli.repl import welcome
+
+        await welcome.set_up(self)
+
+    async def earlier(self) -> None:
+        if not (before := self._watcher.earliest):
+            raise UsageError("All of this conversation has been shown.")
+        page = await self.call(lambda client: client.conversation(ENTRIES_AT_RESUME * 4, before))
+        self._watcher.earliest, past, width = page.start, Scrollback(), self._screen.width
+        lines = [*past.add(page.entries, width), *past.end_reply(width)]
+        self._screen.print([[], [("Earlier", "bold")], *lines, [], [("End of earlier", "bold")]])
+
+    async def resume(self) -> None:
+        found = await self.call(lambda _: SessionClient.sessions(Path(self._session.folder)))
+        items = [
+            Item(
+                s.id,
+                s.title or s.id,
+                f"{each.state.replace('_', ' ')} · {pages.ago(s.active)} · {s.branch or s.id}",
+            )
+            for each in found
+            if (s := each.session).id != self._session.id
+        ]
+        if not items:
+            self.tell([["There is no other session in this project."]])
+        elif chosen := await self.prompt.dialogs.pick("Resume a session", items):
+            await self.leave(chosen)
+
+    async def leave(self, then: str | None = None) -> None:
+        self.next = then
+        if not self._screen.is_done:
+            self._screen.exit()
+
+    @cached_property
+    def _client(self) -> SessionClient:
+        self._watcher.attached.wait()
+        return self._shared.twin()
+
+    def _begin(self) -> None:
+        self._loop = loop = asyncio.get_running_loop()
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            loop.add_signal_handler(number, lambda: self.start(self.leave()))
+        loop.set_exception_handler(self._tell_failure)
+        self.start(self._behind_the_prompt())
+
+    async def _behind_the_prompt(self) -> None:
+        self._watcher.start()
+        if self._picks_session:
+            await self.resume()
+        await self.call(_warm_up)
+        from duscode.cli.repl import welcome
+
+        if not await welcome.has_engine(self) and not self._session.runs:
+            await self._first_run()
+
+    async def _first_run(self) -> None:
+        """Someone who is already typing is asked when they send it."""
+        if not self.prompt.line.buffer.text and not self.prompt.sending and not self.next:
+            await self.set_up()
+
+    def _from_watcher(self, lines: list[Line], view: View | None) -> None:
+        text = self._screen.painted(lines)
+
+        def show() -> None:
+            self._screen.write(text)
+            if view:
+                self._take(view)
+
+        with contextlib.suppress(RuntimeError):  # The owner has just left.
+            self._loop.call_soon_threadsafe(show)
+
+    def _take(self, view: View) -> None:
+        if view.mode and view.mode != self._known_mode:
+            self._known_mode = view.mode
+            self.prompt.mode = self.prompt.mode if self._mode_due else view.mode
+        waits = "Needs you · " * bool(view.cards)
+        self._screen.name_window(f"{waits}dus · {view.title or Path(self._session.folder).name}")
+        self.prompt.show(view)
+
+    async def _command(self, text: str, name: str, typed: str) -> None:
+        handlers = {each.name: each.handler for each in slash.COMMANDS}
+        self._screen.print([[], *owner_rows(self._mask(text), self._screen.width)])
+        if not (handler := handlers.get(slash.ALIASES.get(name, name))):
+            hint = suggest(name, handlers) or " /help lists them."
+            raise UsageError(f"`/{name}` is not a command.{hint}")
+        self._send_mode()
+        await handler(self, typed)
+
+    async def _answer(self, card: Card, choice: Choice, with_words: bool) -> None:
+        """A card that is not answered after all comes back."""
+        dialogs, is_plan = self.prompt.dialogs, card.kind == "plan"
+        try:
+            if is_plan and choice.id == "edit":
+                plan = await self.call(lambda client: client.plan_of(card))
+                if edited := await edit_plan(dialogs, plan):
+                    await self.call(lambda client: client.edit_plan(card, edited))
+                return
+            asks = with_words or (is_plan and choice.id == "revise")
+            words = await dialogs.words(f"{choice.label}. Your words:") if asks else ""
+            if words is not None:
+                await self.call(lambda client: client.answer(card, choice.id, words))
+        finally:
+            self.prompt.desk.bring_back(card)
+
+    async def _interrupt(self) -> None:
+        if not await self.call(lambda client: client.interrupt()) and self.prompt.view.reports:
+            self.prompt.flash("Dus is idle. /stop stops the workers.")
+
+    def _send_mode(self) -> None:
+        if self._mode_due:
+            self._mode_due.cancel()
+            self._mode_due, mode = None, self.prompt.mode
+            sent = self._calls.submit(lambda: self._client.set_mode(mode))
+            if self._screen.is_running:
+                self.start(asyncio.shield(asyncio.wrap_future(sent)))
+
+    def _mask(self, text: str) -> str:
+        from duscode.actors.guards.masking import Masker
+        from duscode.protocol.environment import KEY_LIST, keys_in
+
+        named = " ".join(self._shared.workspace.settings.key_variables)
+        return Masker(keys_in({**os.environ, KEY_LIST: named}).values()).mask(text)
+
+    def _tell_failure(self, _: object, context: dict[str, object]) -> None:
+        if isinstance(error := context.get("exception"), Exception):
+            self._screen.print(problem_rows(explain(error), self._screen.width))
+
+
+class _Said(io.TextIOBase):
+    """Stands in for standard error, where shared code writes its notes."""
+
+    def __init__(self, tell: Callable[[list[Line]], None]) -> None:
+        self._tell = tell
+
+    def write(self, text: str) -> int:
+        if text.strip():
+            self._tell([in_slashes([text.rstrip()])])
+        return len(text)
+
+
+def _warm_up(client: SessionClient) -> None:
+    """So that the first request waits for nothing."""
+    import duscode.cli.repl.markdown
+    import duscode.cli.repl.welcome  # noqa: F401
+
+    client.workspace.connect()
+    client.carry_on(stopped=False)

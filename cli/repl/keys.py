@@ -1,0 +1,208 @@
+"""What each key does, by where the keys go."""
+
+from collections.abc import Callable
+from functools import partial
+
+from prompt_toolkit.filters import Condition, Filter
+from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
+from prompt_toolkit.key_binding import KeyPressEvent
+from prompt_toolkit.keys import Keys
+
+from duscode.cli.repl import board
+from duscode.cli.repl.menu import Item, Menu
+from duscode.cli.repl.prompt import Focus, Prompt
+
+KEYS = (
+    ("Enter", "Send. While Dus works, this steers it"),
+    ("Ctrl-J, Alt-Enter, \\ Enter", "Start a new line"),
+    ("/ and @", "Commands and skills; files"),
+    ("↑ ↓, Ctrl-R", "Walk the history; search it"),
+    ("Ctrl-G", "Write the message in $EDITOR"),
+    ("Shift-Tab", "Cycle Plan, Ask and Auto"),
+    ("Esc", "Interrupt Dus. /stop also stops the workers"),
+    ("Ctrl-T", "Go to the board: l log, d diff, f findings"),
+    ("Tab", "Turn to the card, and back to your line"),
+    ("Ctrl-C", "Clear the line, or interrupt; twice leaves"),
+    ("Ctrl-D", "Leave. Work goes on"),
+)
+_LEAVING = "Press Ctrl-C again to leave. Work goes on without you."
+# Shift-Enter, from the terminals that tell it from Enter.
+ANSI_SEQUENCES["\x1b[27;2;13~"] = ANSI_SEQUENCES["\x1b[13;2u"] = Keys.ControlJ
+
+
+class Bindings:
+    def __init__(self, prompt: Prompt) -> None:
+        self._prompt = prompt
+        self._buffer = prompt.line.buffer
+        self._bind_typing()
+        self._bind_lists()
+        self._bind_card()
+        self._bind_board()
+
+    def _on(self, keys: str, act: Callable[[], object], *where: Focus, **more: Filter) -> None:
+        """Alternatives have `|` between them. With no `where`, it holds everywhere."""
+        there: Filter = Condition(lambda: not where or self._prompt.focus in where)
+        there &= more.pop("when", there)
+
+        def handle(_: KeyPressEvent) -> None:
+            act()
+
+        for sequence in keys.split("|"):
+            self._prompt.keys.add(*sequence.split(), filter=there, eager=more.get("eager", False))(
+                handle
+            )
+
+    def _bind_typing(self) -> None:
+        prompt, screen = self._prompt, self._prompt.screen
+        # Alt and a key arrive together. An Esc that came alone need not wait for a second key.
+        alone = Condition(lambda: not screen.key_processor.input_queue)
+        self._on("escape", self._escape, when=alone, eager=alone)
+        self._on("enter", self._enter, "line", "menu")
+        self._on("c-j|escape enter", lambda: screen.current_buffer.insert_text("\n"))
+        self._on("c-g|c-x c-e", self._edit, "line", "menu", "card", "dialog")
+        self._on("c-r", self._search_history, "line", "menu", "card")
+        self._on("c-s", lambda: None)
+        self._on("s-tab", prompt.actions.cycle_mode)
+        self._on("c-c|<sigint>", self._cancel)
+        self._on("c-z", screen.suspend_to_background)
+        empty = Condition(lambda: not self._buffer.text)
+        self._on("c-d", screen.exit, "line", "card", "board", when=empty)
+        self._on("backspace", lambda: setattr(prompt, "chip", ""), "line", when=empty)
+        prompt.keys.add(Keys.BracketedPaste)(self._paste)
+
+    def _bind_lists(self) -> None:
+        prompt = self._prompt
+        listing = Condition(lambda: bool(self._menu()))
+        for keys, step in (("up|c-p", -1), ("down|c-n", 1), ("pageup", -8), ("pagedown", 8)):
+            self._on(keys, partial(self._move, step), "menu", "dialog", when=listing)
+            self._on(keys, partial(self._move, step), "card", "board")
+        self._on("c-r", partial(self._move, 1), "dialog")
+        self._on("enter", prompt.dialogs.accept, "dialog")
+        self._on("tab", prompt.completion.accept, "menu")
+
+    def _bind_card(self) -> None:
+        self._on("tab", self._turn, "line", "card")
+        self._on("enter", self._answer, "card")
+        self._on("right", partial(self._answer, with_words=True), "card")
+        for number in range(9):
+            exists = Condition(partial(self._has_choice, number))
+            self._on(str(number + 1), partial(self._answer, number), "card", when=exists)
+
+    def _bind_board(self) -> None:
+        self._on("c-t", self._to_board, "line", "menu", "card")
+        self._on("c-t", partial(self._move, 1), "board")
+        self._on(f"{Keys.Any.value}|backspace", lambda: None, "board")
+        for key, what in (("l|enter", "log"), ("d", "diff"), ("f", "findings")):
+            self._on(key, partial(self._open_track, what), "board")
+
+    def _menu(self) -> Menu[str] | None:
+        dialog = self._prompt.dialogs.open
+        return dialog.menu if dialog else self._prompt.completion.menu
+
+    def _move(self, step: int) -> None:
+        prompt = self._prompt
+        if prompt.focus == "card":
+            prompt.desk.move(step)
+        elif prompt.track and prompt.focus == "board":
+            places = board.places(prompt.view.reports)
+            prompt.track = places[(places.index(prompt.track) + step) % len(places)]
+        elif menu := self._menu():
+            menu.move(step)
+
+    def _enter(self) -> None:
+        prompt, completion = self._prompt, self._prompt.completion
+        prompt.desk.typed()
+        if completion.menu and completion.menu.chosen:
+            runs_it = completion.is_for_commands
+            completion.accept()
+            if not runs_it:
+                return
+        if self._buffer.document.text_before_cursor.endswith("\\"):
+            self._buffer.delete_before_cursor()
+            self._buffer.insert_text("\n")
+        elif (text := prompt.line.take()) or prompt.chip:
+            completion.close()
+            prompt.actions.submit(text)
+
+    def _escape(self) -> None:
+        prompt, desk = self._prompt, self._prompt.desk
+        match prompt.focus:
+            case "dialog":
+                prompt.dialogs.cancel()
+            case "board":
+                prompt.track = None
+            case "menu":
+                prompt.completion.close()
+            case "card" if desk.has_focus:
+                desk.has_focus = False
+            case "card" if desk.card:
+                desk.put_aside(desk.card)
+            case _:
+                prompt.actions.interrupt()
+        desk.typed()
+
+    def _cancel(self) -> None:
+        prompt = self._prompt
+        if prompt.focus in ("dialog", "board"):
+            self._escape()
+        elif self._buffer.text or prompt.chip:
+            prompt.line.take()
+            prompt.completion.close()
+            prompt.desk.typed()
+            prompt.chip = ""
+        elif prompt.hint == _LEAVING:
+            prompt.screen.exit()
+        else:
+            prompt.actions.interrupt()
+            prompt.flash(_LEAVING)
+
+    def _paste(self, event: KeyPressEvent) -> None:
+        if self._prompt.dialogs.open:
+            event.current_buffer.insert_text("\n".join(event.data.splitlines()))
+        else:
+            self._prompt.track = None
+            self._prompt.line.paste(event.data)
+
+    def _edit(self) -> None:
+        dialog = self._prompt.dialogs.open
+        if not (dialog and (dialog.menu or dialog.is_secret)):
+            self._prompt.line.unfold()
+            self._prompt.screen.current_buffer.open_in_editor()
+
+    def _search_history(self) -> None:
+        async def search() -> None:
+            past = dict.fromkeys(reversed(self._buffer.history.get_strings()))
+            items = [Item(text, " ".join(text.split())) for text in past]
+            if text := await self._prompt.dialogs.pick("History", items):
+                self._prompt.line.take()
+                self._prompt.line.put(text)
+
+        self._prompt.screen.create_background_task(search())
+
+    def _turn(self) -> None:
+        desk = self._prompt.desk
+        if desk.card:
+            desk.has_focus = not desk.has_focus and bool(self._buffer.text)
+        else:
+            desk.bring_back()
+
+    def _has_choice(self, number: int) -> bool:
+        card = self._prompt.desk.card
+        return bool(card and number < len(card.choices))
+
+    def _answer(self, number: int | None = None, *, with_words: bool = False) -> None:
+        desk = self._prompt.desk
+        assert desk.card
+        card, choice = desk.card, desk.card.choices[desk.place if number is None else number]
+        desk.put_aside(card)
+        desk.typed()  # A key that is held down answers one card, not the next one too.
+        self._prompt.actions.answer(card, choice, with_words=with_words)
+
+    def _to_board(self) -> None:
+        places = board.places(self._prompt.view.reports)
+        self._prompt.track = places[0] if places else None
+        self._prompt.flash("" if places else "No track is on the board. /log and /diff list them.")
+
+    def _open_track(self, what: str) -> None:
+        assert self._prompt.track
+        self._prompt.actions.open_track(self._prompt.track, what)

@@ -1,0 +1,157 @@
+"""The `/` commands. One that `dus` has too is one line here, and runs that very command."""
+
+import shlex
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from duscode.cli import pages
+from duscode.cli.repl.keys import KEYS
+from duscode.cli.repl.menu import Item
+from duscode.cli.terminal import Line, table
+from duscode.protocol.errors import UsageError
+from duscode.protocol.report import Report
+from duscode.protocol.settings import Mode
+
+if TYPE_CHECKING:
+    from duscode.cli.repl.app import Repl
+
+Handler = Callable[["Repl", str], Awaitable[object]]
+MODES: dict[Mode, str] = {
+    "ask": "Dus asks before edits and commands",
+    "auto": "Dus works unasked, inside the sandbox",
+    "plan": "Dus reads and plans, and changes nothing",
+}
+
+
+class Slash(NamedTuple):
+    name: str
+    about: str
+    handler: Handler
+
+
+def dus(*words: str, bare: str = "") -> Handler:
+    """Its output goes to the scrollback. `bare` stands in where no argument is typed."""
+    return lambda repl, typed: repl.run_dus([*words, *split(typed or bare)])
+
+
+def dus_in_front(*words: str) -> Handler:
+    """It has the keyboard until it ends."""
+    return lambda repl, typed: repl.run_dus_in_front([*words, *split(typed)])
+
+
+def dus_on_this_run(command: str) -> Handler:
+    async def handle(repl: "Repl", typed: str) -> None:
+        await repl.run_dus([command, *(split(typed) or [(await _latest(repl)).run or ""])])
+
+    return handle
+
+
+def dus_on_a_track(command: str) -> Handler:
+    async def handle(repl: "Repl", typed: str) -> None:
+        if typed:
+            await repl.run_dus([command, *split(typed)])
+            return
+        report = await _latest(repl)
+        items = [Item(track.name, track.name, track.title) for track in report.tracks]
+        if name := await repl.prompt.dialogs.pick(f"Whose {command}?", items):
+            repl.open_track((report.run or "", name), command)
+
+    return handle
+
+
+def split(typed: str) -> list[str]:
+    try:
+        return shlex.split(typed)
+    except ValueError as error:
+        raise UsageError(f"{error}. Close the quote, or put a backslash before it.") from None
+
+
+async def _latest(repl: "Repl") -> Report:
+    report = await repl.call(lambda client: client.report())
+    if not report.run:
+        raise UsageError("No track has run in this session yet. Say what you want first.")
+    return report
+
+
+async def _help(repl: "Repl", _: str) -> None:
+    commands = table([[(f"  /{each.name}", "cyan"), each.about] for each in COMMANDS])
+    keys = table([[(f"  {key}", "cyan"), does] for key, does in KEYS])
+    repl.tell([[("Commands", "bold")], *commands, [], [("Keys", "bold")], *keys])
+
+
+async def _cost(repl: "Repl", _: str) -> None:
+    reports = await repl.call(lambda client: [client.report(run) for run in client.session.runs])
+    rows: list[Line] = []
+    for report in reports:
+        rows.append([f"{pages.dollars(report.cost_usd):>8}", report.title])
+        for track in report.tracks:
+            rows.append(
+                [(f"{pages.dollars(track.cost_usd):>8}", "dim"), (f"  {track.name}", "dim")]
+            )
+    whole = pages.dollars(sum(report.cost_usd for report in reports))
+    repl.tell(table([*rows, [(f"{whole:>8}", "bold"), ("This session", "bold")]]))
+
+
+async def _mode(repl: "Repl", typed: str) -> None:
+    items = [Item(mode, mode, about) for mode, about in MODES.items()]
+    named = next((mode for mode in MODES if mode == typed.lower()), None)
+    if typed and not named:
+        raise UsageError(f"`{typed}` is not a mode. Use one of: {', '.join(MODES)}.")
+    if mode := named or await repl.prompt.dialogs.pick("Mode", items):
+        repl.choose_mode(mode)
+
+
+async def _undo(repl: "Repl", typed: str) -> None:
+    if typed not in ("", "all"):
+        raise UsageError("`/undo` takes back the latest request's edits, and `/undo all` all.")
+    await repl.call(lambda client: client.undo(everything=bool(typed)))
+
+
+async def _stop(repl: "Repl", _: str) -> None:
+    if not await repl.call(lambda client: client.stop()):
+        repl.tell([["Nothing is running."]])
+
+
+async def _continue(repl: "Repl", _: str) -> None:
+    if not await repl.call(lambda client: client.carry_on()):
+        repl.tell([["Nothing is stopped."]])
+
+
+async def _finish(repl: "Repl", _: str) -> None:
+    await repl.call(lambda client: client.finish())
+
+
+async def _queue(repl: "Repl", typed: str) -> None:
+    await repl.send(typed, queued=True)
+
+
+async def _cards(repl: "Repl", _: str) -> None:
+    repl.prompt.desk.bring_back()
+    if not repl.prompt.desk.card:
+        await repl.run_dus(["cards"])
+
+
+COMMANDS = (
+    Slash("finish", "Merge this session into the default branch, after its card", _finish),
+    Slash("undo", "Take back Dus's latest uncommitted edits; `all` for every one", _undo),
+    Slash("stop", "Stop Dus and its workers, keeping the work", _stop),
+    Slash("continue", "Carry on with stopped work", _continue),
+    Slash("queue", "Add a request that waits its turn", _queue),
+    Slash("status", "Show the board", dus_on_this_run("status")),
+    Slash("report", "Show what works and what is left", dus_on_this_run("report")),
+    Slash("log", "Show a track's activity", dus_on_a_track("log")),
+    Slash("diff", "Show a track's change", dus_on_a_track("diff")),
+    Slash("cards", "Bring back the open cards", _cards),
+    Slash("cost", "Show what each request and track has cost", _cost),
+    Slash("mode", "Choose Plan, Ask or Auto", _mode),
+    Slash("settings", "Show the settings, or `set KEY VALUE`", dus("config")),
+    Slash("setup", "Choose which key or agent does the work", lambda repl, _: repl.set_up()),
+    Slash("doctor", "Explain what was detected, and what is missing", dus("doctor")),
+    Slash("demo", "Run the whole job on a sample project", dus_in_front("demo")),
+    Slash("earlier", "Show more of the conversation's past", lambda repl, _: repl.earlier()),
+    Slash("new", "Start a new session", lambda repl, _: repl.leave("new")),
+    Slash("resume", "Go to another session", lambda repl, _: repl.resume()),
+    Slash("help", "List the commands and the keys", _help),
+    Slash("quit", "Leave. Work goes on", lambda repl, _: repl.leave()),
+)
+ALIASES = {"exit": "quit", "config": "settings", "clear": "new"}
