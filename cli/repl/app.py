@@ -45,8 +45,10 @@ class Repl:
         self._session = client.session
         self._picks_session = picks_session
         self._calls = ThreadPoolExecutor(1)
-        history = TypedHistory(client.workspace.places.state / "typed.jsonl", self._mask)
+        self.places = client.workspace.places
+        history = TypedHistory(self.places.state / "typed.jsonl", self._mask)
         self.prompt = Prompt(self, history, self._session.mode)
+        self.prompt.completion.commands.items = slash.items()
         Bindings(self.prompt)
         self._screen = self.prompt.screen
         self._watcher = Watcher(client, lambda: self._screen.width, self._from_watcher)
@@ -75,7 +77,11 @@ class Repl:
     def submit(self, text: str) -> None:
         name, _, typed = text.replace("\n", " ", 1).partition(" ")
         is_command = name.startswith("/") and "/" not in name[1:]
-        self.start(self._command(text, name[1:], typed.strip()) if is_command else self.send(text))
+        chip, self.prompt.chip = self.prompt.chip, self.prompt.chip * is_command
+        if is_command:
+            self.start(self._command(text, name[1:], typed.strip()))
+        else:
+            self.start(self.send(f"/{chip} {text}".rstrip() if chip else text))
 
     def answer(self, card: Card, choice: Choice, *, with_words: bool) -> None:
         self.start(self._answer(card, choice, with_words))
@@ -98,8 +104,11 @@ class Repl:
         else:
             self.start(self.run_dus([what, name, "--run", run], gap=False))
 
-    def commands(self) -> Sequence[Item[str]]:
-        return [Item(f"/{each.name} ", f"/{each.name}", each.about) for each in slash.COMMANDS]
+    def commands(self) -> list[Item[str]]:
+        from duscode.cli.repl.skills import sections
+
+        found = sections(Path(self._session.folder))
+        return [*found["For you"], *found["Your skills"], *slash.items(), *found["All skills"]]
 
     def files(self) -> list[str]:
         return project_files(self._session)
@@ -218,6 +227,7 @@ class Repl:
         if self._picks_session:
             await self.resume()
         await self.call(_warm_up)
+        self.prompt.completion.commands.refresh()
         from duscode.cli.repl import welcome
 
         if not await welcome.has_engine(self) and not self._session.runs:
@@ -248,13 +258,23 @@ class Repl:
         self.prompt.show(view)
 
     async def _command(self, text: str, name: str, typed: str) -> None:
-        handlers = {each.name: each.handler for each in slash.COMMANDS}
-        self._screen.print([[], *owner_rows(self._mask(text), self._screen.width)])
-        if not (handler := handlers.get(slash.ALIASES.get(name, name))):
-            hint = suggest(name, handlers) or " /help lists them."
-            raise UsageError(f"`/{name}` is not a command.{hint}")
-        self._send_mode()
-        await handler(self, typed)
+        if handler := slash.handler_of(name):
+            self._screen.print([[], *owner_rows(self._mask(text), self._screen.width)])
+            self._send_mode()
+            await handler(self, typed)
+            return
+        from duscode.cli.repl.skills import skills_of
+
+        skills = [skill.name for skill in await asyncio.to_thread(skills_of(self.places).all)]
+        if name not in skills:
+            if typed and not self.prompt.line.buffer.text:
+                self.prompt.line.put(text)
+            hint = suggest(name, [*skills, *(each.name for each in slash.COMMANDS)])
+            raise UsageError(f"`/{name}` is no command or skill.{hint or ' / lists them.'}")
+        if typed:
+            await self.send(text)
+        else:
+            self.prompt.chip = name
 
     async def _answer(self, card: Card, choice: Choice, with_words: bool) -> None:
         """A card that is not answered after all comes back."""

@@ -3,7 +3,8 @@
 import asyncio
 import heapq
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from typing import Generic, TypeVar
 
 from prompt_toolkit.buffer import Buffer
 
@@ -11,26 +12,42 @@ from duscode.cli.repl.menu import Item, Menu
 from duscode.cli.terminal import safe
 from duscode.protocol.sessions import Session
 
+T = TypeVar("T")
 _COMMAND = re.compile(r"/[\w-]*")
 _MENTION = re.compile(r"(?<!\S)@(\S*)\Z")
 _MOST_FILES = 200
 _LONGEST_MENTION = 300
 
 
+class Listing(Generic[T]):
+    """A list that is slow to make. The last one serves until another thread has the next."""
+
+    def __init__(self, make: Callable[[], list[T]], changed: Callable[[], None]) -> None:
+        self.items: list[T] = []
+        self._make = make
+        self._changed = changed
+
+    def refresh(self) -> None:
+        asyncio.ensure_future(asyncio.to_thread(self._make)).add_done_callback(self._take)
+
+    def _take(self, made: "asyncio.Future[list[T]]") -> None:
+        if not made.cancelled() and made.result() != self.items:
+            self.items = made.result()
+            self._changed()
+
+
 class Completion:
     def __init__(
         self,
         buffer: Buffer,
-        commands: Callable[[], Sequence[Item[str]]],
+        commands: Callable[[], list[Item[str]]],
         files: Callable[[], list[str]],
         changed: Callable[[], None],
     ) -> None:
         self._buffer = buffer
-        self._commands = commands
-        self._list_files = files
         self._changed = changed
-        self._files: list[str] = []
-        self._listing: asyncio.Future[list[str]] | None = None
+        self.commands = Listing(commands, self._listed)
+        self._files = Listing(files, self._listed)
         self._word = ""
         self.menu: Menu[str] | None = None
         buffer.on_text_insert += lambda _: self._update()
@@ -42,7 +59,7 @@ class Completion:
         return bool(self.menu) and self._word.startswith("/")
 
     def close(self) -> None:
-        self.menu, self._listing = None, None
+        self.menu = None
 
     def accept(self) -> None:
         """Put the chosen item in place of the word that was typed."""
@@ -58,26 +75,25 @@ class Completion:
     def _update(self) -> None:
         before = self._buffer.document.text_before_cursor
         if before == self._buffer.text and _COMMAND.fullmatch(before):
-            self._word, self.menu = before, Menu(self._commands(), before[1:])
+            if not self.menu:
+                self.commands.refresh()
+            self._word, self.menu = before, Menu(self.commands.items, before[1:])
         elif mention := _MENTION.search(before[-_LONGEST_MENTION:]):
             self._word, self.menu = mention[0], self._file_menu(mention[1])
         else:
             self.close()
 
     def _file_menu(self, query: str) -> Menu[str]:
-        if not self._listing:
-            self._listing = asyncio.ensure_future(asyncio.to_thread(self._list_files))
-            self._listing.add_done_callback(self._listed)
+        if not self.menu:
+            self._files.refresh()
         wanted = query.lower()
-        holding = (path for path in self._files if wanted in path.lower())
+        holding = (path for path in self._files.items if wanted in path.lower())
         paths = heapq.nsmallest(_MOST_FILES, holding, key=lambda path: (path.count("/"), path))
         return Menu([Item(_mention(path), path) for path in paths], query)
 
-    def _listed(self, listing: "asyncio.Future[list[str]]") -> None:
-        if not listing.cancelled():
-            self._files = listing.result()
-            self._follow()
-            self._changed()
+    def _listed(self) -> None:
+        self._follow()
+        self._changed()
 
 
 def project_files(session: Session) -> list[str]:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from duscode.cli.repl import board, rows
 from duscode.cli.repl.cards import card_rows, detail_lines
+from duscode.cli.repl.scrollback import owner_mark
 from duscode.cli.terminal import Line, Span
 from duscode.protocol.wording import counted
 
@@ -16,6 +17,7 @@ _MODES: dict[str, Span] = {
     "ask": ("Ask mode", "bold green"),
     "auto": ("Auto mode", "bold magenta"),
 }
+_WORDS_KEYS = "Enter accepts · Ctrl-J new line · Ctrl-G editor"
 _LEAST_BOARD_ROWS = 2
 
 
@@ -35,8 +37,7 @@ class Frame:
         prompt, now = self._prompt, time.time()
         view, dialog = prompt.view, prompt.dialogs.open
         rule: Line = [("─" * width, "dim")]
-        chip = [(f" {prompt.chip} ", "reverse cyan"), (" ", "")] * bool(prompt.chip and not dialog)
-        self.mark = rows.fit([("› ", "bold cyan"), *chip], width // 2)
+        self.mark = owner_mark("" if dialog else prompt.chip, width)
         self.input_rows = max(height // 3, 1)
         self.below = [rule, *self._under_the_line(width, height // 2)]
         title = rows.wrap([[(dialog.title, "bold")]], width) if dialog else []
@@ -94,7 +95,7 @@ class Frame:
     def _under_the_line(self, width: int, room: int) -> list[Line]:
         prompt = self._prompt
         if dialog := prompt.dialogs.open:
-            keys = "Type to search · ↑↓ · Enter chooses" if dialog.menu else "Enter accepts"
+            keys = "Type to search · ↑↓ · Enter chooses" if dialog.menu else _WORDS_KEYS
             listed = dialog.menu.rows(width, room - 1) if dialog.menu else []
             return [*listed, rows.fit([(f"  {keys} · Esc goes back", "dim")], width)]
         if prompt.focus == "menu" and prompt.completion.menu:

@@ -15,6 +15,8 @@ class Item(NamedTuple, Generic[T]):
     label: str
     about: str = ""
     group: str = ""
+    is_listed: bool = True
+    """If not, only a search finds it."""
 
 
 class Menu(Generic[T]):
@@ -27,8 +29,10 @@ class Menu(Generic[T]):
         self._query = query.lower().strip()
         ranks = [(self._rank(item), item) for item in self._items] if self._query else []
         found = sorted((pair for pair in ranks if pair[0] < 4), key=lambda pair: pair[0])
-        once = {(item.label, item.about): item for _, item in found}
-        self.shown = list(once.values()) if self._query else self._items
+        # An item may be under several headings, and a search shows none.
+        once = {item.label if item.group else id(item): item for _, item in found}
+        listed = (item for item in self._items if item.is_listed)
+        self.shown = list(once.values() if self._query else listed)
         self._place = 0
 
     @property

@@ -14,6 +14,7 @@ from duscode.protocol.wording import counted
 _MOST_LINES = {"owner": 30, "diff": 40, "output": 6}
 _REPLY_MARK: Span = ("● ", "cyan")
 _COMMAND = re.compile(r"`dus (continue|stop|cards|status|report|setup|doctor|demo|log|diff)\b")
+_SKILL = re.compile(r"/([\w-]+)(?:\s+|$)")
 _FINISH = re.compile(r"`dus finish[^`]*`")
 
 
@@ -84,9 +85,14 @@ class Scrollback:
         return lines if is_joined else [[], *lines]
 
 
-def owner_rows(text: str, width: int) -> list[Line]:
+def owner_mark(skill: str, width: int) -> Line:
+    chip = [(f"[{skill}]", "bold cyan"), (" ", "")] * bool(skill)
+    return rows.fit([("› ", "bold cyan"), *chip], width // 2)
+
+
+def owner_rows(text: str, width: int, skill: str = "") -> list[Line]:
     lines: list[Line] = [[(line, "bold")] for line in text.split("\n")]
-    return rows.hang([("› ", "bold cyan")], _first(lines, _MOST_LINES["owner"]), width)
+    return rows.hang(owner_mark(skill, width), _first(lines, _MOST_LINES["owner"]), width)
 
 
 def problem_rows(text: str, width: int) -> list[Line]:
@@ -102,7 +108,10 @@ def in_slashes(line: Line) -> Line:
 def _entry_rows(entry: Entry, width: int) -> list[Line]:
     text = entry.text.rstrip("\n")
     if entry.kind == "owner":
-        return owner_rows(text, width)
+        skill = _SKILL.match(text)
+        return (
+            owner_rows(text[skill.end() :], width, skill[1]) if skill else owner_rows(text, width)
+        )
     if entry.kind == "notice":
         mark = ("✗ ", "bold red") if entry.failed else ("◆ ", "magenta")
         return rows.hang([mark], [in_slashes([text])], width)

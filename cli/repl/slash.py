@@ -125,6 +125,12 @@ async def _queue(repl: "Repl", typed: str) -> None:
     await repl.send(typed, queued=True)
 
 
+async def _skills(repl: "Repl", typed: str) -> None:
+    from duscode.cli.repl.skills import manage
+
+    await (dus("skills")(repl, typed) if typed else manage(repl))
+
+
 async def _cards(repl: "Repl", _: str) -> None:
     repl.prompt.desk.bring_back()
     if not repl.prompt.desk.card:
@@ -132,6 +138,8 @@ async def _cards(repl: "Repl", _: str) -> None:
 
 
 COMMANDS = (
+    Slash("help", "List the commands and the keys", _help),
+    Slash("skills", "Create, edit or delete a skill", _skills),
     Slash("finish", "Merge this session into the default branch, after its card", _finish),
     Slash("undo", "Take back Dus's latest uncommitted edits; `all` for every one", _undo),
     Slash("stop", "Stop Dus and its workers, keeping the work", _stop),
@@ -151,7 +159,21 @@ COMMANDS = (
     Slash("earlier", "Show more of the conversation's past", lambda repl, _: repl.earlier()),
     Slash("new", "Start a new session", lambda repl, _: repl.leave("new")),
     Slash("resume", "Go to another session", lambda repl, _: repl.resume()),
-    Slash("help", "List the commands and the keys", _help),
     Slash("quit", "Leave. Work goes on", lambda repl, _: repl.leave()),
 )
-ALIASES = {"exit": "quit", "config": "settings", "clear": "new"}
+_ALIASES = {"exit": "quit", "config": "settings", "clear": "new"}
+
+
+def handler_of(name: str) -> Handler | None:
+    return next((each.handler for each in COMMANDS if each.name == _ALIASES.get(name, name)), None)
+
+
+def items() -> list[Item[str]]:
+    """For the menu."""
+    return [
+        *(Item(f"/{name} ", f"/{name}", about, "Commands") for name, about, _ in COMMANDS),
+        *(
+            Item(f"/{n} ", f"/{n}", f"The same as /{to}", is_listed=False)
+            for n, to in _ALIASES.items()
+        ),
+    ]

@@ -117,6 +117,10 @@ class Seat(io.TextIOBase):
         self.now += seconds
         return await self.look()
 
+    async def until(self, pattern):
+        while not re.search(pattern, await self.look()):
+            await asyncio.sleep(0.001)
+
     async def look(self):
         for _ in range(2):
             self.prompt.redraw()
@@ -257,10 +261,10 @@ def test_lines_pastes_and_the_history(sit):
 def test_commands_are_found_by_name_or_description_and_files_by_any_part(sit):
     @sit()
     async def _(seat):
-        assert re.search(r"› /finish +Merge it\n +/cost +Show", await seat.press("/"))
+        await seat.press("/")
+        await seat.until(r"› /finish +Merge it\n +/cost +Show")
         await seat.press("money", ENTER, "read @")
-        while "src/" not in await seat.look():
-            await asyncio.sleep(0.001)
+        await seat.until("src/")
         await seat.press("EXP", TAB, "@note", ENTER, "me@x", ENTER)
         assert seat.done == ["/cost", 'read @src/export.py @"my notes.md" me@x']
 
@@ -304,8 +308,7 @@ def test_no_text_drives_the_terminal_and_no_color_is_obeyed(sit, monkeypatch):
         await seat.show(reports=team, cards=[card("x", HOSTILE, HOSTILE)], **facts)
         await seat.wait()
         await seat.press("@own")
-        while "Nothing matches" in await seat.look():
-            await asyncio.sleep(0.001)
+        await seat.until(r"─\n› a")
         await seat.press(TAB)
         assert not re.search("\x1b]0|\x1b]8|\x1b\\[2J|[\x9b\u202e\x01]", seat.raw)
         assert not re.search(r"\x1b\[[0-9;]*\b[349][0-8](;[0-9]+)*m", seat.raw)
