@@ -3,17 +3,14 @@
 import contextlib
 import json
 import re
-import ssl
-import urllib.request
 from collections.abc import AsyncIterator, Mapping
-from urllib.parse import urlsplit
 
 import httpx2
 
 from duscode.actors.drivers.models.endpoints import Endpoint
+from duscode.actors.drivers.network import proxy_for, trusted
 
 SILENCE_SECONDS = 540
-_CA_FILES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _EVENTS = {"content-type": "text/event-stream"}
 _FINISH = re.compile(rb'"finish_reason"\s*:\s*"\w')
 _DONE = re.compile(rb"data: ?\[DONE\]")
@@ -27,28 +24,9 @@ def http_client(endpoint: Endpoint, environment: Mapping[str, str]) -> httpx2.As
     """Raises `OSError`, `ValueError` or `ImportError` for a CA file or proxy that is unusable."""
     kind = _ChatTransport if endpoint.wire == "chat" else httpx2.AsyncHTTPTransport
     proxy = proxy_for(endpoint.url, environment)
-    transport = kind(verify=_trusted(environment), proxy=proxy, trust_env=False)
+    transport = kind(verify=trusted(environment), proxy=proxy, trust_env=False)
     timeout = httpx2.Timeout(SILENCE_SECONDS, connect=15)
     return httpx2.AsyncClient(transport=transport, timeout=timeout, trust_env=False)
-
-
-def proxy_for(url: str, environment: Mapping[str, str]) -> str | None:
-    def setting(name: str) -> str:
-        return environment.get(f"{name}_proxy") or environment.get(f"{name.upper()}_PROXY", "")
-
-    address = urlsplit(url)
-    proxy = setting(address.scheme) or setting("all")
-    bypass = urllib.request.proxy_bypass_environment  # type: ignore[attr-defined]
-    local = address.hostname in ("localhost", "127.0.0.1", "::1")
-    if not proxy or local or bypass(address.netloc, {"no": setting("no")}):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
-
-
-def _trusted(environment: Mapping[str, str]) -> ssl.SSLContext | bool:
-    file = next(filter(None, map(environment.get, _CA_FILES)), None)
-    folder = environment.get("SSL_CERT_DIR") or None
-    return ssl.create_default_context(cafile=file, capath=folder) if file or folder else True
 
 
 class _ChatTransport(httpx2.AsyncHTTPTransport):

@@ -6,7 +6,7 @@ from pydantic_ai.messages import ModelRequest
 from duscode.actors.drivers.models.client import ModelClient, Request
 from duscode.actors.drivers.models.endpoints import Endpoint
 from duscode.actors.drivers.models.failures import ModelFailure
-from duscode.actors.drivers.models.transport import proxy_for
+from duscode.actors.drivers.network import proxy_for
 from tests.support.model_server import ModelServer, in_order
 
 
