@@ -14,6 +14,7 @@ import pytest
 from filelock import FileLock
 
 CACHE = Path(__file__).parents[2] / ".pytest_cache" / "programs"
+TOOLS = Path(sys.prefix) / "tools"
 _INSTALL = {
     "uv": [sys.executable, "-m", "pip", "install", "--target", ".", "uv==0.14.0"],
     "pnpm": ["npm", "install", "--global", "--prefix", ".", "pnpm@10.34.11"],
@@ -21,6 +22,12 @@ _INSTALL = {
 _FOR_REGISTRIES = re.compile(
     r"(PIP|UV|NPM_CONFIG)_.*|(HTTPS?|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS", re.I
 )
+
+
+def tool(name):
+    """The path of `gitea`, `gh`, `glab` or `actionlint`. Without it, the test is skipped."""
+    found = shutil.which(name, path=f"{TOOLS / 'conda' / 'bin'}:{os.environ['PATH']}")
+    return found or pytest.skip(f"{name} is not on the PATH or in {TOOLS}/conda: see .ci/run")
 
 
 def reach_registries(story, *programs):
