@@ -40,6 +40,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_session(parser)
     commands = _Commands(parser.add_subparsers(dest="command", metavar="COMMAND"))
     _add_work(commands)
+    _add_queue(commands)
     _add_views(commands)
     _add_upkeep(commands)
     return parser
@@ -54,13 +55,13 @@ class _Version(argparse.Action):
 
 
 class _Commands:
-    def __init__(self, subparsers: Any) -> None:
-        self._subparsers = subparsers
+    def __init__(self, subparsers: Any, under: str = "dus") -> None:
+        self._subparsers, self._under = subparsers, under
 
     def add(
         self, name: str, handler: str, does: str, *examples: str, json: str | None = "JSON"
     ) -> argparse.ArgumentParser:
-        lines = "".join(f"\n  dus {name} {example}".rstrip() for example in examples)
+        lines = "".join(f"\n  {self._under} {name} {example}".rstrip() for example in examples)
         parser: argparse.ArgumentParser = self._subparsers.add_parser(
             name,
             help=does,
@@ -126,6 +127,38 @@ def _add_work(commands: _Commands) -> None:
         "demo", "demo:demo", "run the whole job on a sample project, with no key", ""
     )
     demo.add_argument("folder", metavar="DIR", nargs="?", help="a new or empty folder")
+
+
+def _add_queue(commands: _Commands) -> None:
+    does = "queue requests, to run side by side where they can"
+    queue = commands.add("queue", "queue:listing", does, 'add "Add CSV export"', "list")
+    actions = _Commands(queue.add_subparsers(metavar="ACTION"), "dus queue")
+    add = actions.add(
+        "add", "queue:add", "add requests and start", '"Add CSV export" "Then document it"'
+    )
+    add.add_argument("requests", nargs="+", metavar="REQUEST", help="what you want, in words")
+    add.add_argument("--mode", choices=("ask", "auto"), help="auto does not ask before edits")
+    add.add_argument("--budget", metavar="USD", type=_dollars, help="the whole queue's cap")
+    add.add_argument("--paused", action="store_true", help="start nothing until it is resumed")
+    where = add.add_mutually_exclusive_group()
+    where.add_argument("--base", metavar="REV", help="start a new queue from here")
+    where.add_argument("--run", help="land on this run's branch, after its own work")
+    actions.add("list", "queue:listing", "show each request, and why it waits", "")
+    which = "a request's number, or a track's name"
+    move = actions.add("move", "queue:move", "move a request that has not started", "4 1")
+    move.add_argument("request", metavar="REQUEST", help=which)
+    move.add_argument("position", metavar="POSITION", type=_position, help="1 starts next")
+    remove = actions.add("remove", "queue:remove", "remove requests, and what builds on them", "4")
+    remove.add_argument("requests", nargs="+", metavar="REQUEST", help=which)
+    actions.add("pause", "queue:pause", "start no further request", "")
+    actions.add("resume", "queue:resume", "carry on after a pause or a stop", "")
+    for name, how, does in (
+        ("resume-now", "resumed", "end a parked wait early, and let its task go on"),
+        ("stop-waiting", "abandoned", "have a parked task finish without what it waits for"),
+    ):
+        ending = actions.add(name, "queue:end_wait", does, "", "2")
+        ending.add_argument("request", nargs="?", metavar="REQUEST", help=which)
+        ending.set_defaults(how=how)
 
 
 def _add_views(commands: _Commands) -> None:
@@ -234,6 +267,12 @@ def _seq(text: str) -> int:
     if re.fullmatch(r"\d{1,18}", text):
         return int(text)
     raise argparse.ArgumentTypeError(f"`{text}` is not an event's number. Give its `seq`, or 0")
+
+
+def _position(text: str) -> int:
+    if re.fullmatch(r"[1-9]\d{0,5}", text):
+        return int(text)
+    raise argparse.ArgumentTypeError(f"`{text}` is not a position. Count from 1")
 
 
 def _dollars(text: str) -> float:

@@ -19,6 +19,7 @@ from duscode.protocol.events import Event
 from duscode.protocol.frames import Receipt
 from duscode.protocol.launching import failure, supervisor_log
 from duscode.protocol.monitor import Monitor
+from duscode.protocol.queue import is_paused_and_idle
 from duscode.protocol.report import only_cards_remain, open_cards, read_report
 from duscode.protocol.startup import STARTUP_KEY, Startup
 
@@ -95,6 +96,8 @@ class Following:
         with self._history.snapshot():
             if not self._scopes(run_id):
                 return finishing_train_of(run_id) not in self._history.oldest_mail()
+            if is_paused_and_idle(self._history, run_id) and not open_cards(self._history, run_id):
+                return True
             settled = not self._wait and only_cards_remain(self._history, run_id)
             return settled and not self._next_card([run_id])
 

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
+from duscode.cli import queue_pages
 from duscode.cli.terminal import Line, Span, safe_output, table
 from duscode.protocol.cards import Card
 from duscode.protocol.events import Event
@@ -88,6 +89,7 @@ def report_page(report: Report) -> Iterator[Line]:
             ["Dus says:" if report.tracks else "Dus changed nothing, and says:"],
             [report.reply],
         )
+    yield from queue_pages.replies(report.queue)
     if report.plan:
         yield from ([], *plan_page(report.plan))
     merged = [track for track in report.tracks if track.status == "merged"]

@@ -9,6 +9,10 @@ def guard_of(run: str) -> str:
     return f"guard/{run}"
 
 
+def predictor_of(run: str) -> str:
+    return f"predictor/{run}"
+
+
 def train_of(run: str) -> str:
     return f"merge_train/{run}"
 

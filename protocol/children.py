@@ -38,7 +38,7 @@ class ChildSpec(Struct, frozen=True, omit_defaults=True):
 def run_and_track(name: str) -> tuple[str | None, str | None]:
     """The run that an address serves, and the track of `kind/run/track/ticket`."""
     parts = name.split("/")
-    of_track = parts[0] in ("lead", "worker", "reviewer") and len(parts) == 4
+    of_track = parts[0] in ("lead", "worker", "reviewer", "poller") and len(parts) == 4
     return (parts[1] if len(parts) > 1 else None, parts[2] if of_track else None)
 
 

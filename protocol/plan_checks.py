@@ -37,6 +37,10 @@ def problems_in(plan: Plan) -> list[str]:
     return []
 
 
+def is_sound_pattern(pattern: str) -> bool:
+    return not any(_path_problems("", (pattern,)))
+
+
 def landing_order(plan: Plan) -> list[TrackPlan]:
     """Plan order, but each track after those it waits for. Tracks in a cycle are left out."""
     missing = [len(set(track.waits_for)) for track in plan.tracks]

@@ -9,10 +9,11 @@ from typing import Literal
 
 from msgspec import Struct
 
+from duscode.protocol.children import run_and_track
 from duscode.protocol.history import History
 from duscode.protocol.queue_order import holds, why_in_order
 from duscode.protocol.requests import Request, queue_key
-from duscode.protocol.runs import UNFINISHED, Run, Track, run_key, terms_key, track_key
+from duscode.protocol.runs import UNFINISHED, Run, Track, parked_key, run_key, terms_key, track_key
 from duscode.protocol.terms import Terms
 from duscode.protocol.waits import Wait
 from duscode.protocol.wording import listed
@@ -31,8 +32,13 @@ class RequestView(Struct, kw_only=True):
     """Its rows on the board: one, or those of its plan."""
     touches: Sequence[str] | None
     """The predicted files. `**` stands for unknown, and None for not predicted."""
+    started: bool = False
     wait: Wait | None = None
     reply: str | None = None
+
+    @property
+    def is_over(self) -> bool:
+        return self.status in ("merged", "answered", "dropped")
 
 
 class WaitView(Struct, kw_only=True):
@@ -86,6 +92,14 @@ def queue_of(
     )
 
 
+def is_paused_and_idle(history: History, run_id: str) -> bool:
+    """Nothing more will happen in this run until its queue is resumed."""
+    run = history.load(run_key(run_id), Run)
+    if not (run and run.queue and run.queue.paused) or history.raw_under(parked_key(run_id)):
+        return False
+    return not any(run_and_track(name)[0] in (run_id, None) for name in history.oldest_mail())
+
+
 def wait_line(wait: Wait) -> str:
     """What is awaited, and the next look in local time."""
     if not wait.next_look:
@@ -133,6 +147,7 @@ def _request(
         run=run,
         tracks=[track.name for track in own],
         touches=request.touches,
+        started=not any(t.engine == "lead" and t.started is None and not t.is_over for t in own),
         wait=next((track.parking.wait for track in own if track.parking), None),
         reply=request.reply,
     )

@@ -68,9 +68,14 @@ class Predicted(OfRun, frozen=True):
     """A request that was asked about and is left out may touch anything."""
 
     predictions: tuple[Prediction, ...]
+    usd: float = 0
 
 
-# Of a parked wait: the runner's timer, the look that it asks a poller for, and the answer.
+# Of a parked wait: from the worker, the runner's timer, the look of a poller, and its answer.
+
+
+class Parked(OfTrack, frozen=True):
+    parking: Parking
 
 
 class WaitDue(OfTrack, frozen=True):
@@ -79,7 +84,6 @@ class WaitDue(OfTrack, frozen=True):
 
 class Look(OfTrack, frozen=True):
     parking: Parking
-    commit: str
 
 
 class Looked(OfTrack, frozen=True):

@@ -14,7 +14,7 @@ from duscode.protocol.findings import GuardFinding, Review
 from duscode.protocol.frames import Receipt
 from duscode.protocol.history import History
 from duscode.protocol.plan import Plan
-from duscode.protocol.queue import QueueView, queue_of, wait_line
+from duscode.protocol.queue import QueueView, is_paused_and_idle, queue_of, wait_line
 from duscode.protocol.queue_order import holds
 from duscode.protocol.runs import Finishing, Run, Track, parked_key, run_key, terms_key, track_key
 from duscode.protocol.scorecard import Scorecard
@@ -141,10 +141,10 @@ def read_report(history: History, run_id: str | None, live: Receipt | None = Non
         if not (run and terms):
             return Report(cards=cards)
         tracks = sorted(history.scan(track_key(run.id), Track), key=lambda track: track.place)
-        settled = only_cards_remain(history, run.id)
+        settled, idle = only_cards_remain(history, run.id), is_paused_and_idle(history, run.id)
         startup = history.load(STARTUP_KEY, Startup)
     lent = bool(live and run.id in live.lent)
-    state: State = "needs_you" if settled else "running" if lent else "paused"
+    state: State = "needs_you" if settled else "running" if lent and not idle else "paused"
     processes = [p for p in live.processes if p.scope == run.id] if live else []
     named = {track.name: track for track in tracks}
     rows = _Rows(run, named, cards, processes, holds(run.queue, named, terms.settings))
@@ -174,7 +174,8 @@ def _notes(run: Run, startup: Startup | None) -> list[str]:
     stopped = f"Stopped, because {run.stopped}." if run.stopped else ""
     during = startup and not run.ended and not run.stopped and run.id in startup.unfinished
     restart = startup.sentence() if startup and during else ""
-    return [note for note in (*run.notes, run.slowed, stopped, restart) if note]
+    paused = run.queue.paused if run.queue and not (run.ended or run.stopped) else ""
+    return [note for note in (*run.notes, run.slowed, stopped, paused, restart) if note]
 
 
 class _Rows:

@@ -11,6 +11,7 @@ from duscode.actors.drivers.copy import Copy
 from duscode.protocol.findings import Finding
 from duscode.protocol.plan import Plan, TrackPlan
 from duscode.protocol.terms import Terms
+from duscode.protocol.waits import Parking, Waited
 
 if TYPE_CHECKING:
     from duscode.actors.agent.team import Team
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Assignment:
-    role: Literal["lead", "worker", "reviewer"]
+    role: Literal["lead", "worker", "reviewer", "predictor"]
     terms: Terms
     run: str
     track: TrackPlan
@@ -38,6 +39,24 @@ class Assignment:
     """Names this turn. A turn that the transcript knows is resumed; a new one adds `prompt`."""
     prompt: str
     team: "Team | None" = None
+    queued: bool = False
+    """It serves a queued request, beside others of its role."""
+    parks: bool = False
+    """Whoever runs it catches `Parks`, and gives it this turn again once the wait is over."""
+    waited: Waited | None = None
+
+    @property
+    def is_dus(self) -> bool:
+        """Whether the owner knows it as Dus, and not by its track's name."""
+        return self.role == "lead" and not self.queued
+
+
+class Parks(Exception):
+    """The turn is set aside, where it is, until this wait is over."""
+
+    def __init__(self, parking: Parking) -> None:
+        super().__init__(parking.wait.why)
+        self.parking = parking
 
 
 class Replied(Struct, frozen=True, tag="replied"):

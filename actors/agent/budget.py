@@ -68,7 +68,7 @@ class Budget:
     def _caps(self) -> tuple[Cap, Cap, Cap]:
         terms = self._assignment.terms
         settings = terms.settings
-        if self._assignment.role == "lead":
+        if self._assignment.is_dus:
             task = Cap("task", self.run, settings.task_budget_usd)
         else:
             own = settings.workers.per_task_usd
@@ -80,14 +80,14 @@ class Budget:
     def _ask_for_more(self, cap: Cap) -> None:
         step = next(base.usd for base in self._caps() if base.kind == cap.kind)
         raised = cap.usd + max(step, _SMALLEST_RAISE_USD)
-        owner = "Dus" if self._assignment.role == "lead" else self._assignment.track.name
+        owner = "Dus" if self._assignment.is_dus else self._assignment.track.name
         whose = {"task": f"The task of {owner}", "run": "This run", "day": "Today's work"}[cap.kind]
         choices = (
             Choice("more", f"Raise it to {_dollars(raised)} and go on"),
             Choice("stop", "Stop, and keep the work"),
         )
         # One agent's progress says little about a cap that others share.
-        own = cap.kind == "task" or self._assignment.role == "lead"
+        own = cap.kind == "task" or self._assignment.is_dus
         outlook = self._outlook() if own and self._transcript.turn.uses else ""
         question = Question(
             key=f"budget:{cap.key}:{cap.usd:.6f}",

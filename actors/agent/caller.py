@@ -113,7 +113,7 @@ class Caller:
                 if not hold:
                     return endpoint
                 holds.append(hold)
-            wait_out(min(holds), self._desk)
+            wait_out(min(holds), self._desk, self._assignment, 2 * LONGEST_PAUSE_SECONDS)
 
     def _with_credit(self, endpoints: list[Endpoint]) -> list[Endpoint]:
         return [each for each in endpoints if self._no_credit.get(each.name, 0) < time.time()]

@@ -37,7 +37,10 @@ class Conversation:
     ) -> None:
         self._bench, self._caller, self._cards, self._first_model = bench, caller, cards, model
         self._transcript = bench.transcript
-        self._tools = tools_for(bench.role, bench.assignment.terms) | dict(extra)
+        self._tools = {
+            **tools_for(bench.role, bench.assignment.terms, queued=bench.assignment.queued),
+            **extra,
+        }
         self._instructions = instructions_for(bench, self._tools)
         self._definitions = [
             ToolDefinition(

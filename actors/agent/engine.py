@@ -26,13 +26,15 @@ def run_agent(assignment: Assignment, desk: Desk) -> Ending:
     """Take the turn to its end, from wherever its transcript has got to.
 
     `Halted` is not stored: called again, the turn goes on and the owner is asked afresh. Raises
-    `DuscodeError` if the transcript or the ledger cannot be read.
+    `DuscodeError` if the transcript or the ledger cannot be read, and `Parks` for a long wait.
     """
     terms = assignment.terms
     masker = Masker(keys_in(assignment.environment).values())
     transcript = Transcript(assignment.transcript)
     with contextlib.ExitStack() as stack:
         ledger = stack.enter_context(contextlib.closing(Ledger(Path(terms.places.user_state))))
+        if (waited := assignment.waited) and waited.parking.wait.what == "rate_limit":
+            ledger.lift(waited.parking.wait.next_look or 0)
         budget = Budget(assignment, desk, ledger, transcript)
         caller = Caller(assignment, desk, ledger, masker, budget)
         stack.callback(caller.close)

@@ -20,7 +20,7 @@ from duscode.protocol.terms import Terms
 from duscode.protocol.waits import Wait
 from duscode.supervisor.actor import Actor
 
-Role = Literal["lead", "worker", "reviewer"]
+Role = Literal["lead", "worker", "reviewer", "predictor"]
 
 
 class JobActor(Actor):
@@ -73,6 +73,7 @@ class JobActor(Actor):
         job, self._conversation = self.job, conversation
         folder = self.places.run_folder(job.run) / "transcripts" / job.track.name
         folder.mkdir(parents=True, exist_ok=True)
+        works = role in ("lead", "worker")
         assignment = Assignment(
             role,
             self.terms,
@@ -86,7 +87,10 @@ class JobActor(Actor):
             folder / f"{conversation}.jsonl",
             f"round-{job.track.round}.{job.track.turns}",
             self.masker.mask(prompt),
-            None if role == "reviewer" else self.team,
+            self.team if works else None,
+            queued=bool(job.track.request),
+            parks=works,
+            waited=job.track.waited if works else None,
         )
         return run_agent(assignment, self)
 

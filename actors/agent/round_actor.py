@@ -5,7 +5,7 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from duscode.actors.agent import briefs
-from duscode.actors.agent.assignment import Ending, GaveUp, Halted, Planned, Replied
+from duscode.actors.agent.assignment import Ending, GaveUp, Halted, Parks, Planned, Replied
 from duscode.actors.agent.command import run_command
 from duscode.actors.agent.install_card import REFUSED, install_card
 from duscode.actors.agent.job_actor import JobActor, Role
@@ -17,6 +17,7 @@ from duscode.actors.drivers.models.tiers import NO_MODEL
 from duscode.actors.drivers.relocking import relock
 from duscode.actors.drivers.shell import Shell
 from duscode.protocol import messages as m
+from duscode.protocol.queue_messages import Parked
 from duscode.protocol.waits import Wait
 from duscode.protocol.wording import listed, one_line
 
@@ -35,6 +36,8 @@ class RoundActor(JobActor):
             if isinstance(ending, Halted):
                 return m.Halted(*self.ticket, ending.reason)
             return self._relocked(files, ending)
+        except Parks as parks:
+            return Parked(*self.ticket, parks.parking)
         except CopyError as error:
             return m.Unable(*self.ticket, str(error), error.output)
 
@@ -56,7 +59,7 @@ class RoundActor(JobActor):
 
     def _announce(self, engine: str, files: RoundFiles) -> None:
         track = self.job.track
-        if self.attempt or track.news:
+        if self.attempt or track.news or track.waited:
             return
         if track.setback:
             self.log(track.setback.detail)

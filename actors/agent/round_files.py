@@ -65,7 +65,8 @@ class RoundFiles:
         folder = self._terms.places.run_folder(job.run) / "ignored" / job.track.name
         rescued = tuple(ignored.rescue(self.copy, scope, folder))[:_MOST_PATHS]
         kept = (rescued, str(folder) if rescued else None)
-        return Snapshot(self.base, change, self.name, unchanged, *lists, *kept), unsaved
+        named = tuple(map(shown, changed))[:_MOST_PATHS] if job.track.request else ()
+        return Snapshot(self.base, change, self.name, unchanged, *lists, *kept, named), unsaved
 
     def stale_lockfiles(self, snapshot: Snapshot) -> list[str]:
         """Those whose manifest changed without them, in this round or since the base."""

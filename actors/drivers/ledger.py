@@ -129,6 +129,10 @@ class Ledger:
             (subject, *hold),
         )
 
+    def lift(self, until: float) -> None:
+        """End the hold that was to last until then, at the owner's word."""
+        self._db.execute("DELETE FROM holds WHERE until = ?", (until,))
+
     def held(self, subject: str) -> Hold | None:
         query = "SELECT until, why FROM holds WHERE subject = ? AND until > ?"
         row = self._db.execute(query, (subject, time.time())).fetchone()

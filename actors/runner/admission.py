@@ -7,7 +7,7 @@ import platform
 import re
 import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -20,12 +20,14 @@ from duscode.actors.drivers.locks import locked
 from duscode.actors.drivers.sandbox import probe
 from duscode.actors.guards.masking import Masker
 from duscode.actors.runner.project_settings import governing
+from duscode.actors.runner.request_words import RequestReader
 from duscode.protocol.checks import Revision
 from duscode.protocol.environment import KEY_LIST, keys_in
 from duscode.protocol.errors import UsageError
 from duscode.protocol.places import slug
 from duscode.protocol.plan import Plan
 from duscode.protocol.project import Project
+from duscode.protocol.requests import Request
 from duscode.protocol.runs import Run
 from duscode.protocol.settings import Mode, Notify, Settings
 from duscode.protocol.settings_files import load_settings, project_document, without_owner_only
@@ -65,6 +67,11 @@ class Admission:
         branch = None if mode == "plan" else f"duscode/{run}"
         notes = self._uncommitted()
         return Run(run, title, start, start, time.time(), request, branch=branch, notes=notes)
+
+    def requests(self, texts: Iterable[str], commit: str) -> tuple[Request, ...]:
+        """For the queue, with what their words say of the files in this commit."""
+        reader = RequestReader(map(shown, _CommitFiles(self.git, commit).paths))
+        return tuple(reader.read(self._masker.mask(shown(text))) for text in texts)
 
     def for_run(self, base: str, before: Terms | None = None) -> "Admission":
         """Under the project's settings file as it governs a run from this base."""

@@ -4,8 +4,10 @@ import hashlib
 from dataclasses import dataclass
 
 import msgspec
+from msgspec.structs import replace
 
 from duscode.protocol.checks import Suite
+from duscode.protocol.requests import Request
 from duscode.protocol.runs import Run, Track, run_key, terms_key, track_key
 from duscode.protocol.terms import Terms
 from duscode.protocol.turn import Turn
@@ -47,6 +49,17 @@ class Board:
     def remove(self, track: Track) -> None:
         del self.tracks[track.name]
         self.turn.save(track_key(self.run.id, track.name), None)
+
+    def hand_over(self, track: Track, heirs: list[str]) -> None:
+        """What waits for this track, which is to be removed, waits for these in its place."""
+        for other in self.tracks.values():
+            if track.name in other.plan.waits_for:
+                rest = (name for name in other.plan.waits_for if name != track.name)
+                other.plan = replace(other.plan, waits_for=(*rest, *heirs))
+                self.save_track(other)
+
+    def request_of(self, track: Track) -> Request | None:
+        return self.run.queue.numbered(track.request) if self.run.queue else None
 
     def emit(self, topic: str, text: str, track: Track | None = None) -> None:
         self.turn.emit(topic, text, self.run.id, track.name if track else None)

@@ -1,6 +1,6 @@
 """How the runner's children are supervised."""
 
-from duscode.protocol.addresses import INBOX, RUNNER, guard_of
+from duscode.protocol.addresses import INBOX, RUNNER, guard_of, predictor_of
 from duscode.protocol.children import ChildSpec
 from duscode.protocol.runs import Track
 from duscode.protocol.terms import Terms
@@ -9,6 +9,8 @@ from duscode.protocol.terms import Terms
 _JOB_PERIOD_SECONDS = 24 * 3600
 # The secret scanner takes 60 MB, and loads from its cache in a moment.
 _GUARD_LINGER_SECONDS = 10
+# It outlives the pause between two looks at CI, and so keeps what saves the host's quota.
+_POLLER_LINGER_SECONDS = 45
 _ACTORS = {
     "lead": "duscode.actors.lead.actor:Lead",
     "worker": "duscode.actors.worker.actor:Worker",
@@ -28,9 +30,7 @@ def job_spec(run: str, track: Track, terms: Terms) -> ChildSpec:
     preload = "plain"
     if terms.models and (track.phase == "reviewing" or track.engine != "command"):
         model = terms.models.reviewer if track.phase == "reviewing" else terms.models.standard
-        vendor = model.partition(":")[0]
-        preload = vendor if vendor in ("anthropic", "google") else "openai"
-        preload = "installed" if terms.agent else preload
+        preload = _preload_for(model, terms)
     return ChildSpec(
         name,
         _ACTORS[name.partition("/")[0]],
@@ -40,6 +40,22 @@ def job_spec(run: str, track: Track, terms: Terms) -> ChildSpec:
         period=_JOB_PERIOD_SECONDS,
         quiet_seconds=terms.settings.stall.quiet_seconds,
         stall_seconds=terms.settings.stall.restart_seconds,
+    )
+
+
+def predictor_spec(run: str, terms: Terms) -> ChildSpec:
+    actor = "duscode.actors.predictor.actor:Predictor"
+    preload = _preload_for(terms.models.fast if terms.models else "", terms)
+    return ChildSpec(predictor_of(run), actor, parent=RUNNER, scope=run, preload=preload)
+
+
+def poller_spec(run: str, track: Track) -> ChildSpec:
+    return ChildSpec(
+        f"poller/{run}/{track.name}/{track.ticket}",
+        "duscode.actors.poller.actor:Poller",
+        parent=RUNNER,
+        scope=run,
+        linger_seconds=_POLLER_LINGER_SECONDS,
     )
 
 
@@ -59,3 +75,8 @@ def train_spec(name: str, scope: str) -> ChildSpec:
     return ChildSpec(
         name, "duscode.actors.merge_train.actor:MergeTrain", parent=RUNNER, scope=scope
     )
+
+
+def _preload_for(model: str, terms: Terms) -> str:
+    vendor = model.partition(":")[0]
+    return "installed" if terms.agent else vendor if vendor in ("anthropic", "google") else "openai"

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from duscode.actors.runner import predicting
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.schedule import Schedule, schedule
 from duscode.actors.runner.track_life import TrackLife
 from duscode.protocol import messages as m
 from duscode.protocol.addresses import CHECKER, RUNNER, train_of
+from duscode.protocol.queue_order import holds
 from duscode.protocol.runs import Track
 from duscode.protocol.terms import Terms
 from duscode.protocol.wording import one_line
@@ -27,11 +29,12 @@ RoomFor = Callable[[Terms], Room]
 
 def advance(board: Board, room_for: RoomFor, *, tell_train: bool = False) -> None:
     """`tell_train` sends the lineup even if it is the same, since its checks or waivers are not."""
-    run, plan = board.run, schedule(board.tracks)
+    run, plan = board.run, _schedule(board)
     while plan.orphaned or _start_workers(board, plan, room_for):
         for track, dropped in plan.orphaned:
             TrackLife(board, track).drop(f"it waits for {dropped}, which was dropped.")
-        plan = schedule(board.tracks)
+        plan = _schedule(board)
+    predicting.ask(board)
     ready = plan.lineup[: 2 * board.terms.check_slots]
     if run.lineup != [(track.name, track.ticket) for track in ready] or (tell_train and ready):
         _line_up(board, ready)
@@ -40,6 +43,10 @@ def advance(board: Board, room_for: RoomFor, *, tell_train: bool = False) -> Non
         board.turn.tell(CHECKER, m.DismissChecks(run.id, run.id))
         board.turn.tell(train_of(run.id), m.CloseSession(run.id))
         board.save_run()
+
+
+def _schedule(board: Board) -> Schedule:
+    return schedule(board.tracks, holds(board.run.queue, board.tracks, board.terms.settings))
 
 
 def _start_workers(board: Board, plan: Schedule, room_for: RoomFor) -> bool:

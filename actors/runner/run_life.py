@@ -1,12 +1,21 @@
 """A run's life: start, stop, continue and end, and each message's way to its track."""
 
-from duscode.actors.runner import ad_hoc, answers, questions
+from duscode.actors.runner import (
+    ad_hoc,
+    answers,
+    parking,
+    predicting,
+    questions,
+    queue_life,
+    queued_tracks,
+)
 from duscode.actors.runner.board import Board
-from duscode.actors.runner.children import guard_spec, job_name, train_spec
+from duscode.actors.runner.children import guard_spec, job_name, poller_spec, train_spec
 from duscode.actors.runner.pacing import RoomFor, advance
 from duscode.actors.runner.track_life import TrackLife
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import CHECKER, INBOX, RUNNER, guard_of, train_of
+from duscode.protocol import queue_messages as q
+from duscode.protocol.addresses import CHECKER, INBOX, RUNNER, guard_of, predictor_of, train_of
 from duscode.protocol.cards import OPEN_CARDS, Answer, OpenCard, card_id
 from duscode.protocol.checks import CheckResult, Suite
 from duscode.protocol.children import ActorFailed, Remove, Revive, Revoke, Spawn, run_and_track
@@ -33,7 +42,7 @@ class RunLife:
             self.board.emit("run.note", note)
         if plan:
             self._add_tracks(plan)
-        else:
+        elif not run.queue:
             whole = TrackPlan(LEAD_TRACK, run.request or "", ("**",), run.title)
             self.board.add(Track(whole, 0, "lead"))
         self._set_deadline(run.deadline)
@@ -63,6 +72,12 @@ class RunLife:
                 ad_hoc.spawn(self.board, message)
             case m.MessageWorker():
                 ad_hoc.message(self.board, message)
+            case q.Enqueue():
+                self._enqueue(message)
+            case q.Predicted():
+                predicting.settle(self.board, message)
+            case _ if isinstance(message, queue_life.FromOwner):
+                queue_life.handle(self.board, message)
             case ActorFailed():
                 self._child_failed(message)
             case m.Answered():
@@ -72,6 +87,13 @@ class RunLife:
         if not self.run.ended:
             new_terms = isinstance(message, m.Resume | m.Amend | m.Answered)
             advance(self.board, self._room_for, tell_train=new_terms)
+
+    def _enqueue(self, order: q.Enqueue) -> None:
+        """A run that has ended opens again, on its own branch."""
+        run = self.run
+        if queue_life.add(self.board, order) and run.ended:
+            run.ended, run.closing, run.deadline = None, False, None
+            self.start(None)
 
     def _to_run(self, message: m.OfRun) -> None:
         run = self.run
@@ -83,6 +105,7 @@ class RunLife:
             case m.Resume():
                 self._amend(message.terms)
                 self._resume(message.deadline)
+                queue_life.pause(self.board, "")
                 run.detached |= message.detached
             case m.Amend():
                 self._amend(message.terms)
@@ -90,6 +113,8 @@ class RunLife:
                 run.next_look = None
             case m.SessionOpened():
                 run.folder = message.folder
+            case m.SessionClosed() if not all(t.is_over for t in self.board.tracks.values()):
+                run.closing = False  # A request was queued meanwhile.
             case m.SessionClosed():
                 self._end()
         self.board.save_run()
@@ -99,6 +124,8 @@ class RunLife:
         if not track or track.ticket != message.ticket:
             return
         life = TrackLife(self.board, track)
+        if parking.handle(life, message) or queued_tracks.handle(life, message):
+            return
         if isinstance(message, m.Halted):
             self._stop(message.reason)
         if isinstance(message, m.Worked) and (
@@ -122,7 +149,9 @@ class RunLife:
         if snapshot.ignored:
             files = f"{snapshot.ignored_folder}: {listed(snapshot.ignored)}"
             run.notes.append(f"Dus made files that git ignores. They are kept in {files}.")
-        if not worked.plan:
+        if request := self.board.request_of(track):
+            queued_tracks.take_over(self.board, track, request, worked)
+        elif not worked.plan:
             run.reply = worked.report
         elif self.board.terms.mode == "plan":
             run.plan = worked.plan
@@ -132,6 +161,10 @@ class RunLife:
             self.board.emit(
                 "run.planned", f"Dus planned {counted(len(names), 'track')}: {listed(names, 12)}"
             )
+        self.board.hand_over(
+            track, [t.name for t in queue_life.unfinished(self.board, track.request)]
+        )
+        queue_life.put_in_order(self.board)
         self.board.save_run()
         return True
 
@@ -173,6 +206,12 @@ class RunLife:
         if track := self._track_of(failed.name):
             problem = f"its {failed.name.partition('/')[0]} keeps failing: {failed.error}"
             TrackLife(self.board, track).park("hitch", questions.hitch(track, "crashed", problem))
+        elif failed.name == predictor_of(self.run.id):
+            predicting.settle(self.board)
+        elif (track := self.board.tracks.get(run_and_track(failed.name)[1] or "")) and (
+            failed.name == poller_spec(self.run.id, track).name
+        ):
+            parking.poller_failed(TrackLife(self.board, track), failed.error)
         elif failed.name == self._train:
             question = questions.train_failed(failed.error, failed.at)
             self.run.train_card = card_id(self.run.id, question.key)
@@ -239,6 +278,7 @@ class RunLife:
         run.ended, run.stopped = self.turn.now, None
         self.turn.save(UNFINISHED + run.id, None)
         self.turn.tell(INBOX, m.WithdrawAll(run.id, RUNNER))
+        predicting.settle(self.board)
         self.turn.order(Remove(self._train))
         self.turn.order(Remove(guard_of(run.id)))
         self.turn.order(Revoke(run.id))

@@ -1,12 +1,14 @@
 """Finds the run that a message is about, and hands it to that run's life."""
 
-from duscode.actors.runner import finishing
+from duscode.actors.runner import finishing, queue_life
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.pacing import RoomFor
 from duscode.actors.runner.run_life import RunLife
 from duscode.protocol import messages as m
+from duscode.protocol import queue_messages as q
 from duscode.protocol.addresses import INBOX
 from duscode.protocol.children import ActorFailed, Revoke, run_and_track
+from duscode.protocol.requests import queue_key
 from duscode.protocol.runs import LATEST_RUN_KEY, named_run_key
 from duscode.protocol.turn import Turn
 
@@ -15,7 +17,8 @@ FromJobs = m.Worked | m.Reviewed | m.Unable | m.Halted | m.Spent | m.Inspected |
 FromLead = m.SpawnWorker | m.MessageWorker
 FromTrains = m.SessionOpened | m.SessionClosed | m.Landed | m.SentBack
 FromOthers = m.Answered | m.Asking | m.DeadlineReached | m.LookAgain | ActorFailed
-ToRunner = FromClients | FromJobs | FromLead | FromTrains | FromOthers
+OfQueue = q.Enqueue | queue_life.FromOwner | q.Predicted | q.Parked | q.WaitDue | q.Looked
+ToRunner = OfQueue | FromClients | FromJobs | FromLead | FromTrains | FromOthers
 
 
 class Runs:
@@ -27,6 +30,9 @@ class Runs:
     def handle(self, message: ToRunner) -> None:
         if isinstance(message, m.Start):
             self._start(message)
+            return
+        if isinstance(message, q.Enqueue):
+            self._enqueue(message)
             return
         run = run_and_track(message.name)[0] if isinstance(message, ActorFailed) else message.run
         board = self._boards.pop(run or "", None) or Board.load(self._turn, run or "")
@@ -45,7 +51,18 @@ class Runs:
         if not board.run.ended:
             self._boards[board.run.id] = board
 
-    def _start(self, start: m.Start) -> None:
+    def _enqueue(self, order: q.Enqueue) -> None:
+        turn, start = self._turn, order.start
+        run = order.join or turn.load(queue_key(order.name), str)
+        if start and run == start.replaces:
+            run = start.run.id
+            self._start(start, order)
+        elif board := self._boards.pop(run or "", None) or Board.load(turn, run or ""):
+            RunLife(board, self._room_for).handle(order)
+        turn.save(queue_key(order.name), run)
+        turn.save(LATEST_RUN_KEY, run)
+
+    def _start(self, start: m.Start, queued: q.Enqueue | None = None) -> None:
         turn, run = self._turn, start.run
         if Board.load(turn, run.id):
             return
@@ -58,4 +75,6 @@ class Runs:
         board = self._boards[run.id] = Board(turn, run, start.terms, {})
         board.set_terms(start.terms)
         board.save_run()
+        if queued:
+            queue_life.add(board, queued)
         RunLife(board, self._room_for).start(start.plan)

@@ -1,6 +1,6 @@
 """Which tracks may start, and which may land, given where all of them stand."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 
 from duscode.protocol.runs import Track
@@ -20,9 +20,10 @@ class Schedule:
     unfinished: int = 0
 
 
-def schedule(tracks: Mapping[str, Track]) -> Schedule:
+def schedule(tracks: Mapping[str, Track], held: Container[str] = ()) -> Schedule:
     """A track keeps its place until it is over or needs the owner. `tracks` are in order.
 
+    `held` are those that wait their turn in the queue. They, and the parked, step aside.
     This runs for every message, so a track that waits for no other costs no call.
     """
     left = [track for track in tracks.values() if track.phase not in ("merged", "dropped")]
@@ -32,13 +33,14 @@ def schedule(tracks: Mapping[str, Track]) -> Schedule:
     at_the_front = True
     for track in left:
         plan, phase = track.plan, track.phase
-        if phase == "working" and track.engine != "lead":
+        if phase == "working" and (track.engine != "lead" or track.request):
             result.working += 1
         awaited = _awaited(track, tracks, alone) if plan.waits_for or plan.one_at_a_time else None
         if awaited and (dropped := [other.name for other in awaited if other.phase == "dropped"]):
             result.orphaned.append((track, dropped[0]))
         needs_owner = phase == "parked" or track.asking
-        if needs_owner or track.awaits_reports or (awaited and _held(track, awaited, out_of_order)):
+        aside = needs_owner or track.awaits_reports or track.parking or plan.name in held
+        if aside or (awaited and _held(track, awaited, out_of_order)):
             out_of_order.add(plan.name)
             continue
         if plan.one_at_a_time:

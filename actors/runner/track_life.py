@@ -14,14 +14,14 @@ from duscode.actors.agent.install_card import install_card
 from duscode.actors.guards.gate import judge
 from duscode.actors.runner import questions, setbacks
 from duscode.actors.runner.board import Board
-from duscode.actors.runner.children import job_name, job_spec
+from duscode.actors.runner.children import job_name, job_spec, poller_spec
 from duscode.protocol import messages as m
 from duscode.protocol.addresses import CHECKER, INBOX, RUNNER, guard_of, train_of
 from duscode.protocol.cards import Question, card_id
 from duscode.protocol.checks import CheckOutcome, Evidence, Refusal
 from duscode.protocol.children import Remove, Spawn
 from duscode.protocol.findings import GuardFinding
-from duscode.protocol.runs import Hold, HoldKind, Phase, Round, Setback, Track
+from duscode.protocol.runs import Hold, HoldKind, Phase, Round, Setback, Track, parked_key
 from duscode.protocol.scorecard import Scorecard
 from duscode.protocol.wording import counted, one_line
 
@@ -70,7 +70,7 @@ class TrackLife:
         track.base = track.base or self.run.head
         track.started = track.started or self.turn.now
         self.begin("working")
-        if track.round:
+        if track.round and not track.waited:
             self._emit("track.fixing", f"is fixing (round {track.round})")
 
     def worked(self, worked: m.Worked) -> None:
@@ -226,7 +226,10 @@ class TrackLife:
             self._withdraw()
         elif track.phase == "checking" and track.current.verdict is None:
             self.turn.tell(CHECKER, m.CancelCheck(run.id, track.name, track.ticket, run.id, RUNNER))
-        track.phase, track.hold, track.asking = phase, None, None
+        elif track.parking:
+            self.turn.order(Remove(poller_spec(run.id, track).name))
+            self.turn.save(parked_key(run.id, track.name), None)
+        track.phase, track.hold, track.asking, track.parking = phase, None, None, None
         track.ticket += 1
         if phase in ("working", "reviewing"):
             spec = job_spec(run.id, track, self.board.terms)
@@ -253,11 +256,13 @@ class TrackLife:
             self.turn.tell(INBOX, m.Withdraw(card, job_name(self.run.id, self.track)))
 
     def _job(self) -> m.Job:
-        others = (t.plan for t in self.board.tracks.values() if t is not self.track)
+        track, request = self.track, self.board.request_of(self.track)
+        tracks = self.board.tracks.values()
+        others = (t.plan for t in tracks if t is not track and t.request == track.request)
         named = itertools.islice(others, _NEIGHBOURS_NAMED)
         neighbours = tuple(f"{p.name}: {one_line(p.title or p.builds, 120)}" for p in named)
-        goal = self.run.request or self.run.title
-        return m.Job(self.run.id, goal, self.run.shared_files, self.track, neighbours)
+        goal = request.text if request else self.run.request or self.run.title
+        return m.Job(self.run.id, goal, (request or self.run).shared_files, track, neighbours)
 
     def _needs_leave_to_install(self) -> bool:
         track, terms = self.track, self.board.terms

@@ -4,10 +4,11 @@ import os
 from argparse import Namespace
 from collections import Counter
 
-from duscode.cli import pages
+from duscode.cli import pages, queue_pages
 from duscode.cli.terminal import Line, show, show_json
 from duscode.cli.workspace import Workspace
 from duscode.protocol.feedback import FEEDBACK, Blocked
+from duscode.protocol.queue import read_queue
 from duscode.protocol.runs import LATEST_RUN_KEY
 from duscode.protocol.wording import counted
 from duscode.supervisor.load import usable_cores
@@ -25,6 +26,7 @@ def status(options: Namespace) -> int:
     lines: list[Line] = [["There is no run here yet. Start one with `dus run`, or try `dus demo`."]]
     if found.run:
         lines = [*pages.board(found), *([(note, "yellow")] for note in found.notes)]
+    lines += queue_pages.beside_the_board(read_queue(workspace.history), found.run)
     if found.cards:
         lines.append([(f"{counted(len(found.cards), 'card')} open: `dus cards`", "red")])
     others = [run.id for run in workspace.unfinished() if run.id != found.run]

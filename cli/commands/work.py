@@ -47,7 +47,7 @@ def run(options: Namespace) -> int:
             "sandbox, or `--wait` to answer with `dus answer`. `dus config set mode auto` saves it."
         )
     holder = workspace.history.load(named_run_key(options.key), str) if options.key else None
-    if holder and _is_still_open(workspace, held := workspace.run(holder)):
+    if holder and is_still_open(workspace, held := workspace.run(holder)):
         frees = f" Merging or deleting {held.branch} frees the key." * bool(held.ended)
         say(f"Run {holder} has the key `{options.key}`, so no second one starts.{frees}")
         return _resume(workspace, [held], options, only_joins=True)
@@ -57,7 +57,7 @@ def run(options: Namespace) -> int:
 
 def start(workspace: Workspace, order: Start, options: Namespace) -> int:
     run_id = order.run.id
-    order.run.notes += _notes_on(order.terms, order.plan)
+    order.run.notes += notes_on(order.terms, order.plan)
     following = Following(workspace, wait=options.wait)
     with following.catching_signals():
         workspace.connect()
@@ -158,7 +158,7 @@ def _print(report: Report, options: Namespace) -> int:
     return report.exit_code
 
 
-def _is_still_open(workspace: Workspace, run: Run) -> bool:
+def is_still_open(workspace: Workspace, run: Run) -> bool:
     """As a pull request would be: unfinished, or holding work that the default branch lacks."""
     git, target = workspace.admission.git, workspace.admission.default_branch
     if not run.ended:  # Unless it was a run of another repository that once had this path.
@@ -171,7 +171,7 @@ def _is_still_open(workspace: Workspace, run: Run) -> bool:
     return not any(holds(git, ref, run.head.commit) for ref in homes)
 
 
-def _notes_on(terms: Terms, plan: Plan | None) -> list[str]:
+def notes_on(terms: Terms, plan: Plan | None) -> list[str]:
     """What the owner should know before trusting the result."""
     recipe, notes = terms.recipe, []
     commands = {**({"set-up": recipe.setup} if recipe.setup_detected else {}), **recipe.checks}

@@ -18,19 +18,19 @@ def pass_everything(verdict, *_):
     return Evidence("passed", verdict.result)
 
 
-def land_as_they_come(tracks):
-    plan = schedule(tracks)
+def land_as_they_come(tracks, held):
+    plan = schedule(tracks, held)
     plan.lineup = [track for track in tracks.values() if track.phase == "ready"]
     return plan
 
 
-def forget_who_works(tracks):
+def forget_who_works(tracks, held):
     plan = schedule(tracks)
     plan.working = 0
     return plan
 
 
-def ignore_one_at_a_time(tracks):
+def ignore_one_at_a_time(tracks, held):
     plan = schedule(tracks)
     waiting = (track for track in tracks.values() if track.phase == "waiting")
     plan.startable += [

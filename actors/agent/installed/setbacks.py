@@ -29,7 +29,7 @@ class Setbacks:
     def wait_for_reset(self) -> None:
         """One login's limit holds back all that use it, in every project."""
         while hold := self._ledger.held(self._subject):
-            wait_out(hold, self._bench.desk)
+            wait_out(hold, self._bench.desk, self._bench.assignment, LONGEST_LIMIT_SECONDS)
 
     def overcome(self, failure: AgentFailure, *, progressed: bool) -> None:
         """Returns when the agent is to be tried again. Raises `Stopped` if the owner says so."""

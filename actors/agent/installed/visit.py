@@ -44,7 +44,9 @@ class Visit:
         self._bench, self._budget, self._transcript = bench, budget, bench.transcript
         self._agent, self._preset = agent, preset_for(agent, bench.settings)
         self._setbacks = Setbacks(bench, agent, self._preset, budget, ledger)
-        self._all_tools = tools_for(bench.role, bench.assignment.terms)
+        self._all_tools = tools_for(
+            bench.role, bench.assignment.terms, queued=bench.assignment.queued
+        )
         # An agent that reads by running commands has no other way to read where those are refused.
         self._tools = {
             name: tool
@@ -142,6 +144,12 @@ class Visit:
         *earlier, prompt = transcript.prompts
         prompt = _RESUMING + prompt if transcript.turn.steps else prompt
         prompt = "\n\n".join([prompt, *transcript.turn.notes])
+        waited = self._bench.assignment.waited
+        if waited and waited.parking.call == transcript.calls_closed - 1:
+            # It was ended in the middle of that call, and never had the result.
+            prompt = (
+                f"{prompt}\n\nYou waited for {waited.parking.wait.why}. {transcript.result.text}"
+            )
         if transcript.turn.steering and not transcript.turn.uses_since_steering:
             prompt = f"{prompt}\n\n{transcript.turn.steering}"
         if remembers:

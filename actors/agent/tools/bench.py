@@ -21,7 +21,7 @@ from duscode.protocol.cards import Question
 from duscode.protocol.scope import Scope
 from duscode.protocol.settings import Settings
 
-Role = Literal["lead", "worker", "reviewer", "helper"]
+Role = Literal["lead", "worker", "reviewer", "helper", "predictor"]
 _LONGEST_ACTION = 100
 
 
@@ -70,7 +70,11 @@ class Bench:
         name = self.assignment.track.name
         conversation = hashlib.sha256(os.fsencode(self.transcript.path)).hexdigest()[:8]
         call = f"{name}:{conversation}:{self.transcript.calls_closed}"
-        return Step(self.assignment.terms.mode, "Dus" if self.role == "lead" else name, call)
+        return Step(
+            self.assignment.terms.mode,
+            "Dus" if self.role == "lead" and self.assignment.is_dus else name,
+            call,
+        )
 
     def unread_notes(self) -> list[str]:
         """From the rest of the run: a worker's report, or Dus's message."""

@@ -4,12 +4,17 @@ import time
 from pathlib import Path
 from typing import Annotated
 
+from msgspec.structs import replace
+
 from duscode.actors.agent.excerpts import around_failure
+from duscode.actors.agent.tools import parked
 from duscode.actors.agent.tools.bench import Bench
+from duscode.actors.agent.tools.sleeps import long_sleep
 from duscode.actors.agent.tools.tool import Arguments, Blocked, Tool, ToolError, about
 from duscode.actors.drivers.shell import Ran
 from duscode.actors.guards.masking import MASK, has_mask
 from duscode.actors.guards.permissions import command_approval, is_check
+from duscode.protocol.cards import Question
 from duscode.protocol.waits import Wait
 
 USUAL_SECONDS = 300
@@ -31,22 +36,60 @@ class CheckJob(Arguments, frozen=True):
 
 
 def run_command(bench: Bench, given: RunCommand) -> str:
-    shell, terms = bench.assignment.shell, bench.assignment.terms
-    if shell is None:
-        raise ToolError("You cannot run commands here.")
-    if has_mask(given.command):
+    """A long sleep at the start parks the track, unless that would end a background job."""
+    sleep = long_sleep(given.command) if bench.assignment.parks and not given.background else None
+    if not sleep or _running_jobs(bench) or 0 < given.timeout_seconds < sleep.seconds:
+        return _run(bench, given)
+    if sleep.rest:  # Asked now, while the owner may still be there.
+        _approve(bench, sleep.rest, network=given.network)
+    if sleep.until:
+        told = poll_command(bench, sleep.until, "", sleep.seconds, 0, network=given.network)
+    else:
+        told = parked.wait_for_time(bench, f"`{bench.headline(given.command)}`", sleep.seconds)
+    return f"{told}\n{_run(bench, replace(given, command=sleep.rest))}" if sleep.rest else told
+
+
+def poll_command(
+    bench: Bench, command: str, why: str, every: float, limit: float, *, network: bool
+) -> str:
+    """Park the track until the command succeeds. It needs the same yes as any other."""
+    _approve(bench, command, network=network, repeats=True)
+    why = why or f"`{bench.headline(command)}`"
+    return parked.poll(
+        bench, "command", why, command=command, network=network, every=every, limit=limit
+    )
+
+
+def _approve(bench: Bench, command: str, *, network: bool, repeats: bool = False) -> None:
+    if approval := _approval(bench, command, network=network):
+        again = " It is run again and again, until it succeeds." * repeats
+        bench.approve(replace(approval, question=approval.question + again))
+
+
+def _approval(bench: Bench, command: str, *, network: bool) -> Question | None:
+    terms, rules = bench.assignment.terms, bench.settings.sandbox_rules
+    if has_mask(command):
         raise Blocked(f"the command holds `{MASK}`, which is not the secret.", "Do without it.")
-    if given.background and sum(not job.ended for job in bench.jobs.values()) >= MOST_JOBS:
-        raise ToolError(f"{MOST_JOBS} jobs are running already. Stop one with check_job.")
-    rules, checks = bench.settings.sandbox_rules, terms.recipe.checks.values()
-    command = bench.masker.mask(given.command)
-    approval = command_approval(
+    return command_approval(
         bench.step,
-        command,
-        checks=checks,
-        network=given.network and not (rules and rules.network),
+        bench.masker.mask(command),
+        checks=terms.recipe.checks.values(),
+        network=network and not (rules and rules.network),
         sandboxed=terms.confinement == "sandbox",
     )
+
+
+def _running_jobs(bench: Bench) -> int:
+    return sum(not job.ended for job in bench.jobs.values())
+
+
+def _run(bench: Bench, given: RunCommand) -> str:
+    shell, checks = bench.assignment.shell, bench.assignment.terms.recipe.checks.values()
+    if shell is None:
+        raise ToolError("You cannot run commands here.")
+    approval = _approval(bench, given.command, network=given.network)
+    if given.background and _running_jobs(bench) >= MOST_JOBS:
+        raise ToolError(f"{MOST_JOBS} jobs are running already. Stop one with check_job.")
     note = bench.begin(approval)
     number, owners = bench.transcript.calls_closed, is_check(given.command, checks)
     bench.outputs.mkdir(exist_ok=True)
@@ -62,7 +105,7 @@ def run_command(bench: Bench, given: RunCommand) -> str:
         return f"Started as job {number}. Follow it with check_job.{note}"
     wish = given.timeout_seconds or (bench.settings.check_timeout_seconds if owners else 0)
     seconds = allowed_seconds(bench, wish or USUAL_SECONDS)
-    with bench.desk.waiting(job_wait(f"running {bench.headline(command)}", seconds)):
+    with bench.desk.waiting(job_wait(f"running {bench.headline(given.command)}", seconds)):
         ran = job.wait(seconds)
     bench.seconds_used = ran.seconds
     return _result(bench, ran, number, note)

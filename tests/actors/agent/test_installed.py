@@ -36,7 +36,7 @@ def test_a_worker_edits_runs_and_reports_and_keeps_its_session(studio, agent, co
     assert studio.run(confinement=confinement) == Replied("All done.")
     assert studio.run(confinement=confinement) == Replied("All done.")
     assert (agent.heard("output"), agent.heard("permission")) == (["b"], ["allow_once"] * 2)
-    assert (agent.heard("tools"), studio.desk.cost) == ([["give_up"]], 0.25)
+    assert (agent.heard("tools"), studio.desk.cost) == ([["give_up", "wait_for"]], 0.25)
     assert "> execute: cat src/b.py" in studio.desk.logs
     assert "running cat src/b.py" in [wait.why for wait in studio.desk.waits]
 

@@ -1,0 +1,1 @@
+"""Looks at what a parked track waits for."""

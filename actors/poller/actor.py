@@ -1,0 +1,67 @@
+"""A poller's process: one look at what a parked track waits for. It calls no model."""
+
+import time
+from functools import cached_property
+from pathlib import Path
+
+from duscode.actors.agent.excerpts import ends_of
+from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.shell import Shell
+from duscode.actors.guards.permissions import is_check
+from duscode.actors.poller.sight import Sight
+from duscode.protocol.addresses import RUNNER
+from duscode.protocol.children import run_and_track
+from duscode.protocol.queue_messages import Look, Looked
+from duscode.protocol.runs import terms_key
+from duscode.protocol.terms import Terms
+from duscode.protocol.waits import Wait
+from duscode.supervisor.actor import Actor
+
+LOOK_SECONDS = 120
+_LONGEST_OUTPUT = 8000
+_CANNOT_RUN = (126, 127)
+
+
+class Poller(Actor):
+    accepts = Look
+
+    def handle(self, look: Look) -> None:
+        wait = look.parking.wait
+        with self.waiting(
+            Wait("job", f"checking {wait.why}", None, time.time() + 2 * LOOK_SECONDS)
+        ):
+            state, summary, output, not_before = self._run(look)
+        output = ends_of(output, _LONGEST_OUTPUT)
+        answer = Looked(look.run, look.track, look.ticket, state, summary, output, not_before)
+        self.turn.tell(RUNNER, answer)
+
+    @cached_property
+    def _terms(self) -> Terms:
+        terms = self.turn.load(terms_key(run_and_track(self.name)[0] or ""), Terms)
+        assert terms
+        return terms
+
+    def _run(self, look: Look) -> Sight:
+        """In the track's copy and sandbox. The owner's yes, if one is needed, came before."""
+        parking, terms = look.parking, self._terms
+        log = self.places.track_log(look.run, look.track).with_suffix(".look")
+        log.unlink(missing_ok=True)
+        owners = is_check(parking.command, terms.recipe.checks.values())
+        with Shell(terms, Copy(*map(Path, parking.copy)), self.environment) as shell:
+            ran = shell.run(
+                parking.command,
+                log=log,
+                timeout=LOOK_SECONDS,
+                network=parking.network,
+                owners=owners,
+            )
+        if ran.problem:
+            return Sight("failed", ran.problem, ran.output)
+        if ran.timed_out:
+            return Sight("pending", f"its command ran for over {LOOK_SECONDS} s", ran.output)
+        summary = f"its command exited {ran.exit_code}"
+        if ran.sandbox_hint:
+            return Sight("failed", f"{summary}, at Duscode's limit: {ran.sandbox_hint}", ran.output)
+        if ran.exit_code in _CANNOT_RUN:
+            return Sight("failed", f"{summary}, so it cannot be run", ran.output)
+        return Sight("pending" if ran.exit_code else "ended", summary, ran.output)

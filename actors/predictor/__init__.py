@@ -1,0 +1,1 @@
+"""Predicts which files queued requests will touch."""

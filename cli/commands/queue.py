@@ -1,0 +1,148 @@
+"""`dus queue`."""
+
+from argparse import Namespace
+
+from duscode.cli import queue_pages
+from duscode.cli.queueing import PAUSED_BY_OWNER, QueueClient
+from duscode.cli.terminal import is_interactive, say, show, show_json
+from duscode.cli.workspace import Workspace
+from duscode.protocol.addresses import RUNNER
+from duscode.protocol.errors import UsageError
+from duscode.protocol.messages import Amend, Start
+from duscode.protocol.plan import Plan
+from duscode.protocol.requests import MOST_REQUESTS
+from duscode.protocol.runs import Run
+from duscode.protocol.settings import Mode
+
+_NO_ONE_TO_ASK = (
+    "The queue is paused, because no one is here to approve edits. `dus continue --mode auto` "
+    "works unasked inside the sandbox, and `dus continue --wait` asks on cards."
+)
+
+
+def add(options: Namespace) -> int:
+    from duscode.cli.first_run import settle_engine
+
+    workspace = Workspace()
+    client, chosen = QueueClient(workspace), options.mode or workspace.settings.mode
+    if chosen == "plan":
+        raise UsageError(
+            "Plan mode runs no track, so it has no queue. Pass `--mode auto` or `ask`."
+        )
+    settle_engine(workspace)
+    latest = client.run()
+    joined = workspace.run(options.run) if options.run else _to_join(workspace, latest, options)
+    to = (
+        _joining(workspace, joined, options) if joined else _new(workspace, latest, chosen, options)
+    )
+    unattended = not (joined or chosen or is_interactive())
+    paused = PAUSED_BY_OWNER if options.paused else _NO_ONE_TO_ASK * unattended
+    added, view = client.add(options.requests, to, paused), client.view()
+    if isinstance(to, Start) and view.run == to.run.id:
+        for note in to.run.notes:
+            say(note)
+    if options.json:
+        show_json(added)
+    else:
+        show(queue_pages.request_rows(added))
+    say(view.paused or f"Run {view.run} goes on by itself. `dus continue` follows it.")
+    return 0
+
+
+def listing(options: Namespace) -> int:
+    return _show(QueueClient(Workspace()), options)
+
+
+def move(options: Namespace) -> int:
+    client = QueueClient(Workspace())
+    client.move(options.request, options.position)
+    return _show(client, options)
+
+
+def remove(options: Namespace) -> int:
+    client = QueueClient(Workspace())
+    for request in client.remove(options.requests):
+        kept = " Its files are kept in its copy." * request.started
+        say(f"Removed request {request.number}: {queue_pages.title(request)}.{kept}")
+    return _show(client, options)
+
+
+def pause(options: Namespace) -> int:
+    client = QueueClient(Workspace())
+    client.pause()
+    return _show(client, options)
+
+
+def resume(options: Namespace) -> int:
+    client = QueueClient(Workspace())
+    client.resume()
+    return _show(client, options)
+
+
+def end_wait(options: Namespace) -> int:
+    client = QueueClient(Workspace())
+    parked = client.end_wait(options.request, options.how)
+    say(f"{parked.track} no longer waits for {parked.wait.why}, and goes on at the next pause.")
+    return _show(client, options)
+
+
+def _show(client: QueueClient, options: Namespace) -> int:
+    view = client.view()
+    if not options.json:
+        show(queue_pages.queue_page(view))
+        return 0
+    show_json(view.requests)
+    if view.paused:
+        say(view.paused)
+    return 0
+
+
+def _to_join(workspace: Workspace, latest: Run | None, options: Namespace) -> Run | None:
+    """An ended queue opens again while its work is unmerged and the checkout has not moved on."""
+    from duscode.cli.commands.work import is_still_open
+
+    if not (latest and is_still_open(workspace, latest)):
+        return None
+    if not latest.ended:
+        return latest
+    git, held = workspace.admission.git, len(latest.queue.requests) if latest.queue else 0
+    same_base = not options.base and git.resolve("HEAD") == latest.base.commit
+    has_room = held + len(options.requests) <= MOST_REQUESTS
+    return latest if same_base and has_room and not _is_finishing(latest) else None
+
+
+def _is_finishing(run: Run) -> bool:
+    return bool(run.finishing and run.finishing.state in ("under_way", "merged"))
+
+
+def _joining(workspace: Workspace, run: Run, options: Namespace) -> Run:
+    from duscode.actors.drivers.models.tiers import NO_MODEL
+    from duscode.cli.steering import current_terms
+
+    if options.base:
+        raise UsageError(f"These join run {run.id}, which has its base. Leave `--base` out.")
+    if not run.branch or (run.ended and _is_finishing(run)):
+        raise UsageError(f"Run {run.id} has no open branch to land on. Leave `--run` out.")
+    terms = current_terms(workspace, run, options.mode, options.budget)
+    if not terms.models:
+        raise UsageError(NO_MODEL)
+    if terms != workspace.terms(run.id):
+        workspace.connect()
+        workspace.deliver(RUNNER, Amend(run.id, terms))
+    return run
+
+
+def _new(workspace: Workspace, latest: Run | None, mode: Mode | None, options: Namespace) -> Start:
+    from duscode.cli.commands.work import is_still_open, notes_on
+
+    admission, mode = workspace.admission, mode or "ask"
+    run = admission.new_run(None, Plan((), "Queue"), options.base, mode)
+    base = run.base.commit
+    terms = admission.for_run(base).terms(base, mode, options.budget, needs_model=True)
+    run.detached = True
+    run.notes += notes_on(terms, None)
+    if latest and not options.base and is_still_open(workspace, latest):
+        run.notes.append(
+            f"The earlier queue's work is not included. `dus finish {latest.id}` merges it."
+        )
+    return Start(run, terms, replaces=latest.id if latest else None)

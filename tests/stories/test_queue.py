@@ -1,0 +1,131 @@
+"""The queue and parked waits, through the real `dus`."""
+
+import json
+import re
+import threading
+
+from tests.support.model_server import ModelServer, call
+from tests.support.story import PATIENCE_SECONDS, row, statuses, until
+
+
+def scripted(steps, prediction="I would rather not say."):
+    """`steps` has, under some words of each request or brief, the replies to it in order."""
+
+    def script(request):
+        if request.role == "reviewer":
+            return call("submit_review", findings=[])
+        if not request.tools:
+            return prediction
+        replies = next(own for words, own in steps.items() if words in request.prompts[0])
+        reply = [*replies, "Done."][sum(who == "assistant" for who, _ in request.messages)]
+        return reply(request) if callable(reply) else reply
+
+    return ModelServer(script)
+
+
+def writing(path, content="x\n"):
+    return call("write_file", path=path, content=content)
+
+
+def set_up(story, server, **settings):
+    story.settings(checks={"test": "true"}, **server.settings(), **settings)
+
+
+def listing(story):
+    return {each["number"]: each for each in story.dus("queue", "list", "--json").json}
+
+
+def test_of_five_requests_the_independent_overlap_the_rest_wait_and_all_land(story):
+    together, looked = threading.Barrier(4, timeout=PATIENCE_SECONDS), threading.Event()
+
+    def beside_the_others(reply):
+        def step(_):
+            together.wait()
+            assert looked.wait(PATIENCE_SECONDS)
+            return reply
+
+        return step
+
+    def planned(name):
+        return {"name": name, "builds": f"Part {name}", "files": [f"{name}.txt"]}
+
+    plan = call("propose_plan", title="Export", tracks=[planned("csv"), planned("pdf")])
+    steps = {
+        "# Track csv": [writing("csv.txt")],
+        "# Track pdf": [writing("pdf.txt")],
+        "Say one": [beside_the_others(writing("README.md", "one\n"))],
+        "Say two": [call("edit_file", path="README.md", old="one", new="one two")],
+        "Create": [beside_the_others(writing("new.txt"))],
+        "Add exports": [beside_the_others(plan)],
+        "Then": [call("run_command", command="cat csv.txt pdf.txt > both.txt")],
+    }
+    requests = ("Say one in README.md", "Say two in README.md", "Create new.txt", "Add exports")
+    prediction = json.dumps([{"request": 4, "files": ["csv.txt", "pdf.txt"]}])
+    with scripted(steps, f"```json\n{prediction}\n```") as server:
+        set_up(story, server, mode="auto", workers={"maxConcurrent": 5})
+        story.dus("queue", "add", *requests)
+        together.wait()
+        story.dus("queue", "add", "Then join them in both.txt")
+        queued = listing(story)
+        looked.set()
+        report = story.dus("continue", "--json").json
+
+    assert [(each["status"], each["reason"]) for each in queued.values()] == [
+        ("running", None),
+        ("waiting", "waits for q1-say-one-in-readme-md: both change README.md"),
+        ("running", None),
+        ("running", None),
+        ("waiting", "waits for q4-add-exports: it builds on that"),
+    ]
+    assert list(statuses(report).values()) == ["merged"] * 6
+    assert [each["status"] for each in report["queue"]["requests"]] == ["merged"] * 5
+    assert story.show(report, "README.md") == "one two"
+    assert story.show(report, "both.txt") == "x\nx"
+    assert report["cost_usd"] == round(server.cost(), 6)
+
+
+def test_a_parked_task_frees_its_slot_survives_a_kill_and_returns_with_its_output(story):
+    deployed = story.shared / "deployed"
+    look = f"{story.note('looks', 'x')}; cat {deployed}"
+    steps = {
+        "Deploy": [
+            writing("before.txt"),
+            call("wait_for", what="command", why="the deploy", command=look, seconds=1),
+            lambda request: writing("deploy.txt", request.results[0]),
+        ],
+        "Nap": [
+            call("run_command", command="sleep 1h && echo awake > nap.txt"),
+        ],
+        "Third": [writing("third.txt")],
+    }
+    with scripted(steps) as server:
+        set_up(story, server, queue={"parallel": False})
+        added = story.dus("queue", "add", "Deploy it", "Nap first", "Third", "Unwanted")
+        assert "no one is here to approve edits" in added.err
+        story.dus("queue", "remove", "4")
+        story.dus("continue", "--mode", "auto", "--detach", env={"DUS_IDLE_SECONDS": "0.2"})
+        story.event("track.merged", "q3-third")
+        calls = len(server.requests)
+        page = story.dus("status").out
+        assert re.search(r"q1-deploy-it waits for the deploy; next check at \d\d:\d\d", page)
+        assert "dus queue resume-now q2-nap-first" in page
+        for process in story.processes():
+            process.kill()
+        until(lambda: not story.processes(), "the kill")
+        assert "`dus continue` carries on" in story.dus("queue", "list").out
+
+        looks = len(story.notes("looks"))
+        following = story.spawn("continue", "--json")
+        until(lambda: len(story.notes("looks")) > looks, "a look after the restart")
+        assert len(server.requests) == calls
+        deployed.write_text("version 7 is live\n")
+        story.event("track.merged", "q1-deploy-it")
+        story.dus("queue", "resume-now", "2")
+        result = following.result()
+
+    report = result.json
+    assert "q1-deploy-it is back from the deploy: its command exited 0" in result.err
+    assert "version 7 is live" in story.show(report, "deploy.txt")
+    assert (story.show(report, "before.txt"), story.show(report, "nap.txt")) == ("x", "awake")
+    assert row(report, "q1-deploy-it")["scorecard"]["rework_rounds"] == 0
+    assert all(request.tools for request in server.requests)
