@@ -227,6 +227,7 @@ def _add_upkeep(commands: _Commands) -> None:
     doctor.add_argument(
         "--prove", action="store_true", help="make one small, billed call to each model or agent"
     )
+    doctor.add_argument("--notify", action="store_true", help="send a test to each channel")
     clean = commands.add("clean", "clean:clean", "remove what is safe to remove", "--dry-run")
     clean.add_argument("--dry-run", action="store_true", help="only say what would go")
     clean.add_argument(
@@ -236,7 +237,15 @@ def _add_upkeep(commands: _Commands) -> None:
         default=30 * _SECONDS["d"],
         help="how long logs, transcripts and events are kept (default: 30d)",
     )
-    commands.add("feedback", "views:feedback", "list the steps that Duscode's rules blocked", "")
+    feedback = commands.add(
+        "feedback", "self_review:feedback", "list the steps that Duscode's rules blocked", ""
+    )
+    feedback.add_argument("--sent", action="store_true", help="only what leaves this machine")
+    commands.add(
+        "self-review", "self_review:self_review", "find needless stops in all your projects", ""
+    ).add_argument(
+        "--since", metavar="DURATION", type=_duration, default="7d", help="how far back (7d)"
+    )
 
 
 def _add_run(parser: argparse.ArgumentParser, default: str) -> None:

@@ -1,5 +1,6 @@
 """The project that a command was given in: its journal, its settings and its supervisor."""
 
+import contextlib
 import os
 import time
 from collections.abc import Callable, Mapping
@@ -10,10 +11,12 @@ from typing import TYPE_CHECKING
 from duscode.cli.terminal import say
 from duscode.protocol import launching
 from duscode.protocol.documents import suggest
+from duscode.protocol.environment import way_out
 from duscode.protocol.errors import DuscodeError, UsageError
 from duscode.protocol.frames import Inbound, Receipt
 from duscode.protocol.history import History
 from duscode.protocol.project import find_project
+from duscode.protocol.reminders import COURIER_SCOPE
 from duscode.protocol.report import Report, open_cards, read_report
 from duscode.protocol.runs import LATEST_RUN_KEY, UNFINISHED, Run, run_key, terms_key
 from duscode.protocol.settings import Settings
@@ -63,6 +66,7 @@ class Workspace:
     def connect(self) -> Receipt:
         """Start the supervisor, unless it runs."""
         from duscode.actors.boot import boot_for
+        from duscode.protocol.client import SupervisorGone
 
         receipt = self.client.start(boot_for(self.places, self.inherited))
         if launching.as_served(self.places) != self.places:
@@ -70,6 +74,11 @@ class Workspace:
                 "A supervisor with another state folder has just started for this project. "
                 "Try again, and give XDG_STATE_HOME one value wherever you run dus."
             )
+        if COURIER_SCOPE not in receipt.lent:
+            # Where a run is being admitted, `envFile` has been read, and may name a proxy.
+            known = self.admission.environment if "admission" in vars(self) else self.inherited
+            with contextlib.suppress(SupervisorGone):  # The next one is lent it in its turn.
+                self.client.lend(COURIER_SCOPE, way_out(known))
         return receipt
 
     def live(self) -> Receipt | None:

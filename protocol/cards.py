@@ -22,6 +22,8 @@ class Question(Struct, frozen=True):
     """The command, diff or output that the question is about."""
     rule: str | None = None
     """For an approval: the narrow rule that `run` and `always` save."""
+    outline: str = ""
+    """For an email, where `question` quotes output or a model: the same without the quote."""
 
 
 class Card(Struct, frozen=True):
@@ -63,3 +65,4 @@ class OpenCard(Struct):
     rule: str | None = None
     set_aside: tuple[str, bytes] | None = None
     """The message that the card is about, and its recipient."""
+    outline: str = ""

@@ -26,6 +26,16 @@ _KEY_NAME = re.compile(
     r"|(^|_)(SECRET|TOKEN)_|PASSWORD$",
     re.IGNORECASE,
 )
+_WAY_OUT = re.compile(
+    r"(https?|all|no)_proxy|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|HOME|PATH|LANG|TZ"
+    r"|DBUS_SESSION_BUS_ADDRESS|XDG_RUNTIME_DIR|(WAYLAND_)?DISPLAY",
+    re.IGNORECASE,
+)
+
+
+def way_out(environment: Mapping[str, str]) -> dict[str, str]:
+    """All that it takes to reach the network and the desktop."""
+    return {name: value for name, value in environment.items() if _WAY_OUT.fullmatch(name)}
 
 
 def keys_in(environment: Mapping[str, str]) -> dict[str, str]:

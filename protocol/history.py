@@ -72,6 +72,10 @@ class History:
         rows = self._rows("SELECT seq FROM events ORDER BY seq DESC LIMIT 1")
         return rows[0][0] if rows else 0
 
+    def last_seq_before(self, moment: float) -> int:
+        rows = self._rows("SELECT seq FROM events WHERE time < ? ORDER BY seq DESC LIMIT 1", moment)
+        return rows[0][0] if rows else 0
+
     def oldest_mail(self) -> dict[str, int]:
         """For each actor with unacknowledged mail, the id of the first."""
         return dict(self._rows("SELECT recipient, min(id) FROM mail GROUP BY recipient"))

@@ -234,6 +234,10 @@ class Run(Struct, omit_defaults=True):
     next_look: float | None = None
     train_card: str | None = None
     detached: bool = False
+    headless: bool = False
+    """It was started with no one at a terminal."""
+    terminal: int | None = None
+    """Else the process that leads the terminal's session."""
     deadline: float | None = None
     stopped: str | None = None
     closing: bool = False

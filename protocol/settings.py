@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
+from duscode.protocol.quiet_hours import QuietHours
+
 Mode = Literal["plan", "ask", "auto"]
 Count = Annotated[int, Meta(ge=1, le=256)]
 Positive = Annotated[float, Meta(gt=0, le=1e8)]
@@ -109,6 +111,16 @@ class Notify(Section, frozen=True):
     urls: tuple[str, ...] = ()
     after_seconds: Positive = 600
     quiet_hours: str | None = None
+    muted: tuple[str, ...] = ()
+    """The ids of the channels that the owner has unsubscribed."""
+
+    def __post_init__(self) -> None:
+        if self.quiet_hours:
+            QuietHours.parse(self.quiet_hours)
+
+    @property
+    def quiet(self) -> QuietHours | None:
+        return QuietHours.parse(self.quiet_hours) if self.quiet_hours else None
 
 
 class Feedback(Section, frozen=True):
@@ -176,6 +188,10 @@ class Settings(Section, frozen=True):
             return self.sandbox
         return Sandbox() if self.sandbox else None
 
+    def for_the_journal(self) -> "Settings":
+        """The journal holds no key, and the URLs that messages go to are keys."""
+        return replace(self, notify=Notify(), feedback=Feedback())
+
     def with_service(self, service: str) -> "Settings":
         """These settings, with one more port or socket let into the sandbox."""
         rules = self.sandbox_rules or Sandbox()
@@ -203,6 +219,7 @@ OWNER_ONLY_KEYS = (
     "shipping.merge",
     "localCi",
     "notify.urls",
+    "notify.muted",
     "feedback.sendTo",
     "fleet.scheduler",
 )

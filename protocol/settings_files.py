@@ -16,6 +16,8 @@ from duscode.protocol.settings import OWNER_ONLY_KEYS, Settings
 
 Document = dict[str, Any]
 PROJECT_FILE = ".duscode/config.json"
+URL_KEYS = ("notify.urls", "feedback.sendTo")
+"""Their values are keys."""
 _REPLACED_WHOLE = ("checks", "quickChecks")
 
 
@@ -99,8 +101,10 @@ def write_setting(path: Path, key: str, value: object, section: Places | None = 
             convert({k: v for k, v in settings.items() if k != "projects"}, Settings, key)
         draft = path.with_name(f".{path.name}.new")
         text = json.dumps({"version": 1, **document}, indent=2, ensure_ascii=False)
+        draft.touch(0o600)
         draft.write_text(text + "\n", encoding="utf-8")
-        os.chmod(draft, path.stat().st_mode if path.exists() else 0o644)
+        mode = path.stat().st_mode if path.exists() else 0o644
+        os.chmod(draft, mode & 0o700 if _holds_keys(document) else mode)
         draft.replace(path)
         lock.unlink(missing_ok=True)
     return path
@@ -122,6 +126,10 @@ def in_full(value: object) -> Any:
     if isinstance(value, dict):
         return {key: in_full(inner) for key, inner in value.items()}
     return value
+
+
+def _holds_keys(document: Document) -> bool:
+    return any(key.endswith(URL_KEYS) for key, _ in flattened(document))
 
 
 def _read(path: Path) -> Document:

@@ -165,7 +165,8 @@ class Caller:
                 if self._on_fallback
                 else "is back"
             )
-            self._desk.notice("fallback", f"{first.name} {state}.")
+            topic = "fallback" if self._on_fallback else "fallback_left"
+            self._desk.notice(topic, f"{first.name} {state}.")
 
 
 def _subject(endpoint: Endpoint) -> str:

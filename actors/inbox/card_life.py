@@ -15,7 +15,9 @@ from duscode.protocol.cards import (
     card_id,
 )
 from duscode.protocol.children import ActorFailed, Revive, SetAside, run_and_track
+from duscode.protocol.self_review import CLOSED_CARDS, ClosedCard
 from duscode.protocol.turn import Turn
+from duscode.protocol.wording import one_line
 
 ToCards = m.Ask | m.Withdraw | m.WithdrawAll | m.Reply | ActorFailed | SetAside
 _RETRY = Choice("retry", "Try again")
@@ -39,14 +41,16 @@ class Cards:
                 self._answer(message.answer)
             case ActorFailed(name, error, at):
                 text = f"Duscode's {name} keeps failing, and is no longer restarted: {error}"
-                question = Question(f"{name}/{at}", "crashed", text, (_RETRY,))
+                outline = f"Duscode's {name} keeps failing."
+                question = Question(f"{name}/{at}", "crashed", text, (_RETRY,), outline=outline)
                 self._ask(m.Ask(question, INBOX, None, blocks=name))
             case SetAside(name, body, error, at):
                 text = f"A message to Duscode's {name} was set aside, because {error}."
                 discard = Choice("discard", "Discard it; if a run hangs, stop and continue it")
                 key = f"{name}/{at}/{hashlib.sha256(body).hexdigest()}"
                 choices = (discard, _RETRY) if "malformed" in error else (_RETRY, discard)
-                question = Question(key, "set_aside", text, choices)
+                outline = f"A message to Duscode's {name} was set aside."
+                question = Question(key, "set_aside", text, choices, outline=outline)
                 self._ask(m.Ask(question, INBOX, None), set_aside=(name, body))
 
     def _ask(self, ask: m.Ask, set_aside: tuple[str, bytes] | None = None) -> None:
@@ -57,7 +61,8 @@ class Cards:
             return
         entry = turn.load(OPEN_CARDS + card, OpenCard)
         if not entry:
-            entry = OpenCard(_card(card, ask, turn.now), [], [], question.rule, set_aside)
+            opened = _card(card, ask, turn.now)
+            entry = OpenCard(opened, [], [], question.rule, set_aside, question.outline)
             turn.emit("card.opened", f"Card {card}: {question.question}", ask.run, ask.track)
         entry.askers = list(dict.fromkeys([*entry.askers, ask.asker]))
         entry.blocked = list(dict.fromkeys(filter(None, [*entry.blocked, ask.blocks])))
@@ -78,6 +83,7 @@ class Cards:
             entry.blocked = [name for name in entry.blocked if name != withdraw.asker]
             self._turn.save(key, entry if entry.askers else None)
             if not entry.askers:
+                self._keep_record(entry, None)
                 text = f"Card {withdraw.card} needs no answer any more"
                 self._turn.emit("card.withdrawn", text, entry.card.run, entry.card.track)
 
@@ -99,6 +105,7 @@ class Cards:
     def _close(self, entry: OpenCard, answer: Answer) -> None:
         turn, card = self._turn, entry.card
         turn.save(OPEN_CARDS + card.id, None)
+        self._keep_record(entry, answer.choice)
         # `stop` leaves the question unsettled: it is asked again when the run continues. The run
         # is stopped from here, since an asker may not read its answer until after that.
         stops = answer.choice == "stop"
@@ -114,6 +121,15 @@ class Cards:
             if not stops:
                 self._tell_runner(asker, None)
             turn.tell(asker, m.Answered(card.run, answer))
+
+    def _keep_record(self, entry: OpenCard, choice: str | None) -> None:
+        """For the self-review."""
+        card, now = entry.card, self._turn.now
+        if card.run:
+            rule = f"{one_line(entry.rule, 80)} {_digest(entry.rule)[:12]}" if entry.rule else ""
+            facts = (card.run, card.track, card.opened, now, choice, rule)
+            key = f"{CLOSED_CARDS}{card.run}/{card.id}/{card.opened}"
+            self._turn.save(key, ClosedCard(card.kind, *facts))
 
     def _repair(self, entry: OpenCard, answer: Answer) -> None:
         for name in entry.blocked:
@@ -135,4 +151,8 @@ def _card(card: str, ask: m.Ask, now: float) -> Card:
 
 
 def _rule_key(run: str | None, rule: str) -> str:
-    return f"rule/{run or ''}/{hashlib.sha256(rule.encode()).hexdigest()}"
+    return f"rule/{run or ''}/{_digest(rule)}"
+
+
+def _digest(rule: str) -> str:
+    return hashlib.sha256(rule.encode()).hexdigest()

@@ -21,6 +21,7 @@ from duscode.protocol.frames import Commit, Prune
 from duscode.protocol.history import History
 from duscode.protocol.places import Places
 from duscode.protocol.runs import LATEST_RUN_KEY, Run, named_run_key, run_key, terms_key, track_key
+from duscode.protocol.self_review import CLOSED_CARDS
 from duscode.protocol.terms import Terms
 
 Send = Callable[[Commit | Prune], object]
@@ -128,6 +129,7 @@ class EndedRuns:
         keys = [run_key(run.id), terms_key(run.id), f"checks/{run.id}"]
         prefixes = [f"{kind}/{run.id}/" for kind in ("checks", "result", "rule", "merge_train")]
         prefixes += [track_key(run.id), answer_key(run.id, ""), f"{FEEDBACK}{run.id}/"]
+        prefixes += [f"{CLOSED_CARDS}{run.id}/"]
         keys += [key for prefix in prefixes for key in history.raw_under(prefix)]
         named = msgspec.json.encode(run.id)
         keys += [key for key, id in history.raw_under(named_run_key("")).items() if id == named]

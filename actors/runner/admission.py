@@ -29,7 +29,7 @@ from duscode.protocol.plan import Plan
 from duscode.protocol.project import Project
 from duscode.protocol.requests import Request
 from duscode.protocol.runs import Run
-from duscode.protocol.settings import Mode, Notify, Settings
+from duscode.protocol.settings import Mode, Settings
 from duscode.protocol.settings_files import load_settings, project_document, without_owner_only
 from duscode.protocol.terms import Author, ProjectSettings, Recipe, Terms
 from duscode.protocol.wording import counted, listed, one_line
@@ -106,8 +106,7 @@ class Admission:
         around = f"{platform.system()} {platform.machine()} {self.environment.get('PATH', '')}"
         return Terms(
             places,
-            # The journal holds no key, and notification addresses can be keys.
-            replace(settings, notify=Notify()),
+            settings.for_the_journal(),
             mode,
             self.recipe(base),
             self.author(),
@@ -124,7 +123,7 @@ class Admission:
 
     def amended(self, terms: Terms, base: str, mode: Mode, budget: float) -> Terms:
         """For a run that has its environment: new settings, with what depends on that kept."""
-        settings = replace(self.settings, notify=Notify())
+        settings = self.settings.for_the_journal()
         if settings == terms.settings:
             return replace(terms, mode=mode, budget_usd=budget)
         fresh = self.terms(base, mode, budget, needs_model=False, before=terms)

@@ -26,7 +26,11 @@ def track_failed(track: Track, setback: Setback, reason: str, terms: Terms) -> Q
         unverified = "; it is then not Verified" if setback.kind == "checks" else ""
         choices.insert(1, Choice("merge", f"Merge it anyway{unverified}"))
     question = f"{track.name} needs you: {reason}"
-    return Question(_key(track), "track_failed", question, tuple(choices), setback.detail)
+    quoting = {"shortfall": "its work fell short", "review": "the review found a problem"}
+    outline = f"{track.name} needs you: {quoting[setback.kind]}." if setback.kind in quoting else ""
+    return Question(
+        _key(track), "track_failed", question, tuple(choices), setback.detail, outline=outline
+    )
 
 
 def merge_worker(track: Track, branch: str) -> Question:
@@ -110,9 +114,11 @@ def setup_failed(problem: str, detail: str, epoch: int) -> Question:
 def hitch(track: Track, kind: str, problem: str) -> Question:
     skip = (Choice("skip", "Go on with no review"),) if track.phase == "reviewing" else ()
     choices = (Choice("retry", "Try again"), *skip, DROP, STOP)
-    return Question(_key(track), kind, f"{track.name} cannot go on: {problem}", choices)
+    stuck = f"{track.name} cannot go on"
+    return Question(_key(track), kind, f"{stuck}: {problem}", choices, outline=f"{stuck}.")
 
 
 def train_failed(error: str, at: float) -> Question:
     question = f"Nothing can land, because the merge train keeps failing: {error}"
-    return Question(f"train/{at}", "crashed", question, (Choice("retry", "Try again"), STOP))
+    choices = (Choice("retry", "Try again"), STOP)
+    return Question(f"train/{at}", "crashed", question, choices, outline="Merging keeps failing.")

@@ -21,6 +21,7 @@ from duscode.protocol.checks import CheckResult, Suite
 from duscode.protocol.children import ActorFailed, Remove, Revive, Revoke, Spawn, run_and_track
 from duscode.protocol.plan import Plan, TrackPlan
 from duscode.protocol.plan_checks import landing_order
+from duscode.protocol.reminders import RunOver
 from duscode.protocol.runs import LEAD_TRACK, UNFINISHED, Track
 from duscode.protocol.terms import Terms
 from duscode.protocol.wording import counted, failure_summary, listed
@@ -101,6 +102,8 @@ class RunLife:
             case m.Stop(reason=reason):
                 self._stop(reason)
             case m.DeadlineReached() if message.deadline == run.deadline:
+                if not run.stopped:
+                    self._tell_the_absent("It stopped at its deadline. Its work is kept.")
                 self._stop("its deadline passed")
             case m.Resume():
                 self._amend(message.terms)
@@ -285,3 +288,9 @@ class RunLife:
         merged = sum(track.phase == "merged" for track in tracks)
         landed = f": {merged} of {counted(len(tracks), 'track')} landed" if tracks else ""
         self.board.emit("run.ended", f"Run {run.id} ended{landed}")
+        self._tell_the_absent(f"It ended{landed}.")
+
+    def _tell_the_absent(self, text: str) -> None:
+        run = self.run
+        if run.detached or run.headless or run.terminal:
+            self.turn.tell(INBOX, RunOver(run.id, text, None if run.detached else run.terminal))

@@ -5,6 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from duscode.actors.drivers.notifications.channels import Channel
 from duscode.cli.terminal import Line, say, show, show_json, table
 from duscode.cli.workspace import Workspace
 from duscode.protocol.documents import suggest
@@ -12,6 +13,7 @@ from duscode.protocol.errors import UsageError
 from duscode.protocol.places import Places
 from duscode.protocol.settings import OWNER_ONLY_KEYS, Lead, Sandbox, Settings
 from duscode.protocol.settings_files import (
+    URL_KEYS,
     flattened,
     in_full,
     load_settings,
@@ -31,6 +33,10 @@ def config(options: Namespace) -> int:
         raise UsageError("Only `set` takes a value, as in `dus config set mode auto`.")
     if options.action in ("set", "unset"):
         say(f"Saved in {_write(options)}.")
+        if options.key.startswith("notify"):
+            from duscode.cli.channels import tell_inbox
+
+            tell_inbox()
         return 0
     values, origins = _in_effect(Workspace())
     if options.action == "get":
@@ -60,9 +66,9 @@ def _in_effect(workspace: Workspace) -> tuple[dict[str, Any], dict[str, str]]:
         values |= found
     values["mode"] = values["mode"] or "ask"
     values["lead"] = in_full(Lead()) if values["lead"] is True else values["lead"]
-    values["notify"]["urls"] = [
-        url.partition("://")[0] + "://…" for url in values["notify"]["urls"]
-    ]
+    values["notify"]["urls"] = [f"{Channel(url).scheme}://…" for url in values["notify"]["urls"]]
+    address = values["feedback"]["sendTo"]
+    values["feedback"]["sendTo"] = address and f"{Channel(address).scheme}://…"
     return values, origins
 
 
@@ -78,6 +84,10 @@ def _lookup(values: Any, key: str) -> Any:
 
 def _write(options: Namespace) -> Path:
     key, value = options.key, _parsed(options.key, options.value)
+    if key in URL_KEYS and value is not None:
+        from duscode.cli.channels import usable  # Slow to import.
+
+        value = usable(key, value)
     if options.user:
         return write_setting(user_file(Places.of(Path(), Path())), key, value)
     workspace = Workspace()

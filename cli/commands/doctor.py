@@ -29,6 +29,7 @@ class Diagnosis(Struct, frozen=True):
 def doctor(options: Namespace) -> int:
     workspace = Workspace()
     looks = _LOOKS | ({"models": _proved_models} if options.prove else {})
+    looks |= {"reminders": lambda workspace: _reminders(workspace, sends=options.notify)}
     found = [_diagnose(name, look, workspace) for name, look in looks.items()]
     if options.json:
         show_json(found)
@@ -143,6 +144,20 @@ def _proved_models(workspace: Workspace) -> Diagnosis:
             "problem", f"{listed(failed)} did not work. The calls cost {cost}", details
         )
     return Diagnosis("ok", f"Proved by real calls, which cost {cost}", details)
+
+
+def _reminders(workspace: Workspace, *, sends: bool) -> Diagnosis:
+    notify = workspace.settings.notify
+    if not notify.urls:
+        advice = "None are sent. `dus config set notify.urls URL --user` names a channel."
+        return Diagnosis("problem" if sends else "ok", advice)
+    from duscode.cli.channels import examine  # Slow to import.
+
+    lines, working = zip(*examine(workspace, sends=sends), strict=True)
+    quiet = f", but not in {notify.quiet_hours}" if notify.quiet_hours else ""
+    hint = "" if sends else " `dus doctor --notify` sends a test."
+    message = f"After a card has been open for {notify.after_seconds:g} s{quiet}.{hint}"
+    return Diagnosis("ok" if all(working) else "problem", message, lines)
 
 
 def _journal(workspace: Workspace) -> Diagnosis:

@@ -1,13 +1,11 @@
-"""`dus status`, `dus report` and `dus feedback`."""
+"""`dus status` and `dus report`."""
 
 import os
 from argparse import Namespace
-from collections import Counter
 
 from duscode.cli import pages, queue_pages
 from duscode.cli.terminal import Line, show, show_json
 from duscode.cli.workspace import Workspace
-from duscode.protocol.feedback import FEEDBACK, Blocked
 from duscode.protocol.queue import read_queue
 from duscode.protocol.runs import LATEST_RUN_KEY
 from duscode.protocol.wording import counted
@@ -41,17 +39,6 @@ def report(options: Namespace) -> int:
         show_json(found)
     else:
         show(pages.report_page(found))
-    return 0
-
-
-def feedback(options: Namespace) -> int:
-    steps = sorted(Workspace().history.scan(FEEDBACK, Blocked), key=lambda step: step.time)
-    if options.json:
-        show_json(steps)
-        return 0
-    counts = Counter(step.text for step in steps)
-    lines: list[Line] = [[(f"{count} x ", "dim"), text] for text, count in counts.most_common()]
-    show(lines or [["No rule of Duscode's has blocked a step here."]])
     return 0
 
 

@@ -1,5 +1,6 @@
 """`dus run`, `dus continue` and `dus stop`."""
 
+import os
 import time
 from argparse import Namespace
 from pathlib import Path
@@ -58,6 +59,8 @@ def run(options: Namespace) -> int:
 def start(workspace: Workspace, order: Start, options: Namespace) -> int:
     run_id = order.run.id
     order.run.notes += notes_on(order.terms, order.plan)
+    order.run.headless = not is_interactive()
+    order.run.terminal = None if order.run.headless else os.getsid(0)
     following = Following(workspace, wait=options.wait)
     with following.catching_signals():
         workspace.connect()

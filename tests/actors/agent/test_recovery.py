@@ -122,9 +122,9 @@ def test_the_fallback_stands_in_and_is_left_again(studio, monkeypatch, failure):
     assert studio.run() == Replied("Done.")
     models = [request.model for request in studio.server.requests]
     assert models == ["scripted", "spare", "spare", "scripted"]
-    assert [text for _, text in studio.desk.notices] == [
-        "local:scripted cannot be used for now, so local:spare stands in.",
-        "local:scripted is back.",
+    assert studio.desk.notices == [
+        ("fallback", "local:scripted cannot be used for now, so local:spare stands in."),
+        ("fallback_left", "local:scripted is back."),
     ]
 
 

@@ -14,6 +14,7 @@ from duscode.protocol.cards import Choice, Question, card_id
 from duscode.protocol.checks import CheckOutcome, CheckResult
 from duscode.protocol.findings import Finding, GuardFinding, Review
 from duscode.protocol.plan import TrackPlan
+from duscode.protocol.reminders import RunOver
 from duscode.protocol.runs import CopyName, Snapshot
 from tests.support.simulation.kernel import Part
 from tests.support.simulation.repository import Piece, pieces, tree_of
@@ -57,10 +58,10 @@ class Runner(Part):
 
 
 class Inbox(Part):
-    accepts = ToCards | m.Remember
+    accepts = ToCards | m.Remember | RunOver
 
     def handle(self, message):
-        if not isinstance(message, m.Remember):
+        if isinstance(message, ToCards):
             Cards(self.turn).handle(message)
 
 

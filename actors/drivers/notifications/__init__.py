@@ -1,0 +1,1 @@
+"""Sends text to the owner's desktop, chat or email."""

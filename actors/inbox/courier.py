@@ -1,0 +1,73 @@
+"""The inbox's child that does the sending, and ends when there is none to do."""
+
+import socket
+import time
+from functools import cached_property
+
+from duscode.actors.drivers.notifications import sending
+from duscode.actors.drivers.notifications.channels import Channel, channels_for
+from duscode.actors.inbox.reminder_life import due_at
+from duscode.protocol.addresses import INBOX
+from duscode.protocol.errors import UsageError
+from duscode.protocol.history import History
+from duscode.protocol.reminders import REMINDERS, Letter, Reminder, Send, Sent
+from duscode.protocol.settings_files import load_settings
+from duscode.protocol.waits import Wait
+from duscode.protocol.web_address import web_address
+from duscode.supervisor.actor import Actor
+
+_UNDER_WAY = "courier-sending"
+
+
+class Courier(Actor):
+    """No channel can be asked whether a message arrived, so the journal is told before each goes.
+
+    One that was under way at a crash is reported as unknown, and never sent again.
+    """
+
+    accepts = Send
+
+    def handle(self, order: Send) -> None:
+        was_under_way = self.turn.load(_UNDER_WAY, Send) == order
+        cut_short = Sent(order, "unknown", "Duscode stopped while it was being sent")
+        self.turn.tell(INBOX, cut_short if was_under_way else self._send(order))
+        self.turn.save(_UNDER_WAY, None)
+
+    def _send(self, order: Send) -> Sent:
+        reminder, now = self._history.load(REMINDERS + order.reminder, Reminder), time.time()
+        try:
+            settings = load_settings(self.places).settings
+        except UsageError:
+            return Sent(order, "skipped")
+        channel = reminder and channels_for(reminder.kind, settings).get(order.channel)
+        if not reminder or not channel or due_at(reminder, settings, now) > now:
+            return Sent(order, "skipped")
+        text, unsubscribe = self._text(reminder.letter, channel)
+        self._record(order)
+        deadline = time.time() + 2 * sending.LONGEST_SECONDS
+        with self.waiting(Wait("job", f"sending to {channel.title}", deadline=deadline)):
+            result = sending.send(channel, reminder.letter.subject, text, unsubscribe=unsubscribe)
+        return Sent(order, *result)
+
+    def _text(self, letter: Letter, channel: Channel) -> tuple[str, str]:
+        """The whole message, and the link that unsubscribes from it, if it has one."""
+        if not letter.page:
+            return letter.text, ""
+        address = web_address(self.places)
+        link = f"{address.link(letter.page)}\n(opens while dus web runs on {socket.gethostname()})"
+        if not channel.is_email:
+            return f"{letter.text}\n{link}", ""
+        unsubscribe = address.link(f"/unsubscribe/{channel.id}")
+        return f"{letter.email_text}\n{link}\n\nUnsubscribe: {unsubscribe}\n", unsubscribe
+
+    def _record(self, order: Send) -> None:
+        """Returns once the disk has it."""
+        self.turn.save(_UNDER_WAY, order)
+        self.turn.sync()
+        self.commit_so_far()
+        while self._history.load(_UNDER_WAY, Send) != order:
+            time.sleep(0.005)
+
+    @cached_property
+    def _history(self) -> History:
+        return History(self.places.journal)

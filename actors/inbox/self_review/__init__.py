@@ -1,0 +1,1 @@
+"""Finds needless stops and waits in the journals of all projects, with no model call."""
