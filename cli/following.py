@@ -4,27 +4,21 @@ import contextlib
 import os
 import signal
 import sys
-import time
 from collections.abc import Iterator
 
 from duscode.cli import pages
 from duscode.cli.display import Display, LiveDisplay
-from duscode.cli.steering import answer_card, wake, working_scopes
+from duscode.cli.steering import answer_card, working_scopes
 from duscode.cli.terminal import is_interactive
+from duscode.cli.upkeep import PING_SECONDS, Upkeep
 from duscode.cli.workspace import Workspace
 from duscode.protocol.addresses import finishing_train_of
 from duscode.protocol.cards import OPEN_CARDS, Card
-from duscode.protocol.errors import DuscodeError
 from duscode.protocol.events import Event
-from duscode.protocol.frames import Receipt
-from duscode.protocol.launching import failure, supervisor_log
 from duscode.protocol.monitor import Monitor
 from duscode.protocol.queue import is_paused_and_idle
 from duscode.protocol.report import only_cards_remain, open_cards, read_report
 from duscode.protocol.startup import STARTUP_KEY, Startup
-
-_PING_SECONDS = 1.0
-_MOST_RESTARTS_A_MINUTE = 10
 
 
 class Following:
@@ -37,10 +31,8 @@ class Following:
         self._asks = asks and is_interactive()
         self._monitor = Monitor(workspace.places)
         self._display = Display()
-        self._live: Receipt | None = None
-        self._pinged = 0.0
+        self._upkeep = Upkeep(workspace)
         self._scope: str | None = None
-        self._restarts: list[float] = []
         self._left_for_later: set[str] = set()
         self.interrupted = False
         """By Ctrl-C or SIGTERM."""
@@ -78,11 +70,13 @@ class Following:
                 pause = 0.01 if self.print_news(runs) else pause * 2
                 if at_rest:
                     return
-                self._display.refresh(lambda: read_report(self._history, runs[0], self._live))
+                self._display.refresh(
+                    lambda: read_report(self._history, runs[0], self._upkeep.live)
+                )
                 if card := self._next_card(runs):
                     self._ask(card, runs)
                 else:
-                    self._monitor.wait(min(pause, 0.25 if on_terminal else _PING_SECONDS))
+                    self._monitor.wait(min(pause, 0.25 if on_terminal else PING_SECONDS))
         self.print_news(runs)
 
     def print_news(self, runs: list[str]) -> bool:
@@ -125,33 +119,11 @@ class Following:
 
     def _keep_up(self, runs: list[str]) -> bool:
         """Restart a supervisor that died. False if the owner has taken it down."""
-        workspace, now = self._workspace, time.monotonic()
-        if now - self._pinged < _PING_SECONDS / 2:
-            return True
-        self._pinged, before = now, self._live
-        if not (live := workspace.live()):
-            startup = self._history.load(STARTUP_KEY, Startup)
-            if startup and startup.ended == "down":
-                self._display.print([["The supervisor was shut down. `dus continue` carries on."]])
-                return False
-            live = self._restart(now)
-        self._live = live
-        if not before or before.pid != live.pid:
-            for run in runs:
-                if not set(self._scopes(run)).issubset(live.lent):
-                    wake(workspace, run)
+        upkeep = self._upkeep
+        if upkeep.is_due and not upkeep.keep_up({run: self._scopes(run) for run in runs}):
+            self._display.print([["The supervisor was shut down. `dus continue` carries on."]])
+            return False
         return True
-
-    def _restart(self, now: float) -> Receipt:
-        places = self._workspace.places
-        self._restarts = [*(at for at in self._restarts if now - at < 60), now]
-        if reason := failure(places):
-            raise DuscodeError(reason)
-        if len(self._restarts) > _MOST_RESTARTS_A_MINUTE:
-            raise DuscodeError(
-                f"The supervisor keeps dying. See {supervisor_log(places)}, then `dus continue`."
-            )
-        return self._workspace.connect()
 
     def _is_news(self, event: Event, runs: list[str]) -> bool:
         """The supervisor's own life matters only to a run that was under way."""

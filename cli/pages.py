@@ -10,7 +10,7 @@ from duscode.protocol.cards import Card
 from duscode.protocol.events import Event
 from duscode.protocol.plan import Plan
 from duscode.protocol.report import Report, TrackReport
-from duscode.protocol.wording import check_line, counted, listed, one_line
+from duscode.protocol.wording import check_line, counted, listed, one_line, plan_lines
 
 _STYLES = {
     "merged": "green",
@@ -90,11 +90,16 @@ def report_page(report: Report) -> Iterator[Line]:
             [report.reply],
         )
     yield from queue_pages.replies(report.queue)
-    if report.plan:
+    if report.plan and not report.session:
         yield from ([], *plan_page(report.plan))
     merged = [track for track in report.tracks if track.status == "merged"]
-    left = [track for track in report.tracks if track.status != "merged"]
-    for heading, tracks in (("What works now", merged), ("What is left", left)):
+    kept = [track for track in report.tracks if track.uncommitted]
+    left = [track for track in report.tracks if track.status != "merged" and not track.uncommitted]
+    for heading, tracks in (
+        ("What works now", merged),
+        ("Edited, and not committed", kept),
+        ("What is left", left),
+    ):
         if tracks:
             yield from ([], [(heading, "bold")])
             yield from (line for track in tracks for line in track_page(track))
@@ -127,19 +132,7 @@ def card_page(card: Card, *, brief: bool = False, keys: bool = False) -> Iterato
 
 def plan_page(plan: Plan) -> Iterator[Line]:
     yield [(f"Plan: {plan.title}" if plan.title else "Plan", "bold")]
-    yield from ([f"{number}. {step}"] for number, step in enumerate(plan.steps, 1))
-    for track in plan.tracks:
-        yield [f"- {track.name}: ", track.builds]
-        facts = {
-            "files": ", ".join(track.files),
-            "done": track.done,
-            "waits for": ", ".join(track.waits_for),
-            "one at a time": "yes" * track.one_at_a_time,
-            "command": track.command,
-        }
-        yield from (((f"    {name}: ", "dim"), value) for name, value in facts.items() if value)
-    if plan.shared_files:
-        yield [f"Shared files: {', '.join(plan.shared_files)}"]
+    yield from ([line] for line in plan_lines(plan))
     yield ["Plan mode changed nothing. Use `--mode auto` or `--mode ask` to carry it out."]
 
 
@@ -148,7 +141,7 @@ def track_page(track: TrackReport) -> Iterator[Line]:
     head: Line = (
         [f"  {track.name}  ", f"{track.commit[:8]}  ", verdict]
         if track.commit
-        else [f"  {track.name}  ", _status(track)]
+        else [f"  {track.name}  ", verdict if track.uncommitted else _status(track)]
     )
     yield [*head, f": {track.reason}" if track.reason else ""]
     facts = [
@@ -170,7 +163,7 @@ def track_page(track: TrackReport) -> Iterator[Line]:
 
 def _review(track: TrackReport) -> list[str]:
     if not track.review:
-        return ["not reviewed"] * bool(track.commit)
+        return ["not reviewed"] * bool(track.commit or track.uncommitted)
     findings = [f"{f.severity}: {one_line(f.message)}" for f in track.review.findings]
     return [f"reviewed by {track.review.model}: {counted(len(findings), 'finding')}", *findings]
 

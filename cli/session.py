@@ -2,118 +2,105 @@
 
 Methods block, some for seconds, and raise `DuscodeError` with a message for the owner. An object
 belongs to the thread that first uses it: `twin` and `stream` give another thread its own.
+What needs git's library is imported where it is used, so that a prompt is ready without it.
 """
 
+import os
+import secrets
+import time
 from pathlib import Path
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Self
 
-from msgspec import Struct
+import msgspec
 
+from duscode.cli import steering
+from duscode.cli.session_views import Meanwhile, News, SessionFacts, State, Stream, Summary, View
 from duscode.cli.workspace import Workspace
-from duscode.protocol.cards import Card
+from duscode.protocol.addresses import RUNNER
+from duscode.protocol.cards import OPEN_CARDS, Answer, Card
 from duscode.protocol.conversation import Conversation
-from duscode.protocol.events import Event
+from duscode.protocol.errors import UsageError
+from duscode.protocol.messages import Start
 from duscode.protocol.plan import Plan
 from duscode.protocol.report import Report
-from duscode.protocol.sessions import Entry, Page, Session
+from duscode.protocol.runs import Run, track_key
+from duscode.protocol.sessions import (
+    Entry,
+    Inform,
+    Interrupt,
+    Open,
+    Page,
+    Say,
+    Session,
+    SetMode,
+    session_key,
+)
 from duscode.protocol.settings import Mode
+from duscode.protocol.terms import Terms
+from duscode.protocol.wording import listed, one_line
 
-State = Literal["idle", "working", "needs_you", "paused", "stopped", "finished"]
-"""`paused` work lost its supervisor, and `stopped` work was stopped. `carry_on` resumes both."""
+if TYPE_CHECKING:
+    from duscode.actors.drivers.edits import Edits
 
-
-class Summary(Struct, frozen=True):
-    """A row of `dus --resume`. The session has its title, branch, folder and times."""
-
-    session: Session
-    state: State
-
-
-class View(Struct, frozen=True):
-    """All that is shown beside the conversation, at one moment."""
-
-    session: Session
-    state: State
-    dus_is_busy: bool
-    """Dus itself is at work, so `say` steers it and `interrupt` ends its turn."""
-    boards: list[Report]
-    """The runs that have not ended, oldest first. Dus's own work is the track `dus`."""
-    cards: list[Card]
-    """The open cards of this session, and those about Duscode itself. Oldest first."""
-    cost_usd: float
-    """Of the whole session."""
-
-
-class News(Struct, frozen=True):
-    entries: list[Entry]
-    """The first may continue the last of the news before."""
-    events: list[Event]
-    """This session's milestones, and restarts. On `run.ended`, that run's `report` is final."""
-
-
-class Meanwhile(Struct, frozen=True):
-    """What happened since a client last showed this session."""
-
-    since: float | None
-    restart: str
-    """Which it was, if work was under way: updated, restarted or stopped unexpectedly."""
-    events: list[Event]
-
-
-class Stream:
-    """Follows one session. While work is under way it also restarts a supervisor that died."""
-
-    def next(self, timeout: float) -> News:
-        """Blocks until there is news, or for `timeout` seconds. No gap and no repeat."""
-        raise NotImplementedError
-
-    def wake(self) -> None:
-        """From any thread: make `next` return now, or at once when it is next called."""
-        raise NotImplementedError
-
-    def view(self) -> View:
-        """Call it after news with events, and about twice a second while the state is `working`."""
-        raise NotImplementedError
-
-    def close(self) -> None:
-        """Notes how far it got, for the next `meanwhile`. The work goes on."""
-        raise NotImplementedError
+__all__ = ["Meanwhile", "News", "SessionClient", "State", "Stream", "Summary", "View"]
 
 
 class SessionClient:
     def __init__(self, workspace: Workspace, session: Session) -> None:
         self.workspace = workspace
         self.id = session.id
+        self._facts = SessionFacts(workspace, session)
         self._conversation = Conversation(workspace.places, session.id)
 
     @classmethod
     def new(cls, folder: Path = Path(), *, worktree: bool = False) -> Self:
         """In the checkout, nothing is started or stored until the first request."""
-        raise NotImplementedError
+        workspace, now = Workspace(folder), time.time()
+        where = str(workspace.project.checkout), str(workspace.project.checkout_git_dir)
+        mode = workspace.settings.mode or "ask"
+        session = Session(f"session-{secrets.token_hex(3)}", *where, mode, now, now)
+        if worktree:
+            _give_worktree(workspace, session)
+        return cls(workspace, session)
 
     @classmethod
     def resume(cls, name: str | None = None, folder: Path = Path()) -> Self:
         """By its id, the start of that, or its branch. With no name, the latest. Starts nothing."""
-        raise NotImplementedError
+        workspace = Workspace(folder)
+        found = every = _stored(workspace)
+        if name:
+            started = [s for s in every if s.id.startswith((name, f"session-{name}"))]
+            found = [s for s in every if name == s.branch][:1] or started
+        if not every:
+            raise UsageError("There is no session here yet. `dus` starts one.")
+        if name and len(found) != 1:
+            what = "several sessions" if found else "no session"
+            raise UsageError(f"`{name}` names {what} here. `dus --resume` lists them.")
+        session = found[0]
+        if not session.own_worktree and Path(session.folder) != workspace.project.checkout:
+            workspace = Workspace(Path(session.folder)) if _has_folder(session) else workspace
+        return cls(workspace, session)
 
     @staticmethod
     def sessions(folder: Path = Path()) -> list[Summary]:
         """The project's sessions, the one last spoken to first."""
-        raise NotImplementedError
+        workspace = Workspace(folder)
+        live, every = workspace.live(), (SessionFacts(workspace, s) for s in _stored(workspace))
+        return [Summary(f.draft, f.state(live), f.draft.branch or f.branch) for f in every]
 
     def twin(self) -> Self:
         """The same session, for another thread."""
-        raise NotImplementedError
+        return type(self)(self.workspace.twin(), self._facts.draft)
 
     # Reading.
 
     @property
     def session(self) -> Session:
         """As it is now."""
-        raise NotImplementedError
+        return self._facts.session
 
     def view(self) -> View:
-        raise NotImplementedError
+        return self._facts.view()
 
     def conversation(self, count: int = 50, before: int | None = None) -> Page:
         """The last entries, or those before a page's `start`. Follow on from a page's `end`."""
@@ -121,19 +108,27 @@ class SessionClient:
 
     def stream(self, position: int | None = None) -> Stream:
         """Entries from that position, or from now, and events from now. For any one thread."""
-        raise NotImplementedError
+        start = self._conversation.size() if position is None else position
+        seq = self.workspace.history.last_seq()
+        return Stream(self.workspace.twin(), self._facts.draft, start, seq)
 
     def meanwhile(self) -> Meanwhile:
-        """Call it before `carry_on` and `stream`."""
-        raise NotImplementedError
+        """Call it before `carry_on` and `stream`. It starts a supervisor for work that lost one."""
+        if self._facts.state(self.workspace.live()) == "paused":
+            self.workspace.connect()
+        return self._facts.meanwhile()
 
     def report(self, run: str | None = None) -> Report:
         """Of that run, or else of the latest that has tracks."""
-        raise NotImplementedError
+        runs, history = self.session.runs[::-1], self.workspace.history
+        with_tracks = (each for each in runs if history.raw_under(track_key(each)))
+        return self.workspace.report(run or next(with_tracks, runs[0] if runs else None))
 
     def machine(self) -> str:
         """What uses the machine, by folder, or nothing unless it is very busy. Takes 0.3 s then."""
-        raise NotImplementedError
+        from duscode.cli.commands.views import who_is_busy
+
+        return "".join(who_is_busy(self.workspace, self.workspace.settings))
 
     # Acting. What the owner should read of the result arrives in the conversation.
 
@@ -142,47 +137,180 @@ class SessionClient:
 
         The words come back as an `owner` entry, to every client.
         """
-        raise NotImplementedError
+        run, terms = self._admit(text)
+        self._conversation.add(Entry("owner", run.request or ""))
+        self.workspace.lend(run.id)
+        self.workspace.deliver(RUNNER, Say(self.id, run, terms))
+        self._wake()
 
     def queue(self, text: str) -> None:
-        """A request that waits its turn, and steers nothing."""
-        raise NotImplementedError
+        """A request that waits its turn, and steers nothing. It is built in a copy, from the last
+        commit, and lands on the session's branch. `QueueClient(workspace, id)` shows the queue."""
+        from duscode.cli.queueing import QueueClient
+
+        if self.session.mode == "plan":
+            raise UsageError("Plan mode runs no track, so it has no queue. Switch to Ask or Auto.")
+        run, terms = self._admit(text)
+        queue, words = QueueClient(self.workspace, self.id), run.request or ""
+        going = [each for each in self._facts.runs() if not (each.ended or each.closing)]
+        run.session, run.request, run.branch, latest = self.id, None, None, queue.run()
+        new = Start(run, terms, replaces=latest.id if latest else None)
+        queue.add([words], going[-1] if going else new)
+        how = "It starts from the last commit, so it gets no uncommitted edit."
+        self._conversation.add(Entry("notice", f"Queued: {one_line(words)}\n{how}"))
 
     def interrupt(self) -> bool:
         """End Dus's turn now, keeping conversation, files and workers. False if it was not busy."""
-        raise NotImplementedError
+        if not (self._facts.dus_is_busy and (lead := self._facts.lead())):
+            return False
+        self._dismiss(lead[0].id)
+        return True
 
     def stop(self) -> bool:
         """Interrupt Dus and stop the workers, keeping their work. False if nothing was running."""
-        raise NotImplementedError
+        interrupted = self.interrupt()
+        running = [
+            run for run in self._facts.runs() if not (run.ended or run.stopped or run.closing)
+        ]
+        for run in running:
+            steering.stop(self.workspace, run.id, "you stopped it")
+        return interrupted or bool(running)
 
     def carry_on(self, *, stopped: bool = True) -> bool:
         """Resume paused work, and stopped work unless told not to. False if there is none."""
-        raise NotImplementedError
+        workspace = self.workspace
+        lent = live.lent if (live := workspace.live()) else []
+        runs = self._facts.runs()
+        paused = any(s not in lent for run in runs for s in steering.working_scopes(run))
+        halted = [run for run in runs if run.stopped and stopped]
+        for run in halted:
+            workspace.reload_settings()
+            terms = steering.current_terms(workspace, run)
+            steering.resume(workspace, run, terms, None, detached=False)
+        self._wake()
+        return paused or bool(halted)
 
     def set_mode(self, mode: Mode) -> None:
         """Also for work under way. Plan pauses workers, so send only the mode finally chosen."""
-        raise NotImplementedError
+        self._facts.draft.mode = mode
+        if self.workspace.history.raw(session_key(self.id)):
+            self.workspace.deliver(RUNNER, SetMode(self.id, mode))
 
     def undo(self, *, everything: bool = False) -> list[str]:
         """Take back Dus's uncommitted edits of its latest request, or all. Returns the files."""
-        raise NotImplementedError
+        from duscode.actors.drivers.git import shown
+
+        if self._facts.dus_is_busy:
+            raise UsageError("Dus is at work. Interrupt it first, then undo.")
+        edits, lead = self._edits(), self._facts.lead()
+        files = [*map(shown, edits.undo(self.workspace.admission.author(), everything=everything))]
+        if not files:
+            raise UsageError("There is nothing to undo: Dus has no uncommitted edits here.")
+        if lead and lead[1].hold and lead[1].hold.kind != "plan":
+            self._dismiss(lead[0].id, quietly=True)
+        names = listed(files, 20)
+        kept = f"`git restore --source {edits.undone_ref} FILE` brings one back."
+        self._conversation.add(Entry("notice", f"Took back Dus's edits to {names}. {kept}"))
+        self.workspace.deliver(RUNNER, Inform(self.id, f"The owner undid your edits to {names}."))
+        return files
 
     def finish(self) -> None:
         """Start merging the session into the default branch. A `merge` card follows the checks,
         and then the event `session.finished` or `session.not_finished`."""
-        raise NotImplementedError
+        from duscode.cli.commands import finish
+
+        if not (runs := self.session.runs):
+            raise UsageError("There is nothing to merge: this session has changed nothing.")
+        self.workspace.reload_settings()
+        if not (order := finish.order_for(self.workspace, self.workspace.run(runs[-1]))):
+            raise UsageError("There is nothing to merge: all of this session is merged already.")
+        finish.send(self.workspace, order)
 
     def answer(self, card: Card, choice: str, text: str = "") -> None:
         """A `plan` card's choices are `approve` (start, with the workers' steps approved), `start`,
         `commit` (Dus's edits first), `edit` (see `edit_plan`), `revise` (with text), `set_aside`.
         """
-        raise NotImplementedError
+        if choice not in (choices := [each.id for each in card.choices]):
+            raise UsageError(
+                f"That card has no choice `{choice}`. Use one of: {listed(choices, 9)}."
+            )
+        if not self.workspace.history.raw(OPEN_CARDS + card.id):
+            raise UsageError("That card is no longer open; it may have been answered elsewhere.")
+        self.workspace.reload_settings()
+        text = self.workspace.admission.mask(text)
+        if choice == "revise" and text.strip():
+            self._conversation.add(Entry("owner", text))
+        steering.answer_card(self.workspace, card, Answer(card.id, choice, text))
 
     def plan_of(self, card: Card) -> Plan:
         """The plan to edit: the one on this card, or the owner's last edit if that was refused."""
-        raise NotImplementedError
+        run = self.workspace.run(card.run)
+        if not (plan := run.refused_plan or run.plan):
+            raise UsageError("That plan has been started or set aside meanwhile.")
+        return plan
 
     def edit_plan(self, card: Card, plan: Plan) -> None:
         """The plan is checked again, and a new card shows it, or says what is wrong with it."""
-        raise NotImplementedError
+        self.answer(card, "edit", msgspec.json.encode(plan).decode())
+
+    def _admit(self, text: str) -> tuple[Run, Terms]:
+        """A run for these words, with the session stored and its supervisor up."""
+        from duscode.actors.drivers.session_branch import own_branch
+        from duscode.cli.commands.work import notes_on
+
+        if not text.strip():
+            raise UsageError("The request is empty. Say what you want.")
+        workspace, session, git = self.workspace, self.session, self._edits().copy.git
+        workspace.reload_settings()
+        run = workspace.admission.new_run(text, None, git.resolve("HEAD"), session.mode)
+        base, before = run.base.commit, [workspace.terms(each) for each in session.runs[-1:]]
+        admission = workspace.admission.for_run(base)
+        terms = admission.terms(
+            base, session.mode, None, needs_model=True, before=(*before, None)[0]
+        )
+        run.notes = [] if before else notes_on(terms, None)
+        run.branch, run.terminal = own_branch(git, terms), os.getsid(0)
+        workspace.connect()
+        if not workspace.history.raw(session_key(self.id)):
+            self._facts.note_seen(workspace.history.last_seq())
+            workspace.deliver(RUNNER, Open(session))
+        return run, terms
+
+    def _dismiss(self, run: str, *, quietly: bool = False) -> None:
+        """Returns once Dus's process is gone, and what its last step changed is recorded."""
+        self.workspace.deliver(RUNNER, Interrupt(self.id, run, quietly))
+        steering.wait_for_end(self.workspace, f"lead/{run}/")
+        self._edits().end(run)
+        self._wake()
+
+    def _wake(self) -> None:
+        for run in self._facts.runs():
+            steering.wake(self.workspace, run.id)
+
+    def _edits(self) -> "Edits":
+        from duscode.actors.drivers.edits import Edits
+
+        if not _has_folder(session := self.session):
+            raise UsageError(f"This session's folder, {session.folder}, is gone. Start a new one.")
+        return Edits(self.workspace.places, session)
+
+
+def _stored(workspace: Workspace) -> list[Session]:
+    return sorted(workspace.history.scan(session_key(""), Session), key=lambda s: -s.active)
+
+
+def _has_folder(session: Session) -> bool:
+    return Path(session.folder).is_dir() and Path(session.git_dir).is_dir()
+
+
+def _give_worktree(workspace: Workspace, session: Session) -> None:
+    from duscode.actors.drivers.copies.worktrees import Worktrees
+
+    start = workspace.admission.new_run(None, None, None, session.mode)
+    worktrees = Worktrees(workspace.places, workspace.settings.worktrees.root)
+    copy, name = worktrees.for_session(session.id, start.base.commit)
+    session.folder, session.git_dir = name.path, str(copy.git_dir)
+    session.branch, session.own_worktree = name.branch, True
+    for note in start.notes:
+        Conversation(workspace.places, session.id).add(Entry("notice", note))
+    workspace.deliver(RUNNER, Open(session))

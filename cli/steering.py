@@ -35,7 +35,7 @@ def current_terms(
 ) -> Terms:
     """The run's terms under today's settings. One that still has its environment keeps that."""
     before, live = workspace.terms(run.id), workspace.live()
-    if mode and (mode == "plan") != (before.mode == "plan"):
+    if mode and not run.session and (mode == "plan") != (before.mode == "plan"):
         raise UsageError("A run cannot move into or out of Plan mode. Start a new one.")
     mode, budget = mode or before.mode, before.budget_usd if budget is None else budget
     admission = workspace.admission.for_run(run.base.commit, before)
@@ -75,6 +75,15 @@ def stop(workspace: Workspace, run: str, reason: str) -> None:
     while (live := workspace.live()) and any(p.scope == run and p.pid for p in live.processes):
         if time.monotonic() > deadline or not workspace.run(run).stopped:
             raise DuscodeError(f"Run {run} is still at work. `dus down` ends everything.")
+        time.sleep(0.01)
+
+
+def wait_for_end(workspace: Workspace, prefix: str) -> None:
+    """Returns once no actor whose name starts so has a process."""
+    deadline = time.monotonic() + _STOP_SECONDS
+    while (live := workspace.live()) and time.monotonic() < deadline:
+        if not any(p.name.startswith(prefix) for p in live.processes):
+            return
         time.sleep(0.01)
 
 

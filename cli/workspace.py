@@ -1,6 +1,7 @@
 """The project that a command was given in: its journal, its settings and its supervisor."""
 
 import contextlib
+import copy
 import os
 import time
 from collections.abc import Callable, Mapping
@@ -39,12 +40,28 @@ class Workspace:
         self.project = found._replace(places=self.places)
         self.history = History(self.places.journal)
         self.inherited: Mapping[str, str] = dict(os.environ)
+        self._noted: set[str] = set()
+
+    def twin(self) -> "Workspace":
+        """With connections of its own, for another thread."""
+        twin = copy.copy(self)
+        twin.history = History(self.places.journal)
+        for name in ("client", "admission"):
+            vars(twin).pop(name, None)
+        return twin
+
+    def close(self) -> None:
+        self.history.close()
+        if "client" in vars(self):
+            self.client.close()
 
     @cached_property
     def settings(self) -> Settings:
         loaded = load_settings(self.places, self.project.checkout)
         for note in loaded.notes:
-            say(note)
+            if note not in self._noted:
+                self._noted.add(note)
+                say(note)
         return loaded.settings
 
     @cached_property

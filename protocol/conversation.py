@@ -27,7 +27,8 @@ class Conversation:
     def add(self, entry: Entry) -> None:
         """The caller has masked it."""
         text = entry.text.encode(errors="replace").decode()
-        line = msgspec.json.encode(replace(entry, text=text, time=round(time.time(), 1)))
+        now = 0.0 if entry.continues else round(time.time(), 1)
+        line = msgspec.json.encode(replace(entry, text=text, time=now))
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         file = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
         try:  # The first line end closes whatever a killed writer left unfinished.

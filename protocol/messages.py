@@ -57,6 +57,10 @@ class Finish(OfRun, frozen=True):
     head: Revision
     earlier: tuple[str, ...] = ()
     """The subjects of commits from before the run that the target lacks too."""
+    branch: str | None = None
+    """Given for a run of a session, which is then merged as a whole."""
+    notes: tuple[str, ...] = ()
+    """More for the card to say."""
 
 
 # To the runner, from itself.
@@ -82,6 +86,10 @@ class Job(Message, frozen=True):
     track: Track
     neighbours: tuple[str, ...] = ()
     """What some of the other tracks build."""
+    session: str | None = None
+    """Dus works in this session's folder and conversation."""
+    approved: bool = False
+    """The owner has approved in-scope edits and sandboxed commands for the whole run."""
 
 
 class Worked(OfTrack, frozen=True):

@@ -40,9 +40,9 @@ class Monitor:
                 if event.topic.startswith(self._topic):
                     yield event
 
-    def wait(self, timeout: float) -> None:
-        """Block until there may be news, or for `timeout` seconds."""
-        if self._news.poll(int(timeout * 1000)):
+    def wait(self, timeout: float, *others: int) -> None:
+        """Block until there may be news or another descriptor is readable, or for `timeout` s."""
+        if self._news in zmq.select([self._news, *others], [], [], timeout)[0]:
             self._news.recv()
 
     def __iter__(self) -> Iterator[Event]:

@@ -70,6 +70,8 @@ class TrackReport(Struct, kw_only=True):
     ignored: Sequence[str] = ()
     """Files that it made and git ignores, which are in no commit."""
     ignored_folder: str | None = None
+    uncommitted: bool = False
+    """Dus's own edits, which stay in the session's folder."""
     wait: Wait | None = None
     """What it is parked on."""
 
@@ -91,6 +93,7 @@ class Report(Struct, kw_only=True):
     known_failures: Sequence[str] = ()
     reply: str = ""
     plan: Plan | None = None
+    session: str | None = None
     finish: Finishing | None = None
     queue: QueueView | None = None
 
@@ -98,7 +101,9 @@ class Report(Struct, kw_only=True):
     def exit_code(self) -> int:
         if any(card.run or self.state != "ended" for card in self.cards):
             return 3
-        done = self.state == "ended" and all(track.status == "merged" for track in self.tracks)
+        done = self.state == "ended" and all(
+            t.status == "merged" or t.uncommitted for t in self.tracks
+        )
         return 0 if done else 1
 
 
@@ -165,6 +170,7 @@ def read_report(history: History, run_id: str | None, live: Receipt | None = Non
         known_failures=run.base_failures,
         reply=run.reply,
         plan=run.plan,
+        session=run.session,
         finish=run.finishing,
         queue=queue_of(run, terms, named, at_work=lent or settled),
     )
@@ -200,10 +206,10 @@ class _Rows:
 
     def row(self, track: Track) -> TrackReport:
         landing, current, job = track.landing, track.current, self._jobs.get(track.name)
-        evidence = landing.evidence if landing else None
+        evidence, kept = landing.evidence if landing else None, track.phase == "kept"
         own = current.verdict.result if current.verdict else None
         result = evidence.result if evidence else own
-        copy = track.snapshot.copy if track.snapshot and not landing else None
+        copy = track.snapshot.copy if track.snapshot and not (landing or kept) else None
         scorecard = Scorecard.of(track, time.time())
         status = self._status(track, job)
         reason = self._reason(track)
@@ -211,7 +217,7 @@ class _Rows:
             name=track.name,
             title=track.plan.title or track.plan.builds,
             status=status,
-            commit=landing.revision.commit if landing else None,
+            commit=landing.revision.commit if landing and not kept else None,
             verified=bool(landing) and not reason,
             reason=reason,
             checks=_with_blame(track, result.outcomes if result else ()),
@@ -233,12 +239,15 @@ class _Rows:
             numbered=landing.numbered if landing else (),
             ignored=track.snapshot.ignored if track.snapshot else (),
             ignored_folder=track.snapshot.ignored_folder if track.snapshot else None,
+            uncommitted=kept,
             wait=track.parking.wait if track.parking else None,
         )
 
     def _status(self, track: Track, job: Process | None) -> Status:
         if track.phase == "parked" or track.asking in self._cards:
             return "needs_you"
+        if track.phase == "kept":
+            return "ready"
         if track.phase == "working":
             quiet = job and job.state == "quiet"
             return "quiet" if quiet else "fixing" if track.round else "working"
@@ -251,7 +260,7 @@ class _Rows:
 
     def _reason(self, track: Track) -> str | None:
         if track.landing:
-            return _why_not_verified(track)
+            return why_not_verified(track)
         if track.hold:
             return track.hold.reason
         if card := self._cards.get(track.asking or ""):
@@ -268,7 +277,7 @@ class _Rows:
             return f"waits for {listed(left) or turn}"
         if track.phase == "ready" and track.name not in self._lined_up:
             return f"lands after {self._first_left}"
-        return track.dropped or None
+        return track.dropped or track.unchecked or None
 
 
 def _with_blame(track: Track, outcomes: Sequence[CheckOutcome]) -> list[CheckOutcome]:
@@ -282,7 +291,7 @@ def _flaky(*results: CheckResult | None) -> list[str]:
     return sorted({test for outcome in outcomes for test in outcome.flaky})
 
 
-def _why_not_verified(track: Track) -> str | None:
+def why_not_verified(track: Track) -> str | None:
     assert track.landing
     evidence = track.landing.evidence
     if evidence.kind == "no_checks":

@@ -17,15 +17,18 @@ SESSION = "(session)"
 """Stands for the track where a whole session lands."""
 LATEST_RUN_KEY = "latest-run"
 UNFINISHED = "unfinished/"
+APPROVED = "workers"
+"""Among a run's consents: its workers' in-scope edits and sandboxed commands need no yes."""
 
 Phase = Literal[
-    "waiting", "working", "checking", "reviewing", "ready", "parked", "merged", "dropped"
+    "waiting", "working", "checking", "reviewing", "ready", "parked", "merged", "dropped", "kept"
 ]
+"""`kept` ends Dus's own work in a session: its edits stay in the folder, uncommitted."""
 SetbackKind = Literal[
     "shortfall", "scope", "markers", "checks", "flaky", "guard", "review", "conflict"
 ]
 HoldKind = Literal[
-    "setback", "guard", "base", "service", "install", "sandbox", "setup", "hitch", "merge"
+    "setback", "guard", "base", "service", "install", "sandbox", "setup", "hitch", "merge", "plan"
 ]
 
 
@@ -97,6 +100,10 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
     """Where the files are kept that it made within its scope, and that git ignores."""
     changed: tuple[str, ...] = ()
     """Only for a queued request, to hold its prediction against."""
+
+    uncommitted: tuple[str, ...] = ()
+    owners: tuple[str, ...] = ()
+    """Only in a session's folder: the files with Dus's uncommitted edits, and with the owner's."""
 
     @property
     def is_empty(self) -> bool:
@@ -180,6 +187,8 @@ class Track(Struct, omit_defaults=True):
     """The open card on which its worker or reviewer waits."""
     landing: Landing | None = None
     dropped: str = ""
+    unchecked: str = ""
+    """Why edits that were kept have no evidence."""
     costs: dict[str, float] = {}
     started: float | None = None
     ended: float | None = None
@@ -190,7 +199,7 @@ class Track(Struct, omit_defaults=True):
 
     @property
     def is_over(self) -> bool:
-        return self.phase in ("merged", "dropped")
+        return self.phase in ("merged", "dropped", "kept")
 
 
 class Finishing(Struct, omit_defaults=True):
@@ -199,6 +208,7 @@ class Finishing(Struct, omit_defaults=True):
     target: str
     ticket: int
     state: Literal["under_way", "merged", "declined", "refused"] = "under_way"
+    branch: str = ""
     commit: str | None = None
     reason: str = ""
     closing: bool = False
@@ -213,7 +223,15 @@ class Run(Struct, omit_defaults=True):
     started: float
     request: str | None = None
     plan: Plan | None = None
-    """Only in Plan mode, where it is the result."""
+    """The result in Plan mode. In a session, the one on the plan card."""
+    refused_plan: Plan | None = None
+    """The owner's latest edit of it, if that had problems."""
+    session: str | None = None
+    preface: str = ""
+    """What Dus is told before the request: what has happened in the session since it spoke."""
+    taking_branch: bool = False
+    commit_first: bool = False
+    """The owner wants Dus's edits committed before workers start."""
     shared_files: tuple[str, ...] = ()
     branch: str | None = None
     folder: str | None = None

@@ -43,8 +43,12 @@ class Session(Struct, omit_defaults=True):
     """Oldest first."""
     news: list[str] = []
     """What Dus is told at the start of the next request."""
-    last_said: str = ""
-    """Names the latest `Say`, so that a repeat changes nothing."""
+    untold: list[str] = []
+    """The runs whose end Dus has not been told of, so all that are unfinished too."""
+    finishing: str | None = None
+    """The run that holds its latest merge into the default branch."""
+    heard: list[str] = []
+    """The runs of the latest `Say`s, started or not, so that a repeat changes nothing."""
 
 
 class Entry(Struct, frozen=True, omit_defaults=True):
@@ -92,6 +96,7 @@ class Interrupt(OfSession, frozen=True):
     """End Dus's turn in this run. Workers go on."""
 
     run: str
+    quietly: bool = False
 
 
 class SetMode(OfSession, frozen=True):
@@ -111,6 +116,12 @@ class TakeBranch(OfRun, frozen=True):
     """Put the session's folder on a branch where tracks may land."""
 
     commit_edits: bool = False
+
+
+class LeaveBranch(OfRun, frozen=True):
+    """The session is merged into this branch, so a checkout that Dus moved may go back to it."""
+
+    target: str
 
 
 class BranchTaken(OfRun, frozen=True):

@@ -26,8 +26,8 @@ class Parking(Struct, frozen=True, omit_defaults=True):
     call: int | None = None
     """The number of the agent's tool call, which stays open until the wait is over."""
     command: str = ""
-    copy: tuple[str, str] = ("", "")
-    """Where the command runs: the track's folder, and its git directory."""
+    copy: tuple[str, ...] = ("", "")
+    """Where the command runs: the track's folder, its git directory, and what is withheld."""
     network: bool = False
     pull_request: int | None = None
     every: float = 0

@@ -1,8 +1,9 @@
 """Small pieces of the sentences that the owner reads."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from duscode.protocol.checks import CheckOutcome
+from duscode.protocol.plan import Plan
 
 
 def counted(number: int, noun: str) -> str:
@@ -35,6 +36,22 @@ def _failure(outcome: CheckOutcome) -> str:
     if tests := outcome.failed_tests:
         sentence += f" in {counted(len(tests), 'test')}: {listed(tests, 3)}"
     return f"{sentence}. {outcome.sandbox_hint.rstrip('.')}" if outcome.sandbox_hint else sentence
+
+
+def plan_lines(plan: Plan) -> Iterator[str]:
+    yield from (f"{number}. {step}" for number, step in enumerate(plan.steps, 1))
+    for track in plan.tracks:
+        yield f"- {track.name}: {track.builds}"
+        facts = {
+            "files": ", ".join(track.files),
+            "done": track.done,
+            "waits for": ", ".join(track.waits_for),
+            "one at a time": "yes" * track.one_at_a_time,
+            "command": track.command,
+        }
+        yield from (f"    {name}: {value}" for name, value in facts.items() if value)
+    if plan.shared_files:
+        yield f"Shared files: {', '.join(plan.shared_files)}"
 
 
 def check_line(outcome: CheckOutcome) -> str:

@@ -1,6 +1,6 @@
 """One turn of work for an agent, and the ways in which it can end."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -10,10 +10,12 @@ from msgspec import Struct
 from duscode.actors.drivers.copy import Copy
 from duscode.protocol.findings import Finding
 from duscode.protocol.plan import Plan, TrackPlan
+from duscode.protocol.settings import Mode
 from duscode.protocol.terms import Terms
 from duscode.protocol.waits import Parking, Waited
 
 if TYPE_CHECKING:
+    from duscode.actors.agent.sitting import Sitting
     from duscode.actors.agent.team import Team
     from duscode.actors.drivers.shell import Shell
 
@@ -39,6 +41,12 @@ class Assignment:
     """Names this turn. A turn that the transcript knows is resumed; a new one adds `prompt`."""
     prompt: str
     team: "Team | None" = None
+    sitting: "Sitting | None" = None
+    """For Dus in a session."""
+    approved: bool = False
+    """In-scope edits and sandboxed commands need no yes."""
+    mode_now: Callable[[], Mode] | None = None
+    """The owner may change the mode in the middle of a turn."""
     queued: bool = False
     """It serves a queued request, beside others of its role."""
     parks: bool = False

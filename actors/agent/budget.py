@@ -26,7 +26,10 @@ class Budget:
     ) -> None:
         self._transcript = transcript
         self._assignment, self._desk, self._ledger = assignment, desk, ledger
-        self._conversation = str(assignment.transcript)
+        # A session's conversation lasts over many runs, each with its own cost.
+        self._conversation = f"{assignment.transcript}" + f"#{assignment.run}" * bool(
+            assignment.sitting
+        )
         self.run = f"{assignment.terms.places.id}/{assignment.run}"
         self.cards = SharedCards(ledger, desk)
 

@@ -68,12 +68,16 @@ class Caller:
                 reply, paid = self._call(endpoint, request)
                 break
             except ModelFailure as failure:
+                if request.listener:
+                    request.listener.end_reply(cut_off=True)
                 if failure.trouble is Trouble.OVERFLOW:
                     raise Overflow(self._masker.mask(str(failure))) from None
                 tries[endpoint.name] += 1
                 if not self._wait_out(failure, endpoint, endpoints, tries[endpoint.name], request):
                     self._ask_owner(failure, endpoint)
                     tries.clear()
+        if request.listener:
+            request.listener.end_reply()
         self._note_switch(endpoint, endpoints[0])
         yield reply, paid
         self._budget.settle(paid.charge, paid.usd)

@@ -15,9 +15,9 @@ from duscode.actors.agent.caller import Caller, Overflow
 from duscode.actors.agent.excerpts import ends_of
 from duscode.actors.agent.templates import render
 from duscode.actors.agent.tokens import tokens_in
+from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.transcript import Compacted, Transcript, signature
 from duscode.actors.drivers.models.client import Request
-from duscode.actors.guards.masking import Masker
 
 _MOST_TOKENS = 160_000
 _ASSUMED_WINDOW = 128_000
@@ -33,9 +33,10 @@ def is_too_long(tokens: int, context_window: int | None) -> bool:
     return tokens > min(_MOST_TOKENS, 0.75 * (context_window or _ASSUMED_WINDOW))
 
 
-def compact(transcript: Transcript, caller: Caller, model: str, masker: Masker) -> None:
+def compact(transcript: Transcript, caller: Caller, model: str, bench: Bench) -> None:
     """The first and the latest prompt are kept word for word. Raises `Overflow` if nothing fits."""
     record = "\n\n".join(_steps(transcript.messages))
+    team = bench.assignment.team if bench.role == "lead" else None
     size = min(len(record), _LONGEST_RECORD)
     while True:
         try:
@@ -43,10 +44,11 @@ def compact(transcript: Transcript, caller: Caller, model: str, masker: Masker) 
                 text = render(
                     "compacted.md",
                     prompts=dict.fromkeys((transcript.prompts[0], transcript.prompts[-1])),
+                    workers=team.workers() if team else {},
                     notes=reply.text or "(none)",
                     tail=record[-min(_LONGEST_TAIL, size // 4) :],
                 )
-                transcript.add(Compacted(masker.mask(text), paid))
+                transcript.add(Compacted(bench.masker.mask(text), paid))
             return
         except Overflow:
             if (size := size // 2) < _SHORTEST_RECORD:

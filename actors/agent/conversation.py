@@ -19,8 +19,9 @@ from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.catalogue import tools_for
 from duscode.actors.agent.tools.dispatch import run_open_calls
 from duscode.actors.agent.tools.tool import Tool
-from duscode.actors.agent.transcript import Answered, Began, Ended, Told
+from duscode.actors.agent.transcript import Answered, Ended, Told
 from duscode.actors.drivers.models.client import Request
+from duscode.protocol.sessions import Entry
 
 OUTPUT_LIMITS = (8192, 16_384, 32_000)
 """Modest, since all of it is reserved before each call. It grows after a reply that ran over."""
@@ -59,7 +60,7 @@ class Conversation:
         """Raises `Stopped` if the owner stops it on a card."""
         transcript = self._transcript
         if turn not in transcript.endings and transcript.turn.name != turn:
-            transcript.add(Began(turn, self._bench.masker.mask(prompt)))
+            transcript.add(self._bench.beginning(turn, prompt))
         while turn not in transcript.endings:
             if transcript.open_calls:
                 run_open_calls(self._bench, self._tools)
@@ -93,7 +94,14 @@ class Conversation:
     def _hear(self, tokens: int) -> None:
         transcript, masker = self._transcript, self._bench.masker
         limit = OUTPUT_LIMITS[min(transcript.cut_replies, len(OUTPUT_LIMITS) - 1)]
-        request = Request(self._instructions, transcript.messages, self._definitions, tokens, limit)
+        request = Request(
+            self._instructions,
+            transcript.messages,
+            self._definitions,
+            tokens,
+            limit,
+            self._bench.sitting,
+        )
         self._bench.show("thinking")
         with self._caller.reply(self._model, request) as (reply, paid):
             transcript.add(Answered(stored(reply, masker), paid), reply)
@@ -106,7 +114,8 @@ class Conversation:
                 raise overflow
             self._bench.show("summarising its work so far")
             self._bench.log("The conversation is long, so it is replaced by notes.")
-            compact(self._transcript, self._caller, self._model, self._bench.masker)
+            self._bench.present(Entry("notice", "The conversation is long, so Dus condenses it."))
+            compact(self._transcript, self._caller, self._model, self._bench)
         except Overflow as error:
             reason = f"The request is too long for {self._model}. Use a model with more context."
             self._transcript.add(Ended(GaveUp(f"{reason} The provider said: {error}")))

@@ -20,6 +20,7 @@ def instructions_for(bench: Bench, tools: Collection[str]) -> str:
         f"{bench.role}.md",
         tools=tools,
         mode=terms.mode,
+        in_session=bool(bench.sitting),
         checks=terms.recipe.checks,
         sandboxed=terms.confinement == "sandbox" and not terms.agent,
         project_notes=bench.masker.mask(_project_notes(Path(terms.places.root))),

@@ -2,7 +2,7 @@
 
 import time
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from duscode.actors.agent.assignment import Assignment, Ending
 from duscode.actors.agent.team import Team
@@ -16,9 +16,14 @@ from duscode.protocol.cards import Answer, Question, card_id
 from duscode.protocol.environment import keys_in
 from duscode.protocol.feedback import Blocked, note_blocked
 from duscode.protocol.runs import terms_key
+from duscode.protocol.sessions import files_of
+from duscode.protocol.settings import Mode
 from duscode.protocol.terms import Terms
 from duscode.protocol.waits import Wait
 from duscode.supervisor.actor import Actor
+
+if TYPE_CHECKING:
+    from duscode.actors.agent.sitting import Sitting
 
 Role = Literal["lead", "worker", "reviewer", "predictor"]
 
@@ -29,6 +34,7 @@ class JobActor(Actor):
     accepts = m.Job | m.Answered
     job: m.Job
     terms: Terms
+    sitting: "Sitting | None" = None
     _conversation = ""
 
     def do(self) -> m.OfTrack:
@@ -72,6 +78,9 @@ class JobActor(Actor):
 
         job, self._conversation = self.job, conversation
         folder = self.places.run_folder(job.run) / "transcripts" / job.track.name
+        turn = f"round-{job.track.round}.{job.track.turns}"
+        if self.sitting and job.session:
+            folder, turn = files_of(self.places, job.session), f"{job.run}/{turn}"
         folder.mkdir(parents=True, exist_ok=True)
         works = role in ("lead", "worker")
         assignment = Assignment(
@@ -85,14 +94,20 @@ class JobActor(Actor):
             self.environment,
             model,
             folder / f"{conversation}.jsonl",
-            f"round-{job.track.round}.{job.track.turns}",
+            turn,
             self.masker.mask(prompt),
             self.team if works else None,
             queued=bool(job.track.request),
             parks=works,
             waited=job.track.waited if works else None,
+            sitting=self.sitting,
+            approved=job.approved,
+            mode_now=self._mode_now,
         )
         return run_agent(assignment, self)
+
+    def _mode_now(self) -> Mode:
+        return (self.turn.load(terms_key(self.job.run), Terms) or self.terms).mode
 
     def log(self, text: str) -> None:
         self.track_log.write(self.masker.mask(text))

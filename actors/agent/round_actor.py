@@ -30,7 +30,7 @@ class RoundActor(JobActor):
         self.track_log.path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with self.waiting(Wait("job", "making its copy")):  # Git has its own time limit.
-                files = RoundFiles(self.job, self.terms)
+                files = self.open_files()
             with Shell(self.terms, files.copy, self.environment) as shell:
                 ending = self._work(files, shell)
             if isinstance(ending, Halted):
@@ -40,6 +40,9 @@ class RoundActor(JobActor):
             return Parked(*self.ticket, parks.parking)
         except CopyError as error:
             return m.Unable(*self.ticket, str(error), error.output)
+
+    def open_files(self) -> RoundFiles:
+        return RoundFiles(self.job, self.terms)
 
     def _work(self, files: RoundFiles, shell: Shell) -> Ending:
         track, models = self.job.track, self.terms.models
@@ -59,7 +62,7 @@ class RoundActor(JobActor):
 
     def _announce(self, engine: str, files: RoundFiles) -> None:
         track = self.job.track
-        if self.attempt or track.news or track.waited:
+        if self.attempt or track.news or track.waited or self.sitting:
             return
         if track.setback:
             self.log(track.setback.detail)

@@ -39,6 +39,8 @@ class Opened(Line, frozen=True):
 class Began(Line, frozen=True):
     turn: str
     prompt: str
+    request: str = ""
+    """In a session, the run. Its first turn starts a new request in the same conversation."""
 
 
 class Paid(Struct, frozen=True):
@@ -158,6 +160,10 @@ class Transcript:
         self.path = path
         self.messages: list[ModelMessage] = []
         self.prompts: list[str] = []
+        """Those of the latest request."""
+        self.request = ""
+        self.earlier: list[tuple[str, Ending | None]] = []
+        """Each request before it, and how that ended."""
         self.endings: dict[str, Ending] = {}
         self.turn = Turn()
         self.open_calls: list[ToolCallPart] = []
@@ -203,11 +209,10 @@ class Transcript:
         match record:
             case Opened(version) if version > VERSION:
                 raise DuscodeError(f"{self.path} was written by a newer Duscode. Update Duscode.")
-            case Began(name, prompt):
+            case Began(prompt=prompt):
                 while self.open_calls:
                     self._close(Returned(INTERRUPTED if self.started else _NOT_RUN, failed=True))
-                self.turn = Turn(name)
-                self.prompts.append(prompt)
+                self._begin(record)
                 self._tell(UserPromptPart(prompt))
             case Answered(raw, paid):
                 self._hear(reply or ModelMessagesTypeAdapter.validate_json(bytes(raw))[0])
@@ -234,6 +239,13 @@ class Transcript:
                 self.endings[self.turn.name] = ending
             case Joined() | Requested() | Decided() | Reported():
                 self._fold_installed(record)
+
+    def _begin(self, began: Began) -> None:
+        if self.prompts and began.request != self.request:
+            self.earlier.append((self.prompts[0], self.endings.get(self.turn.name)))
+            self.prompts, self.paid = [], None
+        self.request, self.turn = began.request, Turn(began.turn)
+        self.prompts.append(began.prompt)
 
     def _fold_installed(self, record: _OfInstalled) -> None:
         match record:

@@ -56,6 +56,13 @@ def holds(git: Git, ref: str, commit: str) -> bool:
     return any(paths.isdisjoint(git.changed_paths(commit, each)) for each in since)
 
 
+def subjects_lacked(git: Git, branch: str, commit: str) -> tuple[str, ...]:
+    """Of the commits up to this one that the branch does not have."""
+    span = f"refs/heads/{branch}..{commit}"
+    log = git.text("log", "--no-show-signature", "--format=%s", "-n", "1000", span, "--")
+    return tuple(log.splitlines())
+
+
 def land(
     places: Places,
     branch: str,

@@ -21,6 +21,8 @@ class Copy:
     path: Path
     git_dir: Path
     """Holds this copy's HEAD and index, and a `commondir` file that names the project's own."""
+    withheld: tuple[str, ...] = ()
+    """Paths in it that no tool and no command may read or change."""
 
     @cached_property
     def git(self) -> Git:

@@ -14,6 +14,8 @@ _KEY_ROW = re.compile(
     r"(?P<end>-----END )|\\[nr]|(?P<field>(?:Proc-Type|DEK-Info|Version|Comment): [^\\\r\n]*)"
     r"|(?P<run>[A-Za-z0-9+/=]+)"
 )
+_UNSPACED = re.compile(r".*[\u0e00-\uffff]")
+"""Up to the last letter of a script that puts no spaces between words."""
 _FULL_ROW = 40
 _SHORT_RUNS_ALLOWED = 6
 
@@ -54,6 +56,25 @@ class MaskedStream:
             self._size += len(rest)
         return ready + self._shorten() if self._size > LONGEST_HELD else ready
 
+    def settled(self) -> str:
+        """The start of the held line, masked, as far as no text to come can change that.
+
+        `feed` and `close` still return all of the line.
+        """
+        text = "".join(self._held) if self._size <= _LONGEST_SECRET else ""
+        if self._private_keys.is_open or "-----BEGIN" in text:
+            return ""
+        cut = max(text.rfind(" "), text.rfind("\t")) + 1
+        if "://" not in text[cut:] and (script := _UNSPACED.match(text, cut)):
+            cut = script.end()
+        for key in self._keys:
+            starts = range(max(len(text) - len(key), 0), cut)
+            cut = next((at for at in starts if key.startswith(text[at:])), cut)
+        spans = sorted(known_secrets(text, self._keys), reverse=True)
+        for span in spans:
+            cut = span.start if span.start < cut < span.end else cut
+        return _covered(text[:cut], (span for span in spans if span.end <= cut))
+
     def close(self) -> str:
         """Returns whatever is still held."""
         return self._mask(self._take())
@@ -86,6 +107,10 @@ class _PrivateKeys:
     def __init__(self) -> None:
         self._patience = 0
         self._in_body = False
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self._patience)
 
     def rows(self, text: str) -> Iterator[Span]:
         position = 0

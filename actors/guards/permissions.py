@@ -20,6 +20,8 @@ class Step(NamedTuple):
     """The agent, as the owner knows it."""
     call: str
     """Names one tool call of one track, the same after a restart."""
+    approved: bool = False
+    """The plan card has approved in-scope edits and sandboxed commands for the whole run."""
 
 
 def is_offered(mode: Mode, effect: Effect) -> bool:
@@ -32,7 +34,7 @@ def is_granted(answer: Answer) -> bool:
 
 def edit_approval(step: Step, path: str, diff: str, *, in_scope: bool) -> Question | None:
     """The question to ask before an edit, or None where it may just be made."""
-    if step.mode == "auto":
+    if step.mode == "auto" or (step.approved and in_scope):
         return None
     if in_scope:
         question = f"{step.who} wants to change {path}."
@@ -52,7 +54,7 @@ def command_approval(
     if network:
         # No rule: what `npm install` fetches and runs depends on files that the agent can change.
         return _approval(step, f"{step.who} wants to run a command with the network.", command)
-    if step.mode == "auto" or is_check(command, checks):
+    if step.mode == "auto" or (step.approved and sandboxed) or is_check(command, checks):
         return None
     question = f"{step.who} wants to run a command{'' if sandboxed else ', with no sandbox'}."
     if has_mask(command):

@@ -1,7 +1,7 @@
 """A merge train's process."""
 
 from duscode.actors.drivers.copies.worktrees import Worktrees
-from duscode.actors.merge_train import tidying
+from duscode.actors.merge_train import session_folder, tidying
 from duscode.actors.merge_train.building import GitGround
 from duscode.actors.merge_train.train_life import ToTrainLife, TrainLife
 from duscode.protocol import messages as m
@@ -11,7 +11,7 @@ from duscode.protocol.terms import Terms
 from duscode.protocol.waits import Wait
 from duscode.supervisor.actor import Actor
 
-ToTrain = m.OpenSession | ToTrainLife
+ToTrain = m.OpenSession | ToTrainLife | session_folder.ToFolder
 
 
 class MergeTrain(Actor):
@@ -22,7 +22,9 @@ class MergeTrain(Actor):
         run = scope.partition("/")[0]
         terms = self.turn.load(terms_key(run), Terms)
         assert terms
-        if not isinstance(message, m.OpenSession):
+        if isinstance(message, session_folder.ToFolder):
+            session_folder.handle(self.turn, terms, message)
+        elif not isinstance(message, m.OpenSession):
             TrainLife(self.turn, self.name, GitGround(self, terms)).handle(message)
         match message:
             case m.OpenSession():

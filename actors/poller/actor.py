@@ -47,7 +47,9 @@ class Poller(Actor):
         log = self.places.track_log(look.run, look.track).with_suffix(".look")
         log.unlink(missing_ok=True)
         owners = is_check(parking.command, terms.recipe.checks.values())
-        with Shell(terms, Copy(*map(Path, parking.copy)), self.environment) as shell:
+        folder, git_dir, *withheld = parking.copy
+        copy = Copy(Path(folder), Path(git_dir), tuple(withheld))
+        with Shell(terms, copy, self.environment) as shell:
             ran = shell.run(
                 parking.command,
                 log=log,

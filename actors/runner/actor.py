@@ -5,6 +5,9 @@ from functools import cached_property
 from duscode.actors.drivers.track_log import TrackLog
 from duscode.actors.runner.pacing import Room
 from duscode.actors.runner.runs import Runs, ToRunner
+from duscode.protocol.conversation import Conversation
+from duscode.protocol.runs import Run, run_key
+from duscode.protocol.sessions import SPOKEN, Entry
 from duscode.protocol.terms import Terms
 from duscode.supervisor.actor import Actor
 from duscode.supervisor.load import LoadWatch
@@ -19,6 +22,10 @@ class Runner(Actor):
         for event in self.turn.commit.events[seen:]:
             if event.run and event.track:
                 TrackLog(self.places, event.run, event.track).milestone(event.text)
+            if event.topic.startswith(SPOKEN):
+                run = self.turn.load(run_key(event.run or ""), Run)
+                if run and run.session:
+                    Conversation(self.places, run.session).add(Entry("notice", event.text))
 
     @cached_property
     def _runs(self) -> Runs:

@@ -34,7 +34,7 @@ def message(board: Board, note: m.MessageWorker) -> None:
     if asks_to_merge:
         board.turn.tell(INBOX, m.Withdraw(asks_to_merge, RUNNER))
     if track.phase not in ("waiting", "working"):
-        _another_turn(life)
+        another_turn(life)
 
 
 def turn_ended(life: TrackLife, worked: m.Worked) -> bool:
@@ -44,7 +44,7 @@ def turn_ended(life: TrackLife, worked: m.Worked) -> bool:
     track.news = ()
     goes_on = not (worked.plan or worked.shortfall)
     if goes_on and track.notes:
-        _another_turn(life)
+        another_turn(life)
     elif goes_on and track.engine == "lead" and _reports_owed(board):
         life.begin("waiting")
         track.awaits_reports = True
@@ -63,20 +63,28 @@ def report_dropped(board: Board) -> None:
             _report(TrackLife(board, track), f"{track.name} is {_where(track)}.")
 
 
+def dismiss_lead(life: TrackLife) -> None:
+    """Dus's own track makes way, and leaves only its cost."""
+    life.begin("dropped")
+    life.board.remove(life.track)
+    life.run.lead_cost += sum(life.track.costs.values())
+    life.board.save_run()
+
+
 def _report(life: TrackLife, text: str) -> None:
     life.track.owes_report = False
     _tell_lead(life.board, text)
 
 
 def _tell_lead(board: Board, text: str) -> None:
-    if lead := board.tracks.get(LEAD_TRACK):
+    if (lead := board.tracks.get(LEAD_TRACK)) and not lead.is_over:
         life = TrackLife(board, lead)
         lead.notes.append(text)
         if lead.awaits_reports:
-            _another_turn(life)
+            another_turn(life)
 
 
-def _another_turn(life: TrackLife) -> None:
+def another_turn(life: TrackLife) -> None:
     track = life.track
     track.news, track.notes, track.awaits_reports = tuple(track.notes), [], False
     track.turns += 1

@@ -82,6 +82,9 @@ class Admission:
             bound.settings = load_settings(project.places, shared=found.document).settings
         return bound
 
+    def mask(self, text: str) -> str:
+        return self._masker.mask(text.encode(errors="replace").decode())
+
     def masked(self, plan: Plan) -> Plan:
         """The plan's words go to models, commits and reports. Its commands must run as written."""
         mask = self._masker.mask

@@ -2,10 +2,12 @@
 
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import train_spec
+from duscode.actors.runner.own_work import tell_dus_later, tell_owner
 from duscode.protocol import messages as m
 from duscode.protocol.addresses import CHECKER, INBOX, finishing_scope, finishing_train_of
 from duscode.protocol.children import ActorFailed, Remove, Revoke, Spawn
 from duscode.protocol.runs import SESSION, CopyName, Finishing
+from duscode.protocol.sessions import LeaveBranch, Session, session_key
 from duscode.protocol.wording import counted, listed
 
 _NOT_FOUND = 127
@@ -30,11 +32,14 @@ def handle(board: Board, message: object) -> None:
             _begin(board, message)
         case m.Landed() if under_way:
             under_way.state, under_way.commit = "merged", message.landing.revision.commit
-            text = f"{run.branch} is merged into {under_way.target} as {under_way.commit[:8]}"
+            text = f"{under_way.branch} is merged into {under_way.target} as {under_way.commit[:8]}"
             board.emit("session.finished", text)
+            if run.session:
+                tell_dus_later(board, f"{text}.")
+                board.turn.tell(finishing_train_of(run.id), LeaveBranch(run.id, under_way.target))
             # A run with tracks still to land needs its folder.
             session = run.ended and run.folder and run.branch and CopyName(run.folder, run.branch)
-            _close(board, under_way, session or None)
+            _close(board, under_way, None if run.session else session or None)
         case m.SentBack() if under_way:
             _refused(board, under_way, _reason(board, under_way, message))
             _close(board, under_way, None)
@@ -50,22 +55,40 @@ def _begin(board: Board, finish: m.Finish) -> None:
     run = board.run
     train, scope = finishing_train_of(run.id), finishing_scope(run.id)
     run.finishing = Finishing(finish.target, run.finishing.ticket + 1 if run.finishing else 1)
-    landed = [name for name, track in board.tracks.items() if track.phase == "merged"]
-    left = [name for name, track in board.tracks.items() if track.phase != "merged"]
-    allowed = [f for track in board.tracks.values() if track.landing for f in track.current.allowed]
-    about = [f"Tracks that landed: {listed(landed, 30) or 'none'}."]
+    branch = run.finishing.branch = finish.branch or run.branch or ""
+    title, boards = run.title, [board]
+    if session := board.turn.load(session_key(run.session or ""), Session):
+        session.branch, session.finishing = branch, run.id
+        board.turn.save(session_key(session.id), session)
+        title, boards = session.title, _since_last_merge(board, session)
+        tell_owner(board, "finishing", f"Checking {branch} as merged into {finish.target}.")
+    tracks = [track for each in boards for track in each.tracks.values()]
+    landed = [track.name for track in tracks if track.phase == "merged"]
+    left = [track.name for track in tracks if track.phase not in ("merged", "kept")]
+    allowed = [f for track in tracks if track.landing for f in track.current.allowed]
+    about = [f"Tracks that landed: {listed(landed, 30) or 'none'}.", *finish.notes]
     if finish.earlier:
         also = counted(len(finish.earlier), "commit")
         about.append(f"It also brings {also} from before the run: {listed(finish.earlier, 10)}.")
     about += [f"Not included: {listed(left, 30)}."] if left else []
     about += [f"You allowed a finding in {listed([f.path for f in allowed])}."] if allowed else []
-    text = f"Merge {run.branch}: {run.title}\n\n{about[0]}\n"
+    text = f"Merge {branch}: {title}\n\n{about[0]}\n"
     entry = m.Entry(SESSION, run.finishing.ticket, finish.head.commit, text, tuple(allowed))
-    waivers, ask = tuple(run.waivers), "\n".join(about)
+    waivers, ask = tuple(w for each in boards for w in each.run.waivers), "\n".join(about)
     board.turn.order(Spawn(train_spec(train, scope)))
     board.turn.tell(
         train, m.Lineup(run.id, scope, finish.target, board.suite(), (entry,), waivers, ask)
     )
+
+
+def _since_last_merge(board: Board, session: Session) -> list[Board]:
+    boards = [board]
+    for run in reversed(session.runs):
+        if run != board.run.id and (earlier := Board.load(board.turn, run)):
+            if earlier.run.finishing and earlier.run.finishing.state == "merged":
+                break
+            boards.insert(0, earlier)
+    return boards
 
 
 def _reason(board: Board, finishing: Finishing, sent: m.SentBack) -> str:
@@ -86,6 +109,8 @@ def _refused(board: Board, finishing: Finishing, reason: str) -> None:
     finishing.state, finishing.reason = "refused" if reason else "declined", reason
     why = reason.partition("\n")[0] or "you chose not now"
     board.emit("session.not_finished", f"Not merged into {finishing.target}: {why}")
+    if reason:
+        tell_dus_later(board, f"The session could not be merged: {reason[:4000]}")
 
 
 def _close(board: Board, finishing: Finishing, remove: CopyName | None) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from duscode.actors.runner import predicting
+from duscode.actors.runner import predicting, session_runs
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.schedule import Schedule, schedule
 from duscode.actors.runner.track_life import TrackLife
@@ -46,7 +46,9 @@ def advance(board: Board, room_for: RoomFor, *, tell_train: bool = False) -> Non
 
 
 def _schedule(board: Board) -> Schedule:
-    return schedule(board.tracks, holds(board.run.queue, board.tracks, board.terms.settings))
+    session_runs.start_lead(board)
+    plan = schedule(board.tracks, holds(board.run.queue, board.tracks, board.terms.settings))
+    return session_runs.held_back(board, plan) if board.run.session else plan
 
 
 def _start_workers(board: Board, plan: Schedule, room_for: RoomFor) -> bool:

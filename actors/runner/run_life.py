@@ -4,10 +4,12 @@ from duscode.actors.runner import (
     ad_hoc,
     answers,
     parking,
+    plan_card,
     predicting,
     questions,
     queue_life,
     queued_tracks,
+    session_runs,
 )
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import guard_spec, job_name, poller_spec, train_spec
@@ -23,6 +25,7 @@ from duscode.protocol.plan import Plan, TrackPlan
 from duscode.protocol.plan_checks import landing_order
 from duscode.protocol.reminders import RunOver
 from duscode.protocol.runs import LEAD_TRACK, UNFINISHED, Track
+from duscode.protocol.sessions import BranchTaken
 from duscode.protocol.terms import Terms
 from duscode.protocol.wording import counted, failure_summary, listed
 
@@ -49,6 +52,8 @@ class RunLife:
         self._set_deadline(run.deadline)
         advance(self.board, self._room_for)
         turn.order(Spawn(train_spec(self._train, run.id)))
+        if run.session:
+            turn.order(Spawn(guard_spec(run.id)))
         if run.branch:
             turn.tell(self._train, m.OpenSession(run.id, run.branch, run.base))
             self._check_base()
@@ -116,6 +121,9 @@ class RunLife:
                 run.next_look = None
             case m.SessionOpened():
                 run.folder = message.folder
+            case BranchTaken() if run.taking_branch:
+                session_runs.branch_taken(self.board, message)
+                self._check_base()
             case m.SessionClosed() if not all(t.is_over for t in self.board.tracks.values()):
                 run.closing = False  # A request was queued meanwhile.
             case m.SessionClosed():
@@ -140,15 +148,15 @@ class RunLife:
     def _needs_no_track(self, life: TrackLife, worked: m.Worked) -> bool:
         """Dus planned, or only answered. If so, its own track makes way."""
         run, track, snapshot = self.run, life.track, worked.snapshot
+        if life.in_place:
+            return session_runs.lead_worked(life, worked)
         owes_a_change = track.round and self.board.terms.mode != "plan"
         only_answered = snapshot.is_empty and not (owes_a_change or worked.shortfall)
         if track.engine != "lead" or not (worked.plan or only_answered):
             return False
-        life.begin("dropped")
-        self.board.remove(track)
+        ad_hoc.dismiss_lead(life)
         retire = m.Retire(run.id, track.name, None, snapshot.copy, snapshot.change.tree)
         self.turn.tell(self._train, retire)
-        run.lead_cost += sum(track.costs.values())
         if snapshot.ignored:
             files = f"{snapshot.ignored_folder}: {listed(snapshot.ignored)}"
             run.notes.append(f"Dus made files that git ignores. They are kept in {files}.")
@@ -159,17 +167,20 @@ class RunLife:
         elif self.board.terms.mode == "plan":
             run.plan = worked.plan
         else:
-            self._add_tracks(worked.plan)
-            names = [planned.name for planned in worked.plan.tracks]
-            self.board.emit(
-                "run.planned", f"Dus planned {counted(len(names), 'track')}: {listed(names, 12)}"
-            )
+            self._start_plan(worked.plan)
         self.board.hand_over(
             track, [t.name for t in queue_life.unfinished(self.board, track.request)]
         )
         queue_life.put_in_order(self.board)
         self.board.save_run()
         return True
+
+    def _start_plan(self, plan: Plan) -> None:
+        self._add_tracks(plan)
+        names = [planned.name for planned in plan.tracks]
+        self.board.emit(
+            "run.planned", f"Dus planned {counted(len(names), 'track')}: {listed(names, 12)}"
+        )
 
     def _add_tracks(self, plan: Plan) -> None:
         self.run.shared_files = plan.shared_files
@@ -197,7 +208,12 @@ class RunLife:
 
     def _answered(self, answer: Answer) -> None:
         tracks = [t for t in self.board.tracks.values() if t.hold and t.hold.card == answer.card]
-        if tracks:
+        if tracks and tracks[0].hold and tracks[0].hold.kind == "plan":
+            if plan := plan_card.answered(TrackLife(self.board, tracks[0]), answer):
+                self._start_plan(plan)
+                self.board.hand_over(tracks[0], [planned.name for planned in plan.tracks])
+                queue_life.put_in_order(self.board)
+        elif tracks:
             suite = self.board.suite()
             answers.apply(self.board, tracks, answer)
             self._check_base(suite)
@@ -258,7 +274,7 @@ class RunLife:
         """A job that waits on a card starts again, since the new terms may not need the card."""
         if terms == self.board.terms:
             return
-        suite = self.board.suite()
+        suite, mode = self.board.suite(), self.board.terms.mode
         if terms.recipe.checks != self.board.terms.recipe.checks:
             checks = [f"`{command}`" for command in terms.recipe.checks.values()]
             self.run.notes.append(
@@ -267,6 +283,8 @@ class RunLife:
             self.board.emit("run.note", self.run.notes[-1])
         self.board.set_terms(terms)
         self._check_base(suite)
+        if self.run.session and terms.mode != mode:
+            session_runs.mode_changed(self.board, mode)
         for track in list(self.board.tracks.values()):
             if track.asking:
                 TrackLife(self.board, track).begin(track.phase)
@@ -287,6 +305,7 @@ class RunLife:
         self.turn.order(Revoke(run.id))
         merged = sum(track.phase == "merged" for track in tracks)
         landed = f": {merged} of {counted(len(tracks), 'track')} landed" if tracks else ""
+        landed *= not all(track.phase == "kept" for track in tracks)
         self.board.emit("run.ended", f"Run {run.id} ended{landed}")
         self._tell_the_absent(f"It ended{landed}.")
 

@@ -4,21 +4,23 @@ from duscode.actors.runner import finishing, queue_life
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.pacing import RoomFor
 from duscode.actors.runner.run_life import RunLife
+from duscode.actors.runner.session_life import Sessions, ToSessions, take_in
 from duscode.protocol import messages as m
 from duscode.protocol import queue_messages as q
 from duscode.protocol.addresses import INBOX
 from duscode.protocol.children import ActorFailed, Revoke, run_and_track
 from duscode.protocol.requests import queue_key
 from duscode.protocol.runs import LATEST_RUN_KEY, named_run_key
+from duscode.protocol.sessions import BranchTaken
 from duscode.protocol.turn import Turn
 
 FromClients = m.Start | m.Stop | m.Resume | m.Amend | m.Finish
 FromJobs = m.Worked | m.Reviewed | m.Unable | m.Halted | m.Spent | m.Inspected | m.Checked
 FromLead = m.SpawnWorker | m.MessageWorker
-FromTrains = m.SessionOpened | m.SessionClosed | m.Landed | m.SentBack
+FromTrains = m.SessionOpened | m.SessionClosed | m.Landed | m.SentBack | BranchTaken
 FromOthers = m.Answered | m.Asking | m.DeadlineReached | m.LookAgain | ActorFailed
 OfQueue = q.Enqueue | queue_life.FromOwner | q.Predicted | q.Parked | q.WaitDue | q.Looked
-ToRunner = OfQueue | FromClients | FromJobs | FromLead | FromTrains | FromOthers
+ToRunner = OfQueue | FromClients | FromJobs | FromLead | FromTrains | FromOthers | ToSessions
 
 
 class Runs:
@@ -33,6 +35,9 @@ class Runs:
             return
         if isinstance(message, q.Enqueue):
             self._enqueue(message)
+            return
+        if isinstance(message, ToSessions):
+            Sessions(self._turn, self._room_for, self._board_of, self._start).handle(message)
             return
         run = run_and_track(message.name)[0] if isinstance(message, ActorFailed) else message.run
         board = self._boards.pop(run or "", None) or Board.load(self._turn, run or "")
@@ -50,6 +55,12 @@ class Runs:
             self._turn.order(Revoke(board.run.id))
         if not board.run.ended:
             self._boards[board.run.id] = board
+
+    def _board_of(self, run: str) -> Board | None:
+        board = self._boards.get(run) or Board.load(self._turn, run)
+        if board and not board.run.ended:
+            self._boards[run] = board
+        return board
 
     def _enqueue(self, order: q.Enqueue) -> None:
         turn, start = self._turn, order.start
@@ -72,6 +83,7 @@ class Runs:
                 return
             turn.save(named_run_key(start.key), run.id)
         turn.save(LATEST_RUN_KEY, run.id)
+        take_in(turn, run)
         board = self._boards[run.id] = Board(turn, run, start.terms, {})
         board.set_terms(start.terms)
         board.save_run()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from duscode.protocol.runs import Track
 
 _UNDER_WAY = ("working", "checking", "reviewing", "ready")
+_OVER = ("merged", "dropped", "kept")
 
 
 @dataclass
@@ -26,7 +27,7 @@ def schedule(tracks: Mapping[str, Track], held: Container[str] = ()) -> Schedule
     `held` are those that wait their turn in the queue. They, and the parked, step aside.
     This runs for every message, so a track that waits for no other costs no call.
     """
-    left = [track for track in tracks.values() if track.phase not in ("merged", "dropped")]
+    left = [track for track in tracks.values() if track.phase not in _OVER]
     result = Schedule(unfinished=len(left))
     alone = next((t for t in left if t.plan.one_at_a_time and t.phase in _UNDER_WAY), None)
     out_of_order: set[str] = set()

@@ -10,9 +10,11 @@ waiting -> working -> checking -> reviewing -> ready -> merged
 import itertools
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from duscode.actors.agent.install_card import install_card
 from duscode.actors.guards.gate import judge
-from duscode.actors.runner import questions, setbacks
+from duscode.actors.runner import own_work, questions, setbacks
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import job_name, job_spec, poller_spec
 from duscode.protocol import messages as m
@@ -21,7 +23,7 @@ from duscode.protocol.cards import Question, card_id
 from duscode.protocol.checks import CheckOutcome, Evidence, Refusal
 from duscode.protocol.children import Remove, Spawn
 from duscode.protocol.findings import GuardFinding
-from duscode.protocol.runs import Hold, HoldKind, Phase, Round, Setback, Track, parked_key
+from duscode.protocol.runs import APPROVED, Hold, HoldKind, Phase, Round, Setback, Track, parked_key
 from duscode.protocol.scorecard import Scorecard
 from duscode.protocol.wording import counted, one_line
 
@@ -34,6 +36,7 @@ class TrackLife:
         self.track = track
         self.run = board.run
         self.turn = board.turn
+        self.in_place = own_work.is_in_place(board, track)
         board.save_track(track)
 
     def handle(self, message: m.OfTrack) -> None:
@@ -109,6 +112,8 @@ class TrackLife:
             return
         elif findings := self.unallowed_findings():
             self.park("guard", questions.guard(track, findings))
+        elif self.in_place:
+            self.keep()
         elif self.board.terms.models and not current.review and "review" not in current.overruled:
             if not self._needs_a_sandbox(runs_code=False):
                 self.begin("reviewing")
@@ -151,7 +156,16 @@ class TrackLife:
         self._end("merged")
         self._emit("track.merged", f"landed as {self.run.head.commit[:8]}")
 
+    def keep(self) -> None:
+        """Dus's edits in a session land nowhere: they are in its folder already."""
+        own_work.judge_edits(self.board, self.track)
+        self._end("kept")
+        self.board.hand_over(self.track, [])
+
     def drop(self, reason: str) -> None:
+        if self.in_place:
+            self.keep()
+            return
         self.track.dropped = reason
         self._end("dropped")
         self._emit("track.dropped", f"was dropped: {reason}")
@@ -182,6 +196,7 @@ class TrackLife:
         self.track.setback = setback
         reason = f"{setback.summary}. {why}"
         question = questions.track_failed(self.track, setback, reason, self.board.terms)
+        question = own_work.reworded(question) if self.in_place else question
         self.park("setback", question, setback.failures, reason)
 
     def park(
@@ -210,6 +225,11 @@ class TrackLife:
             self.begin("waiting")
         else:
             self.examine(afresh=True)
+
+    def withdraw_hold(self) -> None:
+        """The card that it is parked on needs no answer any more."""
+        if self.track.hold and self.track.hold.card:
+            self.turn.tell(INBOX, m.Withdraw(self.track.hold.card, RUNNER))
 
     def asks(self, card: str | None) -> None:
         """Its job waits on this card, or on none. A restarted job may ask something else."""
@@ -262,7 +282,11 @@ class TrackLife:
         named = itertools.islice(others, _NEIGHBOURS_NAMED)
         neighbours = tuple(f"{p.name}: {one_line(p.title or p.builds, 120)}" for p in named)
         goal = request.text if request else self.run.request or self.run.title
-        return m.Job(self.run.id, goal, (request or self.run).shared_files, track, neighbours)
+        job = m.Job(self.run.id, goal, (request or self.run).shared_files, track, neighbours)
+        if self.in_place:
+            goal = f"{self.run.preface}\n{goal}".strip()
+            return replace(job, goal=goal, session=self.run.session)
+        return replace(job, approved=APPROVED in self.run.consents and not request)
 
     def _needs_leave_to_install(self) -> bool:
         track, terms = self.track, self.board.terms
@@ -296,6 +320,8 @@ class TrackLife:
                 self.set_back(setback)
             return bool(setback)
         inherited = judged.kind == "base_failing" and not self.track.mends_base
+        if inherited and self.in_place:
+            return False  # Nothing lands, and the owner is told that the edits are not Verified.
         if inherited and "base" in self.run.consents:
             return False  # The base is being mended; the train checks this track on top of that.
         self._refused(judged, None)

@@ -2,32 +2,43 @@
 
 from argparse import Namespace
 
+from duscode.actors.drivers.branches import subjects_lacked
 from duscode.cli import pages, steering
 from duscode.cli.following import Following
+from duscode.cli.session_finish import session_order
 from duscode.cli.terminal import say, show, show_json
 from duscode.cli.workspace import Workspace
 from duscode.protocol.addresses import RUNNER, finishing_scope
 from duscode.protocol.errors import UsageError
 from duscode.protocol.messages import Amend, Finish
 from duscode.protocol.runs import Run
+from duscode.protocol.sessions import Session, session_key
 
 
 def finish(options: Namespace) -> int:
     workspace = Workspace()
     run = workspace.run(options.run)
-    if order := _order(workspace, run):
-        terms = steering.current_terms(workspace, run, finishing=True)
+    if order := order_for(workspace, run):
+        run = workspace.run(order.run)
         following = Following(workspace, wait=options.wait)
-        workspace.connect()
-        workspace.lend(finishing_scope(run.id))
-        if run.ended:
-            workspace.deliver(RUNNER, Amend(run.id, terms))
-        workspace.deliver(RUNNER, order)
+        send(workspace, order)
         following.follow([run.id], scope=finishing_scope(run.id))
+    else:
+        say(f"{run.branch or 'This session'} is already in {workspace.admission.default_branch}.")
     code = outcome(workspace, run.id, quiet=options.json) if order else 0
     if options.json:
         show_json(workspace.report(run.id))
     return code
+
+
+def send(workspace: Workspace, order: Finish) -> None:
+    run = workspace.run(order.run)
+    terms = steering.current_terms(workspace, run, finishing=True)
+    workspace.connect()
+    workspace.lend(finishing_scope(run.id))
+    if run.ended:
+        workspace.deliver(RUNNER, Amend(run.id, terms))
+    workspace.deliver(RUNNER, order)
 
 
 def outcome(workspace: Workspace, run: str, *, quiet: bool = False) -> int:
@@ -44,13 +55,16 @@ def outcome(workspace: Workspace, run: str, *, quiet: bool = False) -> int:
     return 3 if cards else 1
 
 
-def _order(workspace: Workspace, run: Run) -> Finish | None:
+def order_for(workspace: Workspace, run: Run) -> Finish | None:
+    """None if it is merged already. A run of a session stands for that whole session."""
     git, target = workspace.admission.git, workspace.admission.default_branch
     if not target:
         raise UsageError(
             "Dus cannot tell which local branch is the default one, and will not guess. "
             "Name it with `dus config set defaultBranch NAME`."
         )
+    if session := workspace.history.load(session_key(run.session or ""), Session):
+        return session_order(workspace, session, target)
     if not (run.branch and git.resolve(f"refs/heads/{run.branch}")):
         raise UsageError(f"Run {run.id} has no branch, so there is nothing to merge.")
     if workspace.report(run.id).state == "running":
@@ -61,8 +75,5 @@ def _order(workspace: Workspace, run: Run) -> Finish | None:
     if head == run.base:
         raise UsageError(f"Nothing has landed in run {run.id}. `dus report` says why.")
     if git.is_ancestor(head.commit, f"refs/heads/{target}"):
-        say(f"{run.branch} is already in {target}.")
         return None
-    span = f"refs/heads/{target}..{run.base.commit}"
-    earlier = git.text("log", "--no-show-signature", "--format=%s", "-n", "1000", span, "--")
-    return Finish(run.id, target, head, tuple(earlier.splitlines()))
+    return Finish(run.id, target, head, subjects_lacked(git, target, run.base.commit))

@@ -8,6 +8,7 @@ from duscode.cli.terminal import Line, show, show_json
 from duscode.cli.workspace import Workspace
 from duscode.protocol.queue import read_queue
 from duscode.protocol.runs import LATEST_RUN_KEY
+from duscode.protocol.settings import Settings
 from duscode.protocol.wording import counted
 from duscode.supervisor.load import usable_cores
 
@@ -17,7 +18,7 @@ def status(options: Namespace) -> int:
     latest = workspace.history.load(LATEST_RUN_KEY, str)
     found = workspace.report(workspace.run(options.run).id if options.run else latest)
     if found.run and found.state == "running":
-        found.notes += _who_is_busy(workspace, found.run)
+        found.notes += who_is_busy(workspace, workspace.terms(found.run).settings)
     if options.json:
         show_json(found)
         return 0
@@ -42,8 +43,8 @@ def report(options: Namespace) -> int:
     return 0
 
 
-def _who_is_busy(workspace: Workspace, run: str) -> list[str]:
-    if os.getloadavg()[0] / usable_cores() <= workspace.terms(run).settings.load.max_per_core:
+def who_is_busy(workspace: Workspace, settings: Settings) -> list[str]:
+    if os.getloadavg()[0] / usable_cores() <= settings.load.max_per_core:
         return []
     from duscode.supervisor.usage import heaviest
 

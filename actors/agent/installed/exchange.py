@@ -9,6 +9,7 @@ from collections.abc import Mapping
 
 from duscode.actors.agent.budget import Budget
 from duscode.actors.agent.installed.approvals import EDITING, is_duscodes, permit
+from duscode.actors.agent.installed.witness import Witness
 from duscode.actors.agent.limits import limit_reached
 from duscode.actors.agent.progress import Use, circling, use_of
 from duscode.actors.agent.replies import masked_in
@@ -45,6 +46,7 @@ class Exchange:
         self._under_way: dict[str, tuple[Action, float]] = {}
         self._patience: float | None = None
         self._ended_at = math.inf
+        self._witness = Witness(bench.sitting) if bench.sitting else None
 
     def attend(self, prompt: str) -> str | None:
         """The agent's reason for stopping. None if it was told to stop, and did not."""
@@ -92,10 +94,15 @@ class Exchange:
         match event:
             case Said(text):
                 self.reply += text
+                if self._bench.sitting:
+                    self._bench.sitting.hear(text)
             case Acted(id, action):
                 self._follow(id, action)
             case Asked(action, allow):
-                allow(granted := not self._is_over and self._permit(action))
+                granted = not self._is_over and self._permit(action)
+                if self._witness and len(self._under_way) <= 1:
+                    self._witness.look()
+                allow(granted)
                 if not granted:
                     self._interrupt()
             case Called(name, arguments, answer):
@@ -120,6 +127,9 @@ class Exchange:
             del self._under_way[id]
             if not is_duscodes(action, self._tools):
                 self._bench.log(f"> {doing}{' (failed)' * (action.status == 'failed')}")
+                if self._witness:
+                    line = self._bench.headline(doing)
+                    self._witness.saw(action, line, began, alone=not self._under_way)
                 self._note_use(action)
             # It can be told something only in a new prompt, and between two steps little is lost.
             if not (self._under_way or self._is_over) and self._bench.unread_notes():
@@ -188,5 +198,7 @@ class Exchange:
             self._session.cancel()
 
     def _log_reply(self) -> None:
+        if self._bench.sitting:
+            self._bench.sitting.end_reply()
         if self.reply.strip():
             self._bench.log(self.reply.strip())

@@ -6,9 +6,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from duscode.actors.agent.assignment import Ending, GaveUp
+from duscode.actors.agent.assignment import Ending, GaveUp, Replied
 from duscode.actors.agent.budget import Budget
 from duscode.actors.agent.circles import way_out
+from duscode.actors.agent.excerpts import ends_of
 from duscode.actors.agent.installed.exchange import Exchange
 from duscode.actors.agent.installed.setbacks import Setbacks
 from duscode.actors.agent.instructions import instructions_for
@@ -17,7 +18,7 @@ from duscode.actors.agent.templates import render
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.catalogue import EVERY_AGENT_HAS, tools_for
 from duscode.actors.agent.tools.dispatch import run_open_calls
-from duscode.actors.agent.transcript import Began, Ended, Joined, Reminded, Steered, Told
+from duscode.actors.agent.transcript import Ended, Joined, Reminded, Steered, Told
 from duscode.actors.drivers.acp.failures import AgentFailure, Fault
 from duscode.actors.drivers.acp.launching import launch
 from duscode.actors.drivers.acp.presets import preset_for
@@ -29,6 +30,7 @@ from duscode.actors.drivers.shell import Shell
 from duscode.protocol.waits import Wait
 
 START_SECONDS = 120
+_REQUESTS_RECALLED = 12
 _LEAST_USD = 1e-6
 """Its cost is known only afterwards, so a prompt needs no more than that some money is left."""
 _RESUMING = (
@@ -58,7 +60,7 @@ class Visit:
         """Raises `Stopped` if the owner stops it on a card."""
         transcript = self._transcript
         if turn not in transcript.endings and transcript.turn.name != turn:
-            transcript.add(Began(turn, self._bench.masker.mask(prompt)))
+            transcript.add(self._bench.beginning(turn, prompt))
         while transcript.open_calls:
             run_open_calls(self._bench, self._all_tools)
         if turn not in transcript.endings and (way := self._way_out()):  # Its card was left open.
@@ -159,7 +161,7 @@ class Visit:
             instructions=instructions_for(self._bench, self._all_tools),
             offered=self._tools,
             changes=self._bench.may_change,
-            task="\n\n".join([*earlier, prompt]),
+            task="\n\n".join([*_recalled(transcript.earlier), *earlier, prompt]),
         )
 
     def _follow_up(self, exchange: Exchange, stop_reason: str) -> str | None:
@@ -177,3 +179,11 @@ class Visit:
             record := after_plain_reply(self._bench, self._preset.title, text, reason)
         )
         return record.text if isinstance(record, Reminded) else None
+
+
+def _recalled(earlier: list[tuple[str, Ending | None]]) -> Iterator[str]:
+    """A session's earlier requests, for an agent that could not load its own memory of them."""
+    for prompt, ending in earlier[-_REQUESTS_RECALLED:]:
+        reply = ending.text if isinstance(ending, Replied) else "(no reply)"
+        said = f"{ends_of(prompt, 2000)}\n\nYou replied:\n{ends_of(reply, 2000)}"
+        yield f"<earlier_request>\n{said}\n</earlier_request>"

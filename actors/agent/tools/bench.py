@@ -1,5 +1,6 @@
 """Everything that a tool may use."""
 
+import contextlib
 import hashlib
 import os
 from collections.abc import Callable
@@ -10,15 +11,17 @@ from typing import Literal
 
 from duscode.actors.agent.assignment import Assignment, Ending
 from duscode.actors.agent.desk import Desk
+from duscode.actors.agent.sitting import Sitting
 from duscode.actors.agent.tools.bounds import Bounds
 from duscode.actors.agent.tools.tool import ToolError
-from duscode.actors.agent.transcript import Started, Transcript
+from duscode.actors.agent.transcript import Began, Started, Transcript
 from duscode.actors.drivers.git import shown
 from duscode.actors.drivers.shell import Job
 from duscode.actors.guards.masking import Masker
 from duscode.actors.guards.permissions import Step, is_granted
 from duscode.protocol.cards import Question
 from duscode.protocol.scope import Scope
+from duscode.protocol.sessions import Entry
 from duscode.protocol.settings import Settings
 
 Role = Literal["lead", "worker", "reviewer", "helper", "predictor"]
@@ -50,7 +53,7 @@ class Bench:
 
     @cached_property
     def bounds(self) -> Bounds:
-        return Bounds(self.assignment.copy.path)
+        return Bounds(self.assignment.copy.path, self.assignment.copy.withheld)
 
     @cached_property
     def scope(self) -> Scope:
@@ -70,11 +73,28 @@ class Bench:
         name = self.assignment.track.name
         conversation = hashlib.sha256(os.fsencode(self.transcript.path)).hexdigest()[:8]
         call = f"{name}:{conversation}:{self.transcript.calls_closed}"
-        return Step(
-            self.assignment.terms.mode,
-            "Dus" if self.role == "lead" and self.assignment.is_dus else name,
-            call,
-        )
+        given = self.assignment
+        who = "Dus" if self.role == "lead" and given.is_dus else name
+        mode = given.mode_now() if given.mode_now else given.terms.mode
+        return Step(mode, who, call, given.approved)
+
+    @property
+    def sitting(self) -> Sitting | None:
+        return self.assignment.sitting if self.role == "lead" else None
+
+    def beginning(self, turn: str, prompt: str) -> Began:
+        return Began(turn, self.masker.mask(prompt), self.sitting.run if self.sitting else "")
+
+    def present(self, entry: Entry) -> None:
+        """Show it in the session's conversation, if there is one."""
+        if self.sitting:
+            self.sitting.show(entry)
+
+    def changing(
+        self, command: str = "", only: list[str] | None = None
+    ) -> contextlib.AbstractContextManager[None]:
+        """In a session's folder, what changes inside the block is recorded as Dus's."""
+        return self.sitting.changing(command, only) if self.sitting else contextlib.nullcontext()
 
     def unread_notes(self) -> list[str]:
         """From the rest of the run: a worker's report, or Dus's message."""

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
 
 from duscode.actors.agent.tools.tool import Blocked, ToolError
@@ -17,7 +17,8 @@ class Bounds:
     """Links are resolved once. A path is then opened step by step, following none, so that a
     background job cannot swap one in between the check and the use."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, withheld: Collection[str] = ()) -> None:
+        self._withheld = {name.casefold() for name in withheld}
         self._root = Path(os.path.realpath(root))
 
     def inside(self, path: str) -> PurePosixPath:
@@ -33,6 +34,11 @@ class Bounds:
         found = PurePosixPath(real.relative_to(self._root))
         if any(part.casefold() == ".git" for part in found.parts):
             raise Blocked(f"{path} belongs to git.", "Only change files: Duscode commits them.")
+        if str(found).casefold() in self._withheld:
+            raise Blocked(
+                f"{path} is one of the owner's private files.",
+                "Do without it. The owner can open it to you by naming it in .worktreeinclude.",
+            )
         return found
 
     def writable(self, path: str) -> PurePosixPath:

@@ -1,5 +1,7 @@
 """The tools that run commands."""
 
+import contextlib
+import functools
 import time
 from pathlib import Path
 from typing import Annotated
@@ -93,7 +95,8 @@ def _run(bench: Bench, given: RunCommand) -> str:
     note = bench.begin(approval)
     number, owners = bench.transcript.calls_closed, is_check(given.command, checks)
     bench.outputs.mkdir(exist_ok=True)
-    job = shell.start(
+    start = functools.partial(
+        shell.start,
         given.command,
         log=_log(bench, number),
         network=given.network,
@@ -101,12 +104,15 @@ def _run(bench: Bench, given: RunCommand) -> str:
         on_activity=lambda _: bench.desk.show(),
     )
     if given.background:
-        bench.jobs[number] = job
+        bench.jobs[number] = start()
         return f"Started as job {number}. Follow it with check_job.{note}"
     wish = given.timeout_seconds or (bench.settings.check_timeout_seconds if owners else 0)
     seconds = allowed_seconds(bench, wish or USUAL_SECONDS)
-    with bench.desk.waiting(job_wait(f"running {bench.headline(given.command)}", seconds)):
-        ran = job.wait(seconds)
+    wait = job_wait(f"running {bench.headline(given.command)}", seconds)
+    # A check is there to look, so a file that changes while it runs was the owner's doing.
+    changing = contextlib.nullcontext() if owners else bench.changing(given.command)
+    with changing, bench.desk.waiting(wait):
+        ran = start().wait(seconds)
     bench.seconds_used = ran.seconds
     return _result(bench, ran, number, note)
 

@@ -55,7 +55,8 @@ class Delegate(Arguments, frozen=True):
 
 
 def propose_plan(bench: Bench, given: ProposePlan) -> Planned:
-    status = bench.assignment.copy.git.paths("status", "--porcelain", "-z", "--no-renames")
+    git = bench.assignment.copy.git  # In a session, the plan card names what is uncommitted.
+    status = [] if bench.sitting else git.paths("status", "--porcelain", "-z", "--no-renames")
     if changed := [shown(row[3:]) for row in status if not row[3:].startswith(".duscode/")]:
         raise ToolError(
             f"Your copy has changes, which workers would not get: {', '.join(changed[:10])}. "

@@ -16,9 +16,11 @@ from duscode.actors.agent.tools.tool import Arguments, Blocked, Tool, ToolError
 from duscode.actors.agent.transcript import INTERRUPTED, Returned, signature
 from duscode.actors.drivers.git import GitError, shown
 from duscode.protocol.documents import suggest
+from duscode.protocol.sessions import Entry
 
 _MOST_AT_ONCE = 8
 _WARN_AFTER_REPEATS = 2
+_WITH_OUTPUT = ("run_command", "check_job")
 
 
 class _Call(NamedTuple):
@@ -40,6 +42,7 @@ def run_open_calls(bench: Bench, tools: Mapping[str, Tool]) -> None:
             action = call.tool.action.format(**structs.asdict(call.arguments))
             bench.show(action)
             bench.log(f"> {action}")
+            bench.present(Entry("tool", bench.headline(action)))
     if len(calls) == 1:
         _record(bench, _make(bench, first))
         return
@@ -97,6 +100,8 @@ def _record(bench: Bench, outcome: str | Ending | ToolError) -> None:
             >= _WARN_AFTER_REPEATS
         ):
             text += f"\n{WARNING}"
+    if failed or transcript.open_calls[0].tool_name in _WITH_OUTPUT:
+        bench.present(Entry("output", text, failed=failed))
     if isinstance(outcome, Blocked):
         bench.report_blocked(outcome.rule)
     transcript.add(Returned(text, failed, seconds, changed=changed))

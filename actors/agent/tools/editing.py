@@ -15,6 +15,7 @@ from duscode.actors.drivers.folders import hide_from_git
 from duscode.actors.drivers.git import shown
 from duscode.actors.guards.masking import MASK
 from duscode.actors.guards.permissions import edit_approval
+from duscode.protocol.sessions import Entry
 
 
 class WriteFile(Arguments, frozen=True):
@@ -79,14 +80,18 @@ def _save(bench: Bench, path: PurePosixPath, before: bytes | None, text: str) ->
         )
     content = file.encode(text)
     in_scope = is_temporary(path) or bench.scope.allows(str(path))
-    approval = None
-    if bench.step.mode != "auto":
+    if bench.sitting and before is not None and not is_temporary(path):
+        _refuse_if_ignored(bench, path)
+    approval, diff = None, ""
+    if bench.step.mode != "auto" or bench.sitting:
         diff = bench.masker.mask(diff_of(shown(str(path)), file.text, text))
         approval = edit_approval(bench.step, shown(str(path)), diff, in_scope=in_scope)
     note = bench.begin(approval)
     if approval and bench.bounds.read(path) != before:
         raise ToolError(f"{path} changed while the owner was asked. Read it again.")
-    bench.bounds.write(path, content)
+    with bench.changing(only=[str(path)]):
+        bench.bounds.write(path, content)
+    bench.present(Entry("diff", diff))
     bench.changed = () if is_temporary(path) else (shown(str(path)),)
     hide_from_git(bench.assignment.copy.tmp)
     if in_scope:
@@ -95,6 +100,15 @@ def _save(bench: Bench, path: PurePosixPath, before: bytes | None, text: str) ->
         f"{note}\nWarning: {path} is outside your files, so work that changes it will be sent "
         "back. Undo this, and say in your report what you need there."
     )
+
+
+def _refuse_if_ignored(bench: Bench, path: PurePosixPath) -> None:
+    ignored = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", str(path))
+    if bench.assignment.copy.git.paths(*ignored):
+        raise Blocked(
+            f"git ignores {path}, so the owner could not undo a change to it.",
+            "Tell the owner what to change there.",
+        )
 
 
 def diff_of(path: str, before: str, after: str) -> str:

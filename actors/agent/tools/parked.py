@@ -46,7 +46,7 @@ def poll(
     _within_the_limit(limit)
     (usual, longest), copy = SCHEDULES[what], bench.assignment.copy
     wait = Wait(what, why, None, time.time() + (limit or longest))
-    call, where = bench.transcript.calls_closed, (str(copy.path), str(copy.git_dir))
+    call, where = bench.transcript.calls_closed, (str(copy.path), str(copy.git_dir), *copy.withheld)
     return _park(bench, Parking(wait, call, command, where, network, pull_request, every or usual))
 
 

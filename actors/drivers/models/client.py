@@ -4,10 +4,19 @@ import asyncio
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import httpx2
 from pydantic_ai.direct import model_request_stream
-from pydantic_ai.messages import InstructionPart, ModelMessage, ModelResponse
+from pydantic_ai.messages import (
+    InstructionPart,
+    ModelMessage,
+    ModelResponse,
+    PartDeltaEvent,
+    PartStartEvent,
+    TextPart,
+    TextPartDelta,
+)
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
@@ -22,6 +31,12 @@ REQUEST_SECONDS = 1200
 _USE_RESPONSES = "/v1/responses"
 
 
+class Listener(Protocol):
+    def hear(self, text: str) -> None: ...
+
+    def end_reply(self, *, cut_off: bool = False) -> None: ...
+
+
 @dataclass(frozen=True)
 class Request:
     instructions: str
@@ -30,6 +45,8 @@ class Request:
     input_tokens: int
     """An estimate, on the high side."""
     output_limit: int
+    listener: Listener | None = None
+    """Gets the reply's text as it arrives."""
 
 
 class ModelClient:
@@ -94,12 +111,23 @@ async def stream_reply(
         async with model_request_stream(
             model, request.messages, model_settings=settings, model_request_parameters=parameters
         ) as stream:
-            async for _ in stream:
+            async for event in stream:
                 streaming = True
                 heartbeat()
+                if request.listener and (text := _text_in(event)):
+                    request.listener.hear(text)
             reply = stream.get()
     except Exception as error:  # A server that breaks its format can raise anything in an SDK.
         raise failure_from(error, streaming=streaming) from error
     if reply.state != "complete":
         raise ModelFailure(Trouble.CUT, "The stream ended before the reply did.", billed=True)
     return reply
+
+
+def _text_in(event: object) -> str:
+    match event:
+        case PartStartEvent(part=TextPart(content=text)):
+            return f"\n\n{text}" if event.previous_part_kind else text
+        case PartDeltaEvent(delta=TextPartDelta(content_delta=text)):
+            return text
+    return ""

@@ -52,6 +52,8 @@ class Confinement:
         self._allowed = terms.settings.sandbox_rules or Sandbox()
         self._copy, self._git_dir = real(copy.path), real(copy.git_dir)
         self._project = real(terms.places.root)
+        withheld = (self._copy / name for name in copy.withheld)
+        self._withheld = {real(path): Access.HIDDEN for path in withheld}
         self._cache = private_folder(terms.places, copy) / "cache"
         self._downloads = downloads_of(terms.places)
         self._stocked: set[Path] = set()
@@ -135,7 +137,7 @@ class Confinement:
             copy=self._copy,
             project=self._project,
             tmp=self._slot.tmp,
-            rules=rules | copy_rules(self._copy),
+            rules=rules | self._withheld | copy_rules(self._copy),
             links=self._toolchain_links | named.links_to([*wanted, *sockets]),
             stand_ins=self._stand_ins,
             ports=self._allowed.ports,

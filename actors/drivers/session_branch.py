@@ -1,0 +1,88 @@
+"""Puts a session's folder on a branch of its own, and commits Dus's edits there.
+
+Nothing here changes a file that the owner has edited, and every step bears repeating.
+"""
+
+import itertools
+
+from duscode.actors.drivers.edits import Edits
+from duscode.actors.drivers.git import Entry, Git, GitError, nul_separated, shown
+from duscode.protocol.errors import UsageError
+from duscode.protocol.history import History
+from duscode.protocol.places import slug
+from duscode.protocol.runs import Run, run_key
+from duscode.protocol.sessions import Session
+from duscode.protocol.terms import Terms
+from duscode.protocol.turn import Turn
+from duscode.protocol.wording import listed
+
+_USUAL_DEFAULTS = ("main", "master", "trunk")
+_UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
+
+
+def current_branch(git: Git) -> str | None:
+    ref = git.run("symbolic-ref", "-q", "HEAD", allow=(0, 1)).out.decode(errors="replace")
+    return ref.strip().removeprefix("refs/heads/") or None
+
+
+def own_branch(git: Git, terms: Terms) -> str | None:
+    """The branch that is checked out, unless it is the default one."""
+    named = [ref.removeprefix("refs/heads/") for ref in terms.default_refs if "/heads/" in ref]
+    return None if (branch := current_branch(git)) in (named or _USUAL_DEFAULTS) else branch
+
+
+def take_branch(terms: Terms, session: Session) -> str:
+    """The folder's branch. On the default branch or none, `duscode/NAME` is made and taken."""
+    git = Git(session.git_dir, session.folder)
+    if any((git.git_dir / name).exists() for name in _UNDER_WAY):
+        raise UsageError(f"A merge or a rebase is under way in {session.folder}. Finish it first.")
+    if own := own_branch(git, terms):
+        return own
+    stem = f"duscode/{slug(session.title, 28).removeprefix('w-') or 'session'}-{session.id[-6:]}"
+    for number in itertools.count(1):
+        branch = f"{stem}-{number}" if number > 1 else stem
+        tip = git.resolve(f"refs/heads/{branch}")
+        if not tip or git.is_ancestor(tip, "HEAD"):
+            break
+    git.run("branch", "--force", "--no-track", branch, "HEAD")
+    git.run("symbolic-ref", "-m", "duscode: take a branch", "HEAD", f"refs/heads/{branch}")
+    return branch
+
+
+def commit_edits(terms: Terms, session: Session, history: History | Turn) -> list[str]:
+    """Commit Dus's edits, and none of the owner's, on the session's branch. Returns the files."""
+    edits = Edits(terms.places, session)
+    git, changes = edits.copy.git, edits.changes()
+    if changes.entangled:
+        names = listed([*map(shown, changes.entangled)], 10)
+        raise UsageError(
+            f"You and Dus have changed the same lines, in {names}, so Dus's part cannot be "
+            "committed alone. Commit those files yourself, and try again."
+        )
+    if not changes.dus:
+        return []
+    ref, parent = f"refs/heads/{take_branch(terms, session)}", git.revision("HEAD")
+    runs = (history.load(run_key(run), Run) for run in changes.runs)
+    subject, *others = [run.title for run in runs if run] or [session.title]
+    message = f"{subject}\n\n" + "".join(f"- {request}\n" for request in others)
+    tree = git.edit_tree(parent.tree, changes.dus)
+    commit = git.commit(tree, [parent.commit], message.rstrip() + "\n", terms.author)
+    gone = Entry("0", "0" * len(tree))
+    rows = (f"{' '.join(file or gone)}\t{path}" for path, file in changes.dus.items())
+    git.run("update-index", "-z", "--index-info", stdin=nul_separated(rows))
+    git.run("update-ref", "-m", "duscode: commit Dus's edits", ref, commit, parent.commit)
+    git.run("update-index", "-q", "--refresh", allow=(0, 1))
+    return sorted(changes.dus)
+
+
+def leave_branch(session: Session, target: str) -> str:
+    """Once merged, a checkout that Dus moved goes back. Returns what to tell the owner."""
+    git = Git(session.git_dir, session.folder)
+    try:
+        branch = current_branch(git) or ""
+        if session.id[-6:] not in branch or not git.is_ancestor("HEAD", f"refs/heads/{target}"):
+            return ""
+        git.run("switch", "--quiet", "--no-overwrite-ignore", target, to_the_end=True)
+    except GitError as error:
+        return f"Your checkout stays where it is. `git switch {target}` moves it, but: {error}"
+    return f"Your checkout is back on {target}."

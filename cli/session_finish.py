@@ -1,0 +1,60 @@
+"""Makes a whole session ready for the merge train: Dus's edits become a commit on its branch."""
+
+from duscode.actors.drivers.branches import subjects_lacked
+from duscode.actors.drivers.edits import Edits
+from duscode.actors.drivers.git import Git, shown
+from duscode.actors.drivers.session_branch import commit_edits, current_branch, own_branch
+from duscode.cli.session_views import SessionFacts
+from duscode.cli.workspace import Workspace
+from duscode.protocol.errors import UsageError
+from duscode.protocol.messages import Finish
+from duscode.protocol.runs import Run, run_key
+from duscode.protocol.sessions import Session
+from duscode.protocol.wording import listed
+
+
+def session_order(workspace: Workspace, session: Session, target: str) -> Finish | None:
+    """None if all of it is merged already."""
+    git, branch, notes = workspace.admission.git, *_gather(workspace, session, target)
+    if not (branch and git.resolve(f"refs/heads/{branch}")):
+        raise UsageError("There is nothing to merge: this session has changed nothing.")
+    head = git.revision(f"refs/heads/{branch}")
+    if git.is_ancestor(head.commit, f"refs/heads/{target}"):
+        return None
+    first = workspace.history.load(run_key(session.runs[0]), Run)
+    earlier = subjects_lacked(git, target, first.base.commit) if first else ()
+    return Finish(session.runs[-1], target, head, earlier, branch, notes)
+
+
+def _gather(
+    workspace: Workspace, session: Session, target: str
+) -> tuple[str | None, tuple[str, ...]]:
+    """The branch that holds all of the session, and what its card should say of the folder."""
+    facts, edits = SessionFacts(workspace, session), Edits(workspace.places, session)
+    if facts.state(workspace.live()) == "working":
+        raise UsageError("This session is still at work. Wait for it, or stop it first.")
+    git, terms = edits.copy.git, workspace.terms(session.runs[-1])
+    if not edits.copy.path.is_dir():
+        return session.branch, ()
+    changes = edits.changes()
+    if elsewhere := _work_elsewhere(git, session, target):
+        if changes.dus or changes.entangled:
+            raise UsageError(
+                f"This session's work is on {elsewhere}, and Dus's edits are on another branch. "
+                f"Run `git switch {elsewhere}`, and finish again."
+            )
+        return elsewhere, ()
+    ours = [*map(shown, commit_edits(terms, session, workspace.history))]
+    branch = own_branch(git, terms) or session.branch
+    notes = [f"Dus's own edits, now committed on {branch}: {listed(ours, 10)}."] * bool(ours)
+    theirs = listed([*map(shown, changes.owners)], 10)
+    return branch, (*notes, *[f"Your uncommitted changes stay out: {theirs}."] * bool(theirs))
+
+
+def _work_elsewhere(git: Git, session: Session, target: str) -> str | None:
+    """The session's branch, if the owner has left it with work that is not merged."""
+    if not session.branch or session.branch == current_branch(git):
+        return None
+    tip = git.resolve(f"refs/heads/{session.branch}")
+    homes = ("HEAD", f"refs/heads/{target}")
+    return session.branch if tip and not any(git.is_ancestor(tip, h) for h in homes) else None

@@ -1,0 +1,221 @@
+"""A session through its client, as the REPL drives it."""
+
+import contextlib
+import os
+import signal
+import threading
+from pathlib import Path
+
+import pytest
+
+from duscode.cli.session import SessionClient
+from duscode.protocol.errors import UsageError
+from tests.support.model_server import KEY, ModelServer, call
+from tests.support.shells import SANDBOX_PROBLEM, write
+from tests.support.story import until
+
+LINES = "".join(f"line {number}\n" for number in range(10))
+
+
+class Owner:
+    """Sits at one session. Dus takes the steps that `asks` gives it, in order."""
+
+    def __init__(self, story, server):
+        self.story, self.server, self.steps = story, server, []
+        self.worker = lambda request: "Done."
+        server.script = self._script
+
+    def open(self, **how):
+        self.client = SessionClient.new(self.story.root, **how)
+        self.stream, self.heard, self.events = self.client.stream(0), [], []
+
+    def asks(self, text, *steps):
+        self.steps += steps
+        self.client.say(text)
+
+    def until(self, condition):
+        def look():
+            news = self.stream.next(0.05)
+            self.heard += news.entries
+            self.events += news.events
+            return condition(self.stream.view())
+
+        return until(look, f"the session\n{self.story.kernel_log()}")
+
+    def rests(self, state="idle"):
+        view = self.until(lambda view: view.state not in ("working", "paused") and view)
+        assert view.state == state, (view, self.story.kernel_log())
+        return view
+
+    def card(self, kind):
+        (card,) = self.rests("needs_you").cards
+        assert card.kind == kind, card
+        return card
+
+    def last(self, kind):
+        return [e.text for e in self.client.conversation().entries if e.kind == kind][-1]
+
+    @property
+    def dus_read(self):
+        return [request for request in self.server.requests if request.role == "lead"][-1]
+
+    def kill(self, kind):
+        (pid,) = [p.pid for p in self.client.workspace.live().processes if p.kind == kind]
+        os.kill(pid, signal.SIGKILL)
+
+    def _script(self, request):
+        if request.role == "reviewer":
+            return call("submit_review", findings=[])
+        step = self.steps.pop(0) if request.role == "lead" else self.worker
+        return step(request) if callable(step) else step
+
+
+@pytest.fixture
+def owner(story, monkeypatch):
+    for name in list(os.environ):
+        monkeypatch.delenv(name)
+    for name, value in {**story.env, "OPENAI_API_KEY": KEY}.items():
+        monkeypatch.setenv(name, value)
+    story.commit({"app.txt": LINES, ".gitignore": ".env\n"})
+    with ModelServer(None) as server:
+        story.settings(checks={"test": "! grep -q broken app.txt"}, **server.settings())
+        owner = Owner(story, server)
+        yield owner
+        owner.stream.close()
+        owner.client.workspace.close()
+
+
+def edit(old, new):
+    return call("edit_file", path="app.txt", old=old, new=new)
+
+
+def plan(*names):
+    tracks = [{"name": n, "builds": f"Write {n}.txt", "files": [f"{n}.txt"]} for n in names]
+    return call("propose_plan", title="Parts", tracks=tracks)
+
+
+def builds_its_file(request):
+    name = next(n for n in "abc" if f"Write {n}.txt" in request.prompt.partition("\n- ")[0])
+    steps = [
+        call("write_file", path=f"{name}.txt", content="x\n"),
+        call("run_command", command=f"echo {name} >> {name}.txt"),
+        f"I wrote {name}.txt.",
+    ]
+    return steps[request.step]
+
+
+def test_small_edits_are_checked_undone_and_finished_beside_the_owners_own(story, owner):
+    mine = LINES.replace("line 9", "mine")
+    write(story.root, {"app.txt": mine, "notes.txt": "mine\n", ".env": "PIN=4711\n"})
+    start = story.git("rev-parse", "HEAD")
+    owner.open()
+    owner.client.set_mode("auto")
+    looks = [
+        call("read_file", path=".env"),
+        call("run_command", command="cat .env; touch .git/x .duscode/x; echo made > made.txt"),
+    ]
+    owner.asks("Change one", looks, edit("line 1", "broken"), f"Done with {KEY} now.")
+    owner.steps += [edit("broken", "one"), "Mended."]
+    owner.rests()
+    seen = owner.client.conversation().entries
+    told = "".join(entry.text for entry in seen)
+    assert "".join(entry.text for entry in owner.heard) == told
+    assert [e.text for e in seen if e.kind == "dus"] == [
+        "Done with [masked secret] now.",
+        "Mended.",
+    ]
+    assert "-broken\n+one" in owner.last("diff")
+    assert owner.last("notice").startswith("Dus's edits are Verified.")
+    assert "one of the owner's private files" in told
+    if not SANDBOX_PROBLEM:
+        assert "4711" not in told
+        assert not [*story.root.glob(".*/x")]
+    (row,) = owner.client.report().tracks
+    assert (row.uncommitted, row.verified, row.commit) == (True, True, None)
+    assert (story.git("branch", "--show-current"), story.git("rev-parse", "HEAD")) == (
+        "main",
+        start,
+    )
+
+    owner.asks("Now five", edit("line 5", "five"), "Changed.")
+    assert owner.rests().cost_usd == pytest.approx(owner.server.cost())
+    assert "Change one" in owner.dus_read.prompts[0]
+    assert owner.client.undo() == ["app.txt"]
+    assert (story.root / "app.txt").read_text() == mine.replace("line 1", "one")
+
+    owner.client.finish()
+    card = owner.card("merge")
+    assert "Your uncommitted changes stay out: app.txt, notes.txt." in card.detail
+    assert story.git("rev-parse", "main") == start
+    owner.client.answer(card, "merge")
+    owner.rests("finished")
+    assert story.git("show", "main:app.txt") + "\n" == LINES.replace("line 1", "one")
+    assert story.git("show", "main:made.txt") == "made"
+    assert story.git("status", "-sb") == "## main\n M app.txt\n?? notes.txt"
+    with pytest.raises(UsageError, match="nothing to undo"):
+        owner.client.undo()
+
+
+def test_a_three_track_plan_asks_twice_and_dus_learns_what_landed(story, owner):
+    owner.worker = builds_its_file
+    owner.open()
+    owner.asks("Build it", plan("a", "b", "c"))
+    card = owner.card("plan")
+    assert card.recommended == "approve"
+    story.dus("answer", card.id, "approve")
+    owner.rests()
+    assert [(t.status, t.verified) for t in owner.client.report().tracks] == [("merged", True)] * 3
+    assert story.git("branch", "--show-current") == owner.client.session.branch != "main"
+    assert (story.root / "c.txt").read_text() == "x\nc\n"
+    owner.asks("What happened?", "All three landed.")
+    owner.rests()
+    assert "Its report: I wrote b.txt." in owner.dus_read.prompt
+    owner.client.finish()
+    card = owner.card("merge")
+    assert "Tracks that landed: a, b, c." in card.detail
+    owner.client.answer(card, "merge")
+    owner.rests("finished")
+    assert story.git("show", "main:a.txt") == "x\na"
+    assert len(story.events("card.opened")) == 2
+
+
+def test_steering_interrupts_and_crashes_lose_neither_conversation_nor_files(story, owner):
+    owner.open(worktree=True)
+    folder = Path(owner.client.session.folder)
+    owner.asks("Start", edit("line 1", "one"), call("run_command", command=story.gate("first")))
+    owner.card("approval")
+    owner.client.set_mode("auto")
+    story.reached("first")
+    owner.asks("Use tabs", call("run_command", command=story.gate("second")))
+    story.open("first")
+    story.reached("second")
+    assert owner.dus_read.prompt == "The owner says:\nUse tabs"
+
+    owner.steps.append(call("run_command", command=story.gate("third")))
+    owner.kill("lead")
+    story.reached("third")
+    owner.stream.close()
+    thinking, released = threading.Event(), threading.Event()
+    owner.steps.append(lambda _: thinking.set() or (released.wait(60) and "Too late."))
+    owner.kill("supervisor")
+    until(lambda: not owner.client.workspace.live())
+    (summary,) = SessionClient.sessions(story.root)
+    assert (summary.session.title, summary.state) == ("Start", "paused")
+    owner.client.workspace.close()
+    owner.client = SessionClient.resume(summary.branch, story.root)
+    assert "stopped unexpectedly" in owner.client.meanwhile().restart
+    owner.stream = owner.client.stream()
+    owner.until(lambda _: thinking.is_set())
+
+    with contextlib.ExitStack() as stack:
+        stack.callback(released.set)
+        assert owner.client.interrupt()
+        owner.asks("Where were we?", "At line one.")
+        owner.rests()
+    assert owner.dus_read.prompts[:2] == ["Start", "The owner says:\nUse tabs"]
+    assert "interrupted your last turn" in owner.dus_read.prompt
+    assert owner.last("dus") == "At line one."
+    assert (story.root / "app.txt").read_text() == LINES
+    assert "one" in (folder / "app.txt").read_text()
+    assert owner.client.undo() == ["app.txt"]
+    assert story.git("status", "--porcelain", cwd=folder) == ""
