@@ -53,7 +53,8 @@ class Predict(Message, frozen=True):
     """Its track pays for the call."""
     commit: str
     requests: tuple[Request, ...]
-    """All that are unfinished, in order. Those marked `predicting` are asked about."""
+    """All that are unfinished, in order."""
+    asked: tuple[int, ...]
 
 
 class Prediction(Struct, frozen=True):

@@ -24,7 +24,6 @@ class Request(Struct, omit_defaults=True):
     """The predicted files, and those that it was seen to change. None until it is predicted."""
     series: tuple[str, ...] = ()
     """What it takes that only one can have at a time, such as migration numbers."""
-    predicting: bool = False
     shared_files: tuple[str, ...] = ()
     """Those of its plan."""
     reply: str | None = None
@@ -36,6 +35,8 @@ class Queue(Struct, omit_defaults=True):
     """In the order in which they start."""
     keys: list[str] = []
     """Of all that were ever added, the removed ones too. A request's number is its place here."""
+    predicting: tuple[int, ...] = ()
+    """The requests that the predictor is being asked about."""
     paused: str = ""
     """Why no further request starts, and what to do about it."""
 

@@ -33,11 +33,10 @@ class Predictor(JobActor):
     def log(self, text: str) -> None:
         """It is no part of any one track's activity."""
 
-    def _reply(self, asked: Predict, model: str) -> str:
-        listing = ("ls-tree", "-rz", "--name-only", "--full-tree", asked.commit)
-        prompt = question(
-            asked.requests, list(map(shown, Git(self.places.git_dir).paths(*listing)))
-        )
-        with clean_copy(self.places, asked.commit) as copy:
+    def _reply(self, order: Predict, model: str) -> str:
+        listing = ("ls-tree", "-rz", "--name-only", "--full-tree", order.commit)
+        paths = [shown(path) for path in Git(self.places.git_dir).paths(*listing)]
+        prompt = question(order.requests, order.asked, paths)
+        with clean_copy(self.places, order.commit) as copy:
             ending = self.converse("predictor", model, "prediction", prompt, copy, None)
         return ending.text if isinstance(ending, Replied) else ""

@@ -21,9 +21,9 @@ _MOST_FILES = 50
 _LONGEST_REQUEST = 2000
 
 
-def question(requests: Sequence[Request], paths: Sequence[str]) -> str:
+def question(requests: Sequence[Request], asked: Sequence[int], paths: Sequence[str]) -> str:
     texts = [(request, one_line(request.text, _LONGEST_REQUEST)) for request in requests]
-    return render("prediction_request.md", requests=texts, listing=_listing(paths))
+    return render("prediction_request.md", requests=texts, asked=asked, listing=_listing(paths))
 
 
 def predictions_in(reply: str) -> tuple[Prediction, ...]:

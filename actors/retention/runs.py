@@ -20,6 +20,7 @@ from duscode.protocol.feedback import FEEDBACK
 from duscode.protocol.frames import Commit, Prune
 from duscode.protocol.history import History
 from duscode.protocol.places import Places
+from duscode.protocol.requests import queue_key
 from duscode.protocol.runs import LATEST_RUN_KEY, Run, named_run_key, run_key, terms_key, track_key
 from duscode.protocol.self_review import CLOSED_CARDS
 from duscode.protocol.terms import Terms
@@ -132,7 +133,8 @@ class EndedRuns:
         prefixes += [f"{CLOSED_CARDS}{run.id}/"]
         keys += [key for prefix in prefixes for key in history.raw_under(prefix)]
         named = msgspec.json.encode(run.id)
-        keys += [key for key, id in history.raw_under(named_run_key("")).items() if id == named]
+        holders = history.raw_under(named_run_key("")) | history.raw_under(queue_key())
+        keys += [key for key, id in holders.items() if id == named]
         states: dict[str, bytes | None] = dict.fromkeys(keys)
         if history.raw(LATEST_RUN_KEY) == named:
             others = [each for each in history.scan(run_key(""), Run) if each.id != run.id]

@@ -14,34 +14,32 @@ from duscode.protocol.requests import ANY_FILE, Request
 
 
 def ask(board: Board) -> None:
-    """One call at a time, and none where no two requests could overlap."""
-    run = board.run
-    if not run.queue or why_in_order(board.terms.settings):
+    """One call at a time, and none while no two requests could overlap."""
+    run, queue = board.run, board.run.queue
+    if not queue or queue.predicting or queue.paused or why_in_order(board.terms.settings):
         return
     left = {track.request: track for track in board.tracks.values() if not track.is_over}
-    requests = [request for request in run.queue.requests if request.number in left]
-    unknown = [r for r in requests if r.touches is None and left[r.number].engine == "lead"]
-    if len(left) < 2 or not unknown or any(request.predicting for request in run.queue.requests):
-        return
-    for request in unknown:
-        request.predicting = True
-    spec, job = predictor_spec(run.id, board.terms), Job(run.id, "", (), left[unknown[0].number])
-    board.turn.order(Spawn(spec))
-    board.turn.tell(spec.name, q.Predict(job, run.head.commit, tuple(requests)))
-    board.save_run()
+    requests = tuple(request for request in queue.requests if request.number in left)
+    unknown = [r.number for r in requests if r.touches is None and left[r.number].engine == "lead"]
+    if unknown and len(left) > 1:
+        queue.predicting = tuple(unknown)
+        spec, job = predictor_spec(run.id, board.terms), Job(run.id, "", (), left[unknown[0]])
+        board.turn.order(Spawn(spec))
+        board.turn.tell(spec.name, q.Predict(job, run.head.commit, requests, queue.predicting))
+        board.save_run()
 
 
 def settle(board: Board, predicted: q.Predicted | None = None) -> None:
     """With no answer, the requests that were asked about may touch anything."""
-    run = board.run
-    asked = [request for request in run.queue.requests if request.predicting] if run.queue else []
+    run, queue = board.run, board.run.queue
+    if not (queue and queue.predicting):
+        return
     found = {each.request: each for each in predicted.predictions} if predicted else {}
-    for request in asked:
-        request.predicting = False
+    for request in filter(None, map(queue.numbered, queue.predicting)):
         _take(board, request, found.get(request.number) or q.Prediction(request.number))
+    queue.predicting = ()
     run.lead_cost += predicted.usd if predicted else 0
-    if asked:
-        board.turn.order(Remove(predictor_of(run.id)))
+    board.turn.order(Remove(predictor_of(run.id)))
     board.save_run()
 
 

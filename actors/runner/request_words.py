@@ -14,12 +14,14 @@ from duscode.protocol.requests import Request
 LONGEST_REQUEST = 20_000
 _MOST_PATHS = 50
 _BEFORE = r"(that|this|it|those|the (previous|last|above|first)( \w+)?)"
-_DONE = (
-    r"('s|\u2019s| is| has| have| are| gets)?( been)? (merged|merges|done|landed|lands|in\b|finish)"
+_ONCE_IT_IS = rf"(once|when|after) {_BEFORE}('s|\u2019s| is| has| have| are| gets)?( been)?"
+_OPENINGS = (
+    rf"then|next[,:]|afterwards?|finally|(after|following) {_BEFORE}"
+    rf"|{_ONCE_IT_IS} (done|in|works|finishe[sd])"
 )
 _FOLLOWS = re.compile(
-    rf"\A\W*(and |ok,? )?(then|next[,:]|afterwards?|finally|after {_BEFORE}|following that)(?!\w)"
-    rf"|\b(once|when|after) {_BEFORE}{_DONE}|\b(on top of|building on) {_BEFORE}\b",
+    rf"\A\W*(and |ok,? )?({_OPENINGS})(?!\w)"
+    rf"|\b{_ONCE_IT_IS} (merge[sd]|lands|landed)\b|\b(on top of|building on) {_BEFORE}\b",
     re.IGNORECASE,
 )
 _SERIES = {
@@ -36,6 +38,10 @@ _KINDS = re.compile(
     "|txt|xml|ya?ml"
 )
 """Of files, besides those that the project has. `js` is not here, because of Node.js."""
+
+
+def builds_on_the_last(text: str) -> bool:
+    return bool(_FOLLOWS.search(text[:LONGEST_REQUEST]))
 
 
 class RequestReader:
@@ -65,7 +71,7 @@ class RequestReader:
         return Request(
             text.strip(),
             secrets.token_hex(6),
-            follows=bool(_FOLLOWS.search(text)),
+            follows=builds_on_the_last(text),
             touches=tuple(named) if 0 < len(named) <= _MOST_PATHS else None,
             series=tuple(name for name, words in _SERIES.items() if words.search(text)),
         )

@@ -22,15 +22,17 @@ _STORM_STEPS = 600
 
 
 class World:
+    owner_kind, watch_kind = Owner, Watch
+
     def __init__(self, scenario, schedule=0):
         self.scenario, self.steps = scenario, 0
         self.random = Random(f"schedule {scenario.seed} {schedule}")
-        self.watch = Watch(self)
+        self.watch = self.watch_kind(self)
         self.kernel = Kernel(self.random, self._part, self.watch.committed)
         self.git = Repository(self)
         base = self.git.commit(f"base:0:{scenario.base}")
         self.git.refs = {BRANCH: base, DEFAULT_BRANCH: base}
-        self._owner = Owner(self)
+        self._owner = self.owner_kind(self)
         self._eagerness = 0 if scenario.calm else self.random.choice((0, 0.05, 0.3))
         for name in (INBOX, RUNNER, CHECKER):
             parent = None if name == INBOX else INBOX

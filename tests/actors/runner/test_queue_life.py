@@ -1,0 +1,327 @@
+"""The runner's queue and parked waits, one message at a time."""
+
+from random import Random
+
+import pytest
+from msgspec.structs import replace
+
+from duscode.actors.runner.pacing import Room
+from duscode.actors.runner.request_words import RequestReader
+from duscode.actors.runner.runs import Runs, ToRunner
+from duscode.protocol import messages as m
+from duscode.protocol import queue_messages as q
+from duscode.protocol.addresses import RUNNER
+from duscode.protocol.checks import CheckResult, Evidence, Refusal, Revision, Suite
+from duscode.protocol.children import ActorFailed, ChildSpec, Spawn
+from duscode.protocol.plan import Plan, TrackPlan
+from duscode.protocol.queue import is_paused_and_idle, read_queue
+from duscode.protocol.report import read_report
+from duscode.protocol.runs import (
+    CopyName,
+    Landing,
+    Rebase,
+    Run,
+    Setback,
+    Snapshot,
+    Track,
+    parked_key,
+    run_key,
+    track_key,
+)
+from duscode.protocol.settings import Queue, Settings, Workers
+from duscode.protocol.terms import Tiers
+from duscode.protocol.turn import Turn
+from duscode.protocol.waits import Parking, Wait
+from tests.support.simulation.kernel import Kernel, decoder
+from tests.support.simulation.scenario import Scenario
+
+BASE = Revision("base", "base")
+
+
+class Office:
+    """Each message meets a runner that has just started, and knows only the journal."""
+
+    def __init__(self, *texts, workers=4, parallel=True, paused="", task=None):
+        self.events = []
+        self.kernel = Kernel(Random(0), None, lambda commit: self.events.extend(commit.events))
+        self.kernel.obey(Spawn(ChildSpec(RUNNER, "")))
+        settings = Settings(workers=Workers(workers), queue=Queue(parallel))
+        terms = Scenario(0, calm=True).terms
+        self.terms = replace(terms, settings=settings, models=Tiers(*["a:b"] * 4))
+        self.start = m.Start(Run("r", "Queue", BASE, BASE, 0, task, branch="b"), self.terms)
+        if task:
+            self.send(self.start)
+            self.add(*texts)
+        else:
+            self.send(q.Enqueue(requests(texts), self.start, paused=paused))
+
+    def send(self, message):
+        turn = Turn(self.kernel)
+        turn.now = self.kernel.now
+        Runs(turn, lambda terms: Room(terms.settings.workers.max_concurrent)).handle(message)
+        self.kernel.apply(turn.take())
+
+    def add(self, *texts):
+        self.send(q.Enqueue(requests(texts), join="r"))
+
+    def pass_time(self, seconds):
+        self.kernel.pass_time(seconds)
+        while mail := self.kernel.children[RUNNER].mail:
+            self.send(decoder(ToRunner).decode(mail.pop(0)))
+
+    def track(self, which):
+        tracks = self.kernel.scan(track_key("r"), Track)
+        return next(track for track in tracks if which in (track.name, track.request))
+
+    def ticket(self, which):
+        return ("r", self.track(which).name, self.track(which).ticket)
+
+    def work(self, which, *changed, plan=None, unchanged=False):
+        base = self.track(which).base
+        change = Revision(str(which), str(which)) if changed else base
+        snapshot = Snapshot(base, change, CopyName("/", "w"), unchanged, changed=changed)
+        self.send(m.Worked(*self.ticket(which), snapshot, "An answer.", plan=plan))
+
+    def land(self, which, *changed):
+        self.work(which, *(changed or ["own"]))
+        evidence = Evidence("no_checks", CheckResult("t", Suite({}, None, "")))
+        self.send(m.Landed(*self.ticket(which), Landing(Revision(f"c{which}", "t"), evidence)))
+
+    def park(self, which, what="command", every=300, **wait):
+        parking = Parking(Wait(what, "the deploy", **wait), every=every)
+        self.send(q.Parked(*self.ticket(which), parking))
+
+    @property
+    def standing(self):
+        return {r.number: r.reason or r.status for r in read_queue(self.kernel).requests}
+
+    @property
+    def running(self):
+        return [number for number, status in self.standing.items() if status == "running"]
+
+    def mail(self, kind):
+        children = self.kernel.children.values()
+        return [body for child in children if child.spec.kind == kind for body in child.mail]
+
+    def said(self, topic):
+        return [event.text for event in self.events if event.topic == topic]
+
+
+def requests(texts):
+    return tuple(map(RequestReader(["src/app.py", "db/migrations/1.sql"]).read, texts))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "reason"),
+    [
+        ("a.py", "b.py", None),
+        ("app.py", "src/", "both change src/app.py"),
+        ("db/migrations/2.sql", "a migration in b.py", "both change migration numbers"),
+        ("package.json", "bump zod in b.py", "both change the lockfile"),
+        ("a.py", "Then b.py", "it builds on that"),
+        ("a.py", "Once that's merged, b.py", "it builds on that"),
+    ],
+)
+def test_a_request_runs_beside_another_or_says_why_it_waits(first, second, reason):
+    office = Office(first, second)
+    name = office.track(1).name
+    assert office.standing[2] == (f"waits for {name}: {reason}" if reason else "running")
+    assert not office.mail("predictor")
+    office.land(1)
+    assert office.standing == {1: "merged", 2: "running"}
+    assert office.track(2).base.commit == ("c1" if reason else "base")
+
+
+@pytest.mark.parametrize("settings", [{"parallel": False}, {"workers": 1}])
+def test_in_order_each_starts_from_the_one_before_and_nothing_is_predicted(settings):
+    office = Office("a.py", "b.py", "Something", **settings)
+    for number in (1, 2, 3):
+        assert office.running == [number]
+        assert office.track(number).base.commit == (f"c{number - 1}" if number > 1 else "base")
+        office.land(number)
+    assert not office.mail("predictor")
+
+
+def test_requests_take_worker_slots_and_one_that_waits_holds_up_no_landing():
+    office = Office("a.py", "a.py again", "b.py", "c.py", workers=2)
+    assert (office.running, office.standing[4]) == ([1, 3], "waits for a free worker")
+    office.work(3, "b.py")
+    assert office.running == [1, 3, 4]
+
+
+def test_one_call_predicts_all_whose_words_name_no_file_while_the_first_is_at_work():
+    office = Office("One", "Two", "Three", "Four")
+    assert (office.running, len(office.mail("predictor"))) == ([1], 1)
+    assert office.standing[2] == "waits for q1-one: Dus is working out what each will touch"
+    found = [q.Prediction(n, (f"{n}.py",), builds_on=(1, 4) * (n == 3)) for n in (1, 2, 3)]
+    office.send(q.Predicted("r", tuple(found), 0.25))
+    assert office.standing == {
+        1: "running",
+        2: "running",
+        3: "waits for q1-one: it builds on that",
+        4: "waits for q3-three: Dus cannot tell which files this will touch",
+    }
+    assert read_report(office.kernel, "r").cost_usd == 0.25
+
+
+@pytest.mark.parametrize("end", [q.Predicted("r", ()), ActorFailed("predictor/r", "no", 0)])
+def test_with_no_usable_prediction_they_run_in_order(end):
+    office = Office("One", "Two", "c.py")
+    office.send(end)
+    for number in (1, 2, 3):
+        assert office.running == [number]
+        office.land(number)
+    assert "predictor/r" not in office.kernel.children
+
+
+def test_files_that_were_not_predicted_hold_back_what_has_not_started():
+    office = Office("a.py", "b.py", "c.py", workers=2)
+    office.work(1, "a.py", "c.py")
+    assert (office.track(1).round, office.track(1).phase) == (0, "checking")
+    assert office.standing[3] == "waits for q1-a-py: both change c.py"
+
+
+@pytest.mark.parametrize("refusal", [None, Refusal("failed")])
+def test_meeting_another_request_in_the_train_costs_no_round_but_its_own_faults_do(refusal):
+    office = Office("a.py", "b.py")
+    office.work(2, "a.py")
+    office.land(1)
+    rebase = Rebase(Revision("c1", "t"), "merged")
+    setback = Setback("checks" if refusal else "conflict", "it clashes", rebase=rebase)
+    office.send(m.SentBack(*office.ticket(2), setback, refusal))
+    track = office.track(2)
+    assert (track.phase, track.last_round - track.round, track.problems) == ("working", 2, [])
+
+    snapshot = Snapshot(rebase.base, Revision("2", "2"), CopyName("/", "w"))
+    office.send(m.Worked(*office.ticket(2), snapshot))
+    office.send(m.SentBack(*office.ticket(2), setback, refusal))
+    assert read_report(office.kernel, "r").tracks[1].scorecard.rework_rounds == 1
+
+
+def test_a_planned_request_keeps_its_place_its_names_apart_and_its_followers():
+    office = Office("a.py", "Then b.py", "c.py")
+    tracks = (TrackPlan("x", "X", ("x",)), TrackPlan("y", "Y", ("y",), waits_for=("x",)))
+    office.work(3, plan=Plan(tracks))
+    office.work(1, plan=Plan(tracks, shared_files=("NEWS",)))
+    rows = {row.name: row.reason for row in read_report(office.kernel, "r").tracks}
+    assert list(rows) == ["x-2", "y-2", "q2-then-b-py", "x", "y"]
+    assert rows["x-2"] == "waits for x: both change x"
+    assert office.track(2).plan.waits_for == ("x-2", "y-2")
+
+
+def test_a_request_added_to_a_task_follows_it_also_once_that_is_planned():
+    office = Office("Then a.py", task="Do it")
+    assert office.standing[1] == "waits for dus: it builds on that"
+    office.work("dus", plan=Plan((TrackPlan("x", "X", ("x",)), TrackPlan("y", "Y", ("y",)))))
+    office.land("x")
+    assert office.standing[1] == "waits for y: it builds on that"
+    office.land("y")
+    assert office.running == [1]
+
+
+def test_an_answer_or_a_card_holds_up_only_what_builds_on_it():
+    office = Office("a.py", "Then b.py", "Then c.py", "d.py", parallel=False)
+    office.work(1)
+    assert (office.standing[1], read_queue(office.kernel).requests[0].reply) == (
+        "answered",
+        "An answer.",
+    )
+    office.send(ActorFailed("lead/r/{1}/{2}".format(*office.ticket(2)), "it crashed", 0))
+    assert [each.status for each in read_queue(office.kernel).requests][1:] == [
+        "needs_you",
+        "waiting",
+        "running",
+    ]
+
+
+def test_a_paused_queue_can_be_reordered_and_says_why_it_stands():
+    office = Office("a.py", "b.py", "Then c.py", "d.py", "e.py", workers=1, paused="Paused. Do so.")
+    assert read_queue(office.kernel).paused == "Paused. Do so."
+    assert set(office.standing.values()) == {
+        "waits, because the queue is paused",
+        office.standing[3],
+    }
+    assert not is_paused_and_idle(office.kernel, "r")  # Its train has mail.
+    for number, position in ((5, 1), (3, 1), (2, 9), (1, 9)):
+        office.send(q.MoveRequest("r", number, position))
+    assert list(office.standing) == [5, 2, 3, 4, 1]
+    office.send(q.RemoveRequests("r", (2,)))
+    office.send(q.PauseQueue("r", ""))
+    assert (list(office.standing), office.running) == ([5, 4, 1], [5])
+    office.send(q.RemoveRequests("r", (5,)))
+    assert (office.standing[5], office.running) == ("you removed its request from the queue.", [4])
+
+
+def test_a_repeated_or_racing_add_makes_one_queue_and_a_late_one_opens_it_again():
+    office = Office("a.py")
+    other = replace(office.start, run=Run("other", "Queue", BASE, BASE, 0, branch="b"))
+    for _ in range(2):
+        office.send(q.Enqueue((replace(requests(["b.py"])[0], key="b"),), other))
+    assert (office.running, office.kernel.raw(run_key("other"))) == ([1, 2], None)
+    office.land(1)
+    office.land(2)
+    office.add("While it closes")
+    office.send(m.SessionClosed("r", "r"))
+    assert not office.said("run.ended")
+    office.land(3)
+    office.send(m.SessionClosed("r", "r"))
+    assert read_report(office.kernel, "r").exit_code == 0
+    office.add("Then more")
+    assert (office.running, office.track(4).base.commit) == ([4], "c3")
+
+
+def test_a_parked_task_lets_the_next_start_and_returns_at_the_next_pause():
+    office = Office("a.py", "Then b.py", "a.py too", "c.py", parallel=False)
+    office.park(1, "merge_queue")
+    assert office.running == [4]
+    for _ in range(3):
+        office.pass_time(0)
+        assert len(office.mail("poller")) == 1
+        office.kernel.children["poller/r/{1}/{2}".format(*office.ticket(1))].mail.clear()
+        office.send(q.Looked(*office.ticket(1), "pending", "not yet", "queued"))
+        (parked,) = read_queue(office.kernel).waits
+        assert (parked.wait.next_look - office.kernel.now, parked.output) == (300, "queued")
+        assert float(office.kernel.raw(parked_key("r", parked.track))) > parked.wait.next_look
+        office.pass_time(299)
+        assert (office.mail("poller"), len(office.mail("lead"))) == ([], 1)
+        office.pass_time(1)
+
+    office.send(q.Looked(*office.ticket(1), "ended", "it is merged", "as abc"))
+    assert office.said("track.returned") == ["q1-a-py is back from the deploy: it is merged"]
+    assert office.standing[1] == "goes on once q4-c-py has ended its turn"
+    office.work(4, "c.py")
+    assert (office.track(1).phase, office.track(1).waited.parking.output) == ("working", "as abc")
+    assert not office.kernel.raw_under(parked_key("r"))
+    assert not office.mail("poller")
+
+
+def test_a_deadline_fails_a_wait_only_after_a_last_look_and_a_host_can_slow_the_looks():
+    office = Office("a.py")
+    office.park(1, deadline=office.kernel.now + 1000)
+    office.send(q.Looked(*office.ticket(1), "pending", "no", not_before=office.kernel.now + 700))
+    assert office.track(1).parking.wait.next_look == office.kernel.now + 700
+    office.pass_time(5000)
+    assert office.track(1).parking
+    office.send(q.Looked(*office.ticket(1), "pending", "it is not up"))
+    waited = office.track(1).waited
+    assert (waited.how, waited.summary) == ("failed", "its time limit passed, and it is not up")
+
+
+@pytest.mark.parametrize("how", ["resumed", "abandoned"])
+def test_the_owner_can_end_a_wait_and_its_old_timer_then_does_nothing(how):
+    office = Office("a.py")
+    office.park(1, "time", every=0, next_look=office.kernel.now + 100)
+    office.send(q.EndWait("r", "q1-a-py", how))
+    assert (office.running, office.track(1).waited.how) == ([1], how)
+    office.park(1, "rate_limit", every=0, next_look=office.kernel.now + 200)
+    office.pass_time(150)
+    assert not office.running
+    office.pass_time(50)
+    assert office.running == [1]
+
+
+def test_a_poller_that_keeps_crashing_fails_the_wait():
+    office = Office("a.py")
+    office.park(1)
+    office.send(ActorFailed("poller/r/{1}/{2}".format(*office.ticket(1)), "no memory", 0))
+    assert (office.running, office.track(1).waited.how) == ([1], "failed")
