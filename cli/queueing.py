@@ -1,7 +1,9 @@
 """What a client does to a queue. Every function raises `DuscodeError` with words for the owner."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, Self
+
+from msgspec.json import encode
 
 from duscode.cli import steering
 from duscode.cli.workspace import Workspace
@@ -24,6 +26,14 @@ class QueueClient:
     def __init__(self, workspace: Workspace, name: str = "") -> None:
         """A session's queue has that session's id as its name."""
         self._workspace, self._name = workspace, name
+
+    @classmethod
+    def at_work(cls, workspace: Workspace) -> Self:
+        """That of `dus queue`, unless it has ended and a session's has not."""
+        unfinished = {encode(run.id) for run in workspace.unfinished()}
+        holders = workspace.history.raw_under(queue_key())
+        names = (key.removeprefix(queue_key()) for key, run in holders.items() if run in unfinished)
+        return cls(workspace, min(names, default=""))
 
     def view(self) -> QueueView:
         live = self._workspace.live()

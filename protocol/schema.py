@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from duscode.protocol import messages
+from duscode.protocol import messages, queue_messages
 from duscode.protocol.children import ActorFailed, SetAside
 from duscode.protocol.events import Event
 from duscode.protocol.report import Report
@@ -13,7 +13,8 @@ _BASES = (messages.Message, messages.OfRun, messages.OfTrack)
 
 
 def message_schema() -> dict[str, Any]:
-    classes = (value for value in vars(messages).values() if isinstance(value, type))
+    values = {**vars(messages), **vars(queue_messages)}.values()
+    classes = (value for value in values if isinstance(value, type))
     sent = [kind for kind in classes if issubclass(kind, messages.Message) and kind not in _BASES]
     schemas, definitions = msgspec.json.schema_components(
         [Event, Report, ActorFailed, SetAside, *sent]

@@ -26,8 +26,10 @@ class Parking(Struct, frozen=True, omit_defaults=True):
     call: int | None = None
     """The number of the agent's tool call, which stays open until the wait is over."""
     command: str = ""
-    copy: tuple[str, ...] = ("", "")
-    """Where the command runs: the track's folder, its git directory, and what is withheld."""
+    copy: tuple[str, str] = ("", "")
+    """Where the command runs: the track's folder, and its git directory."""
+    in_place: bool = False
+    """That folder is a session's, where a file that no command may read can appear at any time."""
     network: bool = False
     pull_request: int | None = None
     every: float = 0

@@ -1,10 +1,11 @@
 """A poller's process: one look at what a parked track waits for. It calls no model."""
 
+import dataclasses
 import time
-from functools import cached_property
 from pathlib import Path
 
 from duscode.actors.agent.excerpts import ends_of
+from duscode.actors.drivers.copies.withheld import withheld_in
 from duscode.actors.drivers.copy import Copy
 from duscode.actors.drivers.shell import Shell
 from duscode.actors.guards.permissions import is_check
@@ -35,7 +36,7 @@ class Poller(Actor):
         answer = Looked(look.run, look.track, look.ticket, state, summary, output, not_before)
         self.turn.tell(RUNNER, answer)
 
-    @cached_property
+    @property
     def _terms(self) -> Terms:
         terms = self.turn.load(terms_key(run_and_track(self.name)[0] or ""), Terms)
         assert terms
@@ -44,11 +45,14 @@ class Poller(Actor):
     def _run(self, look: Look) -> Sight:
         """In the track's copy and sandbox. The owner's yes, if one is needed, came before."""
         parking, terms = look.parking, self._terms
+        if terms.mode == "plan":
+            return Sight("pending", "Plan mode runs no command", parking.output)
+        copy = Copy(Path(parking.copy[0]), Path(parking.copy[1]))
+        if parking.in_place:
+            copy = dataclasses.replace(copy, withheld=withheld_in(copy, terms))
         log = self.places.track_log(look.run, look.track).with_suffix(".look")
         log.unlink(missing_ok=True)
         owners = is_check(parking.command, terms.recipe.checks.values())
-        folder, git_dir, *withheld = parking.copy
-        copy = Copy(Path(folder), Path(git_dir), tuple(withheld))
         with Shell(terms, copy, self.environment) as shell:
             ran = shell.run(
                 parking.command,

@@ -5,9 +5,7 @@ from msgspec.structs import replace
 from duscode.actors.runner import parking
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.track_life import TrackLife
-from duscode.protocol import messages as m
 from duscode.protocol import queue_messages as q
-from duscode.protocol.addresses import INBOX, RUNNER
 from duscode.protocol.places import slug
 from duscode.protocol.plan import TrackPlan
 from duscode.protocol.plan_checks import MAX_TRACKS
@@ -119,9 +117,12 @@ def _remove(board: Board, queue: Queue, number: int) -> None:
     if any(track.phase == "ready" for track in tracks):
         return
     for track in tracks:
-        _withdraw_card(board, track)
+        life = TrackLife(board, track)
+        others = (t.hold.card for t in board.tracks.values() if t.hold and t is not track)
+        if track.hold and track.hold.card not in others:
+            life.withdraw_hold()
         if not fresh:
-            TrackLife(board, track).drop("you removed its request from the queue.")
+            life.drop("you removed its request from the queue.")
     if fresh:
         for follower in [t for t in board.tracks.values() if fresh.name in t.plan.waits_for]:
             _remove(board, queue, follower.request or 0)
@@ -129,9 +130,3 @@ def _remove(board: Board, queue: Queue, number: int) -> None:
         board.remove(fresh)
         queue.requests = [request for request in queue.requests if request.number != number]
         board.emit("queue.removed", f"Removed {fresh.name} from the queue")
-
-
-def _withdraw_card(board: Board, track: Track) -> None:
-    others = (t.hold.card for t in board.tracks.values() if t.hold and t is not track)
-    if track.hold and track.hold.card and track.hold.card not in others:
-        board.turn.tell(INBOX, m.Withdraw(track.hold.card, RUNNER))

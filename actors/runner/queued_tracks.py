@@ -7,7 +7,7 @@ and if that round gets nowhere, the request is done again on top of the other.
 
 from msgspec.structs import replace
 
-from duscode.actors.runner import queue_life
+from duscode.actors.runner import ad_hoc, queue_life
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.track_life import TrackLife
 from duscode.protocol import messages as m
@@ -85,11 +85,9 @@ def _met_another(life: TrackLife, sent: m.SentBack) -> bool:
 
 def _do_again(life: TrackLife, request: Request, snapshot: Snapshot) -> None:
     board, track, run = life.board, life.track, life.run
-    life.begin("dropped")
+    ad_hoc.dismiss_lead(life)
     again = queue_life.own_track(board, request, f"{track.name}-again")
-    again.costs = track.costs
     board.hand_over(track, [again.name])
-    board.remove(track)
     retire = m.Retire(run.id, track.name, None, snapshot.copy, snapshot.change.tree, True)
     board.turn.tell(train_of(run.id), retire)
     queue_life.put_in_order(board)

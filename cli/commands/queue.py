@@ -11,7 +11,7 @@ from duscode.protocol.errors import UsageError
 from duscode.protocol.messages import Amend, Start
 from duscode.protocol.plan import Plan
 from duscode.protocol.requests import MOST_REQUESTS
-from duscode.protocol.runs import Run
+from duscode.protocol.runs import LATEST_RUN_KEY, Run
 from duscode.protocol.settings import Mode
 
 _NO_ONE_TO_ASK = (
@@ -31,7 +31,7 @@ def add(options: Namespace) -> int:
         )
     settle_engine(workspace)
     latest = client.run()
-    joined = workspace.run(options.run) if options.run else _to_join(workspace, latest, options)
+    joined = _to_join(workspace, latest, options)
     to = (
         _joining(workspace, joined, options) if joined else _new(workspace, latest, chosen, options)
     )
@@ -50,17 +50,17 @@ def add(options: Namespace) -> int:
 
 
 def listing(options: Namespace) -> int:
-    return _show(QueueClient(Workspace()), options)
+    return _show(QueueClient.at_work(Workspace()), options)
 
 
 def move(options: Namespace) -> int:
-    client = QueueClient(Workspace())
+    client = QueueClient.at_work(Workspace())
     client.move(options.request, options.position)
     return _show(client, options)
 
 
 def remove(options: Namespace) -> int:
-    client = QueueClient(Workspace())
+    client = QueueClient.at_work(Workspace())
     for request in client.remove(options.requests):
         kept = " Its files are kept in its copy." * request.started
         say(f"Removed request {request.number}: {queue_pages.title(request)}.{kept}")
@@ -68,19 +68,19 @@ def remove(options: Namespace) -> int:
 
 
 def pause(options: Namespace) -> int:
-    client = QueueClient(Workspace())
+    client = QueueClient.at_work(Workspace())
     client.pause()
     return _show(client, options)
 
 
 def resume(options: Namespace) -> int:
-    client = QueueClient(Workspace())
+    client = QueueClient.at_work(Workspace())
     client.resume()
     return _show(client, options)
 
 
 def end_wait(options: Namespace) -> int:
-    client = QueueClient(Workspace())
+    client = QueueClient.at_work(Workspace())
     parked = client.end_wait(options.request, options.how)
     say(f"{parked.track} no longer waits for {parked.wait.why}, and goes on at the next pause.")
     return _show(client, options)
@@ -98,17 +98,33 @@ def _show(client: QueueClient, options: Namespace) -> int:
 
 
 def _to_join(workspace: Workspace, latest: Run | None, options: Namespace) -> Run | None:
-    """An ended queue opens again while its work is unmerged and the checkout has not moved on."""
+    """The run that takes the requests, or None if they need a new one."""
+    from duscode.actors.runner.request_words import builds_on_the_last
+
+    named = workspace.run(options.run) if options.run else None
+    if latest and not latest.ended and _can_take(workspace, latest, options):
+        if named and named.id != latest.id:
+            raise UsageError(f"The queue is at work in run {latest.id}. Leave `--run` out.")
+        return latest
+    if named or options.base:
+        return named
+    if builds_on_the_last(options.requests[0]) and workspace.history.raw(LATEST_RUN_KEY):
+        last = workspace.run(None)
+        if last.branch and not last.session and _can_take(workspace, last, options):
+            return last
+    # A queue that has ended opens again, unless the checkout has moved on.
+    same_base = latest and workspace.admission.git.resolve("HEAD") == latest.base.commit
+    return latest if latest and same_base and _can_take(workspace, latest, options) else None
+
+
+def _can_take(workspace: Workspace, run: Run, options: Namespace) -> bool:
     from duscode.cli.commands.work import is_still_open
 
-    if not (latest and is_still_open(workspace, latest)):
-        return None
-    if not latest.ended:
-        return latest
-    git, held = workspace.admission.git, len(latest.queue.requests) if latest.queue else 0
-    same_base = not options.base and git.resolve("HEAD") == latest.base.commit
+    held = len(run.queue.requests) if run.queue else 0
     has_room = held + len(options.requests) <= MOST_REQUESTS
-    return latest if same_base and has_room and not _is_finishing(latest) else None
+    return is_still_open(workspace, run) and (
+        not run.ended or (has_room and not _is_finishing(run))
+    )
 
 
 def _is_finishing(run: Run) -> bool:
@@ -121,6 +137,8 @@ def _joining(workspace: Workspace, run: Run, options: Namespace) -> Run:
 
     if options.base:
         raise UsageError(f"These join run {run.id}, which has its base. Leave `--base` out.")
+    if run.session:
+        raise UsageError(f"Run {run.id} belongs to a session. Use `/queue` in `dus --resume`.")
     if not run.branch or (run.ended and _is_finishing(run)):
         raise UsageError(f"Run {run.id} has no open branch to land on. Leave `--run` out.")
     terms = current_terms(workspace, run, options.mode, options.budget)

@@ -46,8 +46,17 @@ def poll(
     _within_the_limit(limit)
     (usual, longest), copy = SCHEDULES[what], bench.assignment.copy
     wait = Wait(what, why, None, time.time() + (limit or longest))
-    call, where = bench.transcript.calls_closed, (str(copy.path), str(copy.git_dir), *copy.withheld)
-    return _park(bench, Parking(wait, call, command, where, network, pull_request, every or usual))
+    parking = Parking(
+        wait,
+        bench.transcript.calls_closed,
+        command,
+        copy=(str(copy.path), str(copy.git_dir)),
+        in_place=bool(bench.assignment.sitting),
+        network=network,
+        pull_request=pull_request,
+        every=every or usual,
+    )
+    return _park(bench, parking)
 
 
 def told(waited: Waited) -> str:
