@@ -37,6 +37,7 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE,
 )
 _WORDS = re.compile(r"(?:(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+(?![a-z]))\d{0,4}+[-_. /]*+)++")
+_FILLER = re.compile("pass|secret", re.IGNORECASE)
 _NO_REAL_HOST = re.compile(r"example|localhost|^127\.|\.(?:test|invalid)$")
 _SAMPLE_JWT = ".eyJzdWIiOiIxMjM0NTY3ODkw"  # Its subject is "1234567890".
 _SHORTEST_KEY = 8
@@ -83,7 +84,8 @@ def known_secrets(text: str, keys: Iterable[str]) -> Iterator[Span]:
                 yield Span(*found.span(), kind)
     for found in _URL_PASSWORD.finditer(text):
         password = re.sub("%[0-9A-F]{2}", " ", found[1])
-        if looks_random(password) or _is_weak_password(password, host=found[2]):
+        is_real_host = "." in found[2] and not _NO_REAL_HOST.search(found[2])
+        if looks_random(password) or (is_real_host and is_chosen_password(password)):
             yield Span(*found.span(1), "password in a URL")
     for pattern in _HEADERS:
         for found in pattern.finditer(text):
@@ -107,8 +109,8 @@ def _is_example_login(token: str) -> bool:
     return ":" in login and not looks_random(login.partition(":")[2])
 
 
-def _is_weak_password(password: str, host: str) -> bool:
-    """A word with a number, such as people choose, for a host that is not made up or local."""
-    if _PLACEHOLDER.search(password) or re.search("pass|secret", password, re.IGNORECASE):
+def is_chosen_password(value: str) -> bool:
+    """A word with a number, such as people choose, and no filler such as "secret123"."""
+    if _PLACEHOLDER.search(value) or _FILLER.search(value):
         return False
-    return bool(re.search(r"\d", password)) and "." in host and not _NO_REAL_HOST.search(host)
+    return any(map(str.isdigit, value))

@@ -7,7 +7,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from duscode.actors.guards.change import FileChange, is_test_path
-from duscode.actors.guards.secret_patterns import Span, known_secrets, looks_random
+from duscode.actors.guards.secret_patterns import (
+    Span,
+    is_chosen_password,
+    known_secrets,
+    looks_random,
+)
 
 Scan = Callable[[str], Iterable[Span]]
 
@@ -50,7 +55,7 @@ def find_secrets(text: str, keys: Sequence[str], scan: Scan, path: str = "") -> 
     """The secrets in `text`, in order. `scan` is called only if some word could be random."""
     spans = [*known_secrets(text, keys), *_passwords(text, path)]
     spans += [Span(*found.span(1), "private key") for found in _PRIVATE_KEY.finditer(text)]
-    if is_test_path(path) or _DOCUMENT.search(path):
+    if _holds_examples(path):
         spans = [span for span in spans if not _is_example(span)]
     if has_random_word(text):
         spans += [span for span in scan(text) if looks_random(text[span.start : span.end])]
@@ -89,15 +94,21 @@ def added_secrets(change: FileChange, keys: Sequence[str], scan: Scan) -> list[S
 
 def _passwords(text: str, path: str) -> Iterator[Span]:
     """Literal values given to a name such as `password`. Only settings files need no quotes."""
-    bare_counts = _SETTINGS_FILE.search(path)
+    bare_counts, is_shipped = _SETTINGS_FILE.search(path), path and not _holds_examples(path)
     for found in _ASSIGNED.finditer(text):
         group = 2 if found[2] else 3
         value = found[group]
         if (group == 3 and not bare_counts) or _NAME_OR_PLACE.search(value):
             continue
         is_password = re.match(r"[_.]?p", found[0], re.IGNORECASE)
-        if re.search(r"\d", value) and looks_random(value) and (is_password or len(value) >= 16):
+        is_random = looks_random(value) and (is_password or len(value) >= 16)
+        is_chosen = is_password and is_shipped and is_chosen_password(value)
+        if is_chosen or (is_random and re.search(r"\d", value)):
             yield Span(*found.span(group), "password")
+
+
+def _holds_examples(path: str) -> bool:
+    return is_test_path(path) or bool(_DOCUMENT.search(path))
 
 
 def _is_example(span: Span) -> bool:

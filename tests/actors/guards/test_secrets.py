@@ -35,6 +35,11 @@ def test_a_literal_password_is_found(path, form):
         ("app.py", 'password = os.environ["PASSWORD"]'),
         ("app.py", "password = sha256_of_input2"),
         ("app.py", 'password = "changeme123"'),
+        ("app.py", 'password = "password1"'),
+        ("app.py", 'PASSWORD = "current-password"'),
+        ("app.py", 'token = "hunter2hunter2"'),
+        ("tests/test_login.py", 'password = "hunter2hunter2hunter2"'),
+        ("README.md", 'password = "hunter2hunter2"'),
         ("app.py", 'token = "https://login.internal/v2/token"'),
         ("ci.yml", "password: ${{ secrets.PASSWORD }}"),
         ("tests/test_login.py", f'password = "{PASSWORD}"'),
@@ -43,6 +48,14 @@ def test_a_literal_password_is_found(path, form):
 )
 def test_names_placeholders_and_short_examples_are_not(path, text):
     assert find_secrets(text, (), no_scanner, path) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "form"), [("app.py", 'password = "{}"'), ("compose.yaml", "  DB_PASSWORD: {}")]
+)
+def test_a_password_made_of_words_is_found_in_code_and_settings(path, form):
+    [secret] = find_secrets(form.format("hunter2hunter2"), (), no_scanner, path)
+    assert (secret.kind, secret.value) == ("password", "hunter2hunter2")
 
 
 def test_a_private_key_is_one_secret():
