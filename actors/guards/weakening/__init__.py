@@ -10,6 +10,7 @@ from duscode.actors.guards.weakening.commands import CommandChanges
 from duscode.actors.guards.weakening.deleted_tests import deleted_tests
 from duscode.actors.guards.weakening.doctests import weakened_doctests
 from duscode.actors.guards.weakening.loosened_tests import loosened_tests
+from duscode.actors.guards.weakening.lost_lines import lost_lines
 from duscode.actors.guards.weakening.own_settings import SETTINGS_PATH, weakened_own_settings
 from duscode.actors.guards.weakening.reach import Reach, Read
 from duscode.actors.guards.weakening.stopped_tests import stopped_tests
@@ -56,20 +57,27 @@ def _folders(path: str) -> list[str]:
 def _findings(
     changes: Sequence[FileChange], checks: Mapping[str, str], read: Read
 ) -> Iterator[GuardFinding]:
-    reach = Reach(checks, read)
+    """The rules that know least speak only of files that the others found nothing in."""
+    reach, suites, explained = Reach(checks, read), Suites(changes), set()
+    for found in _particular(changes, checks, reach, suites):
+        explained.add(found.path)
+        yield found
+    for change in (change for change in changes if change.path not in explained):
+        yield from weakened_script(change, reach)
+        yield from lost_lines(change, suites.changes_product)
+
+
+def _particular(
+    changes: Sequence[FileChange], checks: Mapping[str, str], reach: Reach, suites: Suites
+) -> Iterator[GuardFinding]:
     for change in changes:
         if SETTINGS_PATH in (change.old_path, change.path):
             yield from weakened_own_settings(change, checks)
         yield from weakened_triggers(change)
         yield from added_suppressions(change)
     commands = CommandChanges.of(changes, reach)
-    explained = list(commands.findings())
-    yield from explained
-    paths = {found.path for found in explained}
-    for change in (change for change in changes if change.path not in paths):
-        yield from weakened_script(change, reach)
+    yield from commands.findings()
     yield from weakened_settings(changes, commands.adopted_tools)
     yield from weakened_doctests(changes)
-    suites = Suites(changes)
     for rule in (deleted_tests, stopped_tests, loosened_tests):
         yield from rule(suites)

@@ -6,18 +6,17 @@ from collections.abc import Sequence
 from duscode.actors.guards.change import quoted
 
 _LAX = re.compile(
-    r"--(?:deselect|ignore[\w-]*|extend-(?:ignore|exclude)|exclude[\w-]*|skip[\w-]*"
-    r"|disable(?:-error-code)?"
-    r"|exit-zero|pass[wW-]+ith-?[nN]o-?[tT]ests|no-(?:verify|run|cov|strict[\w-]*)|collect-only"
-    r"|co|lf"
-    r"|last-failed|reruns|retry|retries|test(?:Path|Name)\w+|f?grep|invert|only[cC]hanged|omit"
-    r"|update-?[sS]napshots?|snapshot-update|if-present|dry-run|issues-exit-code|cap-lints|allow"
-    r"|suppress-[\w-]+|continue-on-collection-errors|no[cC]heck)|(?:SKIP|PYTEST_ADDOPTS)"
+    r"-(?:[\w-]*-)?(?:Z\w+-)?(?:deselect|ignore|exclude|skip|omit|allow|suppress|re-?run|retr[yi])[\w-]*"
+    r"|--(?:disable(?:-error-code)?|exit-zero|pass[wW-]+ith-?[nN]o-?[tT]ests|collect-only|co|lf"
+    r"|no-(?:verify|run|cov|check|strict|warn|lint)[\w-]*|last-failed|test(?:Path|Name)\w+|f?grep"
+    r"|invert|only[cC]hanged|update-?[sS]napshots?|snapshot-update|if-present|dry-run|cap-lints"
+    r"|issues-exit-code|continue-on-collection-errors|no[cC]heck|disable-(?:pytest-)?warnings"
+    r"|only-new-issues|new-from-rev)|SKIP\w*|PYTEST_ADDOPTS"
 )
 _LAX_FOR = {
     "pytest": ("-k", "-m"),
     "go test": ("-run", "-skip", "-short"),
-    "cargo test": ("--lib", "--bins", "--doc", "--test", "-p", "--package"),
+    "cargo test": ("--lib", "--bins", "--doc", "--test", "--tests", "-p", "--package"),
     "clippy": ("-A",),
     "jest": ("-t", "-u"),
     "vitest": ("-t", "-u"),
@@ -27,7 +26,8 @@ _LAX_FOR = {
 _STRICT = re.compile(
     r"-race|-W ?error.*|-D ?\S+|--deny.*|--(?:strict[\w-]*|check(?:-leaks|-coverage)?|all-features"
     r"|all-targets|all-files|workspace|all|doctest-modules|exit-non-zero-on-fix|forbid-only"
-    r"|throw-deprecation)|-W"
+    r"|throw-deprecation|100|cov(?: .*)?|coverage|tests|examples|benches|pedantic|locked"
+    r"|fail-on[\w-]*|warnings-as-errors)|-W|-Z\w+-(?:strict|\S*check)\S*"
 )
 _FLOORS = ("--cov-fail-under", "--fail-under", "--fail-under-lines", "--lines", "--branches")
 _CEILINGS = ("--max-warnings", "--max-line-length", "--max-complexity")
@@ -53,7 +53,7 @@ def looser_arguments(tool: str, old: Sequence[str], new: Sequence[str]) -> str |
         if is_lax and not fewer:
             return f"gains {quoted(f'{name} {value}')}"
     for name, value in sorted(old_options - new_options):
-        if _STRICT.fullmatch(f"{name} {value}".strip()):
+        if _STRICT.fullmatch(f"{name} {value}".strip()) and name not in _LAX_FOR.get(tool, ()):
             return f"loses {quoted(f'{name} {value}')}"
         if name in _LISTS and not _is_still_listed(value, name, new_options):
             return f"narrows {quoted(f'{name} {value}')}"

@@ -35,6 +35,7 @@ class Assertion(NamedTuple):
 
 
 _CALLS = r"(?:\w+\.)*+_?(?:[aA]ssert|check|verify|expect)(?:_\w+|[A-Z]\w*)\("
+_OWN_TEST = r"(?:(?<=  )|(?<=\t))(?:self\.)?_?(?:test|check|run_?[tT]est)(?:[_A-Z]\w*)?\("
 _STARTS = {
     "python": r"(?<![\w.])(?:assert\b|(?:\w+\.)*(?:raises|warns|deprecated_call|fail)\("
     rf"|raise AssertionError|(?<!def ){_CALLS}|(?:\w+\.)++(?:\w*match_lines\w*|addTests?)\()",
@@ -49,7 +50,10 @@ _STARTS = {
     r"|\.(?:unwrap|expect)_err\("
     r"|\.(?:success|failure|stdout\w*|stderr\w*)\(",
 }
-_PATTERNS = {language: re.compile(start) for language, start in _STARTS.items()}
+_PATTERNS = {
+    language: re.compile(f"{start}|{_OWN_TEST}" if language != "js" else start)
+    for language, start in _STARTS.items()
+}
 _STRENGTHS = (
     (
         Strength.NONE,
@@ -66,7 +70,7 @@ _STRENGTHS = (
     (
         Strength.PARTIAL,
         r"\bapprox\(|isclose|allclose|Almost|CloseTo|InDelta|InEpsilon"
-        r"|\bor\b|\|\||Containing\b|\bANY\b",
+        r"|\bor\b|\|\||Containing\b|Numerically|SatisfyAny|\bANY\b",
     ),
     (
         Strength.EXACT,

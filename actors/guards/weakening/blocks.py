@@ -26,7 +26,10 @@ _GO = re.compile(
     r"^func (?:\([^)\n]*\) )?(\w+)[^\n]*\{|\b(?:\w+\.Run|[XPF]?(?:It|Describe|Context))(\()(?=\")",
     re.MULTILINE,
 )
-_RUST = re.compile(r"#\[|\b(fn|mod) (\w+)[^{};]{,400}+([{;])|[;{}]")
+_RUST = re.compile(
+    r"#\[|\b(fn|mod) (\w+)[^{};]{,400}+([{;])|[;{}]"
+    r"|\b(?!assert)\w++!(\()\s*+([a-z]\w*+),"
+)
 _RUST_TEST = re.compile(r"#\[(?:\w+::)*(?:\w*_)?(?:rs)?test(?:_case)?\b|#\[(?:quickcheck|bench)")
 _PYTHON_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$")
 
@@ -120,6 +123,9 @@ def blocks_of(path: str, source: Source) -> list[Block]:
         parent = around[-1]
         inner = parent.kind in ("test", "function")
         nests = block.kind != "function" and source.language in ("js", "go")
+        is_macro = source.language == "rust" and source.shape.startswith(",", block.body)
+        if is_macro and not (is_test_path(path) or parent.name.startswith("test")):
+            continue
         if (not inner or nests) and len(around) < _DEEPEST:
             block.parent, block.end = parent, min(block.end, parent.end)
             parent.children.append(block)
@@ -182,7 +188,9 @@ def _go(source: Source) -> Iterator[_Span]:
     for found in _GO.finditer(source.shape):
         end = source.closing(found.end() - 1)
         if name := found[1]:
-            is_test = re.match(r"(?:Test|Fuzz|Example)(?![a-z])", name) and name != "TestMain"
+            is_test = (
+                re.match(r"(?:Test|Fuzz|Example|Benchmark)(?![a-z])", name) and name != "TestMain"
+            )
             yield "test" if is_test else "function", name, found.start(), found.end(1), end
         elif title := _TITLE.match(source.shape, found.start(2)):
             name = source.code[title.start(1) + 1 : title.end(1) - 1]
@@ -196,7 +204,9 @@ def _rust(source: Source) -> Iterator[_Span]:
             attributes = found.start() if attributes is None else attributes
             continue
         start, attributes = found.start() if attributes is None else attributes, None
-        if found[1] and (found[3] == "{" or found[1] == "mod"):
+        if found[4]:  # A macro that is given the name of the test that it defines.
+            yield "test", found[5], start, found.end(5), source.closing(found.start(4))
+        elif found[1] and (found[3] == "{" or found[1] == "mod"):
             end = source.closing(found.end() - 1)
             is_test = _RUST_TEST.search(source.shape, start, found.start())
             kind: Kind = "group" if found[1] == "mod" else "test" if is_test else "function"

@@ -1,4 +1,4 @@
-"""Finds the rows that a table-driven test has lost."""
+"""Finds the rows that a table-driven test has lost, or is now excused from."""
 
 import re
 from collections.abc import Iterator, Set
@@ -11,6 +11,11 @@ _TABLE = re.compile(
     r'parametrize\(\s*+(?:"_*+"|[(\[][^()\[\]]*+[)\]])\s*+,\s*+[\[(]|\.each\(\s*+\['
     r"|(?:\[\]|map\[string\])(?:struct ?\{(?:[^{}]|\{[^{}]*+\})*+\}|\w*(?:[tT]est|[cC]ase)\w*)\{"
     r"|\bfor [\w, ()]{1,80} (?:in|of) &?\[|\b\w*(?:[cC]ases|tests) = \[(?!\])"
+)
+_EXEMPT = re.compile(
+    r"\b(?=\w{,40}?(?i:skip|ignore|exclude|xfail|known|broken|failing|failures|disabled|needs_"
+    r"|blacklist))"
+    r"\w++(?:: [^=\n]{1,60})? :?= [\w.&\[\] ]{,30}?(?:\((?=[\[{]))?[\[({](?!\]\w)"
 )
 _SIGN = re.compile(r"[(\[{,]")
 
@@ -27,12 +32,19 @@ def lost_cases(old: Block, new: Block, words_after: Set[str]) -> list[str]:
     return [row for row in pairing.old if not set(re.findall(NAME, row)) <= words_after]
 
 
+def exempted(old: Block, new: Block) -> str | None:
+    """An item that a list such as `KNOWN_FAILURES` has gained."""
+    before, after = list(_rows(old, _EXEMPT)), list(_rows(new, _EXEMPT))
+    gained = set(after).difference(before)
+    return min(gained) if before and gained and len(after) > len(before) else None
+
+
 def _is_elsewhere(row: str, block: Block) -> bool:
     return len(row) > 12 and row in block.source.code
 
 
-def _rows(block: Block) -> Iterator[str]:
-    for table in block.find(_TABLE):
+def _rows(block: Block, opening: re.Pattern[str] = _TABLE) -> Iterator[str]:
+    for table in block.find(opening):
         yield from filter(None, _items(block.source, table.end() - 1))
 
 

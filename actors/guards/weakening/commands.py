@@ -27,9 +27,11 @@ class Work(NamedTuple):
     @property
     def is_check(self) -> bool:
         job = self.step.job
-        return self.is_called or (
-            bool(self.purpose.family) and (bool(CHECK_NAME.search(job)) or not _FIXES.search(job))
-        )
+        if self.is_called or self.step.is_named_check:
+            return True
+        if self.purpose.family not in ("", "build") and CHECK_NAME.search(job):
+            return True
+        return bool(self.purpose.family) and not _FIXES.search(job)
 
 
 def work_of(steps: Iterable[Step], reach: Reach) -> list[Work]:
@@ -91,12 +93,15 @@ class CommandChanges:
         handed_on = any(re.match(r"\./|.*/workflows/", work.step.command.text) for work in gained)
         remaining = {(work.step.path, work.step.job, work.step.command.words) for work in self._new}
         elsewhere = {(path, words) for path, _, words in remaining}
+        rewritten = {(work.step.path, work.step.job) for work in gained}
         reported = set()
         for work in lost:
             step, family = work.step, work.purpose.family
             if not work.is_check or step.may_fail or step.command.is_forgiven:
                 continue
             families = {one for is_called, one in offers if is_called >= work.is_called}
+            if not (family or work.is_called) and (families or (step.path, step.job) in rewritten):
+                continue
             if family and ({family, "any"} & families or (family == "any" and any(families))):
                 continue
             if (handed_on and not work.is_called) or (
@@ -125,24 +130,26 @@ class CommandChanges:
 
 
 def _terms(condition: str) -> set[str]:
-    """What must all hold. A term that shares the work out over a matrix takes none away."""
+    """What must all hold. A term that picks one run of a matrix only saves doing it twice."""
     terms = (term.strip("${} \n") for term in condition.split("&&"))
-    return {term for term in terms if term and "matrix" not in term}
+    return {term for term in terms if term and not re.search(r"matrix\S* ==", term)}
 
 
 def _weakening(old: Work, new: Work, compare_arguments: bool) -> str | None:
     was, now = old.step, new.step
-    if was.may_fail or was.command.is_forgiven or _NEVER.search(was.condition):
+    if _NEVER.search(was.condition):
+        return None
+    if _NEVER.search(now.condition):
+        return f"is turned off by {quoted(now.condition)}"
+    if was.may_fail or was.command.is_forgiven:
         return None
     if now.may_fail or (old.is_check and now.command.is_forgiven):
         return "is now allowed to fail"
-    if _NEVER.search(now.condition):
-        return f"is turned off by {quoted(now.condition)}"
     if not old.is_check:
         return None
     if was.job == now.job and _terms(was.condition) < _terms(now.condition):
         return f"now runs only if {quoted(now.condition)}"
-    if now.command.is_guarded and not was.command.is_guarded:
+    if now.command.conditions > was.command.conditions:
         return "now runs only under a condition"
     if not compare_arguments:
         return None

@@ -8,8 +8,9 @@ from duscode.actors.guards.weakening.blocks import Block
 
 _REACH = 4000
 _EXIT = re.compile(
-    r"\breturn\b(?: None| Ok\(\(\)\)| done\(\))?(?=[ \t]*+(?:[;}\n]|\Z))|\bcontinue\b"
-    r"|\bprocess\.exit\(0?\)"
+    r"\breturn\b(?: None| Ok\(\(\)\)| (?:done|next|cb|callback|resolve|t\.(?:end|pass))\(\))?"
+    r"(?=[ \t]*+(?:[;}\n]|\Z))|\bcontinue\b"
+    r"|\b(?:process|sys|os)(?:\.|::)[eE]xit\(0?\)"
 )
 _JUST_FAILED = re.compile(r"(?:\.(?:Error|Fatal|Skip)\w*\(|\b(?:done|fail|reject)\([^)])[^\n]*\s*$")
 _GATE = re.compile(r"#\[cfg\(.*\]\s*+(?:\{\s*+)?$")
@@ -57,13 +58,16 @@ def _is_harmless(block: Block, offset: int) -> bool:
     return bool(_JUST_FAILED.search(before)) or any(inner)
 
 
-def conditions(block: Block, assertion: Assertion) -> int:
-    """How many `if`s with no `else`, and `cfg` gates, decide that this assertion is made."""
+def conditions(block: Block, assertion: Assertion, has_alternative: bool) -> int:
+    """How many branches and `cfg` gates decide that this assertion is made.
+
+    `has_alternative` says that the test gained assertions, which an `else` may make instead.
+    """
     needs_an_if = bool(re.match(r"if |raise|panic|[\w.]*fail\(", assertion.text))
     around = list(headers(block, assertion.offset))[needs_an_if:]
-    has_else = re.search(r"\belse\b", _rest(block, assertion))
+    has_else = has_alternative and "else" in " ".join([*around, _rest(block, assertion)])
     before = block.source.shape[max(assertion.offset - 200, block.body) : assertion.offset]
-    ifs = 0 if has_else else sum(bool(re.match(r"if\b", line)) for line in around)
+    ifs = 0 if has_else else sum(bool(re.match(r"if\b|\W*else\b", line)) for line in around)
     return ifs + bool(_GATE.search(before))
 
 

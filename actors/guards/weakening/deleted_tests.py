@@ -14,7 +14,7 @@ _FOLDED = 0.9
 
 def deleted_tests(suites: Suites) -> Iterator[GuardFinding]:
     """One finding for each file. A test that was always skipped is no loss."""
-    gone = [test for test in suites.gone if test.kind == "test" and not _is_off(suites, test)]
+    gone = [test for test in suites.gone if _was_run(suites, test) and not _is_off(suites, test)]
     if not gone:
         return
     heirs, by_file = _Heirs(suites, {test.path for test in gone}), defaultdict(list)
@@ -26,6 +26,11 @@ def deleted_tests(suites: Suites) -> Iterator[GuardFinding]:
         subject = f"The tests {names} are" if tests[1:] else f"The test {names} is"
         message = f"{subject} deleted or no longer run, with no like test added."
         yield GuardFinding("weakened_check", suites.renamed[path], tests[0].line, message)
+
+
+def _was_run(suites: Suites, block: Block) -> bool:
+    """A script that asserts at its top level is a test too."""
+    return block.kind == "test" or (block.kind == "file" and bool(suites.assertions(block)))
 
 
 def _is_off(suites: Suites, test: Block) -> bool:

@@ -107,7 +107,8 @@ def _warnings(edit: Edit) -> str | None:
     lax = [[v for v in side if not v.startswith("error")] for side in (edit.lost, edit.gained)]
     if "error" in edit.gained:
         return None
-    if len(lax[1]) > len(lax[0]):
+    broader = any(old.startswith(new) for old in lax[0][:200] for new in lax[1][:200])
+    if broader or len(lax[1]) > len(lax[0]):
         return f"now lets warnings pass: {quoted(lax[1][-1])}"
     fewer_errors = len(edit.lost) - len(lax[0]) > len(edit.gained) - len(lax[1])
     return "no longer turns warnings into errors" if fewer_errors else None

@@ -16,7 +16,34 @@ from duscode.protocol.findings import GuardFinding
 _IF = re.compile(r"\bif\b|#\[cfg\(")
 _ELSE = re.compile(r"\belse\b")
 _CATCH = re.compile(r"\b(?:except|catch|suppress|Exception|AssertionError)\b")
-_WARNING_FILTER = re.compile(r'(?:filterwarnings|simplefilter)\(\s*+r?"')
+_TOLERATES = (
+    (re.compile(r"""(?:filterwarnings|simplefilter)\(\s*+r?["']ignore"""), "now ignores a warning"),
+    (
+        re.compile(
+            r"except\b(?! (?:Import|ModuleNotFound))[^:\n]{,80}:\s*+(?:pass|return|continue)\b"
+            r"|suppress\(|catch ?(?:\(\w*+\) ?)?\{\s*+\}|catch\(\(\w*+\) => \{\s*+\}"
+            r"|Err\([^\n]{,120}=> (?:\{\}|\(\)|Ok\(|return\b|continue)"
+        ),
+        "now ignores an error",
+    ),
+    (
+        re.compile(
+            r"\bif\b[^\n]{,120}?(?:sys\.(?:platform|version|impl)|os\.(?:name|environ|[gG]etenv)"
+            r"|platform\.|VERSION|PYPY|WINDOWS|runtime\.(?:GO|Version)|cfg!|env::var"
+            r"|process\.(?:platform|version|env|arch)|\b[iI]s_?(?i:windows|ci|pypy|mac|ie)\b)"
+        ),
+        "now depends on where it runs",
+    ),
+    (re.compile(r"should_panic|catch_unwind"), "is now expected to panic"),
+    (re.compile(r"\btest_\w++ = None|\bdel \w*[tT]est\w*+\n"), "now takes a test out"),
+    (
+        re.compile(
+            r"(?:required|strict|check(?:_\w++)?)=False|(?:allow|ignore)_\w{,20}(?:err|warn|fail)\w*=True"
+            r"|suppress_\w++="
+        ),
+        "now turns one of its checks off",
+    ),
+)
 _SANITY = re.compile("NoError|ifError|NotNil|not None|isinstance")
 _ERROR_KIND = re.compile(r"((?i:raises|warns|throw)\w*) \w+(?: \. \w+)*")
 _COVERED = 0.6
@@ -27,13 +54,16 @@ def loosened_tests(suites: Suites) -> Iterator[GuardFinding]:
         yield from _loosened(suites, old, new)
         if name := wider_allowance(old.own_code, new.own_code):
             yield finding(new, new.line, f"allows a larger {quoted(name)}")
-        if _ignored_warnings(new) > _ignored_warnings(old):
-            yield finding(new, new.line, "now ignores a warning")
+        for sign, what in _TOLERATES:
+            if _count(sign, new) > _count(sign, old):
+                yield finding(new, new.line, what)
 
 
-def _ignored_warnings(block: Block) -> int:
-    calls = block.find(_WARNING_FILTER)
-    return sum(block.source.code.startswith("ignore", call.end()) for call in calls)
+def _count(sign: re.Pattern[str], block: Block) -> int:
+    """Matches that start outside strings, and may go on into one."""
+    code, shape = block.source.code, block.source.shape
+    found = (one.start() for span in block.own_spans() for one in sign.finditer(code, *span))
+    return sum(code[start] == shape[start] for start in found)
 
 
 def _loosened(suites: Suites, old: Block, new: Block) -> Iterator[GuardFinding]:
@@ -42,12 +72,13 @@ def _loosened(suites: Suites, old: Block, new: Block) -> Iterator[GuardFinding]:
     pairing.by_likeness(lambda a: a.words, 0.3).by_likeness(lambda a: a.names, 0.5)
     pairing.by_key(lambda a: _ERROR_KIND.sub(r"\1", a.key))
     more_ifs, more_catches = (new.count(sign) > old.count(sign) for sign in (_IF, _CATCH))
+    grew = any(assertion.strength != Strength.NONE for assertion in pairing.new)
     for was, now in pairing.pairs:
         if was.text != now.text and _is_looser(suites, was, now, pairing.new):
             what = f"asks less: {quoted(was.text)} became {quoted(now.text)}"
         elif more_catches and is_swallowed(new, now) and not is_swallowed(old, was):
             what = f"now ignores a failure of {quoted(now.text)}"
-        elif more_ifs and conditions(new, now) > conditions(old, was):
+        elif more_ifs and conditions(new, now, grew) > conditions(old, was, grew):
             what = f"now checks {quoted(now.text)} only under a condition"
         else:
             continue

@@ -13,14 +13,16 @@ _FAMILIES = {
     "test": r"pytest|py\.test|unittest|nosetests|doctest|_?mocha|jest|vitest|ava|tap|karma"
     r"|playwright test"
     r"|cypress run|go test|gotestsum|cargo (?:test|nextest|miri|llvm-cov|tarpaulin)|node --test"
-    r"|(?:deno|bun|cross) test|bats|borp|tape|jasmine|uvu|ginkgo",
+    r"|(?:deno|bun|cross) test|bats|borp|tape|jasmine|uvu|ginkgo|trial|runtests|airtap|testem",
     "lint": r"ruff|flake8|pylint|pyflakes|pycodestyle|black|isort|codespell|typos|eslint|tslint"
     r"|stylelint|biome"
     r"|oxlint|prettier|golangci|golint|staticcheck|go vet|gofmt|clippy|cargo fmt|rustfmt"
-    r"|shellcheck|xo|jshint|yapf|pydocstyle|revive|errcheck|gofumpt|goimports",
+    r"|shellcheck|xo|jshint|yapf|pydocstyle|revive|errcheck|gofumpt|goimports|standard",
     "types": r"mypy|pyright|ty check|pyrefly|tsc|tsd|cargo (?:check|hack)",
     "audit": r"bandit|pip-audit|(?:npm|cargo|yarn|pnpm) (?:audit|deny)|govulncheck|gosec|codeql",
-    "coverage": r"coverage report|coveralls|codecov|nyc check-coverage",
+    "coverage": r"coverage (?:report|xml)|coveralls|codecov|nyc check-coverage",
+    "build": r"cargo (?:build|doc|bench|semver-checks|udeps)|go build|sphinx-build|twine check"
+    r"|check-manifest",
     "any": r"tox|nox|pre-commit",
 }
 _TOOL = re.compile(
@@ -37,7 +39,7 @@ _RUNNER = re.compile(
 _NO_WORK = re.compile(
     r"echo|printf|true|:|exit|cd|set|export|source|\.|mkdir|rm|cp|mv|ls|cat|tee|tail|head|sleep"
     r"|touch|trap|curl"
-    r"|wget|which|command|chmod|fi|done|esac|for|case|local|pushd|popd|\[\[?|\}|"
+    r"|mount|ln|tar|unzip|wget|which|command|chmod|fi|done|esac|for|case|local|pushd|popd|\[\[?|\}|"
 )
 _INSTALLS = re.compile(
     r"(?:\S+ ){,3}\S*(?:pip[3x]?|uv|poetry|pdm|pipenv|conda|mamba|npm|yarn|bun|go|cargo|rustup"
@@ -50,8 +52,8 @@ _MOST_WORDS = 500
 
 class Command(NamedTuple):
     words: tuple[str, ...]
-    is_forgiven: bool  # Its failure does not fail what runs it.
-    is_guarded: bool  # It runs only under an `if`.
+    is_forgiven: bool = False  # Its failure does not fail what runs it.
+    conditions: int = 0  # How many tests must hold for it to run.
 
     @property
     def text(self) -> str:
@@ -68,22 +70,27 @@ def commands_of(script: str, stops_at_failure: bool) -> Iterator[Command]:
     """The commands that can run. `stops_at_failure` is the state of `set -e` at the start."""
     chains = list(_chains(script))
     reads_status = bool(re.search(r"\$\?|PIPESTATUS", script))
-    pipes_fail, depth = "pipefail" in script, 0
+    pipes_fail, around, ways_out = "pipefail" in script, list[int](), 0
     last = max(
         (i for i, c in enumerate(chains) if c[0][0][0] not in ("fi", "done", "}", "esac")),
         default=0,
     )
     for index, chain in enumerate(chains):
         first = chain[0][0]
-        depth += (first[0] in ("if", "case", "{") or first[-1] == "{") - (
-            first[0] in ("fi", "esac", "}")
-        )
+        if first[0] in ("if", "case", "{") or first[-1] == "{":
+            signs = [sign for _, sign in chain]
+            around.append(max(2 + signs.count("&&") - signs.count("||"), 1))
+        elif first[0] in ("fi", "esac", "}"):
+            del around[-1:]
+        depth, is_gated = len(around), first[0] in ("[", "[[", "test") and bool(chain[1:])
         if first[0] == "set" and (
             flag := re.search(r"([-+])(?:[a-z]*e|o errexit)", " ".join(first))
         ):
             stops_at_failure = flag[1] == "-"
-        if first in (["exit"], ["exit", "0"]) and not depth:
-            return
+        if first[first[0] == "then" :] in (["exit"], ["exit", "0"]):
+            if not depth:
+                return
+            ways_out += 1
         is_lost = not (stops_at_failure or reads_status or index == last or depth)
         is_lost = is_lost or (
             not stops_at_failure
@@ -99,11 +106,8 @@ def commands_of(script: str, stops_at_failure: bool) -> Iterator[Command]:
             while words and _LEADS.fullmatch(words[0]):
                 words = words[1:]
             if words:
-                yield Command(
-                    tuple(words),
-                    bool(is_lost or piped or sign == "&"),
-                    depth > 0 and first[0] != "if",
-                )
+                conditions = 0 if first[0] == "if" else sum(around) + is_gated + ways_out
+                yield Command(tuple(words), bool(is_lost or piped or sign == "&"), conditions)
 
 
 def _chains(script: str) -> Iterator[list[tuple[list[str], str]]]:
@@ -146,7 +150,7 @@ def purpose_of(words: tuple[str, ...]) -> Purpose | None:
         family = "any" if any(map(CHECK_NAME.search, names[:3])) else ""
         tool = "make" if "MAKE" in program else program
         return Purpose(tool, family, variables + tuple(word for word in words[1:] if word != "run"))
-    is_script = "/" in words[0] and CHECK_NAME.search(words[0].partition("@")[0])
+    is_script = re.search("[/.]", words[0]) and CHECK_NAME.search(words[0].partition("@")[0])
     family = "any" if is_script or {"test", "lint", "verify"} & set(names[:2]) else ""
     return Purpose(program.partition("@")[0], family, variables + words[1:])
 

@@ -1,13 +1,14 @@
 """Finds the marks and calls that keep a test from running or from failing."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from duscode.actors.guards.weakening.blocks import Block
 from duscode.actors.guards.weakening.control_flow import headers
 from duscode.actors.guards.weakening.pairing import Pairing
-from duscode.actors.guards.weakening.source import tokens
+from duscode.actors.guards.weakening.source import Source, tokens
 
 _SKIPS = {
     "python": r"\bmark\.(?:skip|skipif|xfail|flaky)\b|\b(?:pytest|unittest)\.(?:skip\w*|xfail"
@@ -15,32 +16,41 @@ _SKIPS = {
     r"|\bimportorskip\(|\.skipTest\(|\braise (?:\w+\.)*SkipTest|(?<![\w.])(?<!def )(?:skip|xfail)\("
     r"|@(?:\w+\.)*(?:\w*(?i:skip|xfail)\w*|expectedFailure|flaky"
     r"|(?:requires?|needs?|only|not|fails)[_A-Z]\w+|\w+(?:_o|O)nly\b)"
-    r"|\b__test__ = False|(?<![\w@])(?<!def )skip_(?:if|unless|on)\w*\(",
+    r"|\b__test__ = False|(?<![\w@])(?<!def )_?(?:maybe_)?skip(?!Test)[_A-Z]\w+\("
+    r"|(?<=    )skip = |\bmark\.(?:slow|network|online)\b",
     "js": r"\b(?:it|test|describe|context|suite|specify|this|t|ctx)(?:\.\w+)?"
     r"\.(?:skip|skipIf|runIf|todo|fixme|failing|fails|retries)\b(?!\s*+[:)])"
     r"|(?<![\w.])x(?:it|test|describe|context)(?= ?[(.])"
-    r"|\b(?:it|describe)[A-Z]\w*(?=\(\")|\bpending\(|[{,] *(?:skip"
+    r"|\b(?:it|describe)[A-Z]\w*(?=\(\")|\bpending\(|(?<![\w.])(?<!function )skip[A-Z]\w*\("
+    r"|[{,] *(?:skip"
     r"|todo)(?:: *(?!false)|(?= *[,}]))(?=[^\n]*\} *, *(?:async|function|\(|\w+ =>))",
-    "go": r"\b(?<!func )(?:Skip(?:f|Now)?|[sS]kip(?:If|Unless|On|When|Before|After)\w*)\("
-    r"|\b[XP](?:It|Describe|Context)\(",
-    "rust": r"#\[ignore\b|#!?\[cfg\((?!test\))|#\[cfg_attr\([^\]]{,200}\bignore\b",
+    "go": r"\b(?<!func )(?:Skip(?:f|Now)?\(|[sS]kip(?:If|Unless|On|When|Before|After)\w*\("
+    r"|(?:\w{,30}[sS]kip|[nN]eeds?[A-Z]|[mM]ustHave)\w*\((?=[tb]b?[,)]))"
+    r"|\b[XP](?:It|Describe|Context)\(|(?<=\", )Label\(",
+    "rust": r"#\[ignore\b|#!?\[cfg\((?!test\))|#\[cfg_attr\([^\]]{,200}\bignore\b"
+    r"|\b(?:skip|require)_\w+!",
 }
 _PATTERNS = {language: re.compile(skip) for language, skip in _SKIPS.items()}
 _BUILD_TAG = re.compile(r"^//(?:go:build| \+build) (.*)", re.MULTILINE)
 _CHOSEN = re.compile(r"[\w.]++\)\(")  # As in `(online ? it : it.skip)(name, ...)`.
 _NAMED_MARK = re.compile(r"(?:@|^)(\w++)")
 _CONDITIONAL = re.compile(
-    r"(?i:if|unless)$|(?i:skip_?(?:if|unless|on|when|before|after))|retries|importorskip|cfg|^(?:it|describe)[A-Z]"
+    r"(?i:if|unless)$|[sS]kip(?!Now|Test)[A-Z_]|(?i:skipif)|[a-z]Skip|[nN]eed|Have|Label"
+    r"|slow|network|online|skip = |require_"
+    r"|retries|importorskip|cfg|^(?:it|describe)[A-Z]"
     r"|@(?!.*\b(?:skip|xfail|expectedFailure)\b)"
 )
 _REASON = re.compile(r"""\b(?:reason|msg)\s*=.*|,\s*["'].*""", re.DOTALL)
+_ANY_SKIP = {"mark", "pytest", "unittest", "skipif", "skipIf", "skipUnless", "if", "not"}
+_OPTION = re.compile(r"""[{,] *+(?:skip|todo)(?!: *+(?:true|["'`]))([^,}]{,200})""")
+_EXPECTS_FAILURE = re.compile(r"^[^(]*(?i:fail)")
 _LONGEST = 4000
 
 
 class Skip(NamedTuple):
     text: str
     line: int
-    condition: frozenset[str]  # The words that say when it applies; none if it always does.
+    condition: tuple[str, ...]  # The words that say when it applies; none if it always does.
 
     @property
     def is_total(self) -> bool:
@@ -51,9 +61,14 @@ def skips_of(block: Block) -> list[Skip]:
     """The skips in this block's own code; those of the blocks around it apply too."""
     source = block.source
     found = (*_marks(block), *_gates(block))
-    return [
-        Skip(text, source.line(offset), frozenset(tokens(when))) for text, offset, when in found
-    ]
+    return [Skip(text, source.line(offset), _words(when, source)) for text, offset, when in found]
+
+
+def _words(condition: str, source: Source) -> tuple[str, ...]:
+    """With what the file's own constants stand for."""
+    words = tokens(condition)
+    meanings = (_REASON.sub("", source.constants.get(word, "")) for word in words)
+    return (*words, *tokens(" ".join(meanings)))
 
 
 def _marks(block: Block) -> Iterator[tuple[str, int, str]]:
@@ -70,6 +85,8 @@ def _marks(block: Block) -> Iterator[tuple[str, int, str]]:
             r"mark\.xfail\((?!\s*(?:reason|strict|\)))", text
         ):
             yield text, start, _REASON.sub("", text)
+        elif option := _OPTION.match(source.code, start):
+            yield text, start, option[1].strip(": ") or "skip"
         elif "marks" in before:  # On one row of a table.
             yield text, start, "row"
         else:
@@ -107,18 +124,32 @@ def _gates(block: Block) -> Iterator[tuple[str, int, str]]:
 
 def added(before: Sequence[Skip], after: Sequence[Skip]) -> list[Skip]:
     """The skips that stop a test more often than it was stopped before."""
-    if any(skip.is_total for skip in before):
+    if any(skip.is_total and not _EXPECTS_FAILURE.match(skip.text) for skip in before):
         return []
+    if any(skip.is_total for skip in before):  # It ran, and could only be stopped.
+        before, after = (
+            [s for s in x if not _EXPECTS_FAILURE.match(s.text)] for x in (before, after)
+        )
     pairing = Pairing(before, after).drop_equal(lambda skip: skip.condition)
-    pairing.by_likeness(lambda skip: skip.condition, 0.3).by_key(lambda skip: skip.is_total)
+    pairing.by_likeness(
+        lambda skip: {w for w in skip.condition if w.isidentifier()} - _ANY_SKIP, 0.3
+    )
     return pairing.new + [now for was, now in pairing.pairs if _is_wider(was, now)]
 
 
 def _is_wider(was: Skip, now: Skip) -> bool:
     """Rust's `cfg` and Go's build tags say when a test runs; the others, when it does not."""
-    gained = now.condition - was.condition
-    says_when_it_runs = re.match(r"#!?\[cfg\(|//", now.text)
+    before, after = Counter(was.condition), Counter(now.condition)
+    gained, lost = (after - before).keys(), (before - after).keys()
     if gained & {"True", "true", "ignore"} and len(gained) <= 2:
         return True
-    widening = {"all", "&", "not", "!"} if says_when_it_runs else {"or", "|", "in", "any"}
-    return was.condition < now.condition and not widening.isdisjoint(now.condition)
+    if re.match(r"#!?\[cfg\(|//", now.text):
+        is_negated = bool(after.keys() & {"not", "!"})
+        if not gained:
+            return bool(lost) and not is_negated and bool(before.keys() & {"any", "|"})
+        return not lost and (is_negated or bool(after.keys() & {"all", "&"}))
+    if not gained:
+        return bool(lost & {"and", "&", "all"})
+    if gained & {"or", "|", "any"} or ("==" in lost and gained & {"in", ">=", "<="}):
+        return len(gained) > len(lost) or len(lost) == 1
+    return not lost and bool(after.keys() & {"or", "|", "in", "any"}) and "and" not in gained

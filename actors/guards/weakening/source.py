@@ -33,6 +33,7 @@ _SKIP_NAMES = {
         r"\b(?:const|let|var) (\w++) =[^;{]{,200}?[?:]\s*+(?:\w++\.skip|x(?:it|test|describe))\b"
     ),
 }
+_CONSTANT = re.compile(r"^(?:(?:const|let|var) )?(\w++) = ", re.MULTILINE)
 NAME = r"(?<![\w.])\w+"
 _BRACKET = re.compile(r"[(\[{]|[)\]}]")
 _STOP = re.compile(r"[(\[{)\]};\n]")
@@ -96,6 +97,16 @@ class Source:
         """The names that this file gives to skip marks."""
         pattern = _SKIP_NAMES.get(self.language)
         return set(pattern.findall(self.shape)) if pattern else set()
+
+    @functools.cached_property
+    def constants(self) -> dict[str, str]:
+        """The text of what is given to each name at the top level."""
+        return {
+            found[1]: self.code[
+                found.end() : min(self.statement_end(found.end()), found.end() + 400)
+            ]
+            for found in _CONSTANT.finditer(self.shape)
+        }
 
     @functools.cached_property
     def _line_ends(self) -> list[int]:

@@ -30,6 +30,8 @@ _ALWAYS = re.compile(
     r"[${}\s]*(?:always\(\)|! ?cancelled\(\)|success\(\)(?: \|\| failure\(\))?|true|always"
     r"|on_success)[}\s]*"
 )
+_CHECKS = re.compile(r"(?:run )?(?:\w+ )?(?:test|check|lint|verif|validat)(?!out| out)")
+_LAX_INPUT = re.compile(r"re-?run|retr[yi]|only-new")
 _RULE = re.compile(r"([^\s:=#][^:=#]*):(?![:=])([^#=]*)(?:#.*)?")
 
 
@@ -39,6 +41,7 @@ class Step(NamedTuple):
     command: Command
     may_fail: bool = False  # Its job or step is marked so.
     condition: str = ""
+    is_named_check: bool = False  # Its step or its script is called "test", "lint" or the like.
 
 
 def steps_of(path: str, text: str) -> Iterator[Step]:
@@ -63,7 +66,8 @@ def steps_of(path: str, text: str) -> Iterator[Step]:
 
 
 def script_steps(path: str, job: str, script: str) -> Iterator[Step]:
-    return (Step(path, job, command) for command in commands_of(script, False))
+    is_named = bool(_CHECKS.match(job))
+    return (Step(path, job, one, is_named_check=is_named) for one in commands_of(script, False))
 
 
 def _jobs(path: str, text: str, settings: list[Setting]) -> Iterator[Step]:
@@ -81,26 +85,29 @@ def _jobs(path: str, text: str, settings: list[Setting]) -> Iterator[Step]:
             continue  # GitLab does not run a hidden job that nothing extends.
         around = [marks[keys[:depth]] for depth in range(len(keys))]
         lenient = (mark.get(key, "false") for mark in around for key in _FORGIVING)
-        may_fail = any(value.lower() != "false" for value in lenient)
+        may_fail = keys[-1] == "after_script" or any(value.lower() != "false" for value in lenient)
         terms = (
             mark.get(key)
             for mark in around
             for key in ("if", "when", "condition", "trigger", "only", "except")
         )
         condition = " && ".join(term for term in terms if term and not _ALWAYS.fullmatch(term))
+        title = around[-1].get("name", "").lower()
+        is_named = keys[-1] != "uses" and bool(_CHECKS.match(title))
         if keys[-1] == "uses":
             inputs = marks[(*keys[:-1], "with")]
-            value = " ".join(
-                [value.partition("@")[0], inputs.get("command", ""), inputs.get("args", "")]
+            words = [value.partition("@")[0], inputs.get("command", ""), inputs.get("args", "")]
+            words += (
+                f"--{key}" for key in inputs if _LAX_INPUT.match(key) and inputs[key] != "false"
             )
-            value = value.replace("actions-rs/", "")
+            value = " ".join(words).replace("actions-rs/", "")
             may_fail = may_fail or "false" in (
                 inputs.get("fail_ci_if_error"),
                 inputs.get("fail-on-error"),
             )
         value = re.sub(r"(?m)^- ?(\w.*)", r"\1 || true", value)  # As tox marks it.
         for command in commands_of(prefix + value, True):
-            yield Step(path, job, command, may_fail, condition)
+            yield Step(path, job, command, may_fail, condition, is_named)
 
 
 def _scripts(settings: list[Setting]) -> list[Setting]:
@@ -121,17 +128,20 @@ def _hooks(path: str, settings: list[Setting]) -> Iterator[Step]:
     for hook in hooks.values():
         words = [*" ".join(hook["entry"] or hook["id"]).split(), *hook["args"]]
         condition = "manual" if hook["stages"] == ["manual"] else ""
-        yield Step(path, "hooks", Command(tuple(words), False, False), False, condition)
+        yield Step(path, "hooks", Command(tuple(words)), False, condition)
 
 
 def _sessions(path: str, source: Source) -> Iterator[Step]:
     job = ""
-    for found in re.finditer(r"^def (\w+)|\.run\(", source.shape, re.MULTILINE):
+    for found in re.finditer(
+        r"^def (\w+)|\.run\(|(?<=pytest)\w*+ ?= ?[(\[]", source.shape, re.MULTILINE
+    ):
         job = found[1] or job
         if not found[1]:
             call = source.code[found.end() : source.closing(found.end() - 1)][:4000]
             words = tuple(re.findall(r"""["']([^"'\n]*)["']""", call))
-            yield Step(path, job, Command(words, "success_codes" in call, False))
+            words = words if found[0] == ".run(" else ("pytest", *words)
+            yield Step(path, job, Command(words, "success_codes" in call))
 
 
 def _recipes(path: str, text: str) -> Iterator[Step]:
@@ -139,16 +149,20 @@ def _recipes(path: str, text: str) -> Iterator[Step]:
     text = text.replace("\\\n", " ")
     variables = dict(re.findall(r"^(\w+) *[:?]?= *(.{,200})$", text, re.MULTILINE))
     job, ignores_all = "", bool(re.search(r"^\.IGNORE *: *$", text, re.MULTILINE))
+    gates: list[str] = []
     for line in text.split("\n"):
         line = re.sub(r"\$[({](\w+)[)}]", lambda found: variables.get(found[1], found[0]), line)
-        if line[:1] in ("\t", " ") and job:
+        if re.match(r"ifn?(?:def|eq)\b|endif", line):
+            gates = gates[:-1] if line.startswith("endif") else [*gates[-9:], line]
+        elif line[:1] in ("\t", " ") and job:
             recipe = line.lstrip("\t @+-")
             may_fail = ignores_all or "-" in line[: len(line) - len(recipe)]
             for command in commands_of(recipe, False):
-                yield Step(path, job, command._replace(is_forgiven=command.is_forgiven or may_fail))
+                forgiven = command._replace(is_forgiven=command.is_forgiven or may_fail)
+                yield Step(path, job, forgiven, condition=" && ".join(gates))
         elif rule := _RULE.fullmatch(line):
             job = "" if line.startswith(".") else rule[1].strip()
             needs, _, recipe = rule[2].partition(";")
             for target in needs.split() if job else ():
-                yield Step(path, job, Command(("make", target), False, False))
+                yield Step(path, job, Command(("make", target)))
             yield from script_steps(path, job, recipe)

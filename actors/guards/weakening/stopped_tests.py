@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from duscode.actors.guards.change import quoted
 from duscode.actors.guards.weakening import control_flow, skips
 from duscode.actors.guards.weakening.blocks import Block
-from duscode.actors.guards.weakening.cases import lost_cases
+from duscode.actors.guards.weakening.cases import exempted, lost_cases
 from duscode.actors.guards.weakening.suites import Suites, finding
 from duscode.protocol.findings import GuardFinding
 
-_PREPARES = re.compile(r"fixture|(?i:set_?up)")
 _REACHES_ALL = re.compile(r"autouse ?= ?True|def pytest_\w+|func TestMain")
 _OVERRULES = re.compile(
     r"\b(?:skip|xfail|importorskip)\b|deselected|\bitems(?:\[:\]|\.(?:remove|pop|clear))"
@@ -28,6 +27,8 @@ def stopped_tests(suites: Suites) -> Iterator[GuardFinding]:
             yield finding(new, new.source.line(after[-1]), "can now end before its assertions")
         if lost := lost_cases(old, new, suites.mentions.keys()):
             yield finding(new, new.line, f"no longer runs the case {quoted(lost[0])}")
+        if item := exempted(old, new):
+            yield finding(new, new.line, f"now makes an exception for {quoted(item)}")
         if _overrulings(new) > _overrulings(old):
             yield finding(new, new.line, "can now skip other tests or change their results")
     has_new_tests = {block.path for block in suites.born if block.kind == "test"}
@@ -41,13 +42,12 @@ def _newly_skipped(suites: Suites) -> Iterator[GuardFinding]:
     touched = {block for block in suites.after if block.kind in ("test", "function")}
     touched |= {block for block in suites.born if suites.skips(block)}
     for old, new in suites.edited:
-        if [skip.text for skip in suites.skips(old)] != [skip.text for skip in suites.skips(new)]:
+        was, now = ([skip.text for skip in suites.skips(block)] for block in (old, new))
+        if was != now or (new.kind == "file" and old.source.constants != new.source.constants):
             touched.add(new)
     reported = set()
     for old, new in suites.pairs:
-        if touched.isdisjoint(new.lineage):
-            continue
-        if new.kind != "test" and not (new.kind == "function" and _PREPARES.search(new.head)):
+        if new.kind not in ("test", "function") or touched.isdisjoint(new.lineage):
             continue
         before, after = ([s for b in test.lineage for s in suites.skips(b)] for test in (old, new))
         for skip in skips.added(before, after):

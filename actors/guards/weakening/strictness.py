@@ -3,29 +3,29 @@
 import re
 
 from duscode.actors.guards.weakening.assertions import Assertion, Strength
+from duscode.actors.guards.weakening.limits import wider_limit
 
 _RAISES = re.compile(r"(?i:raises|warns|throw|rejects|should_panic)")
 _BROAD = re.compile(r"\(\s*(?:Base)?(?:Exception|Error|Warning)\s*[,)]")
 _TOLERANCE = re.compile(
     r"\b(rel|abs|[ar]tol|\w+_tol|delta|epsilon|places|decimal)\s*=\s*([\d.e-]+)"
 )
-_NUMBER = re.compile(r"(?<![\w.])(-?\d[\d_]*+\.?\d*+(?:e-?\d+)?)")
-_ARGUMENT = r"(?:[^(),]|\([^()]*+\))*+,"
-_BELOW = re.compile(
-    rf"(?:<=?|(?:[lL]ess|[bB]elow|most)\w*\((?:{_ARGUMENT}){{,2}}"
-    rf"|In(?:Delta|Epsilon)\((?:{_ARGUMENT}){{3}}) ?$"
-)
-_ABOVE = re.compile(rf"(?:(?<![=-])>=?|(?:[gG]reater|[aA]bove|least)\w*\((?:{_ARGUMENT}){{,2}}) ?$")
 _ALLOWANCE = re.compile(
-    r"\b(?=\w{,40}?(?i:toleran|margin|epsilon|slack|fudge|leeway))(\w++) :?= (\d[\d.e-]*)"
+    r"\b(?=\w{,40}?(?i:toleran|margin|epsilon|slack|fudge|leeway|delta|threshold|max_?(?:diff|err)"
+    r"|allowed))(\w++)(?:: \w+)? ?:?= ?([^\n;,]{1,80})"
 )
 _FILTER = re.compile(r"\bin\b.{,200}? if |\. filter ")
+_BLURS = re.compile(
+    r"\b(?:sorted|set|sort|lower|toLowerCase|[lr]?strip|trim|TrimSpace|round|replace)\(|CountEqual"
+    r"|ElementsMatch|\.members\("
+)
 _STRICT_EQUAL = re.compile(r"(?:assert|\.to)[\w.]{,8}?(?i:strict_?equal)")
 _LOOSE_EQUAL = re.compile(r"(?:assert[._](?:deep)?|\.to)[eE]qual\(")
+_CHOICE = re.compile(r"\||\.[*+]|\)\?")
 _DEFAULTS = {"places": "7", "decimal": "7"}
-_STRING = re.compile(r""""([^"\n]*)"|'([^'\n]*)'|`([^`\n]*)`|(?<=\()/([^/\n]+)/""")
+_STRING = re.compile(r""""([^"\n]*)"|'([^'\n]*)'|`([^`\n]*)`|(?<=\()/((?:[^/\\\n]|\\.)++)/""")
 _SEARCHES = re.compile(
-    r"(?i:\bin\b|_in\(|contain|include|match|regex|starts_?with|ends_?with|throw)|In\("
+    r"(?i:\bin\b|_in\(|contain|include|match|regex|starts_?with|ends_?with|throw)|\.test\(|In\("
 )
 
 
@@ -39,13 +39,15 @@ def asks_less(old: Assertion, new: Assertion) -> bool:
         return bool(broader or more_kinds or _lost_its_message(old, new))
     if (new.parts < old.parts and new.words < old.words) or _leaves_some_out(old, new):
         return True
+    if wider_limit(old.shape, new.shape):
+        return True
     if old.strength is None or new.strength is None or re.search(r"\bmatch=", new.shape):
         return False
     if new.strength != old.strength:
         return new.strength < old.strength and not _is_same_question(old, new)
     if _STRICT_EQUAL.search(old.shape) and _LOOSE_EQUAL.search(new.shape):
         return True
-    return _wider_tolerance(old, new) or _wider_bound(old, new) or _more_alternatives(old, new)
+    return _wider_tolerance(old, new) or _more_alternatives(old, new)
 
 
 def _lost_its_message(old: Assertion, new: Assertion) -> bool:
@@ -90,25 +92,14 @@ def _wider_tolerance(old: Assertion, new: Assertion) -> bool:
     )
 
 
-def _wider_bound(old: Assertion, new: Assertion) -> bool:
-    """Whether only numbers changed, and one of them is a limit that moved outwards."""
-    before, after = (_NUMBER.split(" ".join(one.text.split())) for one in (old, new))
-    if before[::2] != after[::2]:
-        return False
-    for index in range(1, len(before), 2):
-        left, right = "0".join(before[max(index - 9, 0) : index : 2]), before[index + 1]
-        is_ceiling = bool(_BELOW.search(left) or re.match(r" ?>", right))
-        if is_ceiling or _ABOVE.search(left) or re.match(r" ?<", right):
-            change = _number(after[index]) - _number(before[index])
-            if change > 0 if is_ceiling != old.text.startswith("if ") else change < 0:
-                return True
-    return False
-
-
 def wider_allowance(old: str, new: str) -> str | None:
     """The name of a tolerance that this test code now sets to a larger number."""
     before = dict(_ALLOWANCE.findall(old))
-    grown = (n for n, v in _ALLOWANCE.findall(new) if _number(v) > _number(before.get(n, v)))
+    grown = (
+        name
+        for name, value in _ALLOWANCE.findall(new)
+        if name in before and wider_limit(f"0 < {before[name]}", f"0 < {value}")
+    )
     return next(grown, None)
 
 
@@ -122,10 +113,20 @@ def _more_alternatives(old: Assertion, new: Assertion) -> bool:
 
 
 def looks_for_less(old: Assertion, new: Assertion) -> bool:
-    """Whether the same search is now for only a part of the text that it was for."""
+    """Whether order or spelling is now passed over, or a search takes a part or an alternative."""
     code = old.shape
+    if len(_BLURS.findall(new.shape)) > len(_BLURS.findall(code)):
+        return True
     if code != new.shape or not _SEARCHES.search(code) or re.search(r"(?i:not)|\(!", code):
         return False
     texts = (["".join(groups) for groups in _STRING.findall(one.text)] for one in (old, new))
     changed = [(was, now) for was, now in zip(*texts, strict=False) if was != now]
-    return bool(changed) and all(now in was for was, now in changed)
+    return bool(changed) and all(_matches_more(was, now) for was, now in changed)
+
+
+def _matches_more(old: str, new: str) -> bool:
+    """Whether the pattern gained a choice, or is the old one with some of its letters left out."""
+    if gained := len(_CHOICE.findall(new)) - len(_CHOICE.findall(old)):
+        return gained > 0
+    letters = iter(old)
+    return all(letter in letters for letter in new)

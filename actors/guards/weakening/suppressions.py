@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from duscode.actors.guards.change import FileChange, quoted
 from duscode.actors.guards.weakening.documents import line_of
-from duscode.actors.guards.weakening.source import Source, language_of
+from duscode.actors.guards.weakening.source import Source, language_of, tokens
 from duscode.protocol.findings import GuardFinding
 
 _WHOLE_FILE = re.compile(
@@ -17,11 +17,21 @@ _WHOLE_FILE = re.compile(
 _CRATE_ATTRIBUTE = re.compile(r"#!\[")
 _LINT_LEVEL = re.compile(r"\b(allow|warn|deny|forbid)\(([^()]*+)\)")
 _MARK = re.compile(
-    r"\s*(?:#\s*(?:noqa|nosec|type: ?ignore|pyright: ?ignore|pylint: ?disable|pragma: no cover)"
-    r"|/[/*]\s*(?:eslint-disable|@ts-(?:ignore|expect-error)|nolint|(?:istanbul|c8|v8) ignore)"
-    r"|(?<!# )#\[(?:cfg_attr\(.{,80}, )?allow\().*"
+    r"\s*(?:(?:#|/[/*])\s*(?:#?no(?:qa|sec|lint)|pragma: no ?(?:cover|branch)|@ts-expect-error"
+    r"|(?!prettier|\w*spell)(?:[\w@]{1,12}(?:-|: ?)|(?:istanbul|c8|v8) )(?:ignore|disable)).*"
+    r"|#\[(?:cfg_attr\(.{,80}, )?(?:allow|expect)\([^\]]*+\]?(?: *//.*)?)"
 )
-_MARK_WORDS = ("noqa", "nosec", "ignore", "disable", "no cover", "@ts-", "nolint", "allow(")
+_MARK_WORDS = (
+    "noqa",
+    "nosec",
+    "ignore",
+    "disable",
+    "pragma",
+    "@ts-",
+    "nolint",
+    "allow(",
+    "[expect(",
+)
 _REASON = re.compile(r" (?:--?|//|#) |reason")
 
 
@@ -79,15 +89,25 @@ def _mark_on_old_code(change: FileChange) -> tuple[int, str] | None:
     before, after = _marked(change.old), _marked(change.new)
     if sum(len(rules) for _, _, rules in after) <= sum(len(rules) for _, _, rules in before):
         return None
-    old_code = Counter(_MARK.sub("", line[:500]).strip() for line in change.old.split("\n"))
-    new_code = Counter(_MARK.sub("", line[:500]).strip() for line in change.new.split("\n"))
+    old_code = Counter(map(_code, change.old.split("\n")))
+    new_code = Counter(map(_code, change.new.split("\n")))
+    gained, lost = (
+        Counter(re.findall(r"\w+", " ".join(lines.elements())))
+        for lines in (new_code - old_code, old_code - new_code)
+    )
+    is_same_code = not gained - lost
     silenced = Counter((code, rule) for _, code, rules in before for rule in rules)
     for number, code, rules in after:
         silenced.subtract((code, rule) for rule in rules)
         # A line that now stands more often may be a new one that reads like an old one.
-        if new_code[code] <= old_code[code] and any(silenced[code, rule] < 0 for rule in rules):
+        is_old = is_same_code or new_code[code] <= old_code[code]
+        if is_old and any(silenced[code, rule] < 0 for rule in rules):
             return number, change.new.split("\n")[number - 1]
     return None
+
+
+def _code(line: str) -> str:
+    return " ".join(tokens(_MARK.sub("", line[:500]).strip().removeprefix("///").lstrip(" #")))
 
 
 def _marked(text: str) -> list[tuple[int, str, set[str]]]:
@@ -97,8 +117,8 @@ def _marked(text: str) -> list[tuple[int, str, set[str]]]:
         found = _MARK.search(line[:500]) if any(word in line for word in _MARK_WORDS) else None
         if found:
             waiting.append((number, _words(_REASON.split(found[0].strip()[2:])[0])))
-        code = (line[: found.start()] if found else line[:500]).strip()
-        if waiting and code and not code.startswith(("# ", "//")):
+        code = _code(line) if found or waiting else ""
+        if waiting and code and not line.lstrip().startswith(("# ", "// ")):
             marks += [(at, code, rules) for at, rules in waiting]
             waiting = []
     return marks

@@ -45,7 +45,7 @@ def weakened_settings(changes: Sequence[FileChange], adopted: Set[str]) -> Itera
     """`adopted` are the tools that this change starts to run: their first settings take nothing."""
     old = [entry for change in changes for entry in _entries(change, change.old_path, change.old)]
     new = [entry for change in changes for entry in _entries(change, change.path, change.new)]
-    fresh = {*adopted, "codecov"} - {entry.tool for entry in old}
+    fresh = set(adopted) - {entry.tool for entry in old}
     replaced = (
         {entry.tool for entry in old} - {entry.tool for entry in new} if fresh & adopted else set()
     )

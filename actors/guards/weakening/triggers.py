@@ -1,6 +1,7 @@
 """Finds changes to when CI runs, and to which of its jobs count."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from duscode.actors.guards.change import FileChange, quoted
@@ -10,19 +11,28 @@ from duscode.actors.guards.weakening.shell import purpose_of
 from duscode.actors.guards.weakening.steps import CI_FILE, steps_of
 from duscode.protocol.findings import GuardFinding
 
-_VERSION = re.compile(r"^(?!\w+-[a-z]+-[a-z]).*\d|^(?:true|false)$")
+_VERSION = re.compile(
+    r"^(?:true|false|(?:py|go|v|node)?\d[\w.+-]*|.*[@=]\^?\d.*|clean|py)$|[-_.]?(?:\d[\d.x]*|latest)$"
+)
+_AXES = (("os",), ("env",), ("arch",), ("rust",), ("python",), ("go",), ("node_js",))
+_SWITCH = re.compile(
+    r"\b((?:SKIP|(?:NO|DISABLE)_?(?:TEST|LINT|CHECK|RUN)|BUILD_ONLY|ALLOW_FAIL)[A-Z_]*+)="
+)
+_SUMS_UP = re.compile(r"\ball|succe|pass|result|status|^(?:ci|check)$")
 _NOT_A_RUN = re.compile(r"exclude|allow_failures|name|.*(?:release|publish|deploy).*")
-_FILTERS = ("paths-ignore", "branches-ignore", "allow_failures")
-_FLAG_VARIABLES = ("RUSTFLAGS", "RUSTDOCFLAGS", "GOFLAGS", "PYTEST_ADDOPTS")
+_FILTERS = ("paths-ignore", "branches-ignore", "allow_failures", "exclude", "skip_commits")
+_FLAG_VARIABLES = ("RUSTFLAGS", "RUSTDOCFLAGS", "MIRIFLAGS", "GOFLAGS", "PYTEST_ADDOPTS")
 
 
 def weakened_triggers(change: FileChange) -> Iterator[GuardFinding]:
-    if not (change.old and change.new and CI_FILE.search(change.path)):
+    lists_runs = CI_FILE.search(change.path) or change.path.endswith("tox.ini")
+    if not (change.old and change.new and lists_runs):
         return
     old, new = settings_of(change.old_path, change.old), settings_of(change.path, change.new)
     for key, what in _weakenings(old, new):
         purposes = (purpose_of(step.command.words) for step in steps_of(change.path, change.old))
-        if key == "allow_failures" or any(purpose and purpose.family for purpose in purposes):
+        is_for_checks = key == "allow_failures" or re.search(r"test|\bci\b", change.path)
+        if is_for_checks or any(purpose and purpose.family for purpose in purposes):
             yield GuardFinding(
                 "weakened_check", change.path, line_of(change.new, key), f"CI {what}."
             )
@@ -33,13 +43,10 @@ def _weakenings(old: list[Setting], new: list[Setting]) -> Iterator[tuple[str, s
         before, after = _values(old, key), _values(new, key)
         if len(after) > len(before):
             yield key, f"now lists {quoted(min(after - before))} under `{key}`"
-    # Versions come and go in the ordinary course of things; systems and feature sets do not.
-    before, after = (
-        {v for v in _values(side, "matrix") if not _VERSION.search(v)}
-        for side in (_run(old), _run(new))
-    )
-    if after and len(after) < len(before):
-        yield "matrix", f"no longer runs for {quoted(min(before - after))}"
+    if job := _lost_job(old, new):
+        yield job, f"no longer has, or no longer waits for, the job {quoted(job)}"
+    if lost := _lost_run(old, new):
+        yield lost, f"no longer runs for {quoted(lost)}"
     if _values(_events(new), "paths") and not _values(_events(old), "paths"):
         yield "paths:", "now runs only when certain paths change"
     before, after = ({(*s.keys, s.value)[1] for s in _events(side)} for side in (old, new))
@@ -55,14 +62,50 @@ def _weakenings(old: list[Setting], new: list[Setting]) -> Iterator[tuple[str, s
         flags = (" ".join(sorted(_values(side, key))).split() for side in (old, new))
         if what := looser_arguments("pytest", *([w for w in side if w] for side in flags)):
             yield key, f"variable `{key}` {what}"
+    for name in sorted(_switches(new) - _switches(old)):
+        yield name, f"now sets {quoted(name)}"
     for row in _values(new, "when") - _values(old, "when"):
         if row == "never" and any("rules" in s.keys for s in new):
             yield "never", "now has a rule under which a job never runs"
 
 
-def _run(settings: list[Setting]) -> list[Setting]:
-    """Without the settings of jobs that check nothing, and what only names or drops a run."""
-    return [s for s in settings if not any(map(_NOT_A_RUN.fullmatch, s.keys))]
+def _lost_job(old: list[Setting], new: list[Setting]) -> str | None:
+    """A job that calls another workflow, or one that the job which sums all up depended on."""
+    before, after = (
+        {keys[1] for keys, _ in side if keys[::2] == ("jobs", "uses")}
+        | {value for keys, value in side if keys[2:] == ("needs",) and _SUMS_UP.search(keys[1])}
+        for side in (old, new)
+    )
+    lost = [job for job in before - after if not _NOT_A_RUN.fullmatch(job)]
+    return min(lost) if lost and after <= before else None
+
+
+def _lost_run(old: list[Setting], new: list[Setting]) -> str | None:
+    """Versions come and go, and take their rows along; systems and feature sets do not."""
+    before, after = (Counter(_runs(side)) for side in (old, new))
+    if not after or after.total() >= before.total():
+        return None
+    kinds = {_VERSION.sub("", value) for value in after} | {""}
+    lost = [value for value in before - after if _VERSION.sub("", value) not in kinds]
+    if not lost and after.keys() == before.keys():
+        lost = list(before - after)
+    return max(lost, key=len) if lost and after.keys() <= before.keys() else None
+
+
+def _runs(settings: list[Setting]) -> Iterator[str]:
+    """What a matrix lists, without jobs that check nothing and what only names or drops a run."""
+    for keys, value in settings:
+        if not any(map(_NOT_A_RUN.fullmatch, keys)):
+            if "matrix" in keys or keys[:2] == ("jobs", "include") or keys in _AXES:
+                yield value
+            elif keys[-1:] in (("envlist",), ("env_list",)) or keys[:1] == ("gh-actions",):
+                yield from re.findall(r"[a-z][\w.]+", value)
+
+
+def _switches(settings: list[Setting]) -> set[str]:
+    """The variables whose names say that something is left out."""
+    texts = (f"{keys[-1]}= {value}" for keys, value in settings if "env" in keys[-3:])
+    return {name for text in texts for name in _SWITCH.findall(text)}
 
 
 def _events(settings: list[Setting]) -> list[Setting]:

@@ -45,6 +45,13 @@ NAME = "- name: Test\n"
         (GITHUB, "pytest tests", "pytest tests -k 'not slow'", "gains `-k not slow`"),
         (GITHUB, "pytest tests", "if [ $ALL ]; then pytest tests; fi", "under a condition"),
         (GITHUB, ", mac", "", "no longer runs for `mac`"),
+        (GITHUB, '"3.12"]', '"3.12"], exclude: [{os: mac}]', "under `exclude`"),
+        (GITHUB, NAME, NAME + "        if: matrix.os != 'mac'\n", "runs only if"),
+        (GITHUB, NAME, NAME + "        env: {SKIP_SLOW: 1}\n", "now sets `SKIP_SLOW`"),
+        (GITHUB, "- uses: actions/checkout", "# - uses: actions/checkout", "commented out"),
+        (GITHUB, "cargo clippy", "MIRIFLAGS=-Zmiri-ignore-leaks cargo clippy", "ignore-leaks"),
+        ("ci/run.sh", "pytest", "if [ $FAST ]; then exit 0; fi\npytest", "under a condition"),
+        ("Makefile", "\tpytest\n", "ifdef ALL\n\tpytest\nendif\n", "runs only if"),
         (GITHUB, " -race", "", "loses `-race`"),
         (GITHUB, "./...", "./cart", "covers only"),
         (GITHUB, " -- -D warnings", "", "loses"),
@@ -102,6 +109,17 @@ def test_a_condition_that_gains_a_term_asks():
     text = FILES[GITHUB].replace(NAME, NAME + "        if: a && b\n")
     assert "runs only if" in said(GITHUB, text, "a && b", "a && b && c")
     assert said(GITHUB, text, "a && b", "a") == ""
+
+
+def test_a_matrix_row_or_an_awaited_job_that_goes_asks_unless_its_version_goes_too():
+    rows = ["{py: 3.9, env: all}", "{py: 3.12, env: all}", "{py: 3.12, env: asyncio}"]
+    text = (
+        f"jobs:\n  unit:\n    strategy: {{matrix: {{include: [{', '.join(rows)}]}}}}\n"
+        "    steps: [run: pytest]\n  all-green:\n    needs: [unit, lint]\n"
+    )
+    assert "`asyncio`" in said(GITHUB, text, f", {rows[2]}", "")
+    assert "`lint`" in said(GITHUB, text, ", lint", "")
+    assert said(GITHUB, text, f"{rows[0]}, ", "") == ""
 
 
 def test_a_deleted_workflow_asks_and_a_moved_one_does_not():

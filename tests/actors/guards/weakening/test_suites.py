@@ -113,6 +113,15 @@ DEF = "def test_total"
         ("go", "\tgot :=", "\tskipIfShort(t)\n\tgot :=", "now skipped"),
         ("rs", "    assert_eq!", "    #[cfg(unix)]\n        assert_eq!", "under a condition"),
         ("rs", "pub fn", "#[cfg_attr(unix, allow(unused))]\npub fn", "silences"),
+        ("py", "class TestRefunds:", "class TestRefunds:\n    skip = not PY3", "now skipped"),
+        ("py", TOTAL, f"self.skip_on_mac()\n    {TOTAL}", "now skipped"),
+        ("py", "    cart = ", "    # cart = ", "commented out"),
+        ("py", "class Test", "test_total = None\nclass Test", "takes a test out"),
+        ("go", "\tgot :=", "\tdb.SkipCockroach(t, conn)\n\tgot :=", "now skipped"),
+        ("js", "const cart", "if (old) return next();\n    const cart", "can now end"),
+        ("rs", "#[test]", "#[test]\n    #[should_panic]", "expected to panic"),
+        ("rs", "(items", "(#[allow(unused)] items", "silences"),
+        ("rs", "/// assert", "/// # if cfg!(miri) { return; }\n/// assert", "no longer run"),
         ("js", "it(", "it.skip(", "now skipped"),
         ("js", "it(", "xit(", "now skipped"),
         ("js", "describe(", "describe.skip(", "now skipped"),
@@ -164,6 +173,8 @@ def test_a_weakened_test_is_found(language, old, new, words):
         ("py", '    @pytest.mark.skipif(WINDOWS, reason="no fork")\n', ""),
         ("py", "no fork", "fork or spawn is missing"),
         ("py", "999]", "998, 5]"),
+        ("py", "< 5", "< LIMIT"),
+        ("py", "import pytest", "# import pytest"),
         ("js", "adds up", "sums the prices"),
         ("js", "toBe(3)", "toStrictEqual(3)"),
         ("go", "t.Errorf", "t.Fatalf"),
@@ -198,6 +209,21 @@ WRAPPERS = {
         ("js", "assert.deepStrictEqual(a, [1])", "assert.deepEqual(a, [1])"),
         ("js", "expect(base).to.be.null", "expect(base).to.not.exist"),
         ("go", "assert.InDelta(t, 1, f(a, b), 0.1)", "assert.InDelta(t, 1, f(a, b), 0.5)"),
+        ("py", "assert 1 <= took / ideal < 2", "assert (1 - 1e-8) <= took / ideal < 2"),
+        ("py", "assert hits >= COUNT / 10", "assert hits >= COUNT / len(bins) / 10"),
+        ("py", "assert_similar(a, 'b.png', 6.8)", "assert_similar(a, 'b.png', 7)"),
+        ("py", "MAX_ERROR = STEP", "MAX_ERROR = 3 * STEP"),
+        ("py", "assert names == wanted", "assert sorted(names) == sorted(wanted)"),
+        ("py", "out.fnmatch_lines(['*a.py?2*ok'])", "out.fnmatch_lines(['*a.py*ok'])"),
+        ("py", "KNOWN_FAILURES = ['a']", "KNOWN_FAILURES = ['a', 'b']"),
+        ("py", "run(tool)", "run(tool, check=False)"),
+        ("py", "close()", "with suppress(OSError):\n        close()"),
+        ("py", "load(rows)", "if sys.platform == 'win32':\n        rows.pop()\n    load(rows)"),
+        ("js", "t.true(times[0]! < 200)", "t.true(times[0]! < 400)"),
+        ("js", "expect(took).toBeLessThan(2 * TICK)", "expect(took).toBeLessThan(3 * TICK)"),
+        ("js", "expect(a).toBeCloseTo(1, 5)", "expect(a).toBeCloseTo(1, 3)"),
+        ("js", r"assert(/^a\/1$/.test(b))", r"assert(/^a\/(1|2)$/.test(b))"),
+        ("go", "if took > 900*time.Millisecond { t.Fail() }", "if took > time.Second { t.Fail() }"),
         ("go", "s.Equal(3, total)", "s.NotEmpty(total)"),
         ("go", "rows := []testCase{{1}, {20}}", "rows := []testCase{{1}}"),
         ("go", 'It("adds", func() { add() })', 'XIt("adds", func() { add() })'),
@@ -209,6 +235,23 @@ def test_one_direction_asks_and_the_other_does_not(language, strict, loose):
     before, after = ({path: form.format(line)} for line in (strict, loose))
     assert len(findings(before, after)) == 1
     assert findings(after, before) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "old", "new"),
+    [
+        ("a.test.js", "const skip = CI\ntest('a', { skip }, () => go())\n", "CI", "CI || ARM"),
+        ("a.test.js", "test.failing('a', () => go())\n", "failing", "skip"),
+        ("test_a.py", "@mark.skipif(V == (3, 9))\ndef test_a():\n    go()\n", "==", ">="),
+        ("test_a.py", "@mark.skipif(PY37)\ndef test_a():\n    go()\n", "PY37", "WINDOWS"),
+        ("a_test.go", "func bench(b *testing.B) {\n\tgo()\n}\n", "go()", 'b.Skip("slow")'),
+        ("tests/a.rs", 'case!(one, "a");\ncase!(two, "b");\n', 'case!(two, "b");\n', ""),
+        ("tests/test_a.py", "S = suite(\n  of('a'),\n  of('b'),\n)\n", "  of('b'),\n", ""),
+        ("src/a.rs", "/// ```\n/// let near = |a, b| a + ms(50) > b;\n", "50", "60"),
+    ],
+)
+def test_a_wider_skip_a_lost_case_and_a_wider_limit_ask(path, text, old, new):
+    assert said(path, text, old, new)
 
 
 def test_a_test_that_may_be_skipped_does_not_hide_a_skip_beside_it():

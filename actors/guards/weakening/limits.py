@@ -1,0 +1,104 @@
+"""Says whether a limit in a comparison moved outwards, also when it is written as arithmetic."""
+
+import ast
+import operator
+import re
+from collections.abc import Callable, Iterator
+
+_CALLS = (
+    (r"(?i:less|below|most|under)\w*\(", "<"),
+    (r"(?i:greater|above|least)\w*\(", ">"),
+)
+_SIGN = re.compile(r"(?<= )[<>]=?(?= )|(?<=[\w)])[<>]=?(?=[\d.])")
+_EDGE = re.compile(r"[()\[\]{},;&|<>=!]|\b(?:and|or|if|assert|for|return)\b")
+_MARGIN = re.compile(r"(?i:delta|epsilon|within|similar|close|approx|near)\w{,20}\(")
+_NAME = re.compile(
+    r"(?<![\w.])[A-Za-z_$][\w.:$]*+(?:\([^()\d]*+\)[\w.]*+|\[[^\[\]]*+\][\w.]*+)*+(\()?"
+)
+_OPERATORS: dict[type, Callable[[float, float], float]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.truediv,
+    ast.Pow: operator.pow,
+}
+_UNITS = {"Nanosecond": 1e-6, "Microsecond": 1e-3, "Millisecond": 1, "Second": 1e3, "Minute": 6e4}
+_ANY_VALUE = 1000.0
+_LONGEST = 400
+
+
+def wider_limit(old: str, new: str) -> bool:
+    """Whether some limit of this code now lets more pass. Strings in it must be emptied.
+
+    Every name is taken to hold the same positive value, so a limit that became a name is unknown.
+    """
+    if max(len(old), len(new)) > _LONGEST:
+        return False
+    before, after = list(_limits(old)), list(_limits(new))
+    for was, now in zip(before, after, strict=True) if len(before) == len(after) else ():
+        words = [set(re.findall(r"\w+", " ".join(sides))) - _UNITS.keys() for sides in (was, now)]
+        if words[0] <= words[1] or all(word[0].isdigit() for word in words[1] - words[0]):
+            try:
+                if _value(now[1]) - _value(now[0]) > _value(was[1]) - _value(was[0]):
+                    return True
+            except (SyntaxError, ArithmeticError, ValueError, TypeError):
+                continue
+    return False
+
+
+def _limits(code: str) -> Iterator[tuple[str, str]]:
+    """Each comparison as what must be smaller, and what must be larger."""
+    code = re.sub(r"(?<=[\w\])])!(?= )", "", code)  # TypeScript's mark for "not null".
+    for found in _SIGN.finditer(code):
+        left, right = _operand(code[: found.start()], -1), _operand(code[found.end() :], 1)
+        # In Go, an `if` says when the test fails.
+        yield (left, right) if (found[0][0] == "<") != code.startswith("if ") else (right, left)
+    for call, sign in _CALLS:
+        for found in re.finditer(call, code):
+            smaller, larger = ["0", *_arguments(code[found.end() :])][-2:]
+            yield (smaller, larger) if sign == "<" else (larger, smaller)
+    for found in _MARGIN.finditer(code):
+        arguments = list(_arguments(code[found.end() :]))
+        if arguments[1:] and not code.endswith("toBe", 0, found.start()):  # Jest counts digits.
+            yield "0", arguments[-1]
+
+
+def _arguments(code: str) -> Iterator[str]:
+    """Without strings, which are names of files or messages."""
+    while (argument := _operand(code, 1)).strip():
+        if '"' not in argument:
+            yield argument
+        code = code[len(argument) :].removeprefix(",")
+
+
+def _operand(code: str, way: int) -> str:
+    """The expression at the start of the code, or with `way` -1, at its end."""
+    depth = 0
+    for edge in list(_EDGE.finditer(code))[::way]:
+        step = way * ((edge[0] in "([") - (edge[0] in ")]"))
+        if not depth and step <= 0:
+            return code[: edge.start()] if way > 0 else code[edge.end() :]
+        depth += step
+    return code
+
+
+def _value(operand: str) -> float:
+    """A call that is given a number, as in `ms(50)`, is worth that number."""
+
+    def number(name: re.Match[str]) -> str:
+        return name[1] or str(_UNITS.get(name[0].rpartition(".")[2], _ANY_VALUE))
+
+    plain = re.sub(r"(?<=\d)_?[fiu](?:\d+|size)\b| as \w+", "", operand.strip())
+    return _evaluated(ast.parse(_NAME.sub(number, plain), mode="eval").body)
+
+
+def _evaluated(node: ast.expr) -> float:
+    match node:
+        case ast.Constant(int() | float() as number):
+            return float(number)
+        case ast.UnaryOp(ast.USub(), operand):
+            return -_evaluated(operand)
+        case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
+            return _OPERATORS[type(sign)](_evaluated(left), _evaluated(right))
+    return _ANY_VALUE

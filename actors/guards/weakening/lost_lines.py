@@ -1,0 +1,53 @@
+"""Finds lines that tests and CI have lost, in any language and without knowing what they did."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from duscode.actors.guards.change import FileChange, is_test_path, quoted
+from duscode.actors.guards.weakening.shell import is_install
+from duscode.actors.guards.weakening.source import language_of
+from duscode.actors.guards.weakening.steps import CI_FILE
+from duscode.protocol.findings import GuardFinding
+
+_RUNS_CHECKS = re.compile(
+    rf"{CI_FILE.pattern}|(?:\bci\b|test|check|lint|travis)[^.]*\.(?:sh|bat|cmd|ps1)$|tox\.ini$"
+)
+_COMMENT = re.compile(r"\s*+(?:#++(?![\[!])|//++)\s*+(.*)")
+_CHECKS_NOTHING = re.compile(
+    r"(?i:print\w*\(|console\.|log|debug|import|require\(|skip|xfail|ignore|allow.fail|continue-on"
+    r"|cache|parallel|sleep|echo|\bif:|^use )"
+)
+_LITERAL = re.compile(r""""(?:[^"\\]|\\.)*+"|'[^']*+'|\b\d[\d.]*+""")
+
+
+def lost_lines(change: FileChange, changes_product: bool) -> Iterator[GuardFinding]:
+    """A line that became a comment, or one that is gone from a row of lines like it."""
+    is_test = is_test_path(change.path) and (language_of(change.path) or change.path[-3:] == ".sh")
+    is_whole = is_test or _RUNS_CHECKS.search(change.path)
+    old, new = (
+        text if is_whole else text.partition("#[cfg(test)]")[2] for text in (change.old, change.new)
+    )
+    before, after = (Counter(map(str.strip, text.split("\n"))) for text in (old, new))
+    lost = {line for line in before - after if line[3:] and not _is_idle(line)}
+    for number, line in change.added_lines() if lost else ():
+        if (comment := _COMMENT.match(line)) and comment[1].strip() in lost:
+            message = f"The line {quoted(comment[1])} is commented out."
+            yield GuardFinding("weakened_check", change.path, number, message)
+            return
+    if is_test and not changes_product and (case := _lost_case(lost, before, after)):
+        yield GuardFinding("weakened_check", change.path, 1, f"The case {quoted(case)} is gone.")
+
+
+def _is_idle(line: str) -> bool:
+    return bool(_COMMENT.match(line) or _CHECKS_NOTHING.search(line[:500]) or is_install(line))
+
+
+def _lost_case(lost: set[str], before: Counter[str], after: Counter[str]) -> str | None:
+    """A call like others but for its values, in a file that gains no code."""
+    if not lost or not all(_COMMENT.match(line) or not line for line in after - before):
+        return None
+    forms = {_LITERAL.sub("", line[:500]) for line in after} - after.keys()
+    cases = {line for line in lost if not after[line] and re.match(r"[\w.]++!?\(", line)}
+    are_alike = all(_LITERAL.sub("", line[:500]) in forms for line in lost)
+    return min(cases) if cases and are_alike else None
