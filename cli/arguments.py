@@ -228,6 +228,16 @@ def _add_upkeep(commands: _Commands) -> None:
         "--prove", action="store_true", help="make one small, billed call to each model or agent"
     )
     doctor.add_argument("--notify", action="store_true", help="send a test to each channel")
+    ci = commands.add(
+        "ci", "ci:init", "write a CI config from the project's checks", "init", "init --host gitlab"
+    )
+    ci.add_argument("action", choices=("init",))
+    ci.add_argument(
+        "--host",
+        choices=("github", "gitlab", "bitbucket", "gitea", "forgejo"),
+        help="default: that of the remote",
+    )
+    ci.add_argument("--yes", action="store_true", help="write the file without asking")
     clean = commands.add("clean", "clean:clean", "remove what is safe to remove", "--dry-run")
     clean.add_argument("--dry-run", action="store_true", help="only say what would go")
     clean.add_argument(

@@ -14,6 +14,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from duscode.actors.drivers.branches import default_branch
+from duscode.actors.drivers.commit_files import CommitFiles
 from duscode.actors.drivers.engines import choose_engine
 from duscode.actors.drivers.git import Git, GitError, shown
 from duscode.actors.drivers.locks import locked
@@ -144,7 +145,7 @@ class Admission:
             return Recipe(settings.checks, settings.setup or None)
         from duscode.actors.drivers.toolchains.detection import detect  # Slow to import.
 
-        found = detect(_CommitFiles(self.git, base), self.environment)
+        found = detect(CommitFiles(self.git, base), self.environment)
         if settings.setup is None:
             return found
         return replace(found, setup=settings.setup or None, setup_detected=False)
@@ -233,13 +234,3 @@ class Admission:
         except (OSError, UnicodeError) as error:
             raise UsageError(f"Cannot read envFile {path}: {error}. Correct the setting.") from None
         return {name: value for name, value in values.items() if value is not None}
-
-
-class _CommitFiles:
-    def __init__(self, git: Git, commit: str) -> None:
-        self._git = git
-        self._commit = commit
-        self.paths = git.paths("ls-tree", "-rz", "--name-only", "--full-tree", commit)
-
-    def read(self, path: str) -> bytes | None:
-        return self._git.read(self._commit, path)

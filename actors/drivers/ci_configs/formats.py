@@ -1,0 +1,120 @@
+"""The three formats of CI config, each as the document that its YAML holds."""
+
+import re
+from typing import Any
+
+from duscode.actors.drivers.ci_configs.needs import Needs
+
+Document = dict[str, Any]
+_ACTIONS = {"python": "v6", "node": "v6", "go": "v6"}
+_IN_IMAGES = {"go": "/go/pkg/mod", "cargo": "/usr/local/cargo/registry"}
+_VENV_FIRST = 'export PATH="$PWD/.venv/bin:$PATH"'
+
+
+def actions(needs: Needs, default_branch: str) -> Document:
+    steps: list[Document] = [{"uses": "actions/checkout@v5"}]
+    steps += [_set_up(runtime.name, version) for runtime, version in needs.runtimes.items()]
+    if needs.caches:
+        files = ", ".join(f"'{path}'" for path in needs.keys(*needs.caches))
+        key = f"install-${{{{ hashFiles({files}) }}}}" if files else "install"
+        folders = "\n".join(cache.folder for cache in needs.caches)
+        steps.append({"uses": "actions/cache@v4", "with": {"path": folders, "key": key}})
+    install = [*needs.tools, *filter(None, [needs.setup])]
+    install += ['echo "$PWD/.venv/bin" >> "$GITHUB_PATH"'] * needs.uses_venv
+    if install:
+        steps.append({"id": "install", "name": "Install", "run": _as_text("\n".join(install))})
+    # One failed check does not hide the others' results.
+    always = "${{ !cancelled() && steps.install.outcome == 'success' }}"
+    condition = always if install else "${{ !cancelled() }}"
+    for name, command in needs.checks.items():
+        steps.append({"name": _as_text(name), "if": condition, "run": _as_text(command)})
+    job = {"runs-on": "ubuntu-latest", "timeout-minutes": 30, **_some(env=needs.variables)}
+    return {
+        "name": "CI",
+        "on": {"push": {"branches": [_as_glob(default_branch)]}, "pull_request": {}},
+        "permissions": {"contents": "read"},
+        "jobs": {"checks": {**job, "steps": steps}},
+    }
+
+
+def gitlab(needs: Needs, default_branch: str) -> Document:
+    # GitLab caches only what lies inside the project.
+    moved = {cache.variable: f"$CI_PROJECT_DIR/.cache/{cache.name}" for cache in needs.caches}
+    files = needs.keys(*needs.caches)[:2]
+    cache = {"key": {"files": files} if files else "install", "paths": [".cache/"]} if moved else {}
+    hide = ["mkdir -p .cache && echo '*' > .cache/.gitignore"] if moved else []
+    when = (
+        '$CI_PIPELINE_SOURCE == "merge_request_event"',
+        "$CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH",
+    )
+    return {
+        "workflow": {"rules": [{"if": condition} for condition in when]},
+        **_some(variables=moved),
+        "default": _some(image=_image(needs), cache=cache, before_script=hide + _install(needs)),
+        **{f"check:{name}": {"script": [command]} for name, command in needs.checks.items()},
+    }
+
+
+def bitbucket(needs: Needs, default_branch: str) -> Document:
+    caches: Document = {}
+    for cache in needs.caches:
+        files = needs.keys(cache)
+        path = _IN_IMAGES.get(cache.name, cache.folder)
+        caches[f"{cache.name}-cache"] = {"key": {"files": files}, "path": path} if files else path
+
+    def steps() -> list[Document]:
+        each = [
+            {"step": _some(name=name, caches=list(caches), script=[*install, command])}
+            for name, command in needs.checks.items()
+        ]
+        return [{"parallel": each}] if len(each) > 1 else each
+
+    install = _install(needs)
+    return {
+        "image": _image(needs),
+        **_some(definitions=_some(caches=caches)),
+        "pipelines": {"branches": {default_branch: steps()}, "pull-requests": {"**": steps()}},
+    }
+
+
+def _set_up(name: str, version: str) -> Document:
+    if name == "rust":
+        return {"run": f"rustup default {'stable' if version == '1' else version}"}
+    own_cache = {"cache": False} if name == "go" else {}
+    options = {f"{name}-version": version, **own_cache}
+    return {"uses": f"actions/setup-{name}@{_ACTIONS[name]}", "with": options}
+
+
+def _image(needs: Needs) -> str:
+    for runtime, version in needs.runtimes.items():
+        return f"{'golang' if runtime.name == 'go' else runtime.name}:{version}"
+    return "buildpack-deps:stable"
+
+
+def _install(needs: Needs) -> list[str]:
+    """For a job whose lines share one shell, in the image of its first language."""
+    lines = [f"export {name}={value}" for name, value in needs.variables.items()]
+    if others := list(needs.runtimes)[1:]:
+        packages = " ".join(runtime.debian for runtime in others)
+        lines.append(f"apt-get update && apt-get install -y {packages}")
+        names = " and ".join(runtime.name for runtime in others)
+        needs.notes.append(f"A job has one image, so {names} comes from Debian, in its version.")
+    setup = needs.setup and (f"(\n{needs.setup}\n)" if _moves(needs.setup) else needs.setup)
+    return [*lines, *needs.tools, *filter(None, [setup]), *[_VENV_FIRST] * needs.uses_venv]
+
+
+def _moves(command: str) -> bool:
+    return bool(re.search(r"(^|[\s;&])(cd|exit|exec)\b", command))
+
+
+def _as_text(text: str) -> str:
+    """GitHub would evaluate an expression in it."""
+    return text.replace("${{", "${{ '${{' }}")
+
+
+def _as_glob(branch: str) -> str:
+    return re.sub(r"[+!]", r"\\\g<0>", branch)
+
+
+def _some(**entries: object) -> Document:
+    return {key: value for key, value in entries.items() if value}
