@@ -1,15 +1,26 @@
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 
 from tests.support.story import Story
 
 
+@pytest.fixture(scope="session")
+def secret_rules(tmp_path_factory):
+    """The scanner's compiled rules, which take seconds to make, are shared between stories."""
+    return tmp_path_factory.mktemp("secret-rules")
+
+
 @pytest.fixture
-def story(tmp_path):
+def story(tmp_path, secret_rules):
     """A scratch home and project, driven through the real `dus`. It must leave no process."""
     with Story(tmp_path) as story:
+        own = shutil.copytree(secret_rules, Path(story.places.user_cache, "secret-rules"))
         yield story
+    for rules in own.glob("*.vscdb"):
+        shutil.copy(rules, secret_rules)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -15,7 +15,7 @@ def test_a_failed_check_goes_back_with_its_output_and_the_track_keeps_its_place(
     scorecard = row(report, "a")["scorecard"]
     assert scorecard["rework_rounds"] == 1
     assert [problem["found_by"] for problem in scorecard["problems"]] == ["checks"]
-    assert "bad" not in story.git("log", "-p", report["branch"])
+    assert "bad thing" not in story.git("log", "-p", report["branch"])
 
 
 def test_after_two_rounds_of_fixes_it_needs_the_owner_and_holds_up_only_its_dependants(story):

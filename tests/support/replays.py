@@ -3,11 +3,8 @@
 import hashlib
 import os
 import shlex
-import shutil
 import subprocess
 import sys
-import tarfile
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -31,10 +28,17 @@ HUMANIZE_MODULES = ["filesize", "lists", "number", "time"]
 
 def unpack(release, folder):
     """Put the source of a release, such as `boltons==26.1.0`, into the folder."""
-    with tempfile.TemporaryDirectory() as scratch, tarfile.open(_archive(release)) as archive:
-        archive.extractall(scratch, filter="data")
-        (top,) = Path(scratch).iterdir()
-        shutil.copytree(top, folder, dirs_exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    tar = [
+        "tar",
+        "-xzf",
+        _archive(release),
+        "-C",
+        folder,
+        "--strip-components=1",
+        "--no-same-owner",
+    ]
+    subprocess.run(tar, check=True)
     return folder
 
 
