@@ -71,7 +71,7 @@ class Admission:
 
     def requests(self, texts: Iterable[str], commit: str) -> tuple[Request, ...]:
         """For the queue, with what their words say of the files in this commit."""
-        reader = RequestReader(map(shown, _CommitFiles(self.git, commit).paths))
+        reader = RequestReader(map(shown, CommitFiles(self.git, commit).paths))
         return tuple(reader.read(self._masker.mask(shown(text))) for text in texts)
 
     def for_run(self, base: str, before: Terms | None = None) -> "Admission":

@@ -59,7 +59,7 @@ def _config(workspace: Workspace, kind: str) -> CiConfig:
 def _host_kind(workspace: Workspace) -> str:
     admission = workspace.admission
     try:
-        return open_host(admission.git, workspace.settings, admission.environment).repository.kind
+        return open_host(admission.git, workspace.settings, admission.environment).kind
     except NoHost as error:
         raise UsageError(f"{error} Or name the host: `dus ci init --host github`.") from None
 

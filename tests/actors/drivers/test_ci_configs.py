@@ -84,7 +84,7 @@ def test_the_owners_own_checks_get_the_tools_and_the_install_that_they_lean_on(c
     _, github, *_ = configs(PYTHON, Recipe({"test": "pytest -q", "types": "mypy /home/me/a"}))
     install = yaml.safe_load(github.text)["jobs"]["checks"]["steps"][-3]["run"].splitlines()
     assert install[0] == "python3 -m pip install pytest mypy"
-    assert "pip install -e ." in install[1]
+    assert "-m venv .venv" in install[1]
     assert "GITHUB_PATH" in install[2]
     assert "/home/me/a" in github.notes[-1]
 
@@ -110,8 +110,8 @@ def test_the_file_is_shown_first_and_never_overwritten(story):
     assert "no checks" in story.dus("ci", "init", "--host", "gitlab", expect=2).err
     story.settings(checks={"test": "make test"})
     story.git("remote", "add", "origin", "git@gitlab.com:group/project.git")
-    shown = story.dus("ci", "init", expect=1).out
+    shown = story.dus("ci", "init", "--host", "gitlab", expect=1).out
     assert not path.exists()
-    assert story.dus("ci", "init", "--yes", "--json").json["written"]
+    assert story.dus("ci", "init", "--host", "gitlab", "--yes", "--json").json["written"]
     assert path.read_text() == shown
-    assert "exists" in story.dus("ci", "init", "--yes", expect=2).err
+    assert "exists" in story.dus("ci", "init", "--host", "gitlab", "--yes", expect=2).err
