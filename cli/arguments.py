@@ -6,6 +6,8 @@ import os
 import re
 from typing import Any
 
+from duscode.cli.knowledge_arguments import add_knowledge
+
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _EXIT_CODES = """exit codes:
   0  all done
@@ -42,6 +44,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_work(commands)
     _add_queue(commands)
     _add_views(commands)
+    add_knowledge(commands.add)
     _add_upkeep(commands)
     return parser
 

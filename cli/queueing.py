@@ -6,6 +6,7 @@ from typing import Literal, Self
 from msgspec.json import encode
 
 from duscode.cli import steering
+from duscode.cli.hearing import hear
 from duscode.cli.workspace import Workspace
 from duscode.protocol import queue_messages as q
 from duscode.protocol.addresses import RUNNER
@@ -55,6 +56,8 @@ class QueueClient:
                 f"A queue holds at most {MOST_REQUESTS} requests. Add the rest once it has ended."
             )
         requests = workspace.admission.requests(texts, run.head.commit)
+        for text in texts:
+            hear(workspace, text)
         start, join = (None, to.id) if isinstance(to, Run) else (to, None)
         workspace.connect()
         workspace.deliver(RUNNER, q.Enqueue(requests, start, join, self._name, paused))

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Self
 import msgspec
 
 from duscode.cli import steering
+from duscode.cli.hearing import has_skill, hear
 from duscode.cli.session_views import Meanwhile, News, SessionFacts, State, Stream, Summary, View
 from duscode.cli.workspace import Workspace
 from duscode.protocol.addresses import RUNNER
@@ -137,7 +138,13 @@ class SessionClient:
 
         The words come back as an `owner` entry, to every client.
         """
+        if self._facts.lead() and has_skill(self.workspace, text):
+            raise UsageError(
+                "A skill starts a new request, and Dus's last one is still open. Send it once "
+                "that has ended, or with /queue."
+            )
         run, terms = self._admit(text)
+        hear(self.workspace, text)
         self._conversation.add(Entry("owner", run.request or ""))
         self.workspace.lend(run.id)
         self.workspace.deliver(RUNNER, Say(self.id, run, terms))

@@ -108,6 +108,10 @@ def answer_card(workspace: Workspace, card: Card, answer: Answer) -> None:
 
 def take_up(workspace: Workspace, suggestion: Suggestion, answer: Answer) -> None:
     """Returns once the answer has had its effect, if it is the inbox that acts on it."""
+    from duscode.actors.knowledge import offers  # Slow to import.
+    from duscode.actors.knowledge.library import Library
+
+    offers.check(Library(workspace.places, workspace.inherited), suggestion, answer)
     workspace.connect()
     workspace.deliver(INBOX, TakeUp(answer))
     if suggestion.reply_to == INBOX:

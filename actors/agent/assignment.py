@@ -52,6 +52,8 @@ class Assignment:
     parks: bool = False
     """Whoever runs it catches `Parks`, and gives it this turn again once the wait is over."""
     waited: Waited | None = None
+    setback: str = ""
+    """The kind of setback that this round is to mend."""
 
     @property
     def is_dus(self) -> bool:
@@ -79,6 +81,7 @@ class Planned(Struct, frozen=True, tag="planned"):
 
 class Reviewed(Struct, frozen=True, tag="reviewed"):
     findings: tuple[Finding, ...]
+    lessons: tuple[str, ...] = ()
 
 
 class GaveUp(Struct, frozen=True, tag="gave_up"):

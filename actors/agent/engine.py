@@ -9,6 +9,7 @@ from duscode.actors.agent.budget import Budget
 from duscode.actors.agent.caller import Caller
 from duscode.actors.agent.conversation import Conversation
 from duscode.actors.agent.desk import Desk
+from duscode.actors.agent.knowing import library_of, with_chosen_skill
 from duscode.actors.agent.shared_cards import Stopped
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.tool import Tool
@@ -57,7 +58,10 @@ def run_agent(assignment: Assignment, desk: Desk) -> Ending:
         bench = Bench(assignment, assignment.role, desk, masker, transcript, consult)
         stack.callback(bench.stop_jobs)
         try:
-            return converse(bench, assignment.model, assignment.turn, assignment.prompt)
+            prompt = assignment.prompt
+            if assignment.role == "lead":
+                prompt = with_chosen_skill(library_of(assignment), assignment.track.builds, prompt)
+            return converse(bench, assignment.model, assignment.turn, prompt)
         except (Stopped, UsageError) as stop:
             return Halted(str(stop))
         finally:

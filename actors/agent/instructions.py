@@ -4,6 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from duscode.actors.agent.excerpts import ends_of
+from duscode.actors.agent.knowing import briefing_of, knowledge_part
 from duscode.actors.agent.templates import render
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.bounds import Bounds
@@ -23,8 +24,16 @@ def instructions_for(bench: Bench, tools: Collection[str]) -> str:
         in_session=bool(bench.sitting),
         checks=terms.recipe.checks,
         sandboxed=terms.confinement == "sandbox" and not terms.agent,
+        knowledge=knowledge_for(bench),
         project_notes=bench.masker.mask(_project_notes(Path(terms.places.root))),
     )
+
+
+def knowledge_for(bench: Bench) -> str:
+    briefing = briefing_of(bench.assignment, bench.role)
+    for problem in briefing.problems if bench.role == "lead" else ():
+        bench.desk.notice("knowledge", f"Not every standing instruction is applied. {problem}")
+    return bench.masker.mask(knowledge_part(briefing, bench.role))
 
 
 def _project_notes(root: Path) -> str:

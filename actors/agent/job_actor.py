@@ -103,6 +103,7 @@ class JobActor(Actor):
             sitting=self.sitting,
             approved=job.approved,
             mode_now=self._mode_now,
+            setback=job.track.setback.kind if job.track.setback else "",
         )
         return run_agent(assignment, self)
 

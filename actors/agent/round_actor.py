@@ -27,6 +27,10 @@ class RoundActor(JobActor):
 
     def do(self) -> m.OfTrack:
         self.show("making its copy")
+        if self.job.track.engine == "lead":
+            from duscode.actors.agent.knowing import terms_for  # Commands need none of it.
+
+            self.terms = terms_for(self.job.track.plan.builds, self.terms, self.environment)
         self.track_log.path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with self.waiting(Wait("job", "making its copy")):  # Git has its own time limit.

@@ -87,6 +87,18 @@ class Steered(Line, frozen=True):
     model: str = ""
 
 
+class Restricted(Line, frozen=True):
+    """A read-only skill, with this text, is in use until the turn ends."""
+
+    text: str
+
+
+class Briefed(Line, frozen=True):
+    """An installed agent's session has been told what Dus knows, as this digest names it."""
+
+    digest: str
+
+
 class Compacted(Line, frozen=True):
     """From here on, this text stands for all that came before."""
 
@@ -124,8 +136,8 @@ class Ended(Line, frozen=True):
     ending: Ending
 
 
-_OfInstalled = Joined | Requested | Decided | Reported
-_OfBuiltIn = Answered | Told | Compacted
+_OfInstalled = Joined | Briefed | Requested | Decided | Reported
+_OfBuiltIn = Answered | Told | Compacted | Restricted
 Record = (
     Opened | Began | Started | Returned | Reminded | Steered | Ended | _OfBuiltIn | _OfInstalled
 )
@@ -142,6 +154,8 @@ class Turn:
     """Reminders since the last tool call."""
     notes: list[str] = field(default_factory=list)
     uses: list[Use] = field(default_factory=list)
+    restriction: str = ""
+    """The text of the read-only skill that is in use."""
     steering: str = ""
     steered_at: int = 0
     """How many of them came before the owner last sent it another way."""
@@ -177,6 +191,7 @@ class Transcript:
         """That of the latest call."""
         self.session = ""
         self.session_usd = 0.0
+        self.briefed = ""
         self._load()
 
     def add(self, record: Record, reply: ModelResponse | None = None) -> None:
@@ -237,7 +252,9 @@ class Transcript:
                 self._count(paid)
             case Ended(ending):
                 self.endings[self.turn.name] = ending
-            case Joined() | Requested() | Decided() | Reported():
+            case Restricted(text):
+                self.turn.restriction = text
+            case Joined() | Briefed() | Requested() | Decided() | Reported():
                 self._fold_installed(record)
 
     def _begin(self, began: Began) -> None:
@@ -251,6 +268,8 @@ class Transcript:
         match record:
             case Joined(session):
                 self.session, self.session_usd = session, self.session_usd if session else 0
+            case Briefed(digest):
+                self.briefed = digest
             case Requested(name, arguments):
                 self._hear(ModelResponse([ToolCallPart(name, arguments, f"c{self.calls_closed}")]))
             case Decided():

@@ -15,7 +15,7 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.tools import ToolDefinition
 
-from duscode.actors.agent.templates import render
+from duscode.actors.agent.templates import load, render
 from duscode.actors.agent.tools.catalogue import TOOLS
 from duscode.actors.drivers.models.client import Request, stream_reply
 from duscode.actors.drivers.models.endpoints import Endpoint, Wire
@@ -44,6 +44,7 @@ def warm_up(*providers: str) -> None:
         importlib.import_module(module)
     for role in TOOLS:
         render(f"{role}.md", tools=(), mode="auto", checks={}, sandboxed=True, project_notes="")
+    load("knowledge.md")
     request = _sample_request()
     ModelMessagesTypeAdapter.validate_json(ModelMessagesTypeAdapter.dump_json([*request.messages]))
     with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:

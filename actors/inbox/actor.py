@@ -11,6 +11,7 @@ from duscode.actors.inbox.card_life import Cards, ToCards
 from duscode.actors.inbox.notice_board import NoticeBoard, ToNoticeBoard
 from duscode.actors.inbox.reminder_life import Reminders, ToReminders, look_by
 from duscode.actors.inbox.self_review.schedule import start_if_due
+from duscode.actors.inbox.taking_up import take_up
 from duscode.protocol.addresses import INBOX
 from duscode.protocol.errors import UsageError
 from duscode.protocol.messages import Remember
@@ -39,6 +40,8 @@ class Inbox(Actor):
             write_private(self.places, "sandbox", msgspec.to_builtins(settings.sandbox))
         elif isinstance(message, ToNoticeBoard):
             NoticeBoard(self.turn).handle(message)
+        elif isinstance(message, Taken):
+            take_up(self.turn, self.places, message)
         elif isinstance(message, ToCards):
             events = len(self.turn.commit.events)
             Cards(self.turn).handle(message)

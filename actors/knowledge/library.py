@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 
+from duscode.actors.knowledge.lessons import Lessons
 from duscode.actors.knowledge.memories import Memories
+from duscode.actors.knowledge.rules import Rules
 from duscode.actors.knowledge.shelves import Shelves
 from duscode.actors.knowledge.skills import Skills
+from duscode.actors.knowledge.standing import Instructions
 from duscode.protocol.environment import keys_in
 from duscode.protocol.places import Places
 
@@ -24,4 +27,7 @@ class Library:
     def __init__(self, places: Places, environment: Mapping[str, str]) -> None:
         self.shelves = Shelves(places, keys_in(environment).values())
         self.memories = Memories(self.shelves)
+        self.instructions = Instructions(self.shelves)
+        self.rules = Rules(self.shelves)
         self.skills = Skills(self.shelves)
+        self.lessons = Lessons(self.shelves)

@@ -98,6 +98,8 @@ class Memories:
         self._shelves.refuse_secrets(text)
         with naming(memory.path):
             description = _description_in(text)
+            if not front_matter.parse(text).fields:
+                text = front_matter.render({"name": memory.name, "description": description}, text)
         self._write(Memory(memory.name, description, memory.source, memory.path), text)
 
     def delete(self, memory: Memory) -> None:

@@ -11,7 +11,7 @@ _FILLER = frozenset(
         "do does did should must will can make sure s t new also just there here now",
     )
 )
-_NEGATION = re.compile(r"\b(never|not|no|avoid|stop|dont)\b|n['\u2019]t\b", re.IGNORECASE)
+NEGATION = re.compile(r"\b(never|not|no|avoid|stop|dont|\w+n['\u2019]t)\b", re.IGNORECASE)
 
 
 def words_of(text: str) -> frozenset[str]:
@@ -20,9 +20,9 @@ def words_of(text: str) -> frozenset[str]:
 
 def say_the_same(first: str, second: str) -> bool:
     """Most of their words are shared, and neither forbids what the other asks for."""
-    if bool(_NEGATION.search(first)) != bool(_NEGATION.search(second)):
+    if bool(NEGATION.search(first)) != bool(NEGATION.search(second)):
         return False
-    one, other = (words_of(_NEGATION.sub(" ", text)) - {"do", "don"} for text in (first, second))
+    one, other = (words_of(NEGATION.sub(" ", text)) for text in (first, second))
     shared, fewer = len(one & other), min(len(one), len(other))
     if one == other:
         return bool(one)

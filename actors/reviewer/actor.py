@@ -6,6 +6,8 @@ from duscode.actors.agent.job_actor import JobActor
 from duscode.actors.drivers.copies.pool import clean_copy
 from duscode.actors.drivers.git import Git
 from duscode.actors.drivers.models.tiers import NO_MODEL
+from duscode.actors.knowledge.library import Library
+from duscode.actors.reviewer.learning import learn
 from duscode.protocol import messages as m
 from duscode.protocol.findings import Finding, Review
 from duscode.protocol.runs import Snapshot
@@ -24,7 +26,10 @@ class Reviewer(JobActor):
         with clean_copy(self.places, track.snapshot.change.commit) as copy:
             ending = self.converse("reviewer", models.reviewer, conversation, prompt, copy, None)
         match ending:
-            case Reviewed(findings):
+            case Reviewed(findings, lessons):
+                if lessons and self.terms.settings.lessons:
+                    library = Library(self.places, self.environment)
+                    learn(self.turn, library, self.job.run, track.name, lessons)
                 masked = (Finding(f.severity, self.masker.mask(f.message)) for f in findings)
                 return m.Reviewed(*self.ticket, Review(models.reviewer, tuple(masked)))
             case Halted(reason):

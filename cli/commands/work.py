@@ -11,6 +11,7 @@ from duscode.actors.drivers.branches import holds
 from duscode.cli import pages, steering
 from duscode.cli.first_run import settle_engine
 from duscode.cli.following import Following
+from duscode.cli.hearing import hear
 from duscode.cli.terminal import is_interactive, say, show, show_json
 from duscode.cli.workspace import Workspace
 from duscode.protocol.addresses import RUNNER
@@ -53,6 +54,7 @@ def run(options: Namespace) -> int:
         say(f"Run {holder} has the key `{options.key}`, so no second one starts.{frees}")
         return _resume(workspace, [held], options, only_joins=True)
     new.detached, new.deadline = options.detach, options.deadline and time.time() + options.deadline
+    hear(workspace, options.request)
     return start(workspace, Start(new, terms, plan, options.key or None, holder), options)
 
 

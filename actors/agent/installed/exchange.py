@@ -30,6 +30,10 @@ _LAST_WORD_SECONDS = 10
 """After a tool has ended its turn. Cut off at once, it would not count that step's cost."""
 
 
+class MustOnlyRead(Exception):
+    """A read-only skill has begun. Only a new sandbox can hold the agent to that."""
+
+
 class Exchange:
     def __init__(
         self, bench: Bench, tools: Mapping[str, Tool], session: Session, budget: Budget, charge: int
@@ -173,7 +177,10 @@ class Exchange:
             self._interrupt()
             return "Your turn has ended. Do nothing more.", True
         transcript.add(Requested(name, json.dumps(masked_in(arguments, self._bench.masker))))
+        could_change = self._bench.may_change
         run_open_calls(self._bench, self._tools)
+        if could_change and not self._bench.may_change:
+            raise MustOnlyRead
         if transcript.result.ending:
             self._ended_at = time.monotonic()
         return transcript.result.text, transcript.result.failed

@@ -1,6 +1,7 @@
 """An installed agent's turn: starts the agent, prompts it, and starts it again when it fails."""
 
 import contextlib
+import hashlib
 import tempfile
 import time
 from collections.abc import Iterator
@@ -10,15 +11,16 @@ from duscode.actors.agent.assignment import Ending, GaveUp, Replied
 from duscode.actors.agent.budget import Budget
 from duscode.actors.agent.circles import way_out
 from duscode.actors.agent.excerpts import ends_of
-from duscode.actors.agent.installed.exchange import Exchange
+from duscode.actors.agent.installed.exchange import Exchange, MustOnlyRead
 from duscode.actors.agent.installed.setbacks import Setbacks
-from duscode.actors.agent.instructions import instructions_for
+from duscode.actors.agent.instructions import instructions_for, knowledge_for
 from duscode.actors.agent.limits import after_plain_reply, limit_reached
 from duscode.actors.agent.templates import render
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.catalogue import EVERY_AGENT_HAS, tools_for
 from duscode.actors.agent.tools.dispatch import run_open_calls
-from duscode.actors.agent.transcript import Ended, Joined, Reminded, Steered, Told
+from duscode.actors.agent.tools.tool import Tool
+from duscode.actors.agent.transcript import Briefed, Ended, Joined, Reminded, Steered, Told
 from duscode.actors.drivers.acp.failures import AgentFailure, Fault
 from duscode.actors.drivers.acp.launching import launch
 from duscode.actors.drivers.acp.presets import preset_for
@@ -49,11 +51,14 @@ class Visit:
         self._all_tools = tools_for(
             bench.role, bench.assignment.terms, queued=bench.assignment.queued
         )
+
+    @property
+    def _tools(self) -> dict[str, Tool]:
         # An agent that reads by running commands has no other way to read where those are refused.
-        self._tools = {
+        return {
             name: tool
             for name, tool in self._all_tools.items()
-            if tool not in EVERY_AGENT_HAS or not bench.may_change
+            if tool not in EVERY_AGENT_HAS or not self._bench.may_change
         }
 
     def take_turn(self, turn: str, prompt: str) -> Ending:
@@ -70,6 +75,8 @@ class Visit:
             steps = transcript.turn.steps
             try:
                 self._converse(turn)
+            except MustOnlyRead:
+                self._bench.log(f"{self._preset.title} starts again, read-only, for the skill.")
             except AgentFailure as failure:
                 if turn not in transcript.endings:
                     self._setbacks.overcome(failure, progressed=transcript.turn.steps > steps)
@@ -154,8 +161,10 @@ class Visit:
             )
         if transcript.turn.steering and not transcript.turn.uses_since_steering:
             prompt = f"{prompt}\n\n{transcript.turn.steering}"
+        prompt = f"{prompt}\n\n{transcript.turn.restriction}".rstrip()
+        news = self._what_is_known_now()
         if remembers:
-            return prompt
+            return f"{news}\n\n{prompt}".lstrip()
         return render(
             "installed.md",
             instructions=instructions_for(self._bench, self._all_tools),
@@ -163,6 +172,15 @@ class Visit:
             changes=self._bench.may_change,
             task="\n\n".join([*_recalled(transcript.earlier), *earlier, prompt]),
         )
+
+    def _what_is_known_now(self) -> str:
+        """Empty if it is as the agent was last told. A loaded session gets no new instructions."""
+        known = knowledge_for(self._bench)
+        digest = hashlib.sha256(known.encode()).hexdigest()[:16]
+        if digest == self._transcript.briefed:
+            return ""
+        self._transcript.add(Briefed(digest))
+        return render("known_now.md", knowledge=known)
 
     def _follow_up(self, exchange: Exchange, stop_reason: str) -> str | None:
         """What to tell it next. None once its turn has ended."""

@@ -49,6 +49,8 @@ class Bench:
 
     @property
     def may_change(self) -> bool:
+        if self.transcript.turn.restriction:
+            return False
         return self.role in ("lead", "worker") and self.assignment.terms.mode != "plan"
 
     @cached_property

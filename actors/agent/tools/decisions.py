@@ -12,6 +12,7 @@ from duscode.protocol.findings import Finding
 from duscode.protocol.plan import Plan, TrackPlan
 from duscode.protocol.plan_checks import problems_in
 
+_MOST_LESSONS = 3
 Text = Annotated[str, about("In plain words.", min_length=1)]
 
 
@@ -43,6 +44,7 @@ class ReportedFinding(Arguments, frozen=True):
 
 class SubmitReview(Arguments, frozen=True):
     findings: Annotated[tuple[ReportedFinding, ...], about("Empty if the change is sound.")]
+    lessons: Annotated[tuple[str, ...], about("A general one-line rule for each habit.")] = ()
 
 
 class GiveUp(Arguments, frozen=True):
@@ -72,7 +74,8 @@ def propose_plan(bench: Bench, given: ProposePlan) -> Planned:
 
 def submit_review(bench: Bench, given: SubmitReview) -> Reviewed:
     mask = bench.masker.mask
-    return Reviewed(tuple(Finding(each.severity, mask(each.message)) for each in given.findings))
+    findings = tuple(Finding(each.severity, mask(each.message)) for each in given.findings)
+    return Reviewed(findings, tuple(map(mask, given.lessons[:_MOST_LESSONS])))
 
 
 def give_up(bench: Bench, given: GiveUp) -> GaveUp:

@@ -18,6 +18,7 @@ from duscode.actors.drivers.git import GitError, shown
 from duscode.protocol.documents import suggest
 from duscode.protocol.sessions import Entry
 
+_ALSO_IN_A_READ_ONLY_SKILL = ("use_skill", "delegate", "give_up")
 _MOST_AT_ONCE = 8
 _WARN_AFTER_REPEATS = 2
 _WITH_OUTPUT = ("run_command", "check_job")
@@ -77,6 +78,9 @@ def _parse(call: ToolCallPart, tools: Mapping[str, Tool], bench: Bench) -> _Call
 def _make(bench: Bench, call: _Call | ToolError) -> str | Ending | ToolError:
     if isinstance(call, ToolError):
         return call
+    only_looks = call.tool.effect == "reads" or call.tool.name in _ALSO_IN_A_READ_ONLY_SKILL
+    if bench.transcript.turn.restriction and not only_looks:
+        return ToolError("The skill in use is read-only. Say in your reply what should be done.")
     try:
         return call.tool.function(bench, call.arguments)
     except ToolError as error:

@@ -56,7 +56,8 @@ def test_plan_mode_offers_and_does_nothing_that_changes_anything(studio):
         mode="plan",
     )
 
-    assert set(studio.server.requests[0].tools) == READING | {"propose_plan", "delegate", "give_up"}
+    others = {"propose_plan", "delegate", "give_up", "recall", "use_skill", "show_changes"}
+    assert set(studio.server.requests[0].tools) == READING | others
     assert all(result.startswith("You have no tool") for result in results)
     assert not studio.file("src/x").exists()
 

@@ -1,0 +1,84 @@
+import datetime
+from pathlib import Path
+
+import pytest
+
+from duscode.actors.knowledge import offers
+from duscode.actors.knowledge.phrasing import instructions_in
+from duscode.protocol.cards import Answer
+from duscode.protocol.errors import UsageError
+from tests.support.phrasings import TUNED, UNSEEN
+
+
+def sorted_as(message):
+    heard = next(instructions_in(message), None)
+    return "no" if not heard else "ask" if heard.kind == "unclear" else heard.reach
+
+
+def texts(library):
+    return [(each.source, each.text) for each in library.instructions.all()]
+
+
+def answer(library, offer, choice):
+    offers.carry_out(library, offer, Answer(offer.id, choice))
+
+
+@pytest.mark.parametrize(("table", "share"), [(TUNED, 0.95), (UNSEEN, 0.85)])
+def test_phrasings_are_sorted_and_nothing_is_saved_that_should_not_be(table, share):
+    wrong = [(label, got, text) for label, text in table if (got := sorted_as(text)) != label]
+    assert [row for row in wrong if row[1] not in ("ask", "no")] == []
+    assert len(wrong) <= (1 - share) * len(table), wrong
+
+
+@pytest.mark.parametrize(
+    ("message", "saved"),
+    [
+        ("Fix the login bug, and from now on use tabs.", "from now on use tabs."),
+        ("From now on use tabs, and fix the login bug.", "From now on use tabs"),
+        ("Add an export. From now on, run `make a. b`.", "From now on, run `make a. b`."),
+        ("From now on:\r\n- use tabs\r\n- no semicolons", "From now on: use tabs; no semicolons"),
+    ],
+)
+def test_only_the_instruction_is_saved_as_it_was_said(library, message, saved):
+    list(offers.hear(library, message))
+    (kept,) = library.instructions.all()
+    assert (kept.text, kept.message) == (saved, " ".join(message.split()))
+    assert kept.date == datetime.date.today().isoformat()
+
+
+def test_a_repeat_refreshes_and_undo_restores_what_was_there(library, places):
+    (first,) = offers.hear(library, "From now on, use tabs.")
+    (second,) = offers.hear(library, "Never use tabs.")
+    assert second.text.startswith("Refreshed for this project")
+    assert texts(library) == [("project", "Never use tabs.")]
+    answer(library, second, "undo")
+    assert texts(library) == [("project", "From now on, use tabs.")]
+    answer(library, first, "undo")
+    assert texts(library) == []
+    assert not list(Path(places.root).iterdir())
+
+
+def test_an_unclear_one_has_one_key_and_is_saved_only_on_a_yes(library):
+    first, again = (next(offers.hear(library, "For now, skip the docs.")) for _ in range(2))
+    answer(library, first, "once")
+    assert (first.key, texts(library)) == (again.key, [])
+    answer(library, first, "user")
+    assert texts(library) == [("user", "For now, skip the docs.")]
+
+
+def test_nothing_in_a_long_paste_is_saved_unasked():
+    (heard,) = instructions_in("The export is slow. " * 120 + "From now on, use tabs.")
+    assert heard.kind == "unclear"
+
+
+def test_a_secret_beside_an_instruction_is_not_kept_with_it(library):
+    list(offers.hear(library, "From now on, use tabs. The password is hunter2."))
+    assert [each.message for each in library.instructions.all()] == [""]
+
+
+def test_past_the_limit_one_is_refused_and_none_is_lost(library):
+    for letter in "abcdefgh":
+        library.instructions.save(f"{letter} " * 240, "project")
+    with pytest.raises(UsageError, match="at most 4,000"):
+        library.instructions.save("z " * 240, "project")
+    assert len(texts(library)) == 8
