@@ -100,12 +100,14 @@ def test_a_parked_task_frees_its_slot_survives_a_kill_and_returns_with_its_outpu
     }
     with scripted(steps) as server:
         set_up(story, server, queue={"parallel": False})
+        story.env["DUS_IDLE_SECONDS"] = "0.5"
         added = story.dus("queue", "add", "Deploy it", "Nap first", "Third", "Unwanted")
         assert "no one is here to approve edits" in added.err
         story.dus("queue", "remove", "4")
-        story.dus("continue", "--mode", "auto", "--detach", env={"DUS_IDLE_SECONDS": "0.2"})
+        story.dus("continue", "--mode", "auto", "--detach")
         story.event("track.merged", "q3-third")
-        calls = len(server.requests)
+        calls, looks = len(server.requests), len(story.notes("looks"))
+        until(lambda: len(story.notes("looks")) > looks + 1, "looks with no client")
         page = story.dus("status").out
         assert re.search(r"q1-deploy-it waits for the deploy; next check at \d\d:\d\d", page)
         assert "dus queue resume-now q2-nap-first" in page
@@ -129,3 +131,35 @@ def test_a_parked_task_frees_its_slot_survives_a_kill_and_returns_with_its_outpu
     assert (story.show(report, "before.txt"), story.show(report, "nap.txt")) == ("x", "awake")
     assert row(report, "q1-deploy-it")["scorecard"]["rework_rounds"] == 0
     assert all(request.tools for request in server.requests)
+
+
+def test_a_wrong_prediction_costs_only_time_and_a_paused_queue_says_what_to_do(story):
+    def once_the_other_has_landed(_):
+        until(lambda: len(story.events("queue.paused")) > 1, "the owner's second pause")
+        story.event("track.merged", "q1-alpha-in-a-txt")
+        return call("run_command", command="sed -i.old 's/project/& beta/' README.md; rm *.old")
+
+    steps = {
+        "Alpha": [call("edit_file", path="README.md", old="A", new="Alpha")],
+        "Beta": [once_the_other_has_landed, "Done.", "I leave the conflict as it is."],
+        "What": ["A project."],
+    }
+    with scripted(steps) as server:
+        set_up(story, server, mode="auto")
+        story.dus("queue", "add", "--paused", "Alpha in a.txt", "Beta in b.txt", "What is this?")
+        following = story.spawn("continue")
+        story.event("track.started", "q2-beta-in-b-txt")
+        story.dus("queue", "pause")
+        assert "`dus queue resume` starts the rest" in following.result(1).out
+        assert [each["status"] for each in listing(story).values()] == [
+            "merged",
+            "waiting",
+            "waiting",
+        ]
+        report = story.dus("continue", "--json").json
+
+    assert story.show(report, "README.md") == "Alpha project beta."
+    assert [each["scorecard"]["rework_rounds"] for each in report["tracks"]] == [0, 0]
+    assert "A project beta." in story.git("show", "duscode/w-q2-beta-in-b-txt:README.md")
+    assert report["queue"]["requests"][2]["reply"] == "A project."
+    assert not story.events("card.")
