@@ -162,7 +162,7 @@ class SessionFacts:
     def _concerns_all(self, event: Event) -> bool:
         if event.topic == "supervisor.started":
             return any(run.started < event.time < (run.ended or time.time()) for run in self.runs())
-        return event.topic.startswith("card.")
+        return event.topic.startswith(("card.", "notice.", "suggestion."))
 
     def _cost(self, name: str) -> float:
         if name in self._final_costs or not (run := self._history.load(run_key(name), Run)):

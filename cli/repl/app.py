@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import io
-import os
 import signal
 import subprocess
 from collections.abc import Awaitable, Callable, Sequence
@@ -17,12 +16,12 @@ from prompt_toolkit.application import run_in_terminal
 from duscode.cli import pages
 from duscode.cli.main import explain
 from duscode.cli.repl import board, slash
+from duscode.cli.repl.answers import answer
 from duscode.cli.repl.child import Child, command_line
 from duscode.cli.repl.completion import project_files
 from duscode.cli.repl.keys import Bindings
 from duscode.cli.repl.line import TypedHistory
 from duscode.cli.repl.menu import Item
-from duscode.cli.repl.plan_editor import edit_plan
 from duscode.cli.repl.prompt import Prompt
 from duscode.cli.repl.scrollback import Scrollback, in_slashes, owner_rows, problem_rows
 from duscode.cli.repl.view import View
@@ -84,7 +83,7 @@ class Repl:
             self.start(self.send(f"/{chip} {text}".rstrip() if chip else text))
 
     def answer(self, card: Card, choice: Choice, *, with_words: bool) -> None:
-        self.start(self._answer(card, choice, with_words))
+        self.start(answer(self, card, choice, with_words=with_words))
 
     def interrupt(self) -> None:
         if self._children and not self.prompt.view.doing:
@@ -161,9 +160,15 @@ class Repl:
         child = Child(words, Path(self._session.folder))
         self._children.append(child)
         self.prompt.running.append(child.name)
-        self.prompt.print([[]] * gap)
+        lead: list[Line] = [[]] * gap
+
+        def show(lines: list[Line]) -> None:
+            if lines:
+                self.prompt.print([*lead, *lines])
+                lead.clear()
+
         try:
-            await child.relay(self.prompt.print)
+            await child.relay(show)
         finally:
             self._children.remove(child)
             self.prompt.running.remove(child.name)
@@ -195,7 +200,7 @@ class Repl:
             Item(
                 s.id,
                 s.title or s.id,
-                f"{each.state.replace('_', ' ')} · {pages.ago(s.active)} · {s.branch or s.id}",
+                f"{each.state.replace('_', ' ')} · {pages.ago(s.active)} · {each.branch or s.id}",
             )
             for each in found
             if (s := each.session).id != self._session.id
@@ -253,9 +258,9 @@ class Repl:
         if view.mode and view.mode != self._known_mode:
             self._known_mode = view.mode
             self.prompt.mode = self.prompt.mode if self._mode_due else view.mode
-        waits = "Needs you · " * bool(view.cards)
-        self._screen.name_window(f"{waits}dus · {view.title or Path(self._session.folder).name}")
         self.prompt.show(view)
+        waits = "Needs you · " * bool(self.prompt.desk.open_count)
+        self._screen.name_window(f"{waits}dus · {view.title or Path(self._session.folder).name}")
 
     async def _command(self, text: str, name: str, typed: str) -> None:
         if handler := slash.handler_of(name):
@@ -276,22 +281,6 @@ class Repl:
         else:
             self.prompt.chip = name
 
-    async def _answer(self, card: Card, choice: Choice, with_words: bool) -> None:
-        """A card that is not answered after all comes back."""
-        dialogs, is_plan = self.prompt.dialogs, card.kind == "plan"
-        try:
-            if is_plan and choice.id == "edit":
-                plan = await self.call(lambda client: client.plan_of(card))
-                if edited := await edit_plan(dialogs, plan):
-                    await self.call(lambda client: client.edit_plan(card, edited))
-                return
-            asks = with_words or (is_plan and choice.id == "revise")
-            words = await dialogs.words(f"{choice.label}. Your words:") if asks else ""
-            if words is not None:
-                await self.call(lambda client: client.answer(card, choice.id, words))
-        finally:
-            self.prompt.desk.bring_back(card)
-
     async def _interrupt(self) -> None:
         if not await self.call(lambda client: client.interrupt()) and self.prompt.view.reports:
             self.prompt.flash("Dus is idle. /stop stops the workers.")
@@ -305,11 +294,7 @@ class Repl:
                 self.start(asyncio.shield(asyncio.wrap_future(sent)))
 
     def _mask(self, text: str) -> str:
-        from duscode.actors.guards.masking import Masker
-        from duscode.protocol.environment import KEY_LIST, keys_in
-
-        named = " ".join(self._shared.workspace.settings.key_variables)
-        return Masker(keys_in({**os.environ, KEY_LIST: named}).values()).mask(text)
+        return self._shared.workspace.admission.mask(text)
 
     def _tell_failure(self, _: object, context: dict[str, object]) -> None:
         if isinstance(error := context.get("exception"), Exception):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from duscode.cli.repl import rows
+from duscode.cli.repl.view import SUGGESTION
 from duscode.cli.terminal import Line, safe_output
 from duscode.protocol.cards import Card, Choice
 
@@ -27,7 +28,9 @@ class CardDesk:
         """The owner has turned to it, leaving a line half typed."""
 
     def update(self, cards: Sequence[Card]) -> None:
+        known = {card.id for card in self._open}
         self._open = cards
+        self._put_aside |= {c.id for c in cards if c.kind == SUGGESTION and c.id not in known}
         self._put_aside &= {card.id for card in cards}
         waiting = [card for card in cards if card.id not in self._put_aside]
         same = (card for card in waiting if self.card and card.id == self.card.id)
@@ -42,12 +45,18 @@ class CardDesk:
         self.update(self._open)
 
     def bring_back(self, card: Card | None = None) -> None:
-        self._put_aside -= {card.id} if card else self._put_aside
+        """With none named, every card, or else the suggestion."""
+        wanted = [card] if card else [each for each in self._open if each.kind != SUGGESTION]
+        self._put_aside -= {each.id for each in wanted or filter(None, [self.suggestion])}
         self.update(self._open)
 
     @property
+    def suggestion(self) -> Card | None:
+        return next((card for card in reversed(self._open) if card.kind == SUGGESTION), None)
+
+    @property
     def open_count(self) -> int:
-        return len(self._open)
+        return sum(card.kind != SUGGESTION for card in self._open)
 
     def typed(self) -> None:
         """A key went to something other than the card."""
@@ -66,6 +75,11 @@ class CardDesk:
     def chosen(self) -> Choice:
         assert self.card
         return self.card.choices[self.place]
+
+
+def label_of(choice: Choice) -> str:
+    """Without its advice on the text of `dus answer`, since here a dialog asks for that."""
+    return choice.label.partition("; the text ")[0]
 
 
 def detail_lines(card: Card) -> list[Line]:
@@ -97,7 +111,13 @@ def card_rows(
     more = f" · 1 of {desk.open_count} cards" * (desk.open_count > 1)
     about = " · ".join(filter(None, [card.track, card.kind.replace("_", " ")]))
     title = rows.fit([("Needs you", "bold magenta"), (f"  {about}{more}", "dim")], inner)
-    return [[("▌ ", "magenta"), *row] for row in (title, *body)]
+    return [[("▌ ", "magenta"), *row] for row in [title] * (card.kind != SUGGESTION) + body]
+
+
+def suggestion_row(card: Card, width: int) -> Line:
+    keys = (f"  Tab: {', '.join(choice.label for choice in card.choices)}", "dim")
+    text = rows.fit([card.question], max(width - 2 - rows.cells([keys]), width // 2))
+    return rows.fit([("◆ ", "magenta"), *text, keys], width)
 
 
 def _choices(card: Card, place: int, width: int) -> list[Line]:
@@ -106,5 +126,5 @@ def _choices(card: Card, place: int, width: int) -> list[Line]:
         style = "bold cyan" if number == place else ""
         mark = (" (recommended)" * (choice.id == card.recommended), "green")
         first = (f"{'›' if number == place else ' '} {number + 1}. ", style)
-        found += rows.hang([first], [[(choice.label, style), mark]], width)
+        found += rows.hang([first], [[(label_of(choice), style), mark]], width)
     return found

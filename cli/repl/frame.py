@@ -4,7 +4,7 @@ import time
 from typing import TYPE_CHECKING
 
 from duscode.cli.repl import board, rows
-from duscode.cli.repl.cards import card_rows, detail_lines
+from duscode.cli.repl.cards import card_rows, detail_lines, suggestion_row
 from duscode.cli.repl.scrollback import owner_mark
 from duscode.cli.terminal import Line, Span
 from duscode.protocol.wording import counted
@@ -77,10 +77,12 @@ class Frame:
         """A detail that does not fit goes to the scrollback, whole, before a key can answer."""
         prompt = self._prompt
         if not (card := prompt.desk.card) or prompt.dialogs.open:
-            return []
+            offer = None if prompt.dialogs.open else prompt.desk.suggestion
+            return [suggestion_row(offer, width)] if offer else []
         if self._detail[0] != (card, width):
-            self._detail = ((card, width), rows.wrap(detail_lines(card), width - 4))
-        detail: list[Line] = [["  ", *row] for row in self._detail[1][: max(room, 0) + 1]]
+            wrapped = rows.wrap(detail_lines(card), width - 4)
+            self._detail = ((card, width), [[("│ ", "dim"), *row] for row in wrapped])
+        detail: list[Line] = self._detail[1][: max(room, 0) + 1]
         has_keys = prompt.focus == "card"
         is_empty = not prompt.line.buffer.text
         whole = card_rows(prompt.desk, detail, width, has_keys=True, is_typing=False)
@@ -88,8 +90,7 @@ class Frame:
             detail = [[("  It is shown in full above.", "dim")]]
             if card.id not in self._printed:
                 self._printed.add(card.id)
-                quoted: list[Line] = [[("│ ", "dim"), *row] for row in self._detail[1]]
-                prompt.screen.print([[], *rows.wrap([[(card.question, "bold")]], width), *quoted])
+                prompt.print([[], [(card.question, "bold")], *self._detail[1]])
         return card_rows(prompt.desk, detail, width, has_keys=has_keys, is_typing=not is_empty)
 
     def _under_the_line(self, width: int, room: int) -> list[Line]:

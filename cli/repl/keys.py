@@ -133,8 +133,6 @@ class Bindings:
                 prompt.track = None
             case "menu":
                 prompt.completion.close()
-            case "card" if desk.has_focus:
-                desk.has_focus = False
             case "card" if desk.card:
                 desk.put_aside(desk.card)
             case _:
@@ -181,10 +179,9 @@ class Bindings:
 
     def _turn(self) -> None:
         desk = self._prompt.desk
-        if desk.card:
-            desk.has_focus = not desk.has_focus and bool(self._buffer.text)
-        else:
+        if not desk.card:
             desk.bring_back()
+        desk.has_focus = bool(desk.card) and not desk.has_focus
 
     def _has_choice(self, number: int) -> bool:
         card = self._prompt.desk.card

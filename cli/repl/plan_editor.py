@@ -19,9 +19,9 @@ _FIELDS = {
 _REMOVE = "remove"
 
 
-async def edit_plan(dialogs: Dialogs, plan: Plan, problem: str = "") -> Plan | None:
+async def edit_plan(dialogs: Dialogs, plan: Plan) -> Plan | None:
     """None if the owner backs out, which drops the edits."""
-    title, start = f"{problem}\nEdit the plan".strip(), 0
+    title, start = "Edit the plan", 0
     while (choice := await dialogs.pick(title, _parts(plan), start)) not in (None, "save"):
         if isinstance(choice, int):
             plan = await _edit_track(dialogs, plan, choice)

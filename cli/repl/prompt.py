@@ -94,7 +94,7 @@ class Prompt:
         self.redraw()
 
     def print(self, lines: Sequence[Line]) -> None:
-        self.screen.print(rows.wrap(lines, self.screen.width))
+        self.screen.print(rows.flow(lines, self.screen.width))
 
     def flash(self, hint: str) -> None:
         """Shown under the line for a moment."""

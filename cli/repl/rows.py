@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from rich.segment import Segment
 
 _BULLET = re.compile(r" *(?:[-•│] |\d+\. )?")
-_BY_NUMBER = {code - 30: name for name, code in COLOURS.items()}
+_BY_NUMBER = {code - 30: name for name, code in COLOURS.items()} | {4: "magenta"}
+"""Many a terminal's blue cannot be read on black."""
 
 
 def spans(line: Line) -> list[Span]:
@@ -59,6 +60,15 @@ def wrap(lines: Iterable[Line], width: int) -> list[Line]:
     return [row for line in lines for part in _split(line) for row in _wrap(part, max(width, 8))]
 
 
+def flow(lines: Iterable[Line], width: int) -> list[Line]:
+    """For the scrollback. The terminal folds a long path or address, which keeps it whole."""
+    found: list[Line] = []
+    for line in lines:
+        is_long = any(len(word) > width for word in plain(line).split())
+        found += [line] if is_long else wrap([line], width)
+    return found
+
+
 def hang(first: Line, lines: Iterable[Line], width: int) -> list[Line]:
     """Wrapped beside a mark, such as a bullet."""
     indent = cells(first)
@@ -82,7 +92,7 @@ def fragments(rows: Iterable[Line], *, colour: bool) -> StyleAndTextTuples:
 
 
 def from_segments(segments: Iterable["Segment"]) -> Line:
-    """Only the terminal's own six colours are kept, which suit its background, and no link."""
+    """Only the terminal's own colours are kept, which suit its background, and no link."""
     row: list[Span] = []
     for text, style, _ in segments:
         names = [name for name in WEIGHTS if style and getattr(style, name)]

@@ -13,9 +13,9 @@ from duscode.protocol.wording import counted
 
 _MOST_LINES = {"owner": 30, "diff": 40, "output": 6}
 _REPLY_MARK: Span = ("● ", "cyan")
-_COMMAND = re.compile(r"`dus (continue|stop|cards|status|report|setup|doctor|demo|log|diff)\b")
+_COMMAND = re.compile(r"`dus (continue|stop|cards|status|report|setup|doctor|demo|log|diff|ship)\b")
 _SKILL = re.compile(r"/([\w-]+)(?:\s+|$)")
-_FINISH = re.compile(r"`dus finish[^`]*`")
+_WITHOUT_ARGUMENTS = re.compile(r"`dus (finish|queue)[^`]*`")
 
 
 class Scrollback:
@@ -53,13 +53,12 @@ class Scrollback:
 
         return [[], *self._marked(render_end(self._reply, width - 2))]
 
-    def milestones(self, events: Iterable[Event], width: int) -> list[Line]:
-        lines = (in_slashes(pages.event_line(event)) for event in events)
-        found = [row for clock, *text in lines for row in rows.hang([clock], [text], width)]
-        return self._spaced("milestone", found)
+    def milestone(self, event: Event, width: int) -> list[Line]:
+        clock, *text = in_slashes(pages.event_line(event))
+        return self._spaced("milestone", rows.hang([clock], [text], width))
 
     def page(self, lines: Iterable[Line], width: int) -> list[Line]:
-        return self._spaced("page", rows.wrap(map(in_slashes, lines), width))
+        return self._spaced("page", rows.flow(map(in_slashes, lines), width))
 
     def _give_out(self, length: int, width: int) -> list[Line]:
         text, self._reply = self._reply[:length], self._reply[length:]
@@ -101,8 +100,11 @@ def problem_rows(text: str, width: int) -> list[Line]:
 
 def in_slashes(line: Line) -> Line:
     """Duscode's own advice names a shell command, which here has a shorter name."""
-    spans = rows.spans(line)
-    return [(_COMMAND.sub(r"`/\1", _FINISH.sub("`/finish`", text)), style) for text, style in spans]
+    spans = [(text.replace("`dus config", "`/settings"), style) for text, style in rows.spans(line)]
+    return [
+        (_COMMAND.sub(r"`/\1", _WITHOUT_ARGUMENTS.sub(r"`/\1`", text)), style)
+        for text, style in spans
+    ]
 
 
 def _entry_rows(entry: Entry, width: int) -> list[Line]:

@@ -29,9 +29,9 @@ class Slash(NamedTuple):
     handler: Handler
 
 
-def dus(*words: str, bare: str = "") -> Handler:
-    """Its output goes to the scrollback. `bare` stands in where no argument is typed."""
-    return lambda repl, typed: repl.run_dus([*words, *split(typed or bare)])
+def dus(*words: str) -> Handler:
+    """Its output goes to the scrollback."""
+    return lambda repl, typed: repl.run_dus([*words, *split(typed)])
 
 
 def dus_in_front(*words: str) -> Handler:
@@ -122,7 +122,9 @@ async def _finish(repl: "Repl", _: str) -> None:
 
 
 async def _queue(repl: "Repl", typed: str) -> None:
-    await repl.send(typed, queued=True)
+    from duscode.cli.repl.queue import queue
+
+    await queue(repl, typed)
 
 
 async def _skills(repl: "Repl", typed: str) -> None:
@@ -144,7 +146,7 @@ COMMANDS = (
     Slash("undo", "Take back Dus's latest uncommitted edits; `all` for every one", _undo),
     Slash("stop", "Stop Dus and its workers, keeping the work", _stop),
     Slash("continue", "Carry on with stopped work", _continue),
-    Slash("queue", "Add a request that waits its turn", _queue),
+    Slash("queue", "Add a request that waits its turn, or steer the queue", _queue),
     Slash("status", "Show the board", dus_on_this_run("status")),
     Slash("report", "Show what works and what is left", dus_on_this_run("report")),
     Slash("log", "Show a track's activity", dus_on_a_track("log")),
@@ -155,6 +157,7 @@ COMMANDS = (
     Slash("settings", "Show the settings, or `set KEY VALUE`", dus("config")),
     Slash("setup", "Choose which key or agent does the work", lambda repl, _: repl.set_up()),
     Slash("doctor", "Explain what was detected, and what is missing", dus("doctor")),
+    Slash("self-review", "Find needless stops in all your projects", dus("self-review")),
     Slash("demo", "Run the whole job on a sample project", dus_in_front("demo")),
     Slash("earlier", "Show more of the conversation's past", lambda repl, _: repl.earlier()),
     Slash("new", "Start a new session", lambda repl, _: repl.leave("new")),

@@ -8,6 +8,9 @@ from duscode.protocol.cards import Card
 from duscode.protocol.report import Report
 from duscode.protocol.settings import Mode
 
+SUGGESTION = "suggestion"
+"""The kind of a card that stands for a suggestion, which waits until the owner turns to it."""
+
 
 @dataclass(frozen=True)
 class View:

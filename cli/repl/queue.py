@@ -1,0 +1,50 @@
+"""`/queue`: adds a request, or shows the session's queue with what can be done to it."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from duscode.cli import queue_pages
+from duscode.cli.queueing import QueueClient as Queue
+from duscode.cli.repl.menu import Item
+from duscode.cli.session import SessionClient
+from duscode.protocol.queue import QueueView, wait_line
+
+if TYPE_CHECKING:
+    from duscode.cli.repl.app import Repl
+
+_VERBS = ("list", "move", "remove", "pause", "resume", "resume-now", "stop-waiting")
+"""One of these alone is no request."""
+
+
+async def queue(repl: "Repl", typed: str) -> None:
+    if typed and typed not in _VERBS:
+        await repl.send(typed, queued=True)
+        return
+    view = await repl.call(lambda client: _queue_of(client).view())
+    if not (view.requests or view.waits):
+        repl.tell([["Nothing is queued. `/queue REQUEST` adds a request."]])
+        return
+    repl.tell(queue_pages.request_rows(view.requests) if view.requests else [])
+    if (ways := [*_ways(view)]) and (way := await repl.prompt.dialogs.pick("The queue", ways)):
+        await repl.call(lambda client: way(_queue_of(client)))
+
+
+def _queue_of(client: SessionClient) -> Queue:
+    return Queue(client.workspace, client.id)
+
+
+def _ways(view: QueueView) -> Iterator[Item[Callable[[Queue], object]]]:
+    for parked in view.waits:
+        end, about = partial(Queue.end_wait, which=parked.track), wait_line(parked.wait)
+        yield Item(partial(end, how="resumed"), f"Resume now: {parked.track}", about)
+        if parked.wait.what != "rate_limit":
+            yield Item(partial(end, how="abandoned"), f"Stop waiting: {parked.track}", about)
+    left = [request for request in view.requests if not request.is_over]
+    if left:
+        yield Item(Queue.resume, "Resume") if view.paused else Item(Queue.pause, "Pause")
+    for request in left:
+        number, title = str(request.number), queue_pages.title(request)
+        if not request.started:
+            yield Item(partial(Queue.move, which=number, position=1), f"Next: {number}", title)
+        yield Item(partial(Queue.remove, which=[number]), f"Remove: {number}", title)
