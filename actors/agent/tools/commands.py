@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from duscode.actors.agent.excerpts import around_failure
 from duscode.actors.agent.tools import parked
 from duscode.actors.agent.tools.bench import Bench
-from duscode.actors.agent.tools.sleeps import long_sleep
+from duscode.actors.agent.tools.sleeps import long_sleep, slept_through
 from duscode.actors.agent.tools.tool import Arguments, Blocked, Tool, ToolError, about
 from duscode.actors.drivers.shell import Ran
 from duscode.actors.guards.masking import MASK, has_mask
@@ -114,6 +114,8 @@ def _run(bench: Bench, given: RunCommand) -> str:
     with changing, bench.desk.waiting(wait):
         ran = start().wait(seconds)
     bench.seconds_used = ran.seconds
+    if slept_through(given.command, ran.seconds):
+        bench.desk.notice("slept", f"{bench.step.who} slept through {ran.seconds:.0f} s.")
     return _result(bench, ran, number, note)
 
 

@@ -33,3 +33,10 @@ def long_sleep(command: str) -> Sleep | None:
     if unclear or seconds < (SLOW_POLL_SECONDS if until else LONG_SECONDS):
         return None
     return Sleep(seconds, (until or "").strip(), (found["rest"] or "").strip())
+
+
+def slept_through(command: str, seconds: float) -> bool:
+    """Whether a command that took this long seems to have spent a minute or more asleep."""
+    pauses = (float(f["number"]) * _UNITS[f["unit"]] for f in re.finditer(rf"\b{_SLEEP}", command))
+    longest, polls = max(pauses, default=0), re.search(r"\b(until|while|for)\b", command)
+    return seconds >= LONG_SECONDS and (longest >= LONG_SECONDS or bool(longest and polls))

@@ -66,3 +66,10 @@ def test_what_the_sandbox_refuses_is_named_as_duscodes_limit(studio):
 
     assert "Duscode's limit" in result
     assert studio.desk.notices[0][0] == "blocked"
+
+
+def test_a_long_sleep_that_cannot_be_parked_is_noted_for_the_self_review(studio, monkeypatch):
+    monkeypatch.setattr("duscode.actors.agent.tools.sleeps.LONG_SECONDS", 0.05)
+    studio.results(run("true; sleep 0.06"), run("true; sleep 0.03; sleep 0.03"), run("true"))
+
+    assert [topic for topic, _ in studio.desk.notices] == ["slept"]
