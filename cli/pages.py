@@ -27,7 +27,7 @@ _EVENT_STYLES = {
     "actor.failed": "red",
     "base.failed": "yellow",
 }
-_STATES = {
+STATES = {
     "running": "running",
     "needs_you": "needs you",
     "paused": "paused; `dus continue` carries on",
@@ -61,7 +61,7 @@ def track_rows(tracks: list[TrackReport]) -> list[Line]:
             _status(track),
             dollars(track.cost_usd),
             (ago(track.last_activity), "dim"),
-            one_line(_doing(track), 110),
+            one_line(doing(track), 110),
         ]
         for track in tracks
     ]
@@ -92,26 +92,26 @@ def report_page(report: Report) -> Iterator[Line]:
     yield from queue_pages.replies(report.queue)
     if report.plan and not report.session:
         yield from ([], *plan_page(report.plan))
-    merged = [track for track in report.tracks if track.status == "merged"]
-    kept = [track for track in report.tracks if track.uncommitted]
-    left = [track for track in report.tracks if track.status != "merged" and not track.uncommitted]
-    for heading, tracks in (
-        ("What works now", merged),
-        ("Edited, and not committed", kept),
-        ("What is left", left),
-    ):
-        if tracks:
-            yield from ([], [(heading, "bold")])
-            yield from (line for track in tracks for line in track_page(track))
+    for heading, tracks in sections(report):
+        yield from ([], [(heading, "bold")])
+        yield from (line for track in tracks for line in track_page(track))
     if report.tracks:
-        yield from ([], [("Scorecards", "bold")], *table([_SCORES, *map(_scores, report.tracks)]))
+        yield from ([], [("Scorecards", "bold")], *table([SCORES, *map(scores, report.tracks)]))
     if len(report.tracks) > 1:
         yield from _timeline(report.tracks)
     for card in report.cards:
         yield []
         yield from card_page(card, brief=True)
-    if merged:
-        yield from ([], [_next_step(report)])
+    if any(track.status == "merged" for track in report.tracks):
+        yield from ([], [next_step(report)])
+
+
+def sections(report: Report) -> list[tuple[str, list[TrackReport]]]:
+    merged = [track for track in report.tracks if track.status == "merged"]
+    kept = [track for track in report.tracks if track.uncommitted]
+    left = [track for track in report.tracks if track.status != "merged" and not track.uncommitted]
+    parts = {"What works now": merged, "Edited, and not committed": kept, "What is left": left}
+    return [(heading, tracks) for heading, tracks in parts.items() if tracks]
 
 
 def card_page(card: Card, *, brief: bool = False, keys: bool = False) -> Iterator[Line]:
@@ -168,17 +168,17 @@ def _review(track: TrackReport) -> list[str]:
     return [f"reviewed by {track.review.model}: {counted(len(findings), 'finding')}", *findings]
 
 
-_SCORES = [
+SCORES = [
     (name, "dim") for name in ("  track", "first review", "rework", "cost", "time", "found by")
 ]
 
 
-def _scores(track: TrackReport) -> list[str]:
+def scores(track: TrackReport) -> list[str]:
     card = track.scorecard
     first = {True: "passed", False: "failed", None: "none"}[card.passed_first_review]
     found_by = ", ".join(problem.found_by for problem in card.problems) or "-"
     rounds, cost = str(card.rework_rounds), dollars(card.cost_usd)
-    return [f"  {track.name}", first, rounds, cost, _span(card.seconds), found_by]
+    return [f"  {track.name}", first, rounds, cost, duration(card.seconds), found_by]
 
 
 def _timeline(tracks: list[TrackReport]) -> list[Line]:
@@ -189,7 +189,7 @@ def _timeline(tracks: list[TrackReport]) -> list[Line]:
     first = min(start for _, start, _ in spans)
     whole = max(max(end for _, _, end in spans) - first, 0.1)
     name_width = max(len(track.name) for track, _, _ in spans)
-    lines: list[Line] = [[], [("Timeline", "bold"), (f"  {_span(whole)} in all", "dim")]]
+    lines: list[Line] = [[], [("Timeline", "bold"), (f"  {duration(whole)} in all", "dim")]]
     for track, start, end in spans:
         left = min(int((start - first) / whole * _TIMELINE_CELLS), _TIMELINE_CELLS - 1)
         right = max(round((end - first) / whole * _TIMELINE_CELLS), left + 1)
@@ -200,7 +200,7 @@ def _timeline(tracks: list[TrackReport]) -> list[Line]:
     return lines
 
 
-def _next_step(report: Report) -> str:
+def next_step(report: Report) -> str:
     finish = report.finish
     if finish and finish.commit:
         return f"Merged into {finish.target} as {finish.commit[:8]}."
@@ -209,14 +209,14 @@ def _next_step(report: Report) -> str:
 
 
 def _heading(report: Report) -> Line:
-    return [(report.title, "bold"), f"  run {report.run}, {_STATES[report.state]}"]
+    return [(report.title, "bold"), f"  run {report.run}, {STATES[report.state]}"]
 
 
 def _status(track: TrackReport) -> Span:
     return (track.status.replace("_", " ").capitalize(), _STYLES.get(track.status, "cyan"))
 
 
-def _doing(track: TrackReport) -> str:
+def doing(track: TrackReport) -> str:
     if track.commit:
         proof = "verified" if track.verified else f"not verified: {track.reason}"
         return f"{track.commit[:8]}, {proof}"
@@ -228,10 +228,10 @@ def dollars(usd: float) -> str:
 
 
 def ago(moment: float | None) -> str:
-    return f"{_span(max(time.time() - moment, 0))} ago" if moment else ""
+    return f"{duration(max(time.time() - moment, 0))} ago" if moment else ""
 
 
-def _span(seconds: float) -> str:
+def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

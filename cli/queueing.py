@@ -103,9 +103,11 @@ class QueueClient:
         terms = steering.current_terms(workspace, run)
         steering.resume(workspace, run, terms, None, detached=True)
 
-    def end_wait(self, which: str | None, how: Literal["resumed", "abandoned"]) -> WaitView:
+    def end_wait(
+        self, which: str | None, how: Literal["resumed", "abandoned"], run: str | None = None
+    ) -> WaitView:
         """`which` is a request's number or a track's name. With none, the one parked wait."""
-        parked = self._wait(which)
+        parked = self._wait(which, run)
         if how == "abandoned" and parked.wait.what == "rate_limit":
             raise UsageError(
                 f"{parked.track} cannot go on without its model. `dus queue resume-now` tries the "
@@ -130,8 +132,8 @@ class QueueClient:
                 return request
         raise UsageError(f"`{which}` names no queued request. `dus queue list` gives the numbers.")
 
-    def _wait(self, which: str | None) -> WaitView:
-        waits = self.view().waits
+    def _wait(self, which: str | None, run: str | None) -> WaitView:
+        waits = [each for each in self.view().waits if run in (None, each.run)]
         found = [each for each in waits if which in (None, each.track)]
         if which and not found and waits:
             request = self._request(which)

@@ -4,7 +4,7 @@ import time
 
 from duscode.cli.workspace import Workspace
 from duscode.protocol.addresses import INBOX, RUNNER, finishing_scope
-from duscode.protocol.cards import Answer, Card
+from duscode.protocol.cards import Answer, Card, answer_key
 from duscode.protocol.children import Revoke
 from duscode.protocol.errors import DuscodeError, UsageError
 from duscode.protocol.frames import Commit
@@ -104,6 +104,12 @@ def answer_card(workspace: Workspace, card: Card, answer: Answer) -> None:
     if run:
         workspace.settle(RUNNER)
         wake(workspace, run.id)
+
+
+def require_counted(workspace: Workspace, card: Card, answer: Answer) -> None:
+    counted = workspace.history.load(answer_key(card.run, card.id), Answer)
+    if answer.choice != "stop" and (not counted or counted.choice != answer.choice):
+        raise DuscodeError(f"Card {card.id} was settled another way just now. See `dus status`.")
 
 
 def take_up(workspace: Workspace, suggestion: Suggestion, answer: Answer) -> None:

@@ -16,7 +16,7 @@ from duscode.protocol.environment import way_out
 from duscode.protocol.errors import DuscodeError, UsageError
 from duscode.protocol.frames import Inbound, Receipt
 from duscode.protocol.history import History
-from duscode.protocol.project import find_project
+from duscode.protocol.project import Project, find_project
 from duscode.protocol.reminders import COURIER_SCOPE
 from duscode.protocol.report import Report, open_cards, read_report
 from duscode.protocol.runs import LATEST_RUN_KEY, UNFINISHED, Run, run_key, terms_key
@@ -34,8 +34,8 @@ _PATIENCE_SECONDS = 120
 class Workspace:
     """Its heavier parts load on first use: listings need neither git's library nor the bus."""
 
-    def __init__(self, folder: Path = Path()) -> None:
-        found = find_project(folder)
+    def __init__(self, folder: Path | Project = Path()) -> None:
+        found = folder if isinstance(folder, Project) else find_project(folder)
         self.places = launching.as_served(found.places)
         self.project = found._replace(places=self.places)
         self.history = History(self.places.journal)

@@ -68,6 +68,12 @@ class History:
         rows = self._rows("SELECT body FROM events WHERE seq > ? LIMIT ?", after, limit)
         return [self._decode(body, Event) for (body,) in rows]
 
+    def events_of(self, run: str, after: int, limit: int) -> list[Event]:
+        """Newest first."""
+        of_run = "seq > ? AND json_extract(CAST(body AS TEXT), '$.run') = ?"
+        query = f"SELECT body FROM events WHERE {of_run} ORDER BY seq DESC LIMIT ?"
+        return [self._decode(body, Event) for (body,) in self._rows(query, after, run, limit)]
+
     def last_seq(self) -> int:
         rows = self._rows("SELECT seq FROM events ORDER BY seq DESC LIMIT 1")
         return rows[0][0] if rows else 0

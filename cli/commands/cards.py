@@ -6,8 +6,8 @@ from duscode.cli import pages
 from duscode.cli.terminal import say, show, show_json
 from duscode.cli.workspace import Workspace
 from duscode.protocol.addresses import finishing_scope, finishing_train_of
-from duscode.protocol.cards import Answer, Card, answer_key
-from duscode.protocol.errors import DuscodeError, UsageError
+from duscode.protocol.cards import Answer, Card
+from duscode.protocol.errors import UsageError
 from duscode.protocol.notices import Suggestion, open_suggestions
 from duscode.protocol.report import open_cards
 
@@ -25,7 +25,7 @@ def cards(options: Namespace) -> int:
 def answer(options: Namespace) -> int:
     from duscode.cli.commands.finish import outcome
     from duscode.cli.following import Following
-    from duscode.cli.steering import answer_card
+    from duscode.cli.steering import answer_card, require_counted
 
     workspace = Workspace()
     entries = [e for e in open_cards(workspace.history) if e.card.id.startswith(options.card)]
@@ -40,9 +40,7 @@ def answer(options: Namespace) -> int:
     choice = given.choice
     following = Following(workspace, asks=False)
     answer_card(workspace, card, given)
-    counted = workspace.history.load(answer_key(card.run, card.id), Answer)
-    if choice != "stop" and (not counted or counted.choice != choice):
-        raise DuscodeError(f"Card {card.id} was settled another way just now. See `dus status`.")
+    require_counted(workspace, card, given)
     if card.run and finishing_train_of(card.run) in entries[0].askers:
         following.follow([card.run], scope=finishing_scope(card.run))
         code = outcome(workspace, card.run)
