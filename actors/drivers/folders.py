@@ -1,6 +1,7 @@
 """Changes to folders that a command could write, made without following the links it left."""
 
 import contextlib
+import functools
 import os
 import shutil
 from pathlib import Path
@@ -8,7 +9,11 @@ from pathlib import Path
 
 def real(path: Path | str) -> Path:
     """The path with its links resolved. A loop of links is left as it is."""
-    return Path(os.path.realpath(path))
+    return _parsed(os.path.realpath(path))
+
+
+_parsed = functools.lru_cache(maxsize=4096)(Path)
+"""The same few paths come up again and again, and a new `Path` is slow to build, hash and print."""
 
 
 def remove(path: Path) -> None:

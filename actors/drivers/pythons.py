@@ -13,19 +13,25 @@ _MAPPED_PACKAGE = re.compile(r"'([\w.]+)': '(/[^']+)'")
 
 def venv_of(path: Path) -> Path | None:
     """The virtual environment that is this path, or has it as its `bin` folder or a program."""
-    folders = (path, *path.parents[:2])
-    return next((folder for folder in folders if os.path.isfile(folder / "pyvenv.cfg")), None)
+    folder = str(path)
+    for _ in range(3):
+        if os.path.isfile(f"{folder}/pyvenv.cfg"):
+            return Path(folder)
+        folder = os.path.dirname(folder) or "."
+    return None
 
 
 def editable_sources(prefix: Path) -> Iterator[Path]:
     """The folders that editable installs put on the import path of the Python at `prefix`."""
     for packages in prefix.glob("lib/python3*/*-packages"):
-        for file in packages.glob("*.pth"):
-            lines = os.fsdecode(file.read_bytes()).splitlines()
-            yield from (Path(line) for line in lines if line.startswith("/"))
-        for file in packages.glob("__editable__*finder.py"):
-            for name, path in _MAPPED_PACKAGE.findall(os.fsdecode(file.read_bytes())):
-                yield from Path(path).parents[name.count(".") :][:1]
+        for entry in os.listdir(packages) if os.access(f"{packages}/", os.R_OK) else ():
+            if entry.endswith(".pth"):
+                lines = os.fsdecode((packages / entry).read_bytes()).splitlines()
+                yield from (Path(line) for line in lines if line.startswith("/"))
+            elif entry.startswith("__editable__") and entry.endswith("finder.py"):
+                text = os.fsdecode((packages / entry).read_bytes())
+                for name, path in _MAPPED_PACKAGE.findall(text):
+                    yield from Path(path).parents[name.count(".") :][:1]
 
 
 def own_sources_first(

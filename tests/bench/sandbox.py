@@ -3,6 +3,7 @@
 Run it from the repository's root: `python -m tests.bench.sandbox`.
 """
 
+import functools
 import random
 import statistics
 import subprocess
@@ -39,20 +40,27 @@ def succeed(shell, site):
     assert shell.run("true", log=site.log, timeout=60).exit_code == 0
 
 
+def first_command(site, copy):
+    with site.shell(copy) as shell:
+        return seconds(lambda: succeed(shell, site))
+
+
 def overhead(site, copy):
     with site.shell(copy) as sandboxed, site.shell(copy, "off") as kept:
         ways = {
             "bare sh -c": lambda: subprocess.run(["/bin/sh", "-c", "true"], check=True),
             "bare bubblewrap": lambda: subprocess.run(["bwrap", *ISOLATION, "true"], check=True),
             "in the sandbox": lambda: succeed(sandboxed, site),
-            "in a new shell": lambda: site.run(copy, "true"),
+            "open, run, close": lambda: site.run(copy, "true"),
             "under the keeper": lambda: succeed(kept, site),
         }
+        ways = {name: functools.partial(seconds, way) for name, way in ways.items()}
+        ways["a first command"] = lambda: first_command(site, copy)
         order = list(ways) * ROUNDS
         random.Random(0).shuffle(order)
         times = {name: [] for name in ways}
         for name in order:
-            times[name].append(seconds(ways[name]) * 1000)
+            times[name].append(ways[name]() * 1000)
     bare = statistics.median(times["bare sh -c"])
     for name, taken in times.items():
         median = statistics.median(taken)

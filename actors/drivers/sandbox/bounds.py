@@ -37,6 +37,10 @@ def lineage(path: Path) -> tuple[Path, ...]:
     return (path, *path.parents)
 
 
+child = functools.lru_cache(maxsize=4096)(Path.joinpath)
+"""`folder / name`, kept for the same reason."""
+
+
 def nearest(path: Path, among: Mapping[Path, object]) -> Path | None:
     """The path itself or its closest parent, if one is a key of `among`."""
     return next((each for each in lineage(path) if each in among), None)

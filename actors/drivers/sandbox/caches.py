@@ -1,9 +1,10 @@
 """Each copy's private cache, and how packages that are already on the machine stay usable."""
 
 import contextlib
+import functools
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -62,8 +63,9 @@ def cache_variables(
     cache: Path, downloads: Path, copy: Path, environment: Mapping[str, str]
 ) -> dict[str, str]:
     """Points the usual tools at `cache`. Go looks in the caches that it can read first."""
-    needed = (each for each in _CACHES if each.lent or _is_needed(each, copy))
-    variables = {each.variable: str(cache / each.folder) for each in needed}
+    needed = _needed((each for each in _CACHES if not each.lent), copy)
+    needed += (each for each in _CACHES if each.lent)
+    variables = {each.variable: os.path.normpath(f"{cache}/{each.folder}") for each in needed}
     go_path = user_folder(environment, "GOPATH", "go")
     owners = Path(environment.get("GOMODCACHE") or go_path / "pkg/mod")
     stores = (folder / "cache/download" for folder in (downloads / "go-modules", owners))
@@ -82,11 +84,10 @@ def _go_proxy(environment: Mapping[str, str]) -> str:
 def lend_downloads(cache: Path, downloads: Path, copy: Path, owners: Mapping[str, str]) -> None:
     """Links what the owner and the shared builds have downloaded into `cache`, to be read there."""
     cache.mkdir(parents=True, exist_ok=True)
-    for each in _CACHES:
-        if not each.lent or not _is_needed(each, copy):
-            continue
-        stores = {downloads / each.folder, real(user_folder(owners, each.variable, each.owners))}
-        for store in sorted(filter(os.path.isdir, stores - {cache / each.folder})):
+    for each in _needed((each for each in _CACHES if each.lent), copy):
+        usual = filter(os.path.isdir, [user_folder(owners, each.variable, each.owners)])
+        stores = {*filter(os.path.isdir, [downloads / each.folder]), *map(real, usual)}
+        for store in sorted(store for store in stores if store != cache / each.folder):
             for patterns, put in ((each.lent, _link), (each.copied, _copy_if_newer)):
                 for source in (path for pattern in patterns for path in store.glob(pattern)):
                     put(source, cache, each.folder / source.relative_to(store))
@@ -101,11 +102,14 @@ def forget_results(cache: Path) -> None:
             remove(path)
 
 
-def _is_needed(cache: _Cache, copy: Path) -> bool:
-    if not cache.needed_with:
-        return True
-    folders = (".", *os.listdir(copy))
-    return any(os.path.exists(f"{copy}/{folder}/{cache.needed_with}") for folder in folders)
+def _needed(caches: Iterable[_Cache], copy: Path) -> list[_Cache]:
+    folders = [f"{copy}/{name}" for name in (".", *os.listdir(copy))]
+
+    @functools.cache
+    def has(file: str) -> bool:
+        return not file or any(os.access(f"{folder}/{file}", os.F_OK) for folder in folders)
+
+    return [each for each in caches if has(each.needed_with)]
 
 
 def _link(source: Path, cache: Path, relative: Path) -> None:

@@ -15,7 +15,7 @@ from duscode.actors.drivers.folders import make_folder, real
 from duscode.actors.drivers.launch import Launch
 from duscode.actors.drivers.private import downloads_of, private_folder
 from duscode.actors.drivers.sandbox import bubblewrap, caches, hints, keys, named, seatbelt
-from duscode.actors.drivers.sandbox.bounds import Access, Bounds, access_to
+from duscode.actors.drivers.sandbox.bounds import Access, Bounds, access_to, lineage
 from duscode.actors.drivers.sandbox.guest import Guest
 from duscode.actors.drivers.sandbox.mounts import RUN, TMP, mounts_for, shows
 from duscode.actors.drivers.sandbox.named import links_to
@@ -160,7 +160,7 @@ class Confinement:
 
     def _in_copy(self, path: Path) -> bool:
         """Whether this is a path of the main checkout that the copy has as well."""
-        if not path.is_relative_to(self._project):
+        if self._project not in lineage(path):
             return False
         own = self._copy / path.relative_to(self._project)
         return os.path.lexists(own) and not is_lent(own)

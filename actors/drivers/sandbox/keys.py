@@ -68,10 +68,12 @@ def key_paths(environment: Mapping[str, str]) -> Iterator[str]:
         (user_folder(environment, "XDG_DATA_HOME", ".local/share"), _IN_DATA),
         (user_folder(environment, "CARGO_HOME", ".cargo"), "credentials credentials.toml"),
     }
-    paths = [f"{folder}/{name}" for folder, names in places for name in names.split()]
+    present = ((str(folder), names) for folder, names in places if os.path.exists(folder))
+    paths = [f"{folder}/{name}" for folder, names in present for name in names.split()]
     for variable in _NAMING_VARIABLES.split():
         paths += filter(os.path.isabs, environment.get(variable, "").split(":"))
-    return filter(os.path.exists, paths)
+    # Most are absent, and unlike `os.path.exists` this raises no exception to say so.
+    return (path for path in paths if os.access(path, os.F_OK))
 
 
 def mixed_files(environment: Mapping[str, str]) -> list[Path]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from duscode.actors.drivers.folders import real, remove
-from duscode.actors.drivers.sandbox.bounds import Access, Bounds, access_to, lineage, nearest
+from duscode.actors.drivers.sandbox.bounds import Access, Bounds, access_to, child, lineage, nearest
 
 TMP = Path("/tmp")
 RUN = Path("/run")
@@ -67,7 +67,7 @@ def _mount(path: Path, access: Access) -> Mount:
 
 
 def _covers_project(bounds: Bounds) -> bool:
-    return not bounds.project.is_relative_to(bounds.copy)
+    return bounds.copy not in lineage(bounds.project)
 
 
 def _copy_has(path: Path, bounds: Bounds) -> bool:
@@ -99,7 +99,7 @@ def _links_into(
     copy: Path, project: Path, mounts: dict[Path, Mount], above: set[Path]
 ) -> Iterator[tuple[Path, Mount]]:
     for name in os.listdir(copy):
-        own, place = copy / name, project / name
+        own, place = child(copy, name), child(project, name)
         if place in mounts:
             continue
         if place not in above:

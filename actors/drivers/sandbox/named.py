@@ -1,11 +1,12 @@
 """The paths that an environment or a command names, and that must stay in reach."""
 
 import contextlib
+import functools
 import glob
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from duscode.actors.drivers.folders import real
@@ -46,12 +47,15 @@ def paths_in_value(value: str) -> list[Path]:
 
 def toolchain_paths(environment: Mapping[str, str]) -> Iterator[Path]:
     """What PATH-like variables name, with all that the programs there need in order to run."""
-    for name, value in environment.items():
-        if _PATH_LIKE.search(name):
-            for path in paths_in_value(value):
-                yield from with_installation(path)
-    for folder in paths_in_value(environment.get("PATH", "")):
-        if folder.is_relative_to("/tmp") and not venv_of(folder):
+    named = {
+        name: paths_in_value(value)
+        for name, value in environment.items()
+        if _PATH_LIKE.search(name)
+    }
+    for path in dict.fromkeys(path for paths in named.values() for path in paths):
+        yield from with_installation(path)
+    for folder in named.get("PATH", ()):
+        if folder.parts[1:2] == ("tmp",) and not venv_of(folder):
             for link in filter(Path.is_symlink, folder.glob("*")):
                 yield from (link, *with_installation(real(link).parent))
 
@@ -71,14 +75,15 @@ def with_installation(path: Path) -> Iterator[Path]:
 
 def links_to(paths: Iterable[Path]) -> dict[Path, str]:
     """Every symbolic link that is followed on the way to these paths, with its target."""
-    return dict(link for path in paths for link in _links_to(path))
+    is_link = functools.cache(os.path.islink)  # The paths share most of their steps.
+    return dict(link for path in paths for link in _links_to(path, is_link))
 
 
-def _links_to(path: Path) -> Iterator[tuple[Path, str]]:
+def _links_to(path: Path, is_link: Callable[[str], bool]) -> Iterator[tuple[Path, str]]:
     here, ahead, followed = "/", list(reversed(path.parts)), 0
     while ahead and followed < _MOST_LINKS:
         step = os.path.normpath(os.path.join(here, ahead.pop()))
-        if os.path.islink(step):
+        if is_link(step):
             yield Path(step), (target := os.readlink(step))
             ahead += reversed(Path(target).parts)
             followed += 1
