@@ -185,6 +185,9 @@ def _add_views(commands: _Commands) -> None:
     monitor.add_argument("--since", metavar="SEQ", type=_seq, help="start after this event")
     monitor.add_argument("--no-follow", action="store_true", help="print the past, then exit")
     monitor.add_argument("--schema", action="store_true", help="print the messages' JSON Schema")
+    commands.add(
+        "web", "web:web", "serve the board and the cards to a browser", "", "--port 8420"
+    ).add_argument("--port", type=_port, help="default: the last one used; 0 takes a free one")
     commands.add("ps", "kernel:ps", "list the supervisor and its actors; starts nothing", "")
     guard = commands.add(
         "guard",
@@ -295,6 +298,12 @@ def _position(text: str) -> int:
     if re.fullmatch(r"[1-9]\d{0,5}", text):
         return int(text)
     raise argparse.ArgumentTypeError(f"`{text}` is not a position. Count from 1")
+
+
+def _port(text: str) -> int:
+    if re.fullmatch(r"[0-9]{1,5}", text) and int(text) < 2**16:
+        return int(text)
+    raise argparse.ArgumentTypeError(f"`{text}` is not a port. Give a number up to 65535")
 
 
 def _dollars(text: str) -> float:
