@@ -68,7 +68,8 @@ class Prediction(Struct, frozen=True):
 class Predicted(OfRun, frozen=True):
     """A request that was asked about and is left out may touch anything."""
 
-    predictions: tuple[Prediction, ...]
+    asked: tuple[int, ...]
+    predictions: tuple[Prediction, ...] = ()
     usd: float = 0
 
 

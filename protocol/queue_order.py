@@ -42,8 +42,13 @@ class _Turns:
         self._reach = {track.name: self._reach_of(track) for track in self._left}
         self._stuck = {t.name for t in self._left if t.hold and t.hold.kind in _OWN_CARDS}
         """They need the owner, and hold up only what builds on them."""
-        self._resting = {track.name for track in self._left if track.parking}
-        """They wait on the outside, and hold up only what is known to clash with them."""
+        self._resting = {
+            t.name for t in self._left if t.parking and t.parking.wait.what != "rate_limit"
+        }
+        """They wait on the outside, and hold up only what is known to clash with them.
+
+        A rate limit would meet every next request too, and all would then start from one commit.
+        """
         self._at_work = next((track for track in self._left if track.phase == "working"), None)
 
     def holds(self) -> Iterator[tuple[str, str]]:

@@ -117,7 +117,7 @@ def only_cards_remain(history: History, run: str) -> bool:
     """Whether every unhandled message of this run belongs to an actor that waits on a card."""
     if not (entries := open_cards(history, run)):
         return False
-    if history.raw_under(parked_key(run)) and not _is_stopped(history, run):
+    if history.raw_under(parked_key(run)):
         return False
     blocked = {name for entry in entries for name in entry.blocked}
     busy = [

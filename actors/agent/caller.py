@@ -134,6 +134,8 @@ class Caller:
         trouble = failure.trouble
         why = f"{endpoint.name} {trouble.value}"
         self._desk.log(f"{why}: {self._masker.mask(str(failure))}")
+        if self._assignment.role == "predictor":
+            return False  # Its tries would hold back the very work that it is meant to speed up.
         if trouble is Trouble.NO_CREDIT:
             self._no_credit[endpoint.name] = time.time() + CREDIT_RECHECK_SECONDS
             return bool(self._with_credit(endpoints)) and not self._is_in_doubt

@@ -21,7 +21,9 @@ class Predictor(JobActor):
         assert terms
         self.job, self.terms = message.job, terms
         reply = self._reply(message, terms.models.fast) if terms.models else ""
-        self.turn.tell(RUNNER, Predicted(self.job.run, predictions_in(reply), self._usd))
+        self.turn.tell(
+            RUNNER, Predicted(self.job.run, message.asked, predictions_in(reply), self._usd)
+        )
 
     def ask(self, question: Question) -> Answer:
         """A prediction is not worth a card: without one, the requests run in order."""

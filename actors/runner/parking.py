@@ -5,6 +5,7 @@ working -> parked -> a look, now and then -> ended, failed or cut short -> worki
 
 from msgspec.structs import replace
 
+from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import poller_spec
 from duscode.actors.runner.track_life import TrackLife
 from duscode.protocol import queue_messages as q
@@ -52,6 +53,16 @@ def poller_failed(life: TrackLife, error: str) -> None:
         _end(life, Waited(parking, "failed", f"looking keeps failing: {error}"))
 
 
+def keep_awake(board: Board) -> None:
+    """The supervisor stays up for each next look, unless the run is stopped."""
+    for track in board.tracks.values():
+        if track.parking:
+            until = (track.parking.wait.next_look or 0) + _AWAKE_MARGIN_SECONDS
+            board.turn.save(
+                parked_key(board.run.id, track.name), None if board.run.stopped else until
+            )
+
+
 def _looked(life: TrackLife, parking: Parking, looked: q.Looked) -> None:
     """The deadline counts only after a look, since Dus may have been down when it passed."""
     now, deadline = life.turn.now, parking.wait.deadline
@@ -68,7 +79,7 @@ def _look_at(life: TrackLife, parking: Parking, due: float) -> None:
     run, track = life.run.id, life.track
     track.parking = replace(parking, wait=replace(parking.wait, next_look=due))
     life.turn.tell_at(due, RUNNER, q.WaitDue(run, track.name, track.ticket))
-    life.turn.save(parked_key(run, track.name), due + _AWAKE_MARGIN_SECONDS)
+    keep_awake(life.board)
 
 
 def _end(life: TrackLife, waited: Waited) -> None:

@@ -6,11 +6,13 @@ from duscode.actors.runner import queue_life
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import predictor_spec
 from duscode.protocol import queue_messages as q
-from duscode.protocol.addresses import predictor_of
+from duscode.protocol.addresses import RUNNER, predictor_of
 from duscode.protocol.children import Remove, Spawn
 from duscode.protocol.messages import Job
 from duscode.protocol.queue_order import LOCKFILE, MIGRATIONS, why_in_order
 from duscode.protocol.requests import ANY_FILE, Request
+
+PATIENCE_SECONDS = 90
 
 
 def ask(board: Board) -> None:
@@ -26,13 +28,15 @@ def ask(board: Board) -> None:
         spec, job = predictor_spec(run.id, board.terms), Job(run.id, "", (), left[unknown[0]])
         board.turn.order(Spawn(spec))
         board.turn.tell(spec.name, q.Predict(job, run.head.commit, requests, queue.predicting))
+        no_answer = q.Predicted(run.id, queue.predicting)
+        board.turn.tell_at(board.turn.now + PATIENCE_SECONDS, RUNNER, no_answer)
         board.save_run()
 
 
 def settle(board: Board, predicted: q.Predicted | None = None) -> None:
     """With no answer, the requests that were asked about may touch anything."""
     run, queue = board.run, board.run.queue
-    if not (queue and queue.predicting):
+    if not (queue and queue.predicting) or (predicted and predicted.asked != queue.predicting):
         return
     found = {each.request: each for each in predicted.predictions} if predicted else {}
     for request in filter(None, map(queue.numbered, queue.predicting)):

@@ -250,6 +250,7 @@ class RunLife:
         if self.run.stopped or self.run.ended:
             return
         self.run.stopped = reason
+        parking.keep_awake(self.board)
         self.turn.order(Revoke(self.run.id))
         self.board.emit("run.stopped", f"Stopped, because {reason}. `dus continue` carries on.")
         self.board.save_run()
@@ -260,6 +261,7 @@ class RunLife:
             self._set_deadline(deadline)
         if not was_stopped:
             return
+        parking.keep_awake(self.board)
         self.board.emit("run.continued", f"Run {self.run.id} carries on")
         for track in list(self.board.tracks.values()):
             if track.hold and not track.hold.card:

@@ -2,11 +2,13 @@
 
 import socket
 import time
+from types import SimpleNamespace
 
 import pytest
 
 from duscode.actors.agent import caller, limits
 from duscode.actors.agent.assignment import Halted, Replied
+from duscode.protocol.plan import TrackPlan
 from tests.support.agents import Crash, RecordingDesk
 from tests.support.model_server import Call, Failure, Reply, call
 
@@ -81,6 +83,14 @@ def test_a_long_conversation_is_compacted_before_it_overflows(studio):
     roles = [request.role for request in studio.server.requests]
     assert roles == ["worker", "summariser", "worker", "worker"]
     assert studio.desk.cost == pytest.approx(studio.server.cost())
+
+
+def test_the_lead_still_knows_its_workers_after_compaction(studio):
+    workers = {"dus-side": TrackPlan("dus-side", "Mend the flaky test", ("**",))}
+    team = SimpleNamespace(notes_after=lambda _: [], workers=lambda: workers)
+    studio.run(Reply(calls=[READ], usage=(150_000, 10)), "Notes.", "Done.", role="lead", team=team)
+
+    assert "- dus-side: Mend the flaky test" in studio.server.requests[-1].prompts[0]
 
 
 def test_a_prompt_that_can_never_fit_ends_the_turn(studio):

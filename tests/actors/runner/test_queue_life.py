@@ -154,7 +154,7 @@ def test_one_call_predicts_all_whose_words_name_no_file_while_the_first_is_at_wo
     assert (office.running, len(office.mail("predictor"))) == ([1], 1)
     assert office.standing[2] == "waits for q1-one: Dus is working out what each will touch"
     found = [q.Prediction(n, (f"{n}.py",), builds_on=(1, 4) * (n == 3)) for n in (1, 2, 3)]
-    office.send(q.Predicted("r", tuple(found), 0.25))
+    office.send(q.Predicted("r", (1, 2, 3, 4), tuple(found), 0.25))
     assert office.standing == {
         1: "running",
         2: "running",
@@ -164,10 +164,15 @@ def test_one_call_predicts_all_whose_words_name_no_file_while_the_first_is_at_wo
     assert read_report(office.kernel, "r").cost_usd == 0.25
 
 
-@pytest.mark.parametrize("end", [q.Predicted("r", ()), ActorFailed("predictor/r", "no", 0)])
+@pytest.mark.parametrize(
+    "end", [q.Predicted("r", (1, 2)), ActorFailed("predictor/r", "no", 0), None]
+)
 def test_with_no_usable_prediction_they_run_in_order(end):
     office = Office("One", "Two", "c.py")
-    office.send(end)
+    if end:
+        office.send(end)
+    else:
+        office.pass_time(90)
     for number in (1, 2, 3):
         assert office.running == [number]
         office.land(number)
@@ -325,3 +330,21 @@ def test_a_poller_that_keeps_crashing_fails_the_wait():
     office.park(1)
     office.send(ActorFailed("poller/r/{1}/{2}".format(*office.ticket(1)), "no memory", 0))
     assert (office.running, office.track(1).waited.how) == ([1], "failed")
+
+
+def test_a_rate_limit_frees_the_slot_but_keeps_the_order_since_the_next_would_meet_it_too():
+    office = Office("a.py", "b.py", "c.py", "Something", workers=2)
+    office.send(q.Predicted("r", (4,)))
+    for number in (1, 2, 3):
+        office.park(number, "rate_limit", every=0, next_look=office.kernel.now + 200)
+    assert office.standing[4] == "waits for q3-c-py: Dus cannot tell which files this will touch"
+
+
+def test_a_stopped_run_s_wait_keeps_no_supervisor_up_until_it_continues():
+    office = Office("a.py")
+    office.park(1, "time", every=0, next_look=office.kernel.now + 100)
+    office.send(m.Stop("r", "you said so"))
+    assert not office.kernel.raw_under(parked_key("r"))
+    assert read_queue(office.kernel).paused.endswith("you said so. `dus continue` carries on.")
+    office.send(m.Resume("r", office.terms))
+    assert office.kernel.raw_under(parked_key("r"))

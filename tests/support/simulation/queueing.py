@@ -35,7 +35,7 @@ class Predictor(Part):
             for r in asked.requests
             if random.random() < 0.7
         ]
-        self.turn.tell(RUNNER, q.Predicted(asked.job.run, tuple(found)))
+        self.turn.tell(RUNNER, q.Predicted(asked.job.run, asked.asked, tuple(found)))
 
 
 class Poller(Part):
@@ -139,7 +139,7 @@ class QueueWatch(Watch):
 
     def at_rest(self):
         kernel = self._world.kernel
-        require(not kernel.raw_under(parked_key(RUN)) or self._world.run().stopped, "waits go on")
+        require(not kernel.raw_under(parked_key(RUN)), "waits go on")
         if not is_paused_and_idle(kernel, RUN):
             super().at_rest()
 
