@@ -95,6 +95,9 @@ def report_page(report: Report) -> Iterator[Line]:
     for heading, tracks in sections(report):
         yield from ([], [(heading, "bold")])
         yield from (line for track in tracks for line in track_page(track))
+    if report.docs:
+        yield []
+        yield [("Docs updated: ", "bold"), listed(report.docs, 20)]
     if report.tracks:
         yield from ([], [("Scorecards", "bold")], *table([SCORES, *map(scores, report.tracks)]))
     if len(report.tracks) > 1:

@@ -91,6 +91,8 @@ class Report(Struct, kw_only=True):
     slowed: str = ""
     """Why fewer workers run than the settings allow. It is among the notes too."""
     known_failures: Sequence[str] = ()
+    docs: Sequence[str] = ()
+    """The docs that were updated with the code."""
     reply: str = ""
     plan: Plan | None = None
     session: str | None = None
@@ -153,7 +155,9 @@ def read_report(history: History, run_id: str | None, live: Receipt | None = Non
     processes = [p for p in live.processes if p.scope == run.id] if live else []
     named = {track.name: track for track in tracks}
     rows = _Rows(run, named, cards, processes, holds(run.queue, named, terms.settings))
-    reports = [rows.row(track) for track in tracks]
+    # The docs' own track may yet make way, so it is a row only once it has landed, or asks.
+    unsure = [t for t in tracks if t.documents and not (t.landing or t.asking)]
+    reports = [rows.row(track) for track in tracks if track not in unsure]
     return Report(
         run=run.id,
         title=run.title,
@@ -165,7 +169,8 @@ def read_report(history: History, run_id: str | None, live: Receipt | None = Non
         cost_usd=round(run.lead_cost + sum(sum(t.costs.values()) for t in tracks), 6),
         tracks=reports,
         cards=cards,
-        notes=_notes(run, startup),
+        notes=_notes(run, startup) + ["Dus is bringing the docs in line."] * bool(unsure),
+        docs=_docs_edited(tracks),
         slowed=run.slowed,
         known_failures=run.base_failures,
         reply=run.reply,
@@ -174,6 +179,11 @@ def read_report(history: History, run_id: str | None, live: Receipt | None = Non
         finish=run.finishing,
         queue=queue_of(run, terms, named, at_work=lent or settled),
     )
+
+
+def _docs_edited(tracks: Sequence[Track]) -> list[str]:
+    done = (track.snapshot for track in tracks if track.phase in ("merged", "kept"))
+    return sorted({path for each in done if each and each.docs for path in each.docs.edited})
 
 
 def _notes(run: Run, startup: Startup | None) -> list[str]:

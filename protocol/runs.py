@@ -83,6 +83,15 @@ class CopyName(Struct, frozen=True):
     branch: str
 
 
+class Docs(Struct, frozen=True, omit_defaults=True):
+    """How a change bears on the docs that the project keeps."""
+
+    stale: tuple[str, ...] = ()
+    """Those that it may have put out of date, and where a decision would go."""
+    edited: tuple[str, ...] = ()
+    has_code: bool = False
+
+
 class Snapshot(Struct, frozen=True, omit_defaults=True):
     """A track's files at the end of a round, as one commit on its base."""
 
@@ -104,6 +113,7 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
     uncommitted: tuple[str, ...] = ()
     owners: tuple[str, ...] = ()
     """Only in a session's folder: the files with Dus's uncommitted edits, and with the owner's."""
+    docs: Docs | None = None
 
     @property
     def is_empty(self) -> bool:
@@ -165,6 +175,8 @@ class Track(Struct, omit_defaults=True):
     """What it waits for outside, while its phase is `waiting`."""
     waited: Waited | None = None
     frontier: bool = False
+    documents: str = ""
+    """For the track in which docs follow the code: the revision from which they are to."""
     owes_report: bool = False
     awaits_reports: bool = False
     notes: list[str] = []
@@ -239,6 +251,8 @@ class Run(Struct, omit_defaults=True):
     reply: str = ""
     """Dus's answer to a request that needed no change."""
     lead_cost: float = 0.0
+    documented: list[str] = []
+    """The tracks for which the docs have been looked at."""
     waivers: list[Waiver] = []
     base_checked: bool = False
     base_failures: list[str] = []

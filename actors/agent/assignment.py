@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Assignment:
-    role: Literal["lead", "worker", "reviewer", "predictor"]
+    role: Literal["lead", "worker", "reviewer", "predictor", "scribe"]
     terms: Terms
     run: str
     track: TrackPlan

@@ -25,7 +25,7 @@ from duscode.supervisor.actor import Actor
 if TYPE_CHECKING:
     from duscode.actors.agent.sitting import Sitting
 
-Role = Literal["lead", "worker", "reviewer", "predictor"]
+Role = Literal["lead", "worker", "reviewer", "predictor", "scribe"]
 
 
 class JobActor(Actor):
@@ -36,6 +36,7 @@ class JobActor(Actor):
     terms: Terms
     sitting: "Sitting | None" = None
     _conversation = ""
+    _role: Role | None = None
 
     def do(self) -> m.OfTrack:
         raise NotImplementedError
@@ -76,7 +77,7 @@ class JobActor(Actor):
         """One turn of the run's engine, in a conversation that lasts over restarts and rounds."""
         from duscode.actors.agent.engine import run_agent  # Only this needs the model libraries.
 
-        job, self._conversation = self.job, conversation
+        job, self._conversation, self._role = self.job, conversation, role
         folder = self.places.run_folder(job.run) / "transcripts" / job.track.name
         turn = f"round-{job.track.round}.{job.track.turns}"
         if self.sitting and job.session:
@@ -105,7 +106,10 @@ class JobActor(Actor):
             mode_now=self._mode_now,
             setback=job.track.setback.kind if job.track.setback else "",
         )
-        return run_agent(assignment, self)
+        try:
+            return run_agent(assignment, self)
+        finally:
+            self._role = None
 
     def _mode_now(self) -> Mode:
         return (self.turn.load(terms_key(self.job.run), Terms) or self.terms).mode
@@ -126,6 +130,8 @@ class JobActor(Actor):
         self.commit_so_far()
 
     def ask(self, question: Question) -> Answer:
+        if self._role == "scribe" and question.kind != "approval":
+            return Answer("", "stop")  # Docs are not worth a card about money or a provider.
         run, card = self.job.run, card_id(self.job.run, question.key)
         self.turn.tell(INBOX, m.Ask(question, self.name, run, self.job.track.name, self.name))
         with self.waiting(Wait("card", f"card {card}")):

@@ -6,7 +6,14 @@ from duscode.actors.agent.assignment import GaveUp, Replied
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.transcript import Ended, Reminded, Turn
 
-MOST_STEPS = {"lead": 300, "worker": 300, "reviewer": 80, "helper": 40, "predictor": 3}
+MOST_STEPS = {
+    "lead": 300,
+    "worker": 300,
+    "reviewer": 80,
+    "helper": 40,
+    "predictor": 3,
+    "scribe": 60,
+}
 MOST_REMINDERS = 2
 # What a local server with no parser for its model's calls passes on.
 _CALL_AS_TEXT = re.compile(r'^(<tool_call>|<function=|\[TOOL_CALLS\])|\A\{\s*"name"\s*:', re.M)

@@ -10,12 +10,14 @@ from duscode.actors.agent.command import run_command
 from duscode.actors.agent.install_card import REFUSED, install_card
 from duscode.actors.agent.job_actor import JobActor, Role
 from duscode.actors.agent.round_files import RoundFiles
+from duscode.actors.agent.scribe import follow_code
 from duscode.actors.drivers.copy import CopyError
 from duscode.actors.drivers.dependencies import prepare
 from duscode.actors.drivers.git import shown
 from duscode.actors.drivers.models.tiers import NO_MODEL
 from duscode.actors.drivers.relocking import relock
 from duscode.actors.drivers.shell import Shell
+from duscode.actors.knowledge.docs import docs_around
 from duscode.protocol import messages as m
 from duscode.protocol.queue_messages import Parked
 from duscode.protocol.waits import Wait
@@ -39,7 +41,7 @@ class RoundActor(JobActor):
                 ending = self._work(files, shell)
             if isinstance(ending, Halted):
                 return m.Halted(*self.ticket, ending.reason)
-            return self._relocked(files, ending)
+            return self.relocked(files, ending)
         except Parks as parks:
             return Parked(*self.ticket, parks.parking)
         except CopyError as error:
@@ -56,6 +58,8 @@ class RoundActor(JobActor):
             return run_command(self, files, shell, brief, lambda: self._prepare(files, shell))
         if not models:
             raise CopyError(NO_MODEL)
+        if track.documents:
+            return follow_code(self, files.copy, track.plan.files, track.documents, files.base.tree)
         strong = track.engine == "lead" or track.frontier or track.owners_round is not None
         model = models.frontier if strong else models.standard
         tier = f"{'frontier' if strong else 'standard'} tier, {model}"
@@ -90,7 +94,7 @@ class RoundActor(JobActor):
             raise CopyError(failed.problem or f"{problem} {failed.sandbox_hint}", failed.output)
         files.mark_prepared()
 
-    def _relocked(self, files: RoundFiles, ending: Ending) -> m.Worked:
+    def relocked(self, files: RoundFiles, ending: Ending) -> m.Worked:
         """Commands have no network, so a lockfile that lags behind its manifest is left to Dus."""
         worked, track = self._answer(files, ending), self.job.track
         setup, snapshot = self.terms.recipe.setup, worked.snapshot
@@ -126,5 +130,10 @@ class RoundActor(JobActor):
             shortfall, _, report = self.masker.mask(ending.reason).partition("\n\n")
         elif unsaved:
             shortfall = f"it changed a submodule or made a nested repository: {listed(unsaved)}"
+        if self.job.track.engine != "command" and not snapshot.is_empty:
+            git, trees = files.copy.git, (snapshot.base.tree, snapshot.change.tree)
+            snapshot = replace(snapshot, docs=docs_around(git, *trees, plan.builds))
+            if self.job.track.documents and git.text("diff-tree", "-r", "--diff-filter=DT", *trees):
+                shortfall = "it deleted a doc"
         planned = ending.plan if isinstance(ending, Planned) else None
         return m.Worked(*self.ticket, snapshot, report, shortfall, planned, self.team.notes_read)

@@ -41,9 +41,9 @@ class Briefing:
 def briefing_for(
     library: Library, settings: Settings, role: str, moment: judgement.Moment
 ) -> Briefing:
-    """A reviewer gets what a change must meet, and a helper nothing."""
+    """A reviewer or a scribe gets what a change must meet. One who only answers gets nothing."""
     briefing = Briefing()
-    if role == "helper":
+    if role in ("helper", "predictor"):
         return briefing
     for reach in reversed(REACHES):
         try:
@@ -60,7 +60,7 @@ def briefing_for(
         with contextlib.suppress(UsageError):  # `dus lessons` says why.
             lessons = library.lessons.all()[:LESSONS_READ]
             briefing.lessons = [one_line(lesson.text, LONGEST_LESSON) for lesson in lessons]
-    if role == "reviewer":
+    if role in ("reviewer", "scribe"):
         return briefing
     if settings.memory:
         _add_memories(briefing, library)

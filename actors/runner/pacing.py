@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from duscode.actors.runner import predicting, session_runs
+from duscode.actors.runner import docs_track, predicting, queue_life, session_runs
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.schedule import Schedule, schedule
 from duscode.actors.runner.track_life import TrackLife
@@ -38,7 +38,9 @@ def advance(board: Board, room_for: RoomFor, *, tell_train: bool = False) -> Non
     ready = plan.lineup[: 2 * board.terms.check_slots]
     if run.lineup != [(track.name, track.ticket) for track in ready] or (tell_train and ready):
         _line_up(board, ready)
-    if not plan.unfinished and not run.closing:
+    if not plan.unfinished and docs_track.add_if_due(board, queue_life.free_name(board, "docs")):
+        advance(board, room_for)
+    elif not plan.unfinished and not run.closing:
         run.closing = True
         board.turn.tell(CHECKER, m.DismissChecks(run.id, run.id))
         board.turn.tell(train_of(run.id), m.CloseSession(run.id))
@@ -59,7 +61,7 @@ def _start_workers(board: Board, plan: Schedule, room_for: RoomFor) -> bool:
     _note_slowing(board, room.reason if len(starting) < len(plan.startable) else "")
     for track in starting:
         TrackLife(board, track).start()
-    return any(track.phase == "parked" for track in starting)
+    return any(track.phase in ("parked", "dropped") for track in starting)
 
 
 def _note_slowing(board: Board, reason: str) -> None:

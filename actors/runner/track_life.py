@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from duscode.actors.agent.install_card import install_card
 from duscode.actors.guards.gate import judge
-from duscode.actors.runner import own_work, questions, setbacks
+from duscode.actors.runner import docs_track, own_work, questions, setbacks
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import job_name, job_spec, poller_spec
 from duscode.protocol import messages as m
@@ -86,7 +86,9 @@ class TrackLife:
         track.snapshot, track.base = worked.snapshot, worked.snapshot.base
         cost = sum(track.costs.values())
         self._emit("track.worked", "ended its round" + (f" (${cost:.2f} so far)" if cost else ""))
-        if track.setback and changed_nothing:
+        if track.documents and worked.snapshot.is_empty and not worked.shortfall:
+            self._make_way("")
+        elif track.setback and changed_nothing:
             self.begin("checking")
             self.give_up(track.setback, "A round of fixes changed nothing.")
         else:
@@ -114,7 +116,7 @@ class TrackLife:
             self.park("guard", questions.guard(track, findings))
         elif self.in_place:
             self.keep()
-        elif self.board.terms.models and not current.review and "review" not in current.overruled:
+        elif self._is_to_be_reviewed and not current.review and "review" not in current.overruled:
             if not self._needs_a_sandbox(runs_code=False):
                 self.begin("reviewing")
         elif setback := setbacks.in_review(track):
@@ -194,7 +196,7 @@ class TrackLife:
 
     def give_up(self, setback: Setback, why: str) -> None:
         self.track.setback = setback
-        reason = f"{setback.summary}. {why}"
+        reason = f"{setback.summary}. {'' if self.track.documents else why}".strip()
         question = questions.track_failed(self.track, setback, reason, self.board.terms)
         question = own_work.reworded(question) if self.in_place else question
         self.park("setback", question, setback.failures, reason)
@@ -208,6 +210,9 @@ class TrackLife:
     ) -> None:
         """Leave the order until the owner answers."""
         track = self.track
+        if track.documents:
+            self._make_way(reason or question.question)
+            return
         resume: Phase = "waiting" if track.phase in ("waiting", "working") else "checking"
         self.begin("parked")
         card = card_id(self.run.id, question.key)
@@ -263,6 +268,14 @@ class TrackLife:
         left = [finding for finding in dict.fromkeys(found) if finding not in current.allowed]
         return [finding for finding in left if finding.rule == left[0].rule]
 
+    @property
+    def _is_to_be_reviewed(self) -> bool:
+        return bool(self.board.terms.models and not self.track.documents)
+
+    def _make_way(self, problem: str) -> None:
+        self.begin("dropped")
+        docs_track.make_way(self.board, self.track, problem)
+
     def _needs_a_sandbox(self, *, runs_code: bool) -> bool:
         """If so, it is parked on that card. An installed agent may run code in any role."""
         terms = self.board.terms
@@ -282,7 +295,8 @@ class TrackLife:
         named = itertools.islice(others, _NEIGHBOURS_NAMED)
         neighbours = tuple(f"{p.name}: {one_line(p.title or p.builds, 120)}" for p in named)
         goal = request.text if request else self.run.request or self.run.title
-        job = m.Job(self.run.id, goal, (request or self.run).shared_files, track, neighbours)
+        shared = () if track.documents else (request or self.run).shared_files
+        job = m.Job(self.run.id, goal, shared, track, neighbours)
         if self.in_place:
             goal = f"{self.run.preface}\n{goal}".strip()
             return replace(job, goal=goal, session=self.run.session)

@@ -5,7 +5,6 @@ import re
 from collections.abc import Collection, Iterator
 
 from duscode.actors.agent.tools.bench import Bench
-from duscode.actors.agent.tools.bounds import is_temporary
 from duscode.actors.agent.tools.editing import diff_of
 from duscode.actors.agent.tools.tool import Blocked, ToolError
 from duscode.actors.agent.transcript import Decided
@@ -31,7 +30,8 @@ def permit(bench: Bench, action: Action, offered: Collection[str]) -> str:
     """Returns what the owner wrote beside a yes. Raises `ToolError` for a no."""
     if action.kind in _READING or is_duscodes(action, offered):
         return ""
-    if not bench.may_change or action.kind == "switch_mode":
+    only_edits = bench.role == "scribe" and action.kind not in EDITING
+    if not bench.may_change or only_edits or action.kind == "switch_mode":
         raise ToolError("That is not allowed in your role. Use the tools that only read.")
     if not (questions := [question for question in _questions(bench, action) if question]):
         return ""
@@ -69,7 +69,7 @@ def _about_edit(bench: Bench, action: Action, given: str) -> Question | None:
     name = shown(str(path))
     diffs = [diff_of(name, edit.before, edit.after) for edit in action.edits if edit.path == given]
     detail = bench.masker.mask(shown("\n".join(diffs)) or f"{action.kind}: {_arguments(action)}")
-    in_scope = is_temporary(path) or bench.scope.allows(str(path))
+    in_scope = bench.is_in_scope(path)
     return edit_approval(bench.step, name, detail, in_scope=in_scope)
 
 

@@ -123,7 +123,8 @@ class Visit:
                 tools=folder,
                 changes_copy=bench.may_change,
             )
-            unasked = bench.may_change and (terms.mode, terms.confinement) == ("auto", "sandbox")
+            is_free = bench.may_change and bench.role != "scribe"
+            unasked = is_free and (terms.mode, terms.confinement) == ("auto", "sandbox")
             session = Session(self._preset, channel, unasked=unasked)
             held.callback(session.close)
             held.callback(job.stop)

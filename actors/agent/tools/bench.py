@@ -6,13 +6,13 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from duscode.actors.agent.assignment import Assignment, Ending
 from duscode.actors.agent.desk import Desk
 from duscode.actors.agent.sitting import Sitting
-from duscode.actors.agent.tools.bounds import Bounds
+from duscode.actors.agent.tools.bounds import Bounds, is_temporary
 from duscode.actors.agent.tools.tool import ToolError
 from duscode.actors.agent.transcript import Began, Started, Transcript
 from duscode.actors.drivers.git import shown
@@ -24,7 +24,7 @@ from duscode.protocol.scope import Scope
 from duscode.protocol.sessions import Entry
 from duscode.protocol.settings import Settings
 
-Role = Literal["lead", "worker", "reviewer", "helper", "predictor"]
+Role = Literal["lead", "worker", "reviewer", "helper", "predictor", "scribe"]
 _LONGEST_ACTION = 100
 
 
@@ -51,7 +51,7 @@ class Bench:
     def may_change(self) -> bool:
         if self.transcript.turn.restriction:
             return False
-        return self.role in ("lead", "worker") and self.assignment.terms.mode != "plan"
+        return self.role in ("lead", "worker", "scribe") and self.assignment.terms.mode != "plan"
 
     @cached_property
     def bounds(self) -> Bounds:
@@ -82,7 +82,7 @@ class Bench:
 
     @property
     def sitting(self) -> Sitting | None:
-        return self.assignment.sitting if self.role == "lead" else None
+        return self.assignment.sitting if self.role in ("lead", "scribe") else None
 
     def beginning(self, turn: str, prompt: str) -> Began:
         return Began(turn, self.masker.mask(prompt), self.sitting.run if self.sitting else "")
@@ -97,6 +97,13 @@ class Bench:
     ) -> contextlib.AbstractContextManager[None]:
         """In a session's folder, what changes inside the block is recorded as Dus's."""
         return self.sitting.changing(command, only) if self.sitting else contextlib.nullcontext()
+
+    def is_in_scope(self, path: PurePosixPath) -> bool:
+        """Raises `ToolError` for the scribe, whose work is never sent back."""
+        inside = is_temporary(path) or self.scope.allows(str(path))
+        if self.role == "scribe" and not inside:
+            raise ToolError(f"You may edit only the docs that you were given, and not {path}.")
+        return inside
 
     def unread_notes(self) -> list[str]:
         """From the rest of the run: a worker's report, or Dus's message."""

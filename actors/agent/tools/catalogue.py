@@ -24,6 +24,7 @@ TOOLS: dict[Role, tuple[Tool, ...]] = {
     "reviewer": (*_READING, SUBMIT_REVIEW),
     "helper": _READING,
     "predictor": (),
+    "scribe": (*_READING, WRITE_FILE, EDIT_FILE, GIVE_UP),
 }
 
 

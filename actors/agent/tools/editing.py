@@ -79,7 +79,7 @@ def _save(bench: Bench, path: PurePosixPath, before: bytes | None, text: str) ->
             "Use edit_file on the text around it, and leave the secret where it is.",
         )
     content = file.encode(text)
-    in_scope = is_temporary(path) or bench.scope.allows(str(path))
+    in_scope = bench.is_in_scope(path)
     if bench.sitting and before is not None and not is_temporary(path):
         _refuse_if_ignored(bench, path)
     approval, diff = None, ""

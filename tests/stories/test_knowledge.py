@@ -1,0 +1,74 @@
+"""What Dus learns in one run and knows in the next, and docs that follow the code."""
+
+from tests.support.model_server import Failure, ModelServer, call
+from tests.support.story import row, statuses
+
+LESSON = "Document every flag in its help text"
+FILES = {
+    "cli.py": 'FLAGS = ["--colour"]\n',
+    "README.md": "Use --colour.\n",
+    "CHANGELOG.md": "# Changes\n",
+    "DECISIONS.md": "## D-001: Python\n",
+    "NOTES.md": "Nothing of flags.\n",
+}
+DOCS = [
+    call("edit_file", path="README.md", old="--colour", new="--tint"),
+    call("write_file", path="CHANGELOG.md", content="# Changes\n- `--tint`\n"),
+    call("write_file", path="DECISIONS.md", content="## D-001: Python\n\n## D-TINT: Tint\n"),
+    call("write_file", path="docs/new.md", content="New."),
+    call("write_file", path="NOTES.md", content="Changed."),
+]
+
+
+def team(flag, docs):
+    def script(request):
+        if request.role == "reviewer":
+            return call("submit_review", findings=[], lessons=[LESSON])
+        if request.role == "worker":
+            return "Done." if request.step else docs
+        fact = call("remember", name="flags", description="Flags live in cli.py")
+        edit = call("write_file", path="cli.py", content=f'FLAGS = ["{flag}"]\n')
+        return "Done." if request.step else [fact, edit]
+
+    return script
+
+
+def test_a_run_teaches_the_next_and_docs_follow_without_ever_failing_it(story):
+    story.commit(FILES)
+    with ModelServer(team("--tint", DOCS)) as server:
+        story.settings(checks={"test": "true"}, **server.settings())
+        words = "Rename the flag. From now on, use tabs."
+        first = story.dus("run", words, "--mode", "auto", "--json")
+        report = first.json
+        assert "Saved for this project: “From now on, use tabs.” Undo: " in first.err
+        assert all("- From now on, use tabs." in each.system for each in server.requests)
+        assert statuses(report) == {"dus": "merged", "docs": "merged"}
+        assert row(report, "docs")["verified"]
+        assert report["docs"] == ["CHANGELOG.md", "DECISIONS.md", "README.md"]
+        changed = story.git("diff", "--name-only", report["base"], report["head"]).split()
+        assert changed == [*report["docs"], "cli.py"]
+        assert "D-002: Tint" in story.show(report, "DECISIONS.md")
+
+        undo, lesson = story.dus("notices", "--json").json["suggestions"]
+        assert not (story.root / ".duscode/lessons.md").exists()
+        story.dus("answer", undo["id"], "undo")
+        story.dus("answer", lesson["id"], "keep")
+
+        server.requests.clear()
+        server.script = team("--hue", Failure("no_credit"))
+        report = story.dus("run", "Rename it again", "--mode", "auto", "--json").json
+        system = server.requests[0].system
+        assert ("Flags live in" in system, LESSON in system, "tabs" in system) == (
+            True,
+            True,
+            False,
+        )
+        assert (statuses(report), report["cards"]) == ({"dus": "merged"}, [])
+        assert "The docs were not updated" in report["notes"][-1]
+        assert "seen 2 times" in (story.root / ".duscode/lessons.md").read_text()
+
+        server.requests.clear()
+        report = story.dus("run", "/review-my-changes", "--mode", "auto", "--json").json
+        assert "every caller" in server.requests[0].prompt
+        assert all(each.startswith("You have no tool") for each in server.requests[1].results)
+        assert (report["tracks"], report["reply"]) == ([], "Done.")
