@@ -270,6 +270,7 @@ class SessionClient:
         workspace, session, git = self.workspace, self.session, self._edits().copy.git
         workspace.reload_settings()
         run = workspace.admission.new_run(text, None, git.resolve("HEAD"), session.mode)
+        run.terminal = os.getsid(0)
         base, before = run.base.commit, [workspace.terms(each) for each in session.runs[-1:]]
         admission = workspace.admission.for_run(base)
         terms = admission.terms(

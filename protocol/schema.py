@@ -4,16 +4,17 @@ from typing import Any
 
 import msgspec
 
-from duscode.protocol import messages, queue_messages
+from duscode.protocol import messages, notices, queue_messages, reminders, self_review
 from duscode.protocol.children import ActorFailed, SetAside
 from duscode.protocol.events import Event
 from duscode.protocol.report import Report
 
+_MODULES = (messages, queue_messages, notices, reminders, self_review)
 _BASES = (messages.Message, messages.OfRun, messages.OfTrack)
 
 
 def message_schema() -> dict[str, Any]:
-    values = {**vars(messages), **vars(queue_messages)}.values()
+    values = {name: value for module in _MODULES for name, value in vars(module).items()}.values()
     classes = (value for value in values if isinstance(value, type))
     sent = [kind for kind in classes if issubclass(kind, messages.Message) and kind not in _BASES]
     schemas, definitions = msgspec.json.schema_components(

@@ -1,13 +1,14 @@
 """Templates to HTML. Every value is escaped, and its control characters are shown."""
 
 import hashlib
+import re
 import time
 from collections.abc import Iterable
 from typing import Any
 
 import jinja2
 import msgspec
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from duscode.cli import pages
 from duscode.cli.terminal import Line, safe, safe_output
@@ -26,6 +27,11 @@ def render(template: str, **values: Any) -> bytes:
 
 def _as_text(value: object) -> object:
     return safe(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _prose(text: str) -> Markup:
+    """What Duscode's sentences put between backticks is set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(safe(text))))
 
 
 def _plain(lines: Iterable[Line]) -> list[str]:
@@ -60,6 +66,7 @@ _TEMPLATES.filters |= {
     "fingerprint": fingerprint,
     "output": safe_output,
     "plain": _plain,
+    "prose": _prose,
     "wait_line": wait_line,
     "web_link": _web_link,
     "words": lambda name: name.replace("_", " ").capitalize(),

@@ -1,12 +1,17 @@
 """Reminders and feedback, as a real SMTP server and a real webhook receiver see them."""
 
+import contextlib
 import json
 import os
+import subprocess
 import time
 
 import pytest
 
+from duscode.protocol.addresses import INBOX
+from duscode.protocol.client import Client
 from duscode.protocol.launching import is_running
+from duscode.protocol.reminders import RunOver
 from duscode.protocol.self_review import WEEK_SECONDS, review_file
 from tests.support.receivers import HOOK_KEY, PASSWORD, Mailbox, Webhook
 from tests.support.shells import write
@@ -91,6 +96,19 @@ def test_a_channel_is_checked_as_it_is_saved_and_the_doctor_sends_a_test(story, 
     assert [each["status"] for each in found if each["name"] == "reminders"] == ["ok"]
     assert [post["title"] for post in hook.posts] == ["A test from Duscode"]
     assert HOOK_KEY not in json.dumps(found)
+
+
+def test_the_end_of_a_run_is_sent_only_if_its_terminal_has_closed(story, hook):
+    story.settings(notify={"urls": [hook.url]})
+    story.dus("up")
+    closed = subprocess.Popen(["true"])
+    closed.wait()
+    with contextlib.closing(Client(story.places)) as client:
+        for run, terminal in (("watched", os.getpid()), ("left", closed.pid)):
+            client.tell(INBOX, RunOver(run, "It ended.", terminal))
+
+    assert story.event("reminder.sent").run == "left"
+    assert len(hook.posts) == 1
 
 
 def test_the_self_review_runs_at_the_first_start_after_it_is_due_and_shares_counts(story, hook):
