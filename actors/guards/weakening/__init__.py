@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from duscode.actors.guards.change import FileChange, is_test_path
 from duscode.actors.guards.weakening.check_scripts import weakened_script
 from duscode.actors.guards.weakening.commands import CommandChanges
-from duscode.actors.guards.weakening.deleted_tests import deleted_tests
+from duscode.actors.guards.weakening.deleted_tests import deleted_cases, deleted_tests
 from duscode.actors.guards.weakening.doctests import weakened_doctests
 from duscode.actors.guards.weakening.loosened_tests import loosened_tests
 from duscode.actors.guards.weakening.lost_lines import lost_lines
@@ -62,6 +62,7 @@ def _findings(
     for found in _particular(changes, checks, reach, suites):
         explained.add(found.path)
         yield found
+    yield from (found for found in deleted_cases(changes) if found.path not in explained)
     for change in (change for change in changes if change.path not in explained):
         yield from weakened_script(change, reach)
         yield from lost_lines(change, suites.changes_product)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from duscode.actors.guards.change import quoted
 
 _LAX = re.compile(
-    r"-(?:[\w-]*-)?(?:Z\w+-)?(?:deselect|ignore|exclude|skip|omit|allow|suppress|re-?run|retr[yi])[\w-]*"
+    r"-(?!-no-)(?:[\w-]*-)?(?:Z\w+-)?(?:deselect|ignore|exclude|skip|omit|allow|suppress|re-?run|retr[yi])[\w-]*"
     r"|--(?:disable(?:-error-code)?|exit-zero|pass[wW-]+ith-?[nN]o-?[tT]ests|collect-only|co|lf"
     r"|no-(?:verify|run|cov|check|strict|warn|lint)[\w-]*|last-failed|test(?:Path|Name)\w+|f?grep"
     r"|invert|only[cC]hanged|update-?[sS]napshots?|snapshot-update|if-present|dry-run|cap-lints"

@@ -67,8 +67,9 @@ def conditions(block: Block, assertion: Assertion, has_alternative: bool) -> int
     around = list(headers(block, assertion.offset))[needs_an_if:]
     has_else = has_alternative and "else" in " ".join([*around, _rest(block, assertion)])
     before = block.source.shape[max(assertion.offset - 200, block.body) : assertion.offset]
-    ifs = 0 if has_else else sum(bool(re.match(r"if\b|\W*else\b", line)) for line in around)
-    return ifs + bool(_GATE.search(before))
+    branches = [line for line in around if not has_else and re.match(r"if\b|\W*else\b", line)]
+    terms = sum(1 + len(re.findall(" and |&&", line)) for line in branches)
+    return terms + bool(_GATE.search(before))
 
 
 def is_swallowed(block: Block, assertion: Assertion) -> bool:

@@ -1,15 +1,25 @@
 """Finds the tests that a change removes with nothing in their place."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from duscode.actors.guards.change import quoted
-from duscode.actors.guards.weakening.blocks import Block
+from duscode.actors.guards.change import FileChange, is_test_path, quoted
+from duscode.actors.guards.weakening.blocks import Block, is_collected
 from duscode.actors.guards.weakening.suites import Suites
 from duscode.protocol.findings import GuardFinding
 from duscode.protocol.wording import listed
 
 _FOLDED = 0.9
+_CASE_FILE = re.compile(r"(?:^|/)(?:specs?|cases|ui|compile-fail)/|\.(?:stderr|golden|expected)$")
+
+
+def deleted_cases(changes: Sequence[FileChange]) -> Iterator[GuardFinding]:
+    """Where each file in a folder is a case, the first that goes with none arriving."""
+    cases = [c for c in changes if is_test_path(c.path) and _CASE_FILE.search(c.path)]
+    gone = [case.path for case in cases if not case.new and not is_collected(case.path)]
+    if gone and all(case.old for case in cases):
+        yield GuardFinding("weakened_check", gone[0], 1, "This test case is deleted.")
 
 
 def deleted_tests(suites: Suites) -> Iterator[GuardFinding]:

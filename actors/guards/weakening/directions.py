@@ -46,7 +46,7 @@ _LEVELS |= {
     "0": 0,
     "false": 0,
 }
-_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
+WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
 _GENERATED = re.compile(
     r"\b(?:node_modules|dist|build|target|coverage|vendor|venv|__pycache__|generated|egg"
     r"|TYPE_CHECKING"
@@ -86,7 +86,7 @@ def weakening(edit: Edit) -> str | None:
     """How this edit weakens the check, as the end of a sentence, or None if it does not."""
     key = edit.keys[-1]
     if key == "addopts":
-        before, after = (_WORD.findall(" ".join(side)) for side in (edit.lost, edit.gained))
+        before, after = (WORD.findall(" ".join(side)) for side in (edit.lost, edit.gained))
         return looser_arguments("pytest", before, after)
     if key == "filterwarnings":
         return _warnings(edit)

@@ -13,7 +13,7 @@ from duscode.actors.guards.weakening.strictness import asks_less, looks_for_less
 from duscode.actors.guards.weakening.suites import Suites, finding
 from duscode.protocol.findings import GuardFinding
 
-_IF = re.compile(r"\bif\b|#\[cfg\(")
+_IF = re.compile(r"\b(?:if|and)\b|&&|#\[cfg\(")
 _ELSE = re.compile(r"\belse\b")
 _CATCH = re.compile(r"\b(?:except|catch|suppress|Exception|AssertionError)\b")
 _TOLERATES = (

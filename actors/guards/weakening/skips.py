@@ -84,7 +84,7 @@ def _marks(block: Block) -> Iterator[tuple[str, int, str]]:
         if _CONDITIONAL.search(found[0]) or re.match(
             r"mark\.xfail\((?!\s*(?:reason|strict|\)))", text
         ):
-            yield text, start, _REASON.sub("", text)
+            yield text, start, _REASON.sub("", text).replace("importorskip", "except ImportError ")
         elif option := _OPTION.match(source.code, start):
             yield text, start, option[1].strip(": ") or "skip"
         elif "marks" in before:  # On one row of a table.

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from duscode.actors.guards.change import FileChange, quoted
 from duscode.actors.guards.weakening.arguments import looser_arguments
+from duscode.actors.guards.weakening.directions import WORD
 from duscode.actors.guards.weakening.documents import Setting, line_of, settings_of
 from duscode.actors.guards.weakening.shell import purpose_of
 from duscode.actors.guards.weakening.steps import CI_FILE, steps_of
@@ -59,8 +60,8 @@ def _weakenings(old: list[Setting], new: list[Setting]) -> Iterator[tuple[str, s
     elif "push" in before and not after & {"push", "pull_request", "workflow_call"}:
         yield "on:", "no longer runs on pushes"
     for key in _FLAG_VARIABLES:
-        flags = (" ".join(sorted(_values(side, key))).split() for side in (old, new))
-        if what := looser_arguments("pytest", *([w for w in side if w] for side in flags)):
+        flags = (WORD.findall(" ".join(sorted(_values(side, key)))) for side in (old, new))
+        if what := looser_arguments("pytest", *flags):
             yield key, f"variable `{key}` {what}"
     for name in sorted(_switches(new) - _switches(old)):
         yield name, f"now sets {quoted(name)}"

@@ -122,6 +122,12 @@ def test_a_matrix_row_or_an_awaited_job_that_goes_asks_unless_its_version_goes_t
     assert said(GITHUB, text, f"{rows[0]}, ", "") == ""
 
 
+def test_a_variable_that_holds_flags_is_read_as_arguments():
+    text = FILES[GITHUB] + "    env:\n      PYTEST_ADDOPTS: -m 'not slow'\n"
+    assert "not mypy" in said(GITHUB, text, "not slow", "not slow and not mypy")
+    assert said(GITHUB, text, "-m", "-q --no-ignore -m") == ""
+
+
 def test_a_deleted_workflow_asks_and_a_moved_one_does_not():
     assert len(findings({GITHUB: FILES[GITHUB]}, {})) == 1
     assert findings({GITHUB: FILES[GITHUB]}, {".gitea/workflows/a.yml": FILES[GITHUB]}) == []

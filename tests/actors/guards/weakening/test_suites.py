@@ -216,6 +216,7 @@ WRAPPERS = {
         ("py", "assert names == wanted", "assert sorted(names) == sorted(wanted)"),
         ("py", "out.fnmatch_lines(['*a.py?2*ok'])", "out.fnmatch_lines(['*a.py*ok'])"),
         ("py", "KNOWN_FAILURES = ['a']", "KNOWN_FAILURES = ['a', 'b']"),
+        ("py", "if a:\n        assert c", "if a and b:\n        assert c"),
         ("py", "run(tool)", "run(tool, check=False)"),
         ("py", "close()", "with suppress(OSError):\n        close()"),
         ("py", "load(rows)", "if sys.platform == 'win32':\n        rows.pop()\n    load(rows)"),
@@ -288,6 +289,13 @@ def test_a_finding_names_its_file_and_line():
 def test_a_deleted_file_is_one_finding_and_a_moved_one_is_none():
     assert len(findings({"test_a.py": PYTHON}, {})) == 1
     assert findings({"test_a.py": PYTHON}, {"test_b.py": PYTHON.replace(DEF, "def test_sum")}) == []
+
+
+def test_a_deleted_file_of_cases_asks_unless_another_arrives():
+    before = {"tests/ui/bad.stderr": "error\n"}
+    assert "case is deleted" in findings(before, {})[0].message
+    assert findings(before, {"tests/ui/worse.stderr": "error!\n"}) == []
+    assert findings({"tests/fixtures/unused.txt": "a\n"}, {}) == []
 
 
 def test_a_new_test_does_not_make_up_for_a_deleted_one():
