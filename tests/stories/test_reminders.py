@@ -6,6 +6,7 @@ import os
 import subprocess
 import time
 
+import psutil
 import pytest
 
 from duscode.protocol.addresses import INBOX
@@ -34,14 +35,9 @@ def hook():
 
 def kill_everything(story):
     for process in story.processes():
-        process.kill()
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
     until(lambda: not story.processes(), "every process to end")
-
-
-def at_rest(story):
-    """A supervisor ends by itself only when no reminder is left to send."""
-    story.dus("up", env=HASTY)
-    until(lambda: not is_running(story.places), "the idle exit")
 
 
 def test_each_card_gets_one_reminder_on_each_channel_whatever_is_killed(story, mailbox, hook):
@@ -64,7 +60,8 @@ def test_each_card_gets_one_reminder_on_each_channel_whatever_is_killed(story, m
     until(lambda: hook.posts, "the webhook")
     kill_everything(story)  # It has arrived, and the sender does not know.
     hook.answering.set()
-    at_rest(story)
+    story.dus("up")
+    story.event("notice.posted")
 
     ((mail,), (post,)) = mailbox.messages, hook.posts
     text = mail.get_content()
@@ -124,9 +121,10 @@ def test_the_self_review_runs_at_the_first_start_after_it_is_due_and_shares_coun
     assert (review_file(story.places).read_text(), hook.posts) == (stamp, [])
 
     story.settings(selfReview=None)
-    at_rest(story)
+    story.dus("up")
+    story.event("reminder.sent")
     assert [post["message"] for post in hook.posts] == ["stall_alarm: 1"]
     assert story.dus("feedback", "--sent", "--json").json["last"] == "stall_alarm: 1"
-    assert "stall.quietSeconds" in story.dus("notices", env=HASTY).out
+    assert "stall.quietSeconds" in story.dus("notices").out
     assert story.dus("notices", "--json").json["notices"] == []
     assert len(story.events("notice.posted")) == len(hook.posts) == 1

@@ -148,7 +148,7 @@ def test_the_owner_steers_the_queue_and_a_parked_wait(story, page):
 
 
 def test_it_refuses_strangers_and_answers_only_the_card_that_was_shown(story):
-    story.run(track("a", "exit 1"), expect=3)
+    run = story.run(track("a", "seq 30000 | tee a.txt; exit 1"), expect=3).json["run"]
     story.dus("down")
     url, server = serve(story)
     origin, _, token = url.partition("/?token=")
@@ -178,6 +178,16 @@ def test_it_refuses_strangers_and_answers_only_the_card_that_was_shown(story):
         status, text, _ = fetch(url, path, body, **sent)
         assert (status, "needs you" in text) == (code, False), (path, sent)
     assert not is_running(story.places)
+
+    for choice, then in (("stop", "Stopped"), ("continue", "Needs you")):
+        assert (
+            fetch(url, "/act", {"action": "steer", "run": run, "choice": choice}, **own)[0] == 200
+        )
+        assert re.search(rf"<h1>.*>{then}<", fetch(url, "/", **own)[1])
+    log = fetch(url, f"/runs/{run}/tracks/a", **own)[1]
+    assert ("log&#39;s end" in log, "\n30000\n" in log, "\n1\n" in log) == (True, True, False)
+    diff = fetch(url, f"/runs/{run}/tracks/a/diff", **own)[1]
+    assert ("not all of it" in diff, ">+1<" in diff, ">+30000<" in diff) == (True, True, False)
 
     assert [fetch(url, "/act", answer, **own)[0] for _ in range(2)] == [200, 409]
     story.event("track.dropped")
