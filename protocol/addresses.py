@@ -3,6 +3,10 @@
 RUNNER = "runner"
 INBOX = "inbox"
 CHECKER = "checker"
+COURIER = "courier"
+SELF_REVIEW = "self_review"
+ERRANDS = frozenset({COURIER, SELF_REVIEW})
+"""No run waits for these."""
 
 
 def guard_of(run: str) -> str:

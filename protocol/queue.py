@@ -9,6 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from duscode.protocol.addresses import ERRANDS
 from duscode.protocol.children import run_and_track
 from duscode.protocol.history import History
 from duscode.protocol.queue_order import holds, why_in_order
@@ -97,7 +98,8 @@ def is_paused_and_idle(history: History, run_id: str) -> bool:
     run = history.load(run_key(run_id), Run)
     if not (run and run.queue and run.queue.paused) or history.raw_under(parked_key(run_id)):
         return False
-    return not any(run_and_track(name)[0] in (run_id, None) for name in history.oldest_mail())
+    busy = history.oldest_mail().keys() - ERRANDS
+    return not any(run_and_track(name)[0] in (run_id, None) for name in busy)
 
 
 def wait_line(wait: Wait) -> str:

@@ -10,7 +10,6 @@ from msgspec import Struct
 from duscode.protocol.messages import Message, OfRun
 
 REMINDERS = "reminder/"
-COURIER = "courier"
 COURIER_SCOPE = "(courier)"
 """Every client that finds this scope without an environment lends it its own way out."""
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from duscode.protocol.addresses import finishing_scope, finishing_train_of
+from duscode.protocol.addresses import ERRANDS, finishing_scope, finishing_train_of
 from duscode.protocol.cards import OPEN_CARDS, Card, OpenCard
 from duscode.protocol.checks import CheckOutcome, CheckResult
 from duscode.protocol.children import Process, run_and_track
@@ -124,7 +124,7 @@ def only_cards_remain(history: History, run: str) -> bool:
     blocked = {name for entry in entries for name in entry.blocked}
     busy = [
         name
-        for name in history.oldest_mail().keys() - blocked
+        for name in history.oldest_mail().keys() - blocked - ERRANDS
         if run_and_track(name)[0] in (run, None)
     ]
     if busy and _is_stopped(history, run):

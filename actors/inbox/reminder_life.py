@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from duscode.actors.drivers.notifications.channels import channels_for
 from duscode.actors.inbox import letters
 from duscode.actors.inbox.notice_board import NoticeBoard
-from duscode.protocol.addresses import INBOX
+from duscode.protocol.addresses import COURIER, INBOX
 from duscode.protocol.cards import OPEN_CARDS, OpenCard
 from duscode.protocol.children import ChildSpec, Spawn
 from duscode.protocol.notices import Notice
 from duscode.protocol.reminders import (
-    COURIER,
     COURIER_SCOPE,
     REMINDERS,
     Letter,

@@ -58,6 +58,7 @@ def test_each_card_gets_one_reminder_on_each_channel_whatever_is_killed(story, m
     hook.answering.clear()
     story.dus("up")
     until(lambda: hook.posts, "the webhook")
+    assert story.dus("status", "--json").json["state"] == "needs_you"
     kill_everything(story)  # It has arrived, and the sender does not know.
     hook.answering.set()
     story.dus("up")

@@ -5,7 +5,7 @@ import contextlib
 import msgspec
 
 from duscode.actors.drivers.records import write_whole
-from duscode.protocol.addresses import INBOX
+from duscode.protocol.addresses import INBOX, SELF_REVIEW
 from duscode.protocol.children import ChildSpec, Spawn
 from duscode.protocol.places import Places
 from duscode.protocol.self_review import (
@@ -18,7 +18,7 @@ from duscode.protocol.self_review import (
 from duscode.protocol.turn import Turn
 
 _REVIEW = ChildSpec(
-    "self_review", "duscode.actors.inbox.self_review.job:Review", parent=INBOX, linger_seconds=1
+    SELF_REVIEW, "duscode.actors.inbox.self_review.job:Review", parent=INBOX, linger_seconds=1
 )
 
 
@@ -30,7 +30,7 @@ def start_if_due(turn: Turn, places: Places) -> None:
             record(places, LastReview(time=turn.now))
     elif abs(turn.now - last.time) >= WEEK_SECONDS:  # A clock may have been set back.
         turn.order(Spawn(_REVIEW))
-        turn.tell(_REVIEW.name, ReviewNow(last.time))
+        turn.tell(SELF_REVIEW, ReviewNow(last.time))
 
 
 def record(places: Places, last: LastReview) -> None:
