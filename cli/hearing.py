@@ -1,9 +1,13 @@
 """The one door for standing instructions: what the owner has just said to a client."""
 
+from collections.abc import Sequence
+
 from duscode.cli.terminal import say
 from duscode.cli.workspace import Workspace
 from duscode.protocol.addresses import INBOX
+from duscode.protocol.conversation import Conversation
 from duscode.protocol.notices import SUGGESTIONS, Offered, Suggestion
+from duscode.protocol.sessions import Entry
 
 
 def is_the_owner(workspace: Workspace) -> bool:
@@ -19,25 +23,31 @@ def has_skill(workspace: Workspace, message: str) -> bool:
     return bool(Library(workspace.places, {}).skills.chosen_in(message)[0])
 
 
-def hear(workspace: Workspace, message: str | None) -> None:
-    """Call it before the message is sent, so that its own task is under what it lays down."""
-    if not (message and is_the_owner(workspace) and workspace.settings.memory):
-        return
-    from duscode.actors.knowledge.phrasing import instructions_in
+def hear(workspace: Workspace, message: str, session: str = "", pasted: Sequence[str] = ()) -> None:
+    """Call it before the message is sent, so that its own task is under what it lays down.
 
-    message = message.encode(errors="replace").decode()
-    if not any(instructions_in(message)):
+    `pasted` are the texts that the terminal reported as pasted.
+    """
+    from duscode.actors.knowledge.phrasing import instructions_in, without_pastes
+
+    message = without_pastes(message.encode(errors="replace").decode(), pasted)
+    if not (
+        any(instructions_in(message)) and is_the_owner(workspace) and workspace.settings.memory
+    ):
         return
     from duscode.actors.knowledge import offers  # Slow to import, and seldom needed.
     from duscode.actors.knowledge.library import Library
 
-    library = Library(workspace.places, workspace.admission.environment)
-    for offer in offers.hear(library, message):
+    def tell(text: str) -> None:
+        Conversation(workspace.places, session).add(Entry("notice", text)) if session else say(text)
+
+    for offer in offers.hear(Library(workspace.places, workspace.admission.environment), message):
         if not isinstance(offer, Suggestion):
-            say(f"That sounds like a standing instruction. {offer}")
+            tell(f"That sounds like a standing instruction. {offer}")
         elif not workspace.history.load(SUGGESTIONS + offer.id, Offered):
             workspace.connect()
             workspace.deliver(INBOX, offer)
-            way = "Undo: `dus answer {} undo`"
-            way = way if offer.kind == offers.SAVED else "If so: `dus answer {} project`"
-            say(f"{offer.text} {way.format(offer.id)}")
+            if offer.kind == offers.SAVED:  # The REPL shows the choices itself.
+                tell(offer.text + f" Undo: `dus answer {offer.id} undo`" * (not session))
+            elif not session:
+                tell(f"{offer.text} If so: `dus answer {offer.id} project`")

@@ -45,7 +45,9 @@ class QueueClient:
         held = self.view().run
         return self._workspace.run(held) if held else None
 
-    def add(self, texts: Sequence[str], to: Run | Start, paused: str = "") -> list[RequestView]:
+    def add(
+        self, texts: Sequence[str], to: Run | Start, paused: str = "", pasted: Sequence[str] = ()
+    ) -> list[RequestView]:
         """To a run that exists, or to a new one, whose tracks land on the branch that it names.
 
         Should another client have opened a new one meanwhile, the requests join that.
@@ -57,7 +59,7 @@ class QueueClient:
             )
         requests = workspace.admission.requests(texts, run.head.commit)
         for text in texts:
-            hear(workspace, text)
+            hear(workspace, text, self._name, pasted)
         start, join = (None, to.id) if isinstance(to, Run) else (to, None)
         workspace.connect()
         workspace.deliver(RUNNER, q.Enqueue(requests, start, join, self._name, paused))

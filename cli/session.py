@@ -8,6 +8,7 @@ What needs git's library is imported where it is used, so that a prompt is ready
 import os
 import secrets
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -133,7 +134,7 @@ class SessionClient:
 
     # Acting. What the owner should read of the result arrives in the conversation.
 
-    def say(self, text: str) -> None:
+    def say(self, text: str, pasted: Sequence[str] = ()) -> None:
         """A request, or a steer while Dus is busy. With a plan card open, it asks for changes.
 
         The words come back as an `owner` entry, to every client.
@@ -144,13 +145,13 @@ class SessionClient:
                 "that has ended, or with /queue."
             )
         run, terms = self._admit(text)
-        hear(self.workspace, text)
         self._conversation.add(Entry("owner", run.request or ""))
+        hear(self.workspace, text, self.id, pasted)
         self.workspace.lend(run.id)
         self.workspace.deliver(RUNNER, Say(self.id, run, terms))
         self._wake()
 
-    def queue(self, text: str) -> None:
+    def queue(self, text: str, pasted: Sequence[str] = ()) -> None:
         """A request that waits its turn, and steers nothing. It is built in a copy, from the last
         commit, and lands on the session's branch. `QueueClient(workspace, id)` shows the queue."""
         from duscode.cli.queueing import QueueClient
@@ -162,7 +163,7 @@ class SessionClient:
         going = [each for each in self._facts.runs() if not (each.ended or each.closing)]
         run.session, run.request, run.branch, latest = self.id, None, None, queue.run()
         new = Start(run, terms, replaces=latest.id if latest else None)
-        queue.add([words], going[-1] if going else new)
+        queue.add([words], going[-1] if going else new, pasted=pasted)
         how = "It starts from the last commit, so it gets no uncommitted edit."
         self._conversation.add(Entry("notice", f"Queued: {one_line(words)}\n{how}"))
 

@@ -9,12 +9,17 @@ from duscode.actors.knowledge.library import Library
 from duscode.actors.knowledge.memories import Memory
 from duscode.actors.knowledge.rules import Rule
 from duscode.actors.knowledge.shelves import file_name
-from duscode.actors.knowledge.skills import Skill
+from duscode.actors.knowledge.skills import Skill, Skills
 from duscode.actors.knowledge.standing import Instruction
 from duscode.protocol.documents import suggest
 from duscode.protocol.errors import UsageError
 from duscode.protocol.wording import counted, one_line
 
+NONE_YET = {
+    "memory": 'Nothing is remembered yet. Tell Dus "remember that..." or "from now on...".',
+    "lessons": "There is no lesson yet. Dus proposes one when a review finds a habit.",
+    "skills": "You have no skill of your own yet. `dus skills add` makes one.",
+}
 T = TypeVar("T", contravariant=True)
 
 
@@ -73,10 +78,17 @@ def lessons(library: Library) -> list[Entry]:
     ]
 
 
-def of_skill(library: Library, skill: Skill) -> Entry:
-    acts = _acts(library.skills, skill)
+def of_skill(skills: Skills, skill: Skill) -> Entry:
+    acts = _acts(skills, skill)
     facts = "read-only" * skill.read_only
     return Entry("skill", skill.name, skill.description, skill.source, facts, skill, *acts)
+
+
+def page_of(entry: Entry) -> str:
+    said = entry.value
+    if isinstance(said, Instruction) and said.date:
+        return f"{said.text}\nSaid on {said.date}{': ' if said.message else '.'}{said.message}"
+    return entry.text()
 
 
 def named(entries: list[Entry], name: str, command: str) -> Entry:

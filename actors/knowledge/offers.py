@@ -59,11 +59,11 @@ def lesson_offer(
         return None
     choices = (
         Choice("keep", "Keep it"),
-        Choice("edit", "Keep it in your words; add them"),
+        Choice("edit", "Edit it; the text is your wording"),
         Choice("dont", "Don't keep it"),
     )
     asked = f"The review of {track} found a habit. Keep this lesson? \u201c{text}\u201d"
-    return Suggestion(f"lesson/{text}", LESSON, asked, choices, subject=text, run=run)
+    return Suggestion(f"lesson/{text}", LESSON, asked, choices, text, text, run=run)
 
 
 def check(library: Library, suggestion: Suggestion, answer: Answer) -> None:

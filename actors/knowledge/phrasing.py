@@ -4,7 +4,7 @@ It reads English only. A wrong save would bend every later task, so whatever is 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from duscode.actors.knowledge.own_words import Sentence, sentences_of
@@ -124,6 +124,14 @@ def instructions_in(message: str) -> Iterator[Heard]:
         if len(said) <= LONGEST_INSTRUCTION and (kind := _kind_of(bare, has_a_task)):
             kind = kind if len(message) <= LONGEST_TYPED else "unclear"
             yield Heard(kind, " ".join(said.split()), _reach_of(bare))
+
+
+def without_pastes(message: str, pasted: Iterable[str]) -> str:
+    """A short piece that lays down nothing itself, such as a path, stays in its sentence."""
+    for piece in filter(None, map(str.strip, pasted)):
+        if "\n" in piece or any(instructions_in(piece)):
+            message = message.replace(piece, "\n> [pasted]\n\n")
+    return message
 
 
 def _kind_of(bare: str, has_a_task: bool) -> Literal["lasting", "unclear"] | None:

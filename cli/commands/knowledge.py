@@ -12,7 +12,6 @@ from duscode.actors.knowledge.entries import Entry
 from duscode.actors.knowledge.library import Library
 from duscode.actors.knowledge.shelves import Reach
 from duscode.actors.knowledge.skills import ICONS, Draft, problem_in
-from duscode.actors.knowledge.standing import Instruction
 from duscode.cli.editor import agreed, edited, typed
 from duscode.cli.hearing import is_the_owner
 from duscode.cli.terminal import Line, is_interactive, say, show, show_json, table
@@ -33,8 +32,7 @@ def memory(options: Namespace) -> int:
         say(f"Saved as {library.instructions.save(_words(options), _reach(options)).name}.")
     else:
         found = [e for e in entries.remembered(library) if e.source == "user" or not options.user]
-        empty = 'Nothing is remembered yet. Tell Dus "remember that..." or "from now on...".'
-        _act(options, found, entries.unreadable(library), empty)
+        _act(options, found, entries.unreadable(library))
     return 0
 
 
@@ -47,10 +45,10 @@ def skills(options: Namespace) -> int:
         return 0
     chosen = options.action != "list" and options.name
     found = [library.skills.find(options.name)] if chosen else library.skills.all()
-    listed = [entries.of_skill(library, s) for s in found if s.source == "user" or not options.user]
-    _act(
-        options, listed, library.skills.problems(), "You have no skill. `dus skills add` makes one."
-    )
+    listed = [
+        entries.of_skill(library.skills, s) for s in found if s.source == "user" or not options.user
+    ]
+    _act(options, listed, library.skills.problems())
     return 0
 
 
@@ -62,8 +60,7 @@ def lessons(options: Namespace) -> int:
         kept = library.lessons.keep(_words(options))
         say(f"That is known, so its count went up: {kept.text}" if kept.seen > 1 else "Kept.")
     else:
-        empty = "There is no lesson yet. Dus proposes one when a review finds a habit."
-        _act(options, entries.lessons(library), [], empty)
+        _act(options, entries.lessons(library), [])
     return 0
 
 
@@ -74,17 +71,21 @@ def _open(options: Namespace) -> tuple[Workspace, Library]:
     return workspace, Library(workspace.places, os.environ)
 
 
-def _act(options: Namespace, found: list[Entry], problems: list[str], empty: str) -> None:
+def _act(options: Namespace, found: list[Entry], problems: list[str]) -> None:
     if options.action == "list":
         for problem in problems:
             say(f"Left out {problem}")
-        show_json([*map(_as_json, found)]) if options.json else show(_rows(found) or [[empty]])
+        show_json([*map(_as_json, found)]) if options.json else show(
+            _rows(found) or [[entries.NONE_YET[options.command]]]
+        )
         return
     if not options.name:
         raise UsageError(f"Name one, as in `dus {options.command} {options.action} NAME`.")
     entry = entries.named(found, options.name, options.command)
-    if options.action == "show":
-        _show(entry, as_json=options.json)
+    if options.action == "show" and options.json:
+        show_json(_as_json(entry) | {"text": entry.text()})
+    elif options.action == "show":
+        show([line] for line in entries.page_of(entry).splitlines())
     elif options.action == "delete":
         entry.delete()
         say(f"Deleted the {entry.kind}: {one_line(entry.description)}")
@@ -93,15 +94,6 @@ def _act(options: Namespace, found: list[Entry], problems: list[str], empty: str
         say("Saved.")
     else:
         _edit(entry)
-
-
-def _show(entry: Entry, *, as_json: bool) -> None:
-    if as_json:
-        show_json(_as_json(entry) | {"text": entry.text()})
-        return
-    show([line] for line in entry.text().splitlines())
-    if isinstance(said := entry.value, Instruction) and said.date:
-        show([[(f"Said on {said.date}{': ' * bool(said.message)}{said.message}", "dim")]])
 
 
 def _edit(entry: Entry) -> None:

@@ -54,7 +54,8 @@ def run(options: Namespace) -> int:
         say(f"Run {holder} has the key `{options.key}`, so no second one starts.{frees}")
         return _resume(workspace, [held], options, only_joins=True)
     new.detached, new.deadline = options.detach, options.deadline and time.time() + options.deadline
-    hear(workspace, options.request)
+    if options.request:
+        hear(workspace, options.request)
     return start(workspace, Start(new, terms, plan, options.key or None, holder), options)
 
 

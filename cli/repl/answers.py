@@ -40,6 +40,7 @@ async def _words(repl: "Repl", card: Card, choice: Choice, with_words: bool) -> 
 async def _send(repl: "Repl", card: Card, given: Answer) -> None:
     if card.kind == SUGGESTION:
         await repl.call(lambda client: client.workspace.deliver(INBOX, TakeUp(given)))
+        await repl.call(lambda client: client.workspace.settle(INBOX))  # For its effect.
     else:
         await repl.call(lambda client: client.answer(card, given.choice, given.text))
 

@@ -140,10 +140,12 @@ class Repl:
 
         self._send_mode()
         self.prompt.sending.append(text)
-        is_sent = False
+        is_sent, pasted = False, self.prompt.line.pasted
         try:
             if await welcome.has_engine(self) or await welcome.set_up(self):
-                await self.call(lambda client: client.queue(text) if queued else client.say(text))
+                await self.call(
+                    lambda client: (client.queue if queued else client.say)(text, pasted)
+                )
                 is_sent = True
         finally:
             self.prompt.sending.remove(text)

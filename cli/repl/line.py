@@ -12,6 +12,7 @@ from prompt_toolkit.history import History
 
 MOST_REMEMBERED = 1000
 _VERSION = 1
+_PASTES_KEPT = 50
 _LONG_PASTE_LINES, _LONG_PASTE_CHARACTERS = 8, 1000
 _PASTE = re.compile(r"\[paste \d+: [^\]]+\]")
 
@@ -48,10 +49,13 @@ class TypedLine:
     def __init__(self, history: History) -> None:
         self.buffer = Buffer(history=history, multiline=True, tempfile_suffix=".md")
         self._pastes: dict[str, str] = {}
+        self.pasted: list[str] = []
+        """The latest pastes, short ones too. Their words are not the owner's own."""
 
     def paste(self, text: str) -> None:
         """A long paste shows as a short mark, so that the words around it stay in view."""
         text = text.replace("\r\n", "\n").replace("\r", "\n")
+        self.pasted = [*self.pasted[-_PASTES_KEPT:], text]
         lines = len(text.splitlines())
         if lines > _LONG_PASTE_LINES or len(text) > _LONG_PASTE_CHARACTERS:
             size = f"{lines} lines" if lines > 1 else f"{len(text)} characters"

@@ -30,6 +30,9 @@ _SHOWN_OTHERWISE = (
 _ROUTINE_FOR_DUS = ("track.started", "track.worked")
 _DOING = {"checking": "Checking Dus's edits", "reviewing": "Reviewing Dus's edits"}
 
+_ABOUT_A_MESSAGE_SECONDS = 30
+"""An offer with no run is about the owner's latest message if it came at most this much earlier."""
+
 
 class Narrator:
     def __init__(self, client: sessions.SessionClient, width: Callable[[], int]) -> None:
@@ -101,8 +104,12 @@ class Narrator:
     def _inbox(self) -> list[Line]:
         """The notices that no client has shown. Of suggestions, this session's are offered."""
         workspace, session = self._client.workspace, self._client.session
-        found = [each.suggestion for each in notices.open_suggestions(workspace.history)]
-        self._offers = [_as_card(each) for each in found if each.run in session.runs[-1:]]
+        self._offers = [
+            _as_card(each.suggestion)
+            for each in notices.open_suggestions(workspace.history)
+            if each.suggestion.run in session.runs[-1:]
+            or (not each.suggestion.run and each.time > session.active - _ABOUT_A_MESSAGE_SECONDS)
+        ]
         if new := [posted for posted in notices.notices(workspace.history) if not posted.seen]:
             workspace.deliver(INBOX, notices.Seen(tuple(posted.id for posted in new)))
         lines = (line for posted in new for line in notice_lines(posted))

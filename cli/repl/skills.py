@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from duscode.actors.knowledge import picker
+from duscode.actors.knowledge.entries import of_skill
 from duscode.actors.knowledge.library import Library
 from duscode.actors.knowledge.shelves import Reach
 from duscode.actors.knowledge.skills import ICONS, Draft, Skill, Skills, problem_in
 from duscode.cli.repl.dialogs import Dialogs
+from duscode.cli.repl.knowledge import edit
 from duscode.cli.repl.menu import Item
 from duscode.cli.workspace import Workspace
 from duscode.protocol.errors import UsageError
@@ -57,28 +59,18 @@ async def manage(repl: "Repl") -> None:
 
 async def _act_on(repl: "Repl", skills: Skills, skill: Skill) -> None:
     dialogs = repl.prompt.dialogs
-    ways = ["Use", "Edit", *["Delete"] * (skill.source != "built-in")]
+    ways = ["Use", "Show", "Edit", *["Delete"] * (skill.source != "built-in")]
     way = await dialogs.pick(f"{skill.title}: {skill.description}", [Item(w, w) for w in ways])
     sure = [Item(False, "Keep it"), Item(True, "Delete it")]
     if way == "Use":
         repl.prompt.chip = skill.name
-    elif way == "Edit" and (saved := await _edit(dialogs, skills, skill)):
-        repl.tell([[f"Saved in {saved.path}."]])
+    elif way == "Show":
+        repl.tell([[line] for line in skills.text(skill).splitlines()])
+    elif way == "Edit" and await edit(dialogs, of_skill(skills, skill)):
+        repl.tell([[f"Saved {skill.name}."]])
     elif way == "Delete" and await dialogs.pick(f"Delete {skill.folder}?", sure):
         await asyncio.to_thread(skills.delete, skill)
         repl.tell([[f"Deleted {skill.name}."]])
-
-
-async def _edit(dialogs: Dialogs, skills: Skills, skill: Skill) -> Skill | None:
-    """A text that is refused comes back with the reason, so nothing typed is lost."""
-    text: str | None = skills.text(skill)
-    problem = ""
-    while text := await dialogs.words(f"{problem}\n{skill.name}".strip(), text or ""):
-        try:
-            return await asyncio.to_thread(skills.rewrite, skill, text + "\n")
-        except UsageError as error:
-            problem = str(error)
-    return None
 
 
 async def _create(dialogs: Dialogs, skills: Skills) -> Skill | None:

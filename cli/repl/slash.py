@@ -133,6 +133,15 @@ async def _skills(repl: "Repl", typed: str) -> None:
     await (dus("skills")(repl, typed) if typed else manage(repl))
 
 
+def _known(command: str) -> Handler:
+    async def handle(repl: "Repl", typed: str) -> None:
+        from duscode.cli.repl.knowledge import manage
+
+        await (dus(command)(repl, typed) if typed else manage(repl, command))
+
+    return handle
+
+
 async def _cards(repl: "Repl", _: str) -> None:
     repl.prompt.desk.bring_back()
     if not repl.prompt.desk.card:
@@ -142,6 +151,9 @@ async def _cards(repl: "Repl", _: str) -> None:
 COMMANDS = (
     Slash("help", "List the commands and the keys", _help),
     Slash("skills", "Create, edit or delete a skill", _skills),
+    Slash("memory", "Show, edit or delete memories and standing instructions", _known("memory")),
+    Slash("lessons", "Show, edit or delete the lessons from reviews", _known("lessons")),
+    Slash("import", "Bring in other tools' skills and instructions", dus_in_front("import")),
     Slash("finish", "Merge this session into the default branch, after its card", _finish),
     Slash("undo", "Take back Dus's latest uncommitted edits; `all` for every one", _undo),
     Slash("stop", "Stop Dus and its workers, keeping the work", _stop),

@@ -76,7 +76,7 @@ class Bench:
         conversation = hashlib.sha256(os.fsencode(self.transcript.path)).hexdigest()[:8]
         call = f"{name}:{conversation}:{self.transcript.calls_closed}"
         given = self.assignment
-        who = "Dus" if self.role == "lead" and given.is_dus else name
+        who = "Dus" if self.sitting or (self.role == "lead" and given.is_dus) else name
         mode = given.mode_now() if given.mode_now else given.terms.mode
         return Step(mode, who, call, given.approved)
 
