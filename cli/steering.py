@@ -98,7 +98,7 @@ def answer_card(workspace: Workspace, card: Card, answer: Answer) -> None:
     )
     workspace.connect()
     # An approval is for what it showed. New terms would withdraw its card before the answer.
-    if run and terms and card.kind not in ("approval", "budget", "provider", "merge"):
+    if run and terms and card.kind not in ("approval", "budget", "provider", "merge", "workers"):
         workspace.deliver(RUNNER, Amend(run.id, terms))
     workspace.deliver(INBOX, Reply(answer))
     if run:

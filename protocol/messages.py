@@ -88,8 +88,6 @@ class Job(Message, frozen=True):
     """What some of the other tracks build."""
     session: str | None = None
     """Dus works in this session's folder and conversation."""
-    approved: bool = False
-    """The owner has approved in-scope edits and sandboxed commands for the whole run."""
 
 
 class Worked(OfTrack, frozen=True):

@@ -43,10 +43,8 @@ class Assignment:
     team: "Team | None" = None
     sitting: "Sitting | None" = None
     """For Dus in a session."""
-    approved: bool = False
-    """In-scope edits and sandboxed commands need no yes."""
-    mode_now: Callable[[], Mode] | None = None
-    """The owner may change the mode in the middle of a turn."""
+    leave: Callable[[], tuple[Mode, bool]] | None = None
+    """The mode, and whether the plan's workers are approved. Both may change during a turn."""
     queued: bool = False
     """It serves a queued request, beside others of its role."""
     parks: bool = False

@@ -15,7 +15,7 @@ from duscode.protocol.addresses import INBOX, RUNNER
 from duscode.protocol.cards import Answer, Question, card_id
 from duscode.protocol.environment import keys_in
 from duscode.protocol.feedback import Blocked, note_blocked
-from duscode.protocol.runs import terms_key
+from duscode.protocol.runs import APPROVED, Run, run_key, terms_key
 from duscode.protocol.sessions import files_of
 from duscode.protocol.settings import Mode
 from duscode.protocol.terms import Terms
@@ -102,8 +102,7 @@ class JobActor(Actor):
             parks=works,
             waited=job.track.waited if works else None,
             sitting=self.sitting,
-            approved=job.approved,
-            mode_now=self._mode_now,
+            leave=self._leave,
             setback=job.track.setback.kind if job.track.setback else "",
         )
         try:
@@ -111,8 +110,11 @@ class JobActor(Actor):
         finally:
             self._role = None
 
-    def _mode_now(self) -> Mode:
-        return (self.turn.load(terms_key(self.job.run), Terms) or self.terms).mode
+    def _leave(self) -> tuple[Mode, bool]:
+        track, run = self.job.track, self.turn.load(run_key(self.job.run), Run)
+        planned = track.engine == "agent" and not (track.ad_hoc or track.request)
+        terms = self.turn.load(terms_key(self.job.run), Terms) or self.terms
+        return terms.mode, bool(planned and run and APPROVED in run.consents)
 
     def log(self, text: str) -> None:
         self.track_log.write(self.masker.mask(text))

@@ -3,8 +3,11 @@
 from duscode.protocol import messages as m
 from duscode.protocol.addresses import RUNNER
 from duscode.protocol.plan import TrackPlan
-from duscode.protocol.runs import Track, track_key
+from duscode.protocol.runs import Run, Track, run_key, track_key
+from duscode.protocol.sessions import Session, session_key
 from duscode.supervisor.actor import Actor
+
+_REACHABLE = ("waiting", "working", "checking", "reviewing")
 
 
 class Team:
@@ -26,12 +29,25 @@ class Team:
         tracks = self._actor.turn.scan(track_key(self._run), Track)
         return {track.name: track.plan for track in tracks if track.ad_hoc} | self._spawned
 
+    def at_work_in_session(self) -> dict[str, str]:
+        """The agents that work for the session's earlier requests, each with its run."""
+        turn = self._actor.turn
+        run = turn.load(run_key(self._run), Run)
+        session = turn.load(session_key(run.session), Session) if run and run.session else None
+        return {
+            track.name: other
+            for other in (session.untold if session else ())
+            for track in turn.scan(track_key(other), Track)
+            if other != self._run and track.engine == "agent" and track.phase in _REACHABLE
+        }
+
     def spawn(self, plan: TrackPlan, *, frontier: bool) -> None:
         self._spawned[plan.name] = plan
         self._send(m.SpawnWorker(self._run, plan, frontier))
 
     def message(self, worker: str, key: str, text: str) -> None:
-        self._send(m.MessageWorker(self._run, worker, key, text))
+        run = self._run if worker in self.workers() else self.at_work_in_session().get(worker)
+        self._send(m.MessageWorker(run or self._run, worker, key, text))
 
     def _send(self, message: m.OfRun) -> None:
         self._actor.turn.tell(RUNNER, message)

@@ -29,6 +29,7 @@ from duscode.protocol.terms import Author
 from duscode.protocol.wording import listed
 
 VERSION = 1
+LARGEST_NEW_FILE = 16 * 1024 * 1024
 QUICK_SECONDS = 2.0
 """A step this short is taken to have made every change that happened during it."""
 
@@ -50,6 +51,7 @@ class Step(Struct, frozen=True):
 
     run: str
     tree: str
+    head: str
     began: float
     command: str = ""
     only: tuple[bytes, ...] | None = None
@@ -89,7 +91,9 @@ class Edits:
         """Before a step that runs this command, or writes only these files."""
         paths = None if only is None else tuple(map(os.fsencode, only))
         with self._record() as record:
-            record.step = Step(run, files.peek(self.copy), time.time(), command, paths)
+            record.step = Step(
+                run, self._tree(), self._git.tree_of("HEAD"), time.time(), command, paths
+            )
 
     def end(
         self, run: str, known: Callable[[Step], Step] = lambda step: step, *, goes_on: bool = False
@@ -102,7 +106,7 @@ class Edits:
         with self._record() as record:
             if not record.step or record.step.run != run:
                 return [], []
-            step, count = record.step, len(record.edits)
+            step, count = self._past_commits(record.step), len(record.edits)
             changed = self._claim(record, known(step), time.time())
             if goes_on:
                 made = {os.fsdecode(edit.path): edit.after for edit in record.edits[count:]}
@@ -113,15 +117,17 @@ class Edits:
         """No one saw the end of the last step, so only what changed as it began is Dus's."""
         with self._record() as record:
             if record.step:
-                self._claim(record, record.step, record.step.began + QUICK_SECONDS)
+                step = self._past_commits(record.step)
+                self._claim(record, step, step.began + QUICK_SECONDS)
 
     def changes(self) -> Changes:
         """The files that Dus changed in this folder, and the owner's other changes."""
         with self._record() as record:
-            tree, head = files.peek(self.copy), self._git.files("HEAD")
-            edits, now = _by_path(record.edits, head), self._git.files(tree)
+            paths = self._git.changed_paths("HEAD", tree := self._tree())
         found = Changes({}, [], [], [])
-        for path in self._git.changed_paths("HEAD", tree):
+        head, now = (self._git.files(each, paths) if paths else {} for each in ("HEAD", tree))
+        edits = _by_path(record.edits, head)
+        for path in paths:
             try:
                 without = self._without(edits.get(path, []), now.get(path))
                 alone = self._merge(without, head.get(path), now.get(path))
@@ -139,14 +145,14 @@ class Edits:
     def around(self, run: str) -> tuple[str, str]:
         """The folder's tree without that run's edits, and as it is."""
         with self._record() as record:
-            tree = files.peek(self.copy)
+            tree = self._tree()
             first = {os.fsdecode(e.path): e.before for e in reversed(record.edits) if e.run == run}
         return self._git.edit_tree(tree, first) if first else tree, tree
 
     def undo(self, author: Author, *, everything: bool) -> list[str]:
         """All or nothing. The files as they were stay under `undone_ref`."""
         with self._record() as record:
-            tree, head = files.peek(self.copy), self._git.files("HEAD")
+            tree, head = self._tree(), self._git.files("HEAD")
             now, wanted = self._git.files(tree), dict[str, File]()
             left = [e for e in record.edits if e.committed == head.get(os.fsdecode(e.path))]
             while left and not wanted:
@@ -163,13 +169,25 @@ class Edits:
         """Git would in time remove the earlier files, which no commit holds."""
         self._keep(self._kept_ref, tree, "The files before Dus's edits", author)
 
+    def _tree(self) -> str:
+        return files.peek_small(self.copy, LARGEST_NEW_FILE)
+
+    def _past_commits(self, step: Step) -> Step:
+        """A track may land during a step, or the owner may pull. That is not the step's doing."""
+        if (head := self._git.tree_of("HEAD")) == step.head:
+            return step
+        paths = self._git.changed_paths(step.head, head)
+        now = self._git.files(self._tree(), paths)
+        tree = self._git.edit_tree(step.tree, {path: now.get(path) for path in paths})
+        return replace(step, tree=tree, head=head)
+
     def _claim(self, record: Record, step: Step, until: float) -> tuple[list[str], ...]:
-        tree, record.step = files.peek(self.copy), None
+        tree, record.step = self._tree(), None
         changed = self._git.changed_paths(step.tree, tree)
         known = {edit.path for edit in record.edits if edit.run == step.run}
         ours = [path for path in changed if self._made_by(step, path, until, known)]
         if ours:
-            trees = [self._git.files(each) for each in (step.tree, tree, "HEAD")]
+            trees = [self._git.files(each, ours) for each in (step.tree, tree, "HEAD")]
             for path in ours:
                 before, after, committed = (each.get(path) for each in trees)
                 record.edits.append(Edit(step.run, os.fsencode(path), before, after, committed))

@@ -146,8 +146,17 @@ class Git:
         """A renamed file counts under both its names."""
         return self.paths("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
 
-    def files(self, tree: str) -> dict[str, Entry]:
-        rows = (row.split("\t", 1) for row in self.paths("ls-tree", "-rz", "--full-tree", tree))
+    def files(self, tree: str, among: Collection[str] = ()) -> dict[str, Entry]:
+        """All of them. Given the paths that matter, it may leave others out, and so be quicker."""
+        listing = (
+            "ls-tree",
+            "-rz",
+            "--full-tree",
+            tree,
+            "--",
+            *(among if len(among) < 200 else ()),
+        )
+        rows = (row.split("\t", 1) for row in self.paths(*listing))
         return {path: Entry(facts[:6], facts.rsplit(" ", 1)[1]) for facts, path in rows}
 
     def read(self, tree: str, path: str) -> bytes | None:

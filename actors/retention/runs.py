@@ -23,6 +23,7 @@ from duscode.protocol.places import Places
 from duscode.protocol.requests import queue_key
 from duscode.protocol.runs import LATEST_RUN_KEY, Run, named_run_key, run_key, terms_key, track_key
 from duscode.protocol.self_review import CLOSED_CARDS
+from duscode.protocol.sessions import session_key
 from duscode.protocol.terms import Terms
 
 Send = Callable[[Commit | Prune], object]
@@ -75,6 +76,8 @@ class EndedRuns:
         if snapshots or self._places.run_folder(run.id).exists():
             what = f"the logs, transcripts and snapshots of {run.id}"
             yield Chore("logs", what, partial(self._remove_logs, run, snapshots.splitlines()))
+        if self._history.raw(session_key(run.session or "")):
+            return  # Its record goes with its session.
         if unmerged:
             yield Chore("record", f"the record of {run.id}", None, f"{run.branch} is not merged")
         elif all(chore.remove for chore in copies):

@@ -1,12 +1,14 @@
 """The plan card: Dus's track waits on it until the owner starts the plan or sets it aside."""
 
 from duscode.actors.runner import ad_hoc
+from duscode.actors.runner.board import Board
 from duscode.actors.runner.own_work import tell_dus_later, tell_owner
 from duscode.actors.runner.track_life import TrackLife
-from duscode.protocol.addresses import RUNNER
-from duscode.protocol.cards import Answer, Choice, Question
+from duscode.protocol.addresses import INBOX, RUNNER
+from duscode.protocol.cards import Answer, Choice, Question, card_id
 from duscode.protocol.documents import convert, parse_document
 from duscode.protocol.errors import UsageError
+from duscode.protocol.messages import Ask
 from duscode.protocol.plan import Plan
 from duscode.protocol.plan_checks import problems_in
 from duscode.protocol.runs import APPROVED, Snapshot
@@ -18,6 +20,7 @@ from duscode.protocol.wording import counted, listed, plan_lines
 _EDIT = Choice("edit", "Edit it; the text is the whole plan, as TOML or JSON")
 _REVISE = Choice("revise", "Ask for changes; the text says which")
 _SET_ASIDE = Choice("set_aside", "Set it aside")
+_APPROVAL = "approve-workers"
 _SOURCE = "Your plan"
 
 
@@ -82,6 +85,33 @@ def revise(life: TrackLife, wish: str) -> None:
     ad_hoc.another_turn(life)
 
 
+def offer_approval(board: Board) -> None:
+    """A plan that starts at once has no plan card, so one card offers its approval meanwhile."""
+    run, terms = board.run, board.terms
+    watched = run.terminal and not (run.session or run.detached)
+    if watched and terms.mode == "ask" and any(t.engine == "agent" for t in board.tracks.values()):
+        allowed = _allowed(terms.confinement == "sandbox")
+        choices = (
+            Choice("approve", "Yes, for this run; anything else still asks"),
+            Choice("ask", "No, ask before each edit and command"),
+        )
+        question = Question(_APPROVAL, "workers", f"May the workers {allowed} unasked?", choices)
+        board.turn.tell(INBOX, Ask(question, RUNNER, run.id))
+
+
+def approval_answered(board: Board, answer: Answer) -> None:
+    """A worker that waits on a card starts its step again, which may now need none."""
+    if (answer.card, answer.choice) == (card_id(board.run.id, _APPROVAL), "approve"):
+        board.run.consents.append(APPROVED)
+        board.save_run()
+        for track in [track for track in board.tracks.values() if track.asking]:
+            TrackLife(board, track).begin(track.phase)
+
+
+def _allowed(sandboxed: bool) -> str:
+    return "edit their own files" + " and run sandboxed commands" * sandboxed
+
+
 def _take_edit(life: TrackLife, shown: Plan, text: str) -> list[str]:
     """The edited plan becomes the run's, unless it has problems."""
     try:
@@ -101,9 +131,8 @@ def _take_edit(life: TrackLife, shown: Plan, text: str) -> list[str]:
 
 def _starts(mode: Mode, sandboxed: bool, has_edits: bool) -> list[Choice]:
     start = "Leave Plan mode for Ask, and start the plan" if mode == "plan" else "Start the plan"
-    allowed = "edit their own files" + " and run sandboxed commands" * sandboxed
     choices = [
-        Choice("approve", f"{start}; its workers may {allowed} unasked"),
+        Choice("approve", f"{start}; its workers may {_allowed(sandboxed)} unasked"),
         Choice("start", f"{start}; its workers ask before each edit and command"),
     ]
     choices = [Choice("start", start)] if mode == "auto" else choices

@@ -186,6 +186,7 @@ class RunLife:
         self.run.shared_files = plan.shared_files
         for place, planned in enumerate(landing_order(plan)):
             self.board.add(Track(planned, place, "command" if planned.command else "agent"))
+        plan_card.offer_approval(self.board)
 
     def _check_base(self, before: Suite | None = None) -> None:
         """Also once the suite has changed, since what failed under the old one may not now."""
@@ -220,6 +221,8 @@ class RunLife:
             ad_hoc.report_dropped(self.board)
         elif answer.card == self.run.train_card:
             self._revive_train()
+        else:
+            plan_card.approval_answered(self.board, answer)
 
     def _child_failed(self, failed: ActorFailed) -> None:
         if track := self._track_of(failed.name):

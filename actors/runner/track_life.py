@@ -23,7 +23,7 @@ from duscode.protocol.cards import Question, card_id
 from duscode.protocol.checks import CheckOutcome, Evidence, Refusal
 from duscode.protocol.children import Remove, Spawn
 from duscode.protocol.findings import GuardFinding
-from duscode.protocol.runs import APPROVED, Hold, HoldKind, Phase, Round, Setback, Track, parked_key
+from duscode.protocol.runs import Hold, HoldKind, Phase, Round, Setback, Track, parked_key
 from duscode.protocol.scorecard import Scorecard
 from duscode.protocol.wording import counted, one_line
 
@@ -232,9 +232,11 @@ class TrackLife:
             self.examine(afresh=True)
 
     def withdraw_hold(self) -> None:
-        """The card that it is parked on needs no answer any more."""
-        if self.track.hold and self.track.hold.card:
-            self.turn.tell(INBOX, m.Withdraw(self.track.hold.card, RUNNER))
+        """The card that it is parked on needs no answer any more, unless others share it."""
+        track, tracks = self.track, self.board.tracks.values()
+        others = (t.hold.card for t in tracks if t.hold and t is not track)
+        if track.hold and track.hold.card and track.hold.card not in others:
+            self.turn.tell(INBOX, m.Withdraw(track.hold.card, RUNNER))
 
     def asks(self, card: str | None) -> None:
         """Its job waits on this card, or on none. A restarted job may ask something else."""
@@ -300,7 +302,7 @@ class TrackLife:
         if self.in_place:
             goal = f"{self.run.preface}\n{goal}".strip()
             return replace(job, goal=goal, session=self.run.session)
-        return replace(job, approved=APPROVED in self.run.consents and not request)
+        return job
 
     def _needs_leave_to_install(self) -> bool:
         track, terms = self.track, self.board.terms

@@ -8,6 +8,7 @@ from duscode.actors.drivers.copies.worktrees import Worktrees
 from duscode.actors.drivers.locks import locked
 from duscode.actors.retention.caches import cache_chores, spending_chores
 from duscode.actors.retention.runs import EndedRuns
+from duscode.actors.retention.sessions import session_chores
 from duscode.cli.terminal import Line, show, show_json
 from duscode.cli.workspace import Workspace
 from duscode.protocol.launching import trim_log
@@ -27,6 +28,9 @@ def clean(options: Namespace) -> int:
     with locked(places.state / "locks" / "clean"):
         runs = EndedRuns(places, workspace.history, worktrees, workspace.send, cut_off)
         chores = itertools.chain(
+            session_chores(
+                places, workspace.history, worktrees, workspace.send, cut_off, runs.unfinished
+            ),
             runs.chores(),
             cache_chores(places, worktrees, cut_off),
             spending_chores(places, runs.unfinished, cut_off),

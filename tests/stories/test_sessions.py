@@ -10,9 +10,11 @@ import pytest
 
 from duscode.cli.session import SessionClient
 from duscode.protocol.errors import UsageError
+from tests.support.fake_agent import FakeAgent
 from tests.support.model_server import KEY, ModelServer, call
 from tests.support.shells import SANDBOX_PROBLEM, write
 from tests.support.story import until
+from tests.support.terminal import Terminal
 
 LINES = "".join(f"line {number}\n" for number in range(10))
 
@@ -219,3 +221,76 @@ def test_steering_interrupts_and_crashes_lose_neither_conversation_nor_files(sto
     assert "one" in (folder / "app.txt").read_text()
     assert owner.client.undo() == ["app.txt"]
     assert story.git("status", "--porcelain", cwd=folder) == ""
+
+
+def test_dus_steers_a_planned_worker_and_stop_and_the_queue_cover_the_session(story, owner):
+    def worker(request):
+        if "Be brief" in request.prompt:
+            return builds_a[request.step]
+        return call("run_command", command=story.gate("worker"))
+
+    builds_a = [call("write_file", path="a.txt", content="a\n"), "Done."]
+    owner.worker = worker
+    owner.open()
+    owner.client.set_mode("auto")
+    owner.asks("Build it", edit("line 1", "one"), plan("a"))
+    card = owner.card("plan")
+    assert "Dus's edits, which stay as they are: app.txt." in card.detail
+    owner.client.answer(card, "commit")
+    story.reached("worker")
+    owner.asks("Tell it to be brief", call("message_worker", name="a", message="Be brief"), "Told.")
+    owner.until(lambda view: len(view.boards) == 1 and not view.dus_is_busy)
+    assert not owner.client.interrupt()
+    assert owner.client.stop()
+    owner.rests("stopped")
+    owner.steps += [call("write_file", path="q.txt", content="q\n"), "Wrote it."]
+    owner.client.queue("Then write q.txt")
+    assert owner.client.carry_on()
+    owner.rests()
+    assert story.git("status", "--porcelain") == ""
+    assert {"a.txt", "q.txt"} < {*story.git("ls-files").split()}
+    assert story.git("log", "-1", "--format=%s", "--", "app.txt") == "Build it"
+
+    story.git("branch", "-f", "main", "HEAD")
+    story.dus("clean", "--older-than", "0d")
+    assert (SessionClient.sessions(story.root), owner.client.workspace.runs()) == ([], [])
+    assert story.git("for-each-ref", "refs/duscode") == ""
+
+
+def test_an_installed_agent_streams_and_its_edits_can_be_undone(story, owner):
+    agent = FakeAgent(story.home)
+    first = [["say", "Writing "], ["say", "it."], ["write", "new.txt", "x\n"], ["say", "Done."]]
+    agent.script(first, [["say", "I wrote new.txt."]], loads=False)
+    story.settings(engine="fake", mode="auto", **agent.settings)
+    owner.open()
+    for words in ("Write it", "What did you do?"):
+        owner.asks(words)
+        owner.rests()
+    said = [(entry.kind, entry.text) for entry in owner.client.conversation().entries]
+    assert said[1:3] == [("dus", "Writing it."), ("tool", "edit: Write")]
+    assert owner.last("diff").endswith("+x")
+    assert "Write it\n\nYou replied:\nDone." in agent.heard("prompt")[1]
+    assert owner.client.undo() == ["new.txt"]
+
+
+def test_on_a_terminal_one_card_approves_the_workers_of_a_plan_that_starts_at_once(story):
+    def script(request):
+        if request.role == "reviewer":
+            return call("submit_review", findings=[])
+        if request.step == 2:
+            return call("run_command", command="echo far", network=True)
+        return builds_its_file(request) if request.step < 2 else "Done."
+
+    with ModelServer(script) as server:
+        story.settings(checks={"test": "true"}, **server.settings())
+        tracks = story.plan({"name": "a", "builds": "Write a.txt", "files": ["a.txt"]})
+        with Terminal(story, "run", "--plan", tracks) as terminal:
+            terminal.expect("May the workers edit their own files(?s:.*)Enter takes")
+            terminal.type("\n")
+            if SANDBOX_PROBLEM:
+                terminal.expect("with no sandbox(?s:.*)Enter takes")
+                terminal.type("\n")
+            terminal.expect("with the network(?s:.*)Enter takes")
+            terminal.type("\n")
+            terminal.expect("What works now")
+    assert len(story.events("card.answered")) == 2 + bool(SANDBOX_PROBLEM)

@@ -77,8 +77,8 @@ class Bench:
         call = f"{name}:{conversation}:{self.transcript.calls_closed}"
         given = self.assignment
         who = "Dus" if self.sitting or (self.role == "lead" and given.is_dus) else name
-        mode = given.mode_now() if given.mode_now else given.terms.mode
-        return Step(mode, who, call, given.approved)
+        mode, approved = given.leave() if given.leave else (given.terms.mode, False)
+        return Step(mode, who, call, approved)
 
     @property
     def sitting(self) -> Sitting | None:

@@ -52,10 +52,13 @@ def spawn_worker(bench: Bench, given: SpawnWorker) -> str:
 
 def message_worker(bench: Bench, given: MessageWorker) -> str:
     team, name = _team(bench), f"dus-{slug(given.name).removeprefix('dus-')}"
-    if name not in (workers := team.workers()):
+    own = team.workers()
+    workers = [*own, *(team.at_work_in_session() if bench.sitting else ())]
+    if (name := given.name if given.name in workers else name) not in workers:
         raise ToolError(f"There is no such worker. You have: {', '.join(workers) or 'none'}.")
     team.message(name, bench.step.call, bench.masker.mask(given.message))
-    return f"Sent to {name}. Its next report reaches you at a later step."
+    when = "at a later step" if name in own else "with the owner's next request"
+    return f"Sent to {name}. Its next report reaches you {when}."
 
 
 def _team(bench: Bench) -> Team:
@@ -75,7 +78,7 @@ SPAWN_WORKER = Tool(
 )
 MESSAGE_WORKER = Tool(
     "message_worker",
-    "Steer a worker that you started, or resume it with its memory after it has reported.",
+    "Steer one of your workers, planned ones too, or resume one with its memory after it reported.",
     MessageWorker,
     message_worker,
     "hires",

@@ -97,6 +97,12 @@ def peek(copy: Copy, index: Path | None = None, *, staged: bool = False) -> str:
         return git.text("write-tree") if staged else _read(copy, git).tree
 
 
+def peek_small(copy: Copy, most_bytes: int) -> str:
+    """As `peek`, but with no untracked file above this size, which git would have to store."""
+    with _own_index(copy) as git:
+        return _read(copy, git, most_bytes).tree
+
+
 def peek_files(places: Places, copy: Copy) -> Files:
     """As `read_files`, but what is staged stays as it is."""
     with _own_index(copy) as git:
@@ -118,15 +124,23 @@ def read_files(places: Places, copy: Copy, git: Git | None = None) -> Files:
     return Files(tree, [*nested, *map(shown, submodules.edited(places, copy, tree))])
 
 
-def _read(copy: Copy, git: Git) -> Files:
+def _read(copy: Copy, git: Git, most_bytes: int | None = None) -> Files:
     others = ("ls-files", "-z", "--others", "--exclude-standard", *EXCLUDE_LEAVINGS)
     edited, new = git.paths_of_each(_EDITED, others)
+    if most_bytes:
+        new = [path for path in new if _size_of(copy.path / path) <= most_bytes]
     changed = {*edited, *new} - included.brought(copy)
     nested = sorted(path for path in changed if path.endswith("/"))
     if files := sorted(changed.difference(nested)):
         update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
         git.run(*update, stdin=nul_separated(files))
     return Files(git.text("write-tree"), [shown(path) for path in nested])
+
+
+def _size_of(path: Path) -> int:
+    with contextlib.suppress(OSError):
+        return path.lstat().st_size
+    return 0
 
 
 def differ(places: Places, copy: Copy, tree: str) -> bool:

@@ -1,0 +1,57 @@
+"""What old sessions leave: a conversation, a record of edits, and perhaps a worktree."""
+
+from collections.abc import Collection, Iterator
+from functools import partial
+from pathlib import Path
+
+from duscode.actors.drivers.copies import files
+from duscode.actors.drivers.copies.worktrees import Claim, Worktrees
+from duscode.actors.drivers.edits import Edits
+from duscode.actors.drivers.folders import remove
+from duscode.actors.drivers.git import Git
+from duscode.actors.retention.chore import Chore
+from duscode.actors.retention.runs import Send
+from duscode.protocol.frames import Commit
+from duscode.protocol.history import History
+from duscode.protocol.places import Places
+from duscode.protocol.sessions import Session, files_of, session_key
+
+
+def session_chores(
+    places: Places,
+    history: History,
+    worktrees: Worktrees,
+    send: Send,
+    cut_off: float,
+    unfinished: Collection[str],
+) -> Iterator[Chore]:
+    """A session goes once no one has spoken to it since the cut-off. Its branch stays."""
+
+    def forget(session: Session, claim: Claim | None) -> None:
+        if claim:
+            worktrees.release(claim, keep_branch=True)
+        git = Git(places.git_dir)
+        refs = git.text("for-each-ref", "--format=delete %(refname)", f"refs/duscode/{session.id}/")
+        git.run("update-ref", "--stdin", stdin=f"{refs}\n".lstrip().encode())
+        remove(files_of(places, session.id))
+        send(Commit(states={session_key(session.id): None}))
+
+    claims = {claim.owner: claim for claim in worktrees.claims()}
+    for session in history.scan(session_key(""), Session):
+        if session.active <= cut_off and not any(run in unfinished for run in session.runs):
+            what, claim = f"the conversation of {session.id}", claims.get(session.id)
+            what += f" and {session.folder}" * bool(claim)
+            why = _why_kept(places, session, claim)
+            yield Chore("session", what, None if why else partial(forget, session, claim), why)
+
+
+def _why_kept(places: Places, session: Session, claim: Claim | None) -> str:
+    if claim and claim.is_disowned:
+        return "git no longer knows it as a worktree"
+    if claim and claim.copy:
+        holds_more = files.holds_more_than_its_branch(places, claim.copy, claim.name.branch)
+        return f"it holds files that {claim.name.branch} does not" * holds_more
+    if not (Path(session.folder).is_dir() and Path(session.git_dir).is_dir()):
+        return ""
+    changes = Edits(places, session).changes()
+    return "Dus's edits are not committed" * bool(changes.dus or changes.entangled)
