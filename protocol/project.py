@@ -34,7 +34,7 @@ def find_project(folder: Path) -> Project:
     if "not a git repository" in words:
         raise UsageError(
             f"{folder.absolute()} is not a git repository. Run dus inside your project, "
-            "or make one with `git init` and a first commit."
+            "or make one with `git init` and a first commit. `dus demo` makes a sample project."
         )
     if found.returncode:
         raise UsageError(f"git cannot use {folder.absolute()} as a checkout: {words}")

@@ -2,16 +2,21 @@
 
 from typing import TYPE_CHECKING
 
+from duscode.cli.repl import rows
 from duscode.cli.repl.cards import label_of
 from duscode.cli.repl.plan_editor import edit_plan
 from duscode.cli.repl.view import SUGGESTION
-from duscode.protocol.addresses import INBOX
+from duscode.cli.session import SessionClient
+from duscode.cli.steering import take_up
+from duscode.cli.terminal import Line
 from duscode.protocol.cards import Answer, Card, Choice
-from duscode.protocol.notices import TakeUp
-from duscode.protocol.wording import one_line
+from duscode.protocol.errors import UsageError
+from duscode.protocol.notices import Suggestion, open_suggestions
 
 if TYPE_CHECKING:
     from duscode.cli.repl.app import Repl
+
+_WITH_WORDS = {("plan", "revise"), ("approval", "deny"), (SUGGESTION, "edit")}
 
 
 async def answer(repl: "Repl", card: Card, choice: Choice, *, with_words: bool) -> None:
@@ -21,9 +26,9 @@ async def answer(repl: "Repl", card: Card, choice: Choice, *, with_words: bool) 
         if (card.kind, choice.id) == ("plan", "edit"):
             is_answered = await _edit_plan(repl, card)
         elif (words := await _words(repl, card, choice, with_words)) is not None:
-            asked = (f"{one_line(card.question, 100)} ", "dim")
-            repl.tell([[("▌ ", "magenta"), asked, label_of(choice)]])
-            await _send(repl, card, Answer(card.id, choice.id, words))
+            screen = repl.prompt.screen
+            screen.print(_record(card, choice, screen.width))
+            await repl.call(lambda client: _send(client, card, Answer(card.id, choice.id, words)))
             is_answered = True
     finally:
         if not is_answered:
@@ -31,18 +36,29 @@ async def answer(repl: "Repl", card: Card, choice: Choice, *, with_words: bool) 
 
 
 async def _words(repl: "Repl", card: Card, choice: Choice, with_words: bool) -> str | None:
-    if with_words or choice.id in ("revise", "edit"):
-        draft = card.detail * (choice.id == "edit")
-        return await repl.prompt.dialogs.words(f"{label_of(choice)}, in your words", draft)
-    return ""
+    if not with_words and (card.kind, choice.id) not in _WITH_WORDS:
+        return ""
+    draft = card.detail * (choice.id == "edit")
+    return await repl.prompt.dialogs.words(f"{card.question}\n{label_of(choice)}:", draft)
 
 
-async def _send(repl: "Repl", card: Card, given: Answer) -> None:
+def _record(card: Card, choice: Choice, width: int) -> list[Line]:
+    lines: list[Line] = [[(card.question, "dim")], [label_of(choice)]]
+    return [[], *(rows.fit([("▌ ", "magenta"), *line], width) for line in lines)]
+
+
+def _send(client: SessionClient, card: Card, given: Answer) -> None:
     if card.kind == SUGGESTION:
-        await repl.call(lambda client: client.workspace.deliver(INBOX, TakeUp(given)))
-        await repl.call(lambda client: client.workspace.settle(INBOX))  # For its effect.
+        take_up(client.workspace, _suggestion(client, card), given)
     else:
-        await repl.call(lambda client: client.answer(card, given.choice, given.text))
+        client.answer(card, given.choice, given.text)
+
+
+def _suggestion(client: SessionClient, card: Card) -> Suggestion:
+    for offer in open_suggestions(client.workspace.history):
+        if offer.id == card.id:
+            return offer.suggestion
+    raise UsageError("That suggestion has been answered elsewhere.")
 
 
 async def _edit_plan(repl: "Repl", card: Card) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import io
+import os
 import signal
 import subprocess
 from collections.abc import Awaitable, Callable, Sequence
@@ -30,7 +31,8 @@ from duscode.cli.session import SessionClient
 from duscode.cli.terminal import Line
 from duscode.protocol.cards import Card, Choice
 from duscode.protocol.documents import suggest
-from duscode.protocol.errors import UsageError
+from duscode.protocol.environment import keys_in
+from duscode.protocol.errors import DuscodeError, UsageError
 from duscode.protocol.settings import Mode
 
 T = TypeVar("T")
@@ -42,6 +44,9 @@ class Repl:
     def __init__(self, client: SessionClient, *, picks_session: bool = False) -> None:
         self._shared = client
         self._session = client.session
+        folder = Path(self._session.folder)
+        self._folder = folder if folder.is_dir() else client.workspace.project.checkout
+        client.workspace.inherited = os.environ  # A key that is pasted later reaches every twin.
         self._picks_session = picks_session
         self._calls = ThreadPoolExecutor(1)
         self.places = client.workspace.places
@@ -106,8 +111,9 @@ class Repl:
     def commands(self) -> list[Item[str]]:
         from duscode.cli.repl.skills import sections
 
-        found = sections(Path(self._session.folder))
-        return [*found["For you"], *found["Your skills"], *slash.items(), *found["All skills"]]
+        found = sections(self._folder)
+        manage, *commands = slash.items()
+        return [*found["Your skills"], manage, *found["For you"], *commands, *found["All skills"]]
 
     def files(self) -> list[str]:
         return project_files(self._session)
@@ -142,7 +148,7 @@ class Repl:
         self.prompt.sending.append(text)
         is_sent, pasted = False, self.prompt.line.pasted
         try:
-            if await welcome.has_engine(self) or await welcome.set_up(self):
+            if await self.call(welcome.has_engine) or await welcome.set_up(self):
                 await self.call(
                     lambda client: (client.queue if queued else client.say)(text, pasted)
                 )
@@ -159,7 +165,7 @@ class Repl:
         self._mode_due = asyncio.get_running_loop().call_later(_MODE_SECONDS, self._send_mode)
 
     async def run_dus(self, words: list[str], *, gap: bool = True) -> None:
-        child = Child(words, Path(self._session.folder))
+        child = Child(words, self._folder)
         self._children.append(child)
         self.prompt.running.append(child.name)
         lead: list[Line] = [[]] * gap
@@ -179,7 +185,7 @@ class Repl:
     async def run_dus_in_front(self, words: list[str]) -> None:
         def run() -> None:
             print(flush=True)
-            subprocess.run(command_line(words), cwd=self._session.folder, check=False)
+            subprocess.run(command_line(words), cwd=self._folder, check=False)
 
         await run_in_terminal(run, in_executor=True)
 
@@ -197,7 +203,7 @@ class Repl:
         self._screen.print([[], [("Earlier", "bold")], *lines, [], [("End of earlier", "bold")]])
 
     async def resume(self) -> None:
-        found = await self.call(lambda _: SessionClient.sessions(Path(self._session.folder)))
+        found = await self.call(lambda _: SessionClient.sessions(self._folder))
         items = [
             Item(
                 s.id,
@@ -233,16 +239,11 @@ class Repl:
         self._watcher.start()
         if self._picks_session:
             await self.resume()
-        await self.call(_warm_up)
         self.prompt.completion.commands.refresh()
-        from duscode.cli.repl import welcome
-
-        if not await welcome.has_engine(self) and not self._session.runs:
-            await self._first_run()
-
-    async def _first_run(self) -> None:
-        """Someone who is already typing is asked when they send it."""
-        if not self.prompt.line.buffer.text and not self.prompt.sending and not self.next:
+        is_set_up = await self.call(_load)
+        self.start(self.call(_connect))
+        # Someone who is already typing is asked when they send it.
+        if not (is_set_up or self.prompt.line.buffer.text or self.prompt.sending or self.next):
             await self.set_up()
 
     def _from_watcher(self, lines: list[Line], view: View | None) -> None:
@@ -262,7 +263,7 @@ class Repl:
             self.prompt.mode = self.prompt.mode if self._mode_due else view.mode
         self.prompt.show(view)
         waits = "Needs you · " * bool(self.prompt.desk.open_count)
-        self._screen.name_window(f"{waits}dus · {view.title or Path(self._session.folder).name}")
+        self._screen.name_window(f"{waits}dus · {view.title or self._folder.name}")
 
     async def _command(self, text: str, name: str, typed: str) -> None:
         if handler := slash.handler_of(name):
@@ -296,7 +297,11 @@ class Repl:
                 self.start(asyncio.shield(asyncio.wrap_future(sent)))
 
     def _mask(self, text: str) -> str:
-        return self._shared.workspace.admission.mask(text)
+        from duscode.actors.guards.masking import Masker
+
+        with contextlib.suppress(DuscodeError):  # `/settings` must work while they are broken.
+            return self._shared.workspace.admission.mask(text)
+        return Masker(keys_in(os.environ).values()).mask(text)
 
     def _tell_failure(self, _: object, context: dict[str, object]) -> None:
         if isinstance(error := context.get("exception"), Exception):
@@ -315,10 +320,14 @@ class _Said(io.TextIOBase):
         return len(text)
 
 
-def _warm_up(client: SessionClient) -> None:
-    """So that the first request waits for nothing."""
-    import duscode.cli.repl.markdown
-    import duscode.cli.repl.welcome  # noqa: F401
+def _load(client: SessionClient) -> bool:
+    """All that the first reply would wait for. Returns whether an engine is chosen."""
+    import duscode.cli.repl.markdown  # noqa: F401
+    from duscode.cli.repl.welcome import has_engine
 
+    return has_engine(client)
+
+
+def _connect(client: SessionClient) -> None:
     client.workspace.connect()
     client.carry_on(stopped=False)

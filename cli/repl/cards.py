@@ -1,16 +1,19 @@
 """The card on the screen, and the rule that keeps typing from answering it."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from duscode.cli.repl import rows
 from duscode.cli.repl.view import SUGGESTION
 from duscode.cli.terminal import Line, safe_output
 from duscode.protocol.cards import Card, Choice
+from duscode.protocol.wording import one_line
 
 PAUSE_SECONDS = 0.8
 """No key answers a card until the typing has paused for this long."""
 GLANCE_SECONDS = 0.35
 """No one has read a card sooner, so a key that comes sooner was meant for something else."""
+_ADVICE_ON_TEXT = re.compile("; (the text|add them).*")
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -79,7 +82,7 @@ class CardDesk:
 
 def label_of(choice: Choice) -> str:
     """Without its advice on the text of `dus answer`, since here a dialog asks for that."""
-    return choice.label.partition("; the text ")[0]
+    return _ADVICE_ON_TEXT.sub("", choice.label)
 
 
 def detail_lines(card: Card) -> list[Line]:
@@ -114,10 +117,9 @@ def card_rows(
     return [[("▌ ", "magenta"), *row] for row in [title] * (card.kind != SUGGESTION) + body]
 
 
-def suggestion_row(card: Card, width: int) -> Line:
-    keys = (f"  Tab: {', '.join(choice.label for choice in card.choices)}", "dim")
-    text = rows.fit([card.question], max(width - 2 - rows.cells([keys]), width // 2))
-    return rows.fit([("◆ ", "magenta"), *text, keys], width)
+def suggestion_rows(card: Card, width: int) -> list[Line]:
+    keys = (f"  Tab: {' / '.join(map(label_of, card.choices))}", "dim")
+    return rows.hang([("◆ ", "magenta")], [[one_line(card.question, 300), keys]], width)
 
 
 def _choices(card: Card, place: int, width: int) -> list[Line]:

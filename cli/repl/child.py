@@ -8,11 +8,14 @@ import signal
 import subprocess
 import sys
 import tty
+from collections import deque
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from duscode.cli.terminal import COLOURS, WEIGHTS, Line, Span
 
+FIRST_LINES, LAST_LINES = 1500, 500
+_LONGEST_LINE = 20_000
 _STYLE = re.compile(r"\x1b\[([0-9;]*)m")
 _NAMES = {str(code): name for name, code in (COLOURS | WEIGHTS).items()}
 
@@ -45,9 +48,14 @@ class Child:
     async def relay(self, show: Callable[[list[Line]], None]) -> int:
         """Pass on its lines until it ends. If this is cancelled it gets a hang-up."""
         assert self._process.stderr
+        output = _Shortened(show)
         try:
             with self._process.stderr as progress:
-                await asyncio.gather(_relay(progress.fileno(), show), _relay(self._output, show))
+                await asyncio.gather(
+                    _relay(progress.fileno(), lambda lines: show([*map(_styled, lines)])),
+                    _relay(self._output, output.add),
+                )
+            output.end(self.name)
             return await asyncio.to_thread(self._process.wait)
         finally:
             self._process.send_signal(signal.SIGHUP)
@@ -57,7 +65,27 @@ class Child:
         self._process.send_signal(signal.SIGINT)
 
 
-async def _relay(descriptor: int, show: Callable[[list[Line]], None]) -> None:
+class _Shortened:
+    """Passes on the start and the end of an output that no one would scroll through."""
+
+    def __init__(self, show: Callable[[list[Line]], None]) -> None:
+        self._show = show
+        self._count = 0
+        self._last: deque[bytes] = deque(maxlen=LAST_LINES)
+
+    def add(self, lines: list[bytes]) -> None:
+        room = max(FIRST_LINES - self._count, 0)
+        self._count += len(lines)
+        self._last.extend(lines[room:])
+        self._show([*map(_styled, lines[:room])])
+
+    def end(self, command: str) -> None:
+        if (more := self._count - FIRST_LINES - LAST_LINES) > 0:
+            self._show([[(f"… {more} more lines. In a shell, dus {command} prints all.", "dim")]])
+        self._show([*map(_styled, self._last)])
+
+
+async def _relay(descriptor: int, show: Callable[[list[bytes]], None]) -> None:
     loop, chunks, held = asyncio.get_running_loop(), asyncio.Queue[bytes](), b""
 
     def read() -> None:
@@ -72,14 +100,16 @@ async def _relay(descriptor: int, show: Callable[[list[Line]], None]) -> None:
     try:
         while chunk := await chunks.get():
             *lines, held = (held + chunk).split(b"\n")
-            show([_styled(line) for line in lines])
-        show([_styled(held)] if held else [])
+            held = held[:_LONGEST_LINE]
+            show(lines)
+        show([held] if held else [])
     finally:
         loop.remove_reader(descriptor)
 
 
 def _styled(line: bytes) -> Line:
-    first, *rest = _STYLE.split(line.decode(errors="replace"))
+    text = line[:_LONGEST_LINE].decode(errors="replace") + "…" * (len(line) >= _LONGEST_LINE)
+    first, *rest = _STYLE.split(text)
     found: list[Span] = [(first, "")]
     for codes, text in zip(rest[::2], rest[1::2], strict=True):
         found.append((text, " ".join(_NAMES[c] for c in codes.split(";") if c in _NAMES)))

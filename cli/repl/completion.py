@@ -55,8 +55,10 @@ class Completion:
         buffer.on_text_changed += lambda _: self._follow()
 
     @property
-    def is_for_commands(self) -> bool:
-        return bool(self.menu) and self._word.startswith("/")
+    def names_a_command(self) -> bool:
+        """One that was found by its description alone may not be what the owner meant."""
+        item = self.menu.chosen if self.menu else None
+        return bool(item and self._word[0] == "/" and self._word[1:].lower() in item.label)
 
     def close(self) -> None:
         self.menu = None

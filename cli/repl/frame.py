@@ -4,7 +4,7 @@ import time
 from typing import TYPE_CHECKING
 
 from duscode.cli.repl import board, rows
-from duscode.cli.repl.cards import card_rows, detail_lines, suggestion_row
+from duscode.cli.repl.cards import card_rows, detail_lines, suggestion_rows
 from duscode.cli.repl.scrollback import owner_mark
 from duscode.cli.terminal import Line, Span
 from duscode.protocol.wording import counted
@@ -78,7 +78,7 @@ class Frame:
         prompt = self._prompt
         if not (card := prompt.desk.card) or prompt.dialogs.open:
             offer = None if prompt.dialogs.open else prompt.desk.suggestion
-            return [suggestion_row(offer, width)] if offer else []
+            return suggestion_rows(offer, width) if offer else []
         if self._detail[0] != (card, width):
             wrapped = rows.wrap(detail_lines(card), width - 4)
             self._detail = ((card, width), [[("│ ", "dim"), *row] for row in wrapped])

@@ -63,7 +63,7 @@ class Bindings:
         self._on("c-r", self._search_history, "line", "menu", "card")
         self._on("c-s", lambda: None)
         self._on("s-tab", prompt.actions.cycle_mode)
-        self._on("c-c|<sigint>", self._cancel)
+        self._on("c-c", self._cancel)
         self._on("c-z", screen.suspend_to_background)
         empty = Condition(lambda: not self._buffer.text)
         self._on("c-d", screen.exit, "line", "card", "board", when=empty)
@@ -113,7 +113,7 @@ class Bindings:
         prompt, completion = self._prompt, self._prompt.completion
         prompt.desk.typed()
         if completion.menu and completion.menu.chosen:
-            runs_it = completion.is_for_commands
+            runs_it = completion.names_a_command
             completion.accept()
             if not runs_it:
                 return

@@ -18,7 +18,7 @@ from duscode.protocol.cards import Card
 from duscode.protocol.events import Event
 from duscode.protocol.report import Report, TrackReport
 from duscode.protocol.runs import LEAD_TRACK
-from duscode.protocol.sessions import Page
+from duscode.protocol.sessions import Page, Session
 from duscode.protocol.wording import counted
 
 _MOST_MISSED = 30
@@ -30,8 +30,8 @@ _SHOWN_OTHERWISE = (
 _ROUTINE_FOR_DUS = ("track.started", "track.worked")
 _DOING = {"checking": "Checking Dus's edits", "reviewing": "Reviewing Dus's edits"}
 
-_ABOUT_A_MESSAGE_SECONDS = 30
-"""An offer with no run is about the owner's latest message if it came at most this much earlier."""
+_HEARD_SECONDS = 30
+"""A message's own suggestions may be this much older than the message."""
 
 
 class Narrator:
@@ -41,7 +41,7 @@ class Narrator:
         self._scrollback = Scrollback()
         self._busy_since = 0.0
         self._machine = (0.0, "")
-        self._offers: list[Card] | None = None
+        self._offers: list[notices.Offered] | None = None
 
     def past(self, page: Page) -> list[Line]:
         more: list[Line] = [[], [("/earlier shows what came before this.", "dim")]]
@@ -80,7 +80,7 @@ class Narrator:
         extras: list[Line] = [[("… Checking the merge", "dim")]] * bool(is_finishing)
         return View(
             reports=[_of_the_team(report) for report in facts.boards],
-            cards=[*facts.cards, *(self._offers or ())],
+            cards=[*facts.cards, *_fresh(self._offers or [], facts.session)],
             writing=self._scrollback.unsettled(self._width()),
             doing=doing * is_speaking,
             since=self._busy_since,
@@ -102,14 +102,9 @@ class Narrator:
         return lines
 
     def _inbox(self) -> list[Line]:
-        """The notices that no client has shown. Of suggestions, this session's are offered."""
-        workspace, session = self._client.workspace, self._client.session
-        self._offers = [
-            _as_card(each.suggestion)
-            for each in notices.open_suggestions(workspace.history)
-            if each.suggestion.run in session.runs[-1:]
-            or (not each.suggestion.run and each.time > session.active - _ABOUT_A_MESSAGE_SECONDS)
-        ]
+        """The notices that no client has shown."""
+        workspace = self._client.workspace
+        self._offers = notices.open_suggestions(workspace.history)
         if new := [posted for posted in notices.notices(workspace.history) if not posted.seen]:
             workspace.deliver(INBOX, notices.Seen(tuple(posted.id for posted in new)))
         lines = (line for posted in new for line in notice_lines(posted))
@@ -145,8 +140,14 @@ def _of_the_team(report: Report) -> Report:
     return replace(report, tracks=tracks, notes=[*filter(None, [report.slowed, paused, parked])])
 
 
-def _as_card(offer: notices.Suggestion) -> Card:
-    return Card(offer.id, SUGGESTION, offer.text, offer.choices[0].id, offer.choices, offer.detail)
+def _fresh(offers: list[notices.Offered], session: Session) -> list[Card]:
+    """A suggestion is on the screen until the owner's next message, and then in `/notices`."""
+    fresh = (offer.suggestion for offer in offers if offer.time > session.active - _HEARD_SECONDS)
+    return [
+        Card(each.id, SUGGESTION, each.text, each.choices[0].id, each.choices, each.detail)
+        for each in fresh
+        if each.run is None or each.run in session.runs
+    ]
 
 
 def _is_told(event: Event) -> bool:

@@ -23,13 +23,14 @@ async def edit_plan(dialogs: Dialogs, plan: Plan) -> Plan | None:
     """None if the owner backs out, which drops the edits."""
     title, start = "Edit the plan", 0
     while (choice := await dialogs.pick(title, _parts(plan), start)) not in (None, "save"):
+        before = plan
         if isinstance(choice, int):
             plan = await _edit_track(dialogs, plan, choice)
         elif choice == "add":
             plan = await _add_track(dialogs, plan)
         elif (text := await _ask(dialogs, "Shared files", plan.shared_files)) is not None:
             plan = replace(plan, shared_files=_split(text))
-        start = len(_parts(plan)) - 1
+        start = [item.value for item in _parts(plan)].index(choice if plan == before else "save")
     return plan if choice else None
 
 

@@ -14,7 +14,8 @@ from duscode.protocol.wording import counted
 _MOST_LINES = {"owner": 30, "diff": 40, "output": 6}
 _REPLY_MARK: Span = ("● ", "cyan")
 _COMMAND = re.compile(
-    r"`dus (continue|stop|cards|status|report|setup|doctor|demo|log|diff|ship|memory|skills)\b"
+    r"`dus (continue|stop|cards|status|report|setup|doctor|demo|log|diff|ship|notices|answer"
+    r"|memory|skills)\b"
 )
 _SKILL = re.compile(r"/([\w-]+)(?:\s+|$)")
 _WITHOUT_ARGUMENTS = re.compile(r"`dus (finish|queue)[^`]*`")

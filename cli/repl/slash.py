@@ -21,6 +21,7 @@ MODES: dict[Mode, str] = {
     "auto": "Dus works unasked, inside the sandbox",
     "plan": "Dus reads and plans, and changes nothing",
 }
+_VERBS_THAT_ASK = ("edit", "login")
 
 
 class Slash(NamedTuple):
@@ -31,7 +32,13 @@ class Slash(NamedTuple):
 
 def dus(*words: str) -> Handler:
     """Its output goes to the scrollback."""
-    return lambda repl, typed: repl.run_dus([*words, *split(typed)])
+
+    def handle(repl: "Repl", typed: str) -> Awaitable[None]:
+        more = split(typed)
+        asks = more and more[0] in _VERBS_THAT_ASK
+        return (repl.run_dus_in_front if asks else repl.run_dus)([*words, *more])
+
+    return handle
 
 
 def dus_in_front(*words: str) -> Handler:
@@ -149,11 +156,8 @@ async def _cards(repl: "Repl", _: str) -> None:
 
 
 COMMANDS = (
-    Slash("help", "List the commands and the keys", _help),
     Slash("skills", "Create, edit or delete a skill", _skills),
-    Slash("memory", "Show, edit or delete memories and standing instructions", _known("memory")),
-    Slash("lessons", "Show, edit or delete the lessons from reviews", _known("lessons")),
-    Slash("import", "Bring in other tools' skills and instructions", dus_in_front("import")),
+    Slash("help", "List the commands and the keys", _help),
     Slash("finish", "Merge this session into the default branch, after its card", _finish),
     Slash("undo", "Take back Dus's latest uncommitted edits; `all` for every one", _undo),
     Slash("stop", "Stop Dus and its workers, keeping the work", _stop),
@@ -169,6 +173,14 @@ COMMANDS = (
     Slash("settings", "Show the settings, or `set KEY VALUE`", dus("config")),
     Slash("setup", "Choose which key or agent does the work", lambda repl, _: repl.set_up()),
     Slash("doctor", "Explain what was detected, and what is missing", dus("doctor")),
+    Slash("memory", "Show, edit or delete memories and standing instructions", _known("memory")),
+    Slash("lessons", "Show, edit or delete the lessons from reviews", _known("lessons")),
+    Slash("import", "Bring in skills and rules from other tools", dus_in_front("import")),
+    Slash("notices", "List notices and suggestions", dus("notices")),
+    Slash("answer", "Answer a card or a suggestion by its id", dus("answer")),
+    Slash("guard", "Look for secrets and weakened checks in your changes", dus("guard")),
+    Slash("ci", "`init` writes a CI config from the checks", dus_in_front("ci")),
+    Slash("feedback", "List the steps that Duscode's rules blocked", dus("feedback")),
     Slash("self-review", "Find needless stops in all your projects", dus("self-review")),
     Slash("demo", "Run the whole job on a sample project", dus_in_front("demo")),
     Slash("earlier", "Show more of the conversation's past", lambda repl, _: repl.earlier()),
@@ -176,7 +188,7 @@ COMMANDS = (
     Slash("resume", "Go to another session", lambda repl, _: repl.resume()),
     Slash("quit", "Leave. Work goes on", lambda repl, _: repl.leave()),
 )
-_ALIASES = {"exit": "quit", "config": "settings", "clear": "new"}
+_ALIASES = {"exit": "quit", "config": "settings", "clear": "new", "model": "setup"}
 
 
 def handler_of(name: str) -> Handler | None:
@@ -186,7 +198,10 @@ def handler_of(name: str) -> Handler | None:
 def items() -> list[Item[str]]:
     """For the menu."""
     return [
-        *(Item(f"/{name} ", f"/{name}", about, "Commands") for name, about, _ in COMMANDS),
+        *(
+            Item(f"/{name} ", f"/{name}", about, "Your skills" if name == "skills" else "Commands")
+            for name, about, _ in COMMANDS
+        ),
         *(
             Item(f"/{n} ", f"/{n}", f"The same as /{to}", is_listed=False)
             for n, to in _ALIASES.items()

@@ -7,6 +7,7 @@ from duscode.actors.drivers.engines import BUILT_IN, is_chosen, missing_adapters
 from duscode.actors.drivers.models.endpoints import VENDORS
 from duscode.cli import first_run
 from duscode.cli.repl.menu import Item
+from duscode.cli.session import SessionClient
 from duscode.cli.workspace import Workspace
 from duscode.protocol.errors import UsageError
 from duscode.protocol.settings_files import user_file, write_setting
@@ -21,8 +22,9 @@ _OTHER_WAYS = (
 )
 
 
-async def has_engine(repl: "Repl") -> bool:
-    return await repl.call(lambda client: is_chosen(client.workspace.settings))
+def has_engine(client: SessionClient) -> bool:
+    client.workspace.reload_settings()
+    return is_chosen(client.workspace.settings)
 
 
 async def set_up(repl: "Repl") -> bool:
@@ -51,7 +53,10 @@ async def set_up(repl: "Repl") -> bool:
 
 def _look(workspace: Workspace) -> tuple[list[Item[str]], list[str]]:
     settings, environment = workspace.settings, workspace.admission.environment
-    found = [Item(each.engine, each.engine, each.what) for each in offers(settings, environment)]
+    found = [
+        Item(each.engine, f"{number}. {each.engine}", each.what)
+        for number, each in enumerate(offers(settings, environment), 1)
+    ]
     return found, missing_adapters(settings, environment)
 
 
@@ -70,7 +75,6 @@ async def _paste_key(repl: "Repl") -> str | None:
     if not (key.isascii() and key.isprintable()) or " " in key:
         raise UsageError("That is no key: it holds a space or an odd character. /setup asks again.")
     os.environ[variable] = key
-    await repl.call(lambda client: setattr(client.workspace, "inherited", dict(os.environ)))
     lasting = f"export {variable}, or put it in a file and `/settings set envFile PATH`"
     repl.tell([[f"The key lasts until you leave. To keep it, {lasting}."]])
     return f"{BUILT_IN}:{vendor}"

@@ -68,13 +68,13 @@ def flood(places, run, sent, stop):
 
 def echoes(terminal, count):
     seconds = []
-    for key in "qzjx" * (count // 4):
+    for key in "QZXY" * (count // 4):
         pause = time.perf_counter() + 0.047
         while time.perf_counter() < pause:
             terminal.read(0.005)
         # A frame that is redrawn whole repeats the line, so each key is alone on it.
-        terminal.type(ctrl("u") + key.upper())
-        seconds.append(arrives(terminal, key.upper()))
+        terminal.type(ctrl("u") + key)
+        seconds.append(arrives(terminal, key))
     terminal.type(ctrl("u"))
     return sorted(seconds)
 

@@ -263,7 +263,8 @@ def test_commands_are_found_by_name_or_description_and_files_by_any_part(sit):
     async def _(seat):
         await seat.press("/")
         await seat.until(r"› /finish +Merge it\n +/cost +Show")
-        await seat.press("money", ENTER, "read @")
+        assert "› /cost\n" in await seat.press("money", ENTER)
+        await seat.press(ENTER, "read @")
         await seat.until("src/")
         await seat.press("EXP", TAB, "@note", ENTER, "me@x", ENTER)
         assert seat.done == ["/cost", 'read @src/export.py @"my notes.md" me@x']
