@@ -28,6 +28,8 @@ State = Literal["idle", "working", "needs_you", "paused", "stopped", "finished"]
 
 _TOKEN_SECONDS = 0.02
 _IDLE_SECONDS = 0.5
+_AT_REST_SECONDS = 5
+"""Events end the wait. This is for what another client writes with no event, such as an undo."""
 
 
 class Summary(Struct, frozen=True):
@@ -202,7 +204,8 @@ class Stream:
                 return News(page.entries, events)
             if self._scopes and self._upkeep.is_due:
                 self._upkeep.keep_up(self._scopes)
-            pause = _TOKEN_SECONDS if self._speaking else _IDLE_SECONDS
+            waiting = _IDLE_SECONDS if self._scopes else _AT_REST_SECONDS
+            pause = _TOKEN_SECONDS if self._speaking else waiting
             self._monitor.wait(min(left, pause), self._woken.fileno())
 
     def wake(self) -> None:
