@@ -12,6 +12,7 @@ from duscode.cli.terminal import Line
 from duscode.protocol.cards import Answer, Card, Choice
 from duscode.protocol.errors import UsageError
 from duscode.protocol.notices import Suggestion, open_suggestions
+from duscode.protocol.runs import LEAD_TRACK
 
 if TYPE_CHECKING:
     from duscode.cli.repl.app import Repl
@@ -43,6 +44,8 @@ async def _words(repl: "Repl", card: Card, choice: Choice, with_words: bool) -> 
 
 
 def _record(card: Card, choice: Choice, width: int) -> list[Line]:
+    if (card.kind, card.track) == ("approval", LEAD_TRACK):  # Its step is the line above.
+        return [rows.fit([("    ▌ ", "magenta"), (label_of(choice), "dim")], width)]
     lines: list[Line] = [[(card.question, "dim")], [label_of(choice)]]
     return [[], *(rows.fit([("▌ ", "magenta"), *line], width) for line in lines)]
 

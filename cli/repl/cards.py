@@ -18,44 +18,51 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 class CardDesk:
-    """Shows the oldest open card. It keeps its place on the screen until it is closed."""
+    """Shows the oldest open card. It keeps its place on the screen until it is closed.
+
+    A suggestion is only mentioned, until the owner turns to it.
+    """
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock = clock
         self._open: Sequence[Card] = ()
         self._put_aside: set[str] = set()
-        self._ready_at = 0.0
+        self._ready_at = self._seen_at = 0.0
         self.card: Card | None = None
         self.place = 0
         self.has_focus = False
-        """The owner has turned to it, leaving a line half typed."""
+        """The owner has turned to it, perhaps leaving a line half typed."""
 
     def update(self, cards: Sequence[Card]) -> None:
-        known = {card.id for card in self._open}
         self._open = cards
-        self._put_aside |= {c.id for c in cards if c.kind == SUGGESTION and c.id not in known}
         self._put_aside &= {card.id for card in cards}
         waiting = [card for card in cards if card.id not in self._put_aside]
-        same = (card for card in waiting if self.card and card.id == self.card.id)
-        card = next(same, waiting[0] if waiting else None)
-        if card != self.card:
-            self.card, self.has_focus = card, False
-            self._ready_at = max(self._ready_at, self._clock() + GLANCE_SECONDS)
-            self.place = [c.id for c in card.choices].index(card.recommended) if card else 0
+        if self.card not in waiting:
+            self._show(next((card for card in waiting if card.kind != SUGGESTION), None))
 
     def put_aside(self, card: Card) -> None:
         self._put_aside.add(card.id)
         self.update(self._open)
 
     def bring_back(self, card: Card | None = None) -> None:
-        """With none named, every card, or else the suggestion."""
+        """With none named, all but suggestions."""
         wanted = [card] if card else [each for each in self._open if each.kind != SUGGESTION]
-        self._put_aside -= {each.id for each in wanted or filter(None, [self.suggestion])}
+        self._put_aside -= {each.id for each in wanted}
         self.update(self._open)
+
+    def turn(self) -> None:
+        """To the card on the screen and back, or else to one that waits."""
+        if self.card:
+            self.has_focus = not self.has_focus and self._clock() >= self._seen_at
+            return
+        self.bring_back()
+        self._show(self.card or self.suggestion)
+        self.has_focus = bool(self.card)
 
     @property
     def suggestion(self) -> Card | None:
-        return next((card for card in reversed(self._open) if card.kind == SUGGESTION), None)
+        offers = (card for card in reversed(self._open) if card.kind == SUGGESTION)
+        return next((card for card in offers if card.id not in self._put_aside), None)
 
     @property
     def open_count(self) -> int:
@@ -74,10 +81,11 @@ class CardDesk:
     def move(self, step: int) -> None:
         self.place = (self.place + step) % len(self.card.choices) if self.card else 0
 
-    @property
-    def chosen(self) -> Choice:
-        assert self.card
-        return self.card.choices[self.place]
+    def _show(self, card: Card | None) -> None:
+        if card != self.card:
+            self.card, self.has_focus, self._seen_at = card, False, self._clock() + GLANCE_SECONDS
+            self._ready_at = max(self._ready_at, self._seen_at)
+            self.place = [c.id for c in card.choices].index(card.recommended) if card else 0
 
 
 def label_of(choice: Choice) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from prompt_toolkit.filters import Condition, Filter
+from prompt_toolkit.filters import Condition, FilterOrBool, to_filter
 from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
 from prompt_toolkit.key_binding import KeyPressEvent
 from prompt_toolkit.keys import Keys
@@ -34,29 +34,33 @@ class Bindings:
     def __init__(self, prompt: Prompt) -> None:
         self._prompt = prompt
         self._buffer = prompt.line.buffer
+        self._alone = Condition(lambda: not prompt.screen.key_processor.input_queue)
         self._bind_typing()
         self._bind_lists()
         self._bind_card()
         self._bind_board()
 
-    def _on(self, keys: str, act: Callable[[], object], *where: Focus, **more: Filter) -> None:
+    def _on(
+        self,
+        keys: str,
+        act: Callable[[], object],
+        *where: Focus,
+        when: FilterOrBool = True,
+        eager: FilterOrBool = False,
+    ) -> None:
         """Alternatives have `|` between them. With no `where`, it holds everywhere."""
-        there: Filter = Condition(lambda: not where or self._prompt.focus in where)
-        there &= more.pop("when", there)
+        there = Condition(lambda: not where or self._prompt.focus in where) & to_filter(when)
 
         def handle(_: KeyPressEvent) -> None:
             act()
 
         for sequence in keys.split("|"):
-            self._prompt.keys.add(*sequence.split(), filter=there, eager=more.get("eager", False))(
-                handle
-            )
+            self._prompt.keys.add(*sequence.split(), filter=there, eager=eager)(handle)
 
     def _bind_typing(self) -> None:
         prompt, screen = self._prompt, self._prompt.screen
         # Alt and a key arrive together. An Esc that came alone need not wait for a second key.
-        alone = Condition(lambda: not screen.key_processor.input_queue)
-        self._on("escape", self._escape, when=alone, eager=alone)
+        self._on("escape", self._escape, when=self._alone, eager=self._alone)
         self._on("enter", self._enter, "line", "menu")
         self._on("c-j|escape enter", lambda: screen.current_buffer.insert_text("\n"))
         self._on("c-g|c-x c-e", self._edit, "line", "menu", "card", "dialog")
@@ -81,7 +85,9 @@ class Bindings:
         self._on("tab", prompt.completion.accept, "menu")
 
     def _bind_card(self) -> None:
-        self._on("tab", self._turn, "line", "card")
+        # A tab with more keys right behind it is part of a paste.
+        self._on("tab", self._prompt.desk.turn, "line", "card", when=self._alone)
+        self._on("tab", lambda: self._buffer.insert_text("\t"), "line", "card", when=~self._alone)
         self._on("enter", self._answer, "card")
         self._on("right", partial(self._answer, with_words=True), "card")
         for number in range(9):
@@ -176,12 +182,6 @@ class Bindings:
                 self._prompt.line.put(text)
 
         self._prompt.screen.create_background_task(search())
-
-    def _turn(self) -> None:
-        desk = self._prompt.desk
-        if not desk.card:
-            desk.bring_back()
-        desk.has_focus = bool(desk.card) and not desk.has_focus
 
     def _has_choice(self, number: int) -> bool:
         card = self._prompt.desk.card

@@ -29,7 +29,7 @@ _THEME = Theme(
         **{f"markdown.h{level}": "bold" for level in range(1, 7)},
     }
 )
-_BLOCKS = MarkdownIt().enable("table").disable("inline")
+_BLOCKS = MarkdownIt().enable("table").disable(["inline", "reference", "html_block"])
 rows.console().push_theme(_THEME)
 
 
@@ -68,7 +68,10 @@ class _Markdown(Markdown):
         super().__init__("", hyperlinks=False)
         # With HTML on, whatever looks like a tag, such as `List<String>`, would not be shown.
         parser = MarkdownIt(options_update={"html": False}).enable(["strikethrough", "table"])
-        self.parsed = parser.parse(text)
+        # A reference may be defined in a block that has yet to arrive.
+        self.parsed = parser.disable("reference").parse(text)
+        for token in (child for block in self.parsed for child in block.children or ()):
+            token.type = "hardbreak" if token.type == "softbreak" else token.type
 
 
 def render(text: str, width: int) -> list[Line]:

@@ -25,7 +25,7 @@ _MOST_MISSED = 30
 _MACHINE_SECONDS = 15
 _SHOWN_OTHERWISE = (
     *("card.", "notice.", "suggestion.", "session.steered"),
-    *("run.started", "run.ended", "run.planned", "track.ready"),
+    *("run.started", "run.ended", "run.planned", "track.ready", "track.reviewed", "track.fixing"),
 )
 _ROUTINE_FOR_DUS = ("track.started", "track.worked")
 _DOING = {"checking": "Checking Dus's edits", "reviewing": "Reviewing Dus's edits"}

@@ -172,6 +172,7 @@ COMMANDS = (
     Slash("mode", "Choose Plan, Ask or Auto", _mode),
     Slash("settings", "Show the settings, or `set KEY VALUE`", dus("config")),
     Slash("setup", "Choose which key or agent does the work", lambda repl, _: repl.set_up()),
+    Slash("web", "Serve the board and the cards to a browser, until Esc", dus("web")),
     Slash("doctor", "Explain what was detected, and what is missing", dus("doctor")),
     Slash("memory", "Show, edit or delete memories and standing instructions", _known("memory")),
     Slash("lessons", "Show, edit or delete the lessons from reviews", _known("lessons")),

@@ -11,7 +11,7 @@ import pytest
 
 from tests.stories.test_supervision_clients import install_copy
 from tests.support.model_server import KEY, ModelServer, Reply, call
-from tests.support.screens import CHOICES, DOWN, ENTER, ESC, SHIFT_TAB, Window, ctrl
+from tests.support.screens import CHOICES, DOWN, ENTER, ESC, SHIFT_TAB, TAB, Window, ctrl
 from tests.support.story import track, until
 
 PARTS = ("export", "reminders", "search")
@@ -196,7 +196,7 @@ def test_leaving_keeps_the_work_and_each_kind_of_restart_is_named(story):
     assert story.git("branch", "--show-current") == "main"
 
 
-def test_a_first_run_takes_a_key_that_is_neither_shown_nor_saved(story):
+def test_a_first_run_takes_a_key_that_is_not_saved_then_a_skill_and_an_undo(story):
     story.settings(engine=None)
     with (
         ModelServer(lambda request: "Hello from the model.") as server,
@@ -206,9 +206,16 @@ def test_a_first_run_takes_a_key_that_is_neither_shown_nor_saved(story):
         for typed, then in (("Paste", "Which kind"), ("", "not shown"), (KEY, "Saved")):
             window.say(typed)
             window.shows(then)
-        window.say("Hello")
-        window.told("● Hello from the model")
-        story.event("run.ended")
+        window.say("/explain-this")
+        window.shows(r"› \[explain-this-codebase\]")
+        window.say("From now on, answer in German.")
+        window.told(r"› \[explain-this-codebase\] From now on[\s\S]*● Hello from the model")
+        window.shows("Tab: Keep it / Undo")
+        assert "German" in story.dus("memory").out
+        window.type(TAB)
+        window.answer("Saved for", "2")
+        story.event("suggestion.answered")
+        until(lambda: "German" not in story.dus("memory").out)
         window.say("/settings get engine")
         window.told("\nbuilt-in:anthropic\n")
     assert KEY.encode() not in window.raw

@@ -20,7 +20,7 @@ from duscode.cli.repl.keys import Bindings
 from duscode.cli.repl.menu import Item
 from duscode.cli.repl.plan_editor import edit_plan
 from duscode.cli.repl.prompt import Prompt
-from duscode.cli.repl.view import View
+from duscode.cli.repl.view import SUGGESTION, View
 from duscode.protocol.cards import Card, Choice
 from duscode.protocol.plan import Plan, TrackPlan
 from duscode.protocol.report import Report, TrackReport
@@ -205,6 +205,9 @@ def test_tab_turns_to_the_card_and_keeps_the_line(sit):
     async def _(seat):
         await seat.press("half a li")
         await seat.show(cards=[card()])
+        assert "(recommended)" not in await seat.press(TAB)
+        await seat.wait(GLANCE_SECONDS)
+        await seat.press(TAB + "1", *"\x7f\x7f")
         await seat.press(TAB, DOWN, RIGHT, "ne", ENTER)
         assert seat.done == [("one", "run", "words"), "half a line"]
 
@@ -219,6 +222,19 @@ def test_a_card_can_wait_for_later(sit):
         await seat.wait()
         await seat.press("3")
         assert seat.done == ["interrupt", ("one", "deny")]
+
+
+def test_a_suggestion_takes_no_key_until_the_owner_turns_to_it(sit):
+    @sit()
+    async def _(seat):
+        offer = Card(
+            "s", SUGGESTION, "Saved", "keep", (Choice("keep", "Keep"), Choice("no", "Undo"))
+        )
+        await seat.show(cards=[offer])
+        assert "◆ Saved  Tab: Keep / Undo" in await seat.wait()
+        await seat.press(ENTER)
+        assert "Saved" not in await seat.press(TAB, "2")
+        assert seat.done == [("s", "no")]
 
 
 def test_what_an_approval_covers_is_shown_whole_however_long(sit):

@@ -52,6 +52,7 @@ def test_a_reply_reads_the_same_however_it_is_cut(size):
 def test_markdown_hides_neither_tags_nor_where_a_link_leads():
     text = text_of(render(REPLY, 70))
     assert "It takes a List<Row> and writes <b>a file</b>." in text
+    assert text_of(render("a\nb [c][1]\n\n[1]: http://d", 70)) == "a\nb [c][1]\n\n[1]: http://d"
     assert "the manual (https://example.com/manual)" in text
 
 
