@@ -13,7 +13,7 @@ PAUSE_SECONDS = 0.8
 """No key answers a card until the typing has paused for this long."""
 GLANCE_SECONDS = 0.35
 """No one has read a card sooner, so a key that comes sooner was meant for something else."""
-_ADVICE_ON_TEXT = re.compile("; (the text|add them).*")
+_ADVICE_ON_TEXT = re.compile("; the text .*")
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 

@@ -50,6 +50,8 @@ class Frame:
         most = min(room - len(extras) - 1, max(height // 2, 8))
         team = _spaced([*board.board_rows(view.reports, prompt.track, width, most, now), *extras])
         writing = [rows.fit(line, width) for line in _last(list(view.writing), room - len(team))]
+        if 0 < len(writing) < len(view.writing):
+            writing[0] = [("  …", "dim")]
         spare = height - 1 - len(self.below)
         self.above = _last([*writing, *doing, *team, *card, *head], spare)
 

@@ -10,6 +10,7 @@ from duscode.cli.repl.menu import Item
 from duscode.cli.terminal import Line, table
 from duscode.protocol.errors import UsageError
 from duscode.protocol.report import Report
+from duscode.protocol.runs import LEAD_TRACK
 from duscode.protocol.settings import Mode
 
 if TYPE_CHECKING:
@@ -60,7 +61,10 @@ def dus_on_a_track(command: str) -> Handler:
             return
         report = await _latest(repl)
         items = [Item(track.name, track.name, track.title) for track in report.tracks]
-        if name := await repl.prompt.dialogs.pick(f"Whose {command}?", items):
+        name: str | None = items[0].value if items else LEAD_TRACK
+        if len(items) > 1:
+            name = await repl.prompt.dialogs.pick(f"Whose {command}?", items)
+        if name:
             repl.open_track((report.run or "", name), command)
 
     return handle
@@ -76,7 +80,7 @@ def split(typed: str) -> list[str]:
 async def _latest(repl: "Repl") -> Report:
     report = await repl.call(lambda client: client.report())
     if not report.run:
-        raise UsageError("No track has run in this session yet. Say what you want first.")
+        raise UsageError("Nothing has run in this session yet. Say what you want first.")
     return report
 
 

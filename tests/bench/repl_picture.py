@@ -49,7 +49,7 @@ if __name__ == "__main__":
         ModelServer(script) as server,
     ):
         story.settings(checks={"test": "python3 -m compileall -q tasks"}, **server.settings())
-        with Window(story, columns=96, rows=41) as window:
+        with Window(story, columns=96, rows=42) as window:
             window.shows("Ask mode")
             window.say(REQUEST)
             window.answer("Start this plan")

@@ -1,0 +1,24 @@
+import asyncio
+import sys
+
+from duscode.cli.arguments import build_parser
+from duscode.cli.repl import child, rows
+from duscode.cli.repl.scrollback import in_slashes
+from duscode.cli.repl.slash import handler_of
+
+
+def test_a_commands_colours_are_kept_and_a_long_output_keeps_both_ends(monkeypatch, tmp_path):
+    program = r"print('\x1b[1;31mred\x1b[0m'); print(*range(9000), sep='\n', end=''); exit(3)"
+    monkeypatch.setattr(child, "command_line", lambda _: [sys.executable, "-c", program])
+    lines = []
+    assert asyncio.run(child.Child(["log"], tmp_path).relay(lines.extend)) == 3
+    assert rows.spans(lines[0]) == [("red", "bold red")]
+    texts = [*map(rows.plain, lines)]
+    assert (len(texts), texts[1499], texts[1501], texts[-1]) == (2001, "1498", "8500", "8999")
+    assert "7001 more lines" in texts[1500]
+
+
+def test_advice_names_only_slash_commands_that_exist():
+    for name in build_parser()._subparsers._group_actions[0].choices:
+        advice = rows.plain(in_slashes([f"`dus {name}`"]))
+        assert advice == f"`dus {name}`" or handler_of(advice.strip("`/")), advice
