@@ -66,7 +66,14 @@ class Revoke(Struct, frozen=True, tag=True):
     scope: str
 
 
-Order = Spawn | Revive | Remove | Revoke
+class Share(Struct, frozen=True, tag=True):
+    """Lend one scope's environment to another, unless that has one."""
+
+    scope: str
+    to: str
+
+
+Order = Spawn | Revive | Remove | Revoke | Share
 
 
 class ActorFailed(Struct, frozen=True, tag=True):

@@ -17,6 +17,7 @@ from duscode.protocol.children import (
     Revive,
     Revoke,
     SetAside,
+    Share,
     Spawn,
 )
 from duscode.protocol.frames import Boot, Environment, encode_frame
@@ -81,6 +82,8 @@ class Tree:
                 self._journal.save({f"child/{name}": None})
                 self._pending.pop(child, None)
                 self._fence(child)
+            case Share(scope, to) if scope in self.lent:
+                self.lend(to, self.lent[scope])
             case Revoke(scope):
                 self.lent.pop(scope, None)
                 for child in self.children.values():

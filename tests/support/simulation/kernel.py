@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from duscode.protocol.children import ActorFailed, ChildSpec, Remove, Revive, Revoke, Spawn
+from duscode.protocol.children import ActorFailed, ChildSpec, Remove, Revive, Revoke, Share, Spawn
 from duscode.protocol.frames import Commit
 from duscode.protocol.turn import Turn
 
@@ -119,6 +119,8 @@ class Kernel:
                 self.children[name].failed = False
             case Remove(name):
                 self.children.pop(name, None)
+            case Share(scope, to) if scope in self.lent:
+                self.lent.add(to)
             case Revoke(scope):
                 self.lent.discard(scope)
                 for child in self.children.values():
