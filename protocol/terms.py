@@ -1,9 +1,12 @@
 """What a run works under. The owner's client settles it; no track can change it."""
 
+import hashlib
 from typing import Any, Literal
 
+import msgspec
 from msgspec import Struct
 
+from duscode.protocol.checks import Suite
 from duscode.protocol.places import Places
 from duscode.protocol.settings import Mode, Settings
 
@@ -66,3 +69,10 @@ class Terms(Struct, frozen=True):
     agent: str | None = None
     """The installed agent that does the work, in place of the built-in one."""
     project_settings: ProjectSettings | None = None
+
+    def suite(self, epoch: int, *, quick: bool = False) -> Suite:
+        """Quick checks, where the owner set them, stand in for a track but never for a landing."""
+        checks = (quick and self.settings.quick_checks) or self.recipe.checks
+        around = (self.environment, self.confinement, self.settings.sandbox, epoch)
+        digest = hashlib.sha256(msgspec.json.encode(around)).hexdigest()[:16]
+        return Suite(checks, self.recipe.setup, digest)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from duscode.protocol.checks import CheckOutcome
+from duscode.protocol.findings import GuardFinding
 from duscode.protocol.plan import Plan
 
 
@@ -52,6 +53,10 @@ def plan_lines(plan: Plan) -> Iterator[str]:
         yield from (f"    {name}: {value}" for name, value in facts.items() if value)
     if plan.shared_files:
         yield f"Shared files: {', '.join(plan.shared_files)}"
+
+
+def finding_lines(findings: Sequence[GuardFinding]) -> str:
+    return "\n".join(f"{f.path}:{f.line}: {f.message}" for f in findings)
 
 
 def check_line(outcome: CheckOutcome) -> str:

@@ -74,7 +74,7 @@ def land(
 ) -> Moved | InTheWay | None:
     """Move the branch from `parent` to `commit`. None once it holds that commit.
 
-    This is the only way that a session's branch or the default branch moves.
+    This is the only way that new work reaches a session's branch or the default branch.
     """
     git, ref = Git(places.git_dir), f"refs/heads/{branch}"
     tip, tree = git.text("rev-parse", ref, f"{commit}^{{tree}}").split()
@@ -82,6 +82,20 @@ def land(
         raise GitError(f"The evidence is for tree {evidence.tree}, and {commit} holds {tree}.")
     if tip != parent:
         return None if git.is_ancestor(commit, tip) else Moved()
+    return _move(places, branch, parent, commit, only_if_clean=only_if_clean)
+
+
+def follow(places: Places, branch: str, old: str, new: str) -> InTheWay | None:
+    """Move a branch forward to where it is on its remote, unless it has moved meanwhile."""
+    unmoved = Git(places.git_dir).resolve(f"refs/heads/{branch}") == old
+    result = _move(places, branch, old, new) if unmoved else None
+    return result if isinstance(result, InTheWay) else None
+
+
+def _move(
+    places: Places, branch: str, parent: str, commit: str, *, only_if_clean: bool = False
+) -> Moved | InTheWay | None:
+    git, ref = Git(places.git_dir), f"refs/heads/{branch}"
     if in_use := _rewriting(places, ref):
         return InTheWay(f"{branch} is being rebased ({in_use}). Finish that first")
     if checkout := _checkout_of(places, ref):

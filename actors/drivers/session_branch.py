@@ -4,6 +4,7 @@ Nothing here changes a file that the owner has edited, and every step bears repe
 """
 
 import itertools
+from collections.abc import Mapping, Sequence
 
 from duscode.actors.drivers.edits import Edits
 from duscode.actors.drivers.git import Entry, Git, GitError, nul_separated, shown
@@ -12,10 +13,12 @@ from duscode.protocol.history import History
 from duscode.protocol.places import slug
 from duscode.protocol.runs import Run, run_key
 from duscode.protocol.sessions import Session
-from duscode.protocol.terms import Terms
+from duscode.protocol.terms import Author, Terms
 from duscode.protocol.turn import Turn
 from duscode.protocol.wording import listed
 
+COMMITTED = "duscode: commit edits"
+"""In a branch's reflog, marks a commit that Dus made with no hook and no signature."""
 _USUAL_DEFAULTS = ("main", "master", "trunk")
 _UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
@@ -34,8 +37,7 @@ def own_branch(git: Git, terms: Terms) -> str | None:
 def take_branch(terms: Terms, session: Session) -> str:
     """The folder's branch. On the default branch or none, `duscode/NAME` is made and taken."""
     git = Git(session.git_dir, session.folder)
-    if any((git.git_dir / name).exists() for name in _UNDER_WAY):
-        raise UsageError(f"A merge or a rebase is under way in {session.folder}. Finish it first.")
+    require_at_rest(git)
     if own := own_branch(git, terms):
         return own
     stem = f"duscode/{slug(session.title, 28).removeprefix('w-') or 'session'}-{session.id[-6:]}"
@@ -53,26 +55,44 @@ def commit_edits(terms: Terms, session: Session, history: History | Turn) -> lis
     """Commit Dus's edits, and none of the owner's, on the session's branch. Returns the files."""
     edits = Edits(terms.places, session)
     git, changes = edits.copy.git, edits.changes()
-    if changes.entangled:
-        names = listed([*map(shown, changes.entangled)], 10)
+    require_apart(changes.entangled)
+    if not changes.dus:
+        return []
+    branch = take_branch(terms, session)
+    runs = (history.load(run_key(run), Run) for run in changes.runs)
+    subject, *others = [run.title for run in runs if run] or [session.title]
+    message = f"{subject}\n\n" + "".join(f"- {request}\n" for request in others)
+    commit_files(git, branch, changes.dus, message.rstrip() + "\n", terms.author)
+    return sorted(changes.dus)
+
+
+def commit_files(
+    git: Git, branch: str, files: Mapping[str, Entry | None], message: str, author: Author
+) -> None:
+    """On the branch that is checked out. Whatever else is staged stays staged."""
+    parent = git.revision("HEAD")
+    tree = git.edit_tree(parent.tree, files)
+    commit = git.commit(tree, [parent.commit], message, author)
+    gone = Entry("0", "0" * len(tree))
+    rows = (f"{' '.join(file or gone)}\t{path}" for path, file in files.items())
+    git.run("update-index", "-z", "--index-info", stdin=nul_separated(rows))
+    ref = f"refs/heads/{branch}"
+    git.run("update-ref", "--create-reflog", "-m", COMMITTED, ref, commit, parent.commit)
+    git.run("update-index", "-q", "--refresh", allow=(0, 1))
+
+
+def require_at_rest(git: Git) -> None:
+    if any((git.git_dir / name).exists() for name in _UNDER_WAY):
+        raise UsageError(f"A merge or a rebase is under way in {git.work_tree}. Finish it first.")
+
+
+def require_apart(entangled: Sequence[str]) -> None:
+    if entangled:
+        names = listed([*map(shown, entangled)], 10)
         raise UsageError(
             f"You and Dus have changed the same lines, in {names}, so Dus's part cannot be "
             "committed alone. Commit those files yourself, and try again."
         )
-    if not changes.dus:
-        return []
-    ref, parent = f"refs/heads/{take_branch(terms, session)}", git.revision("HEAD")
-    runs = (history.load(run_key(run), Run) for run in changes.runs)
-    subject, *others = [run.title for run in runs if run] or [session.title]
-    message = f"{subject}\n\n" + "".join(f"- {request}\n" for request in others)
-    tree = git.edit_tree(parent.tree, changes.dus)
-    commit = git.commit(tree, [parent.commit], message.rstrip() + "\n", terms.author)
-    gone = Entry("0", "0" * len(tree))
-    rows = (f"{' '.join(file or gone)}\t{path}" for path, file in changes.dus.items())
-    git.run("update-index", "-z", "--index-info", stdin=nul_separated(rows))
-    git.run("update-ref", "-m", "duscode: commit Dus's edits", ref, commit, parent.commit)
-    git.run("update-index", "-q", "--refresh", allow=(0, 1))
-    return sorted(changes.dus)
 
 
 def leave_branch(session: Session, target: str) -> str:

@@ -12,7 +12,7 @@ from duscode.protocol.cards import Answer
 from duscode.protocol.messages import Remember
 from duscode.protocol.plan import TrackPlan
 from duscode.protocol.runs import Hold, Setback, Track
-from duscode.protocol.wording import failure_detail, failure_summary
+from duscode.protocol.wording import failure_detail, failure_summary, finding_lines
 
 FIX_ROUNDS = 2
 
@@ -73,7 +73,7 @@ def _to_a_track(life: TrackLife, answer: Answer) -> None:
             life.carry_on()
         case "guard", "send_back":
             findings = life.unallowed_findings()
-            summary, detail = questions.guard_summary(findings), questions.finding_lines(findings)
+            summary, detail = questions.guard_summary(findings), finding_lines(findings)
             _send_back(life, Setback("guard", summary, detail), answer)
         case "install", "deny":
             _send_back(life, Setback("guard", install_card.REFUSED), answer)

@@ -1,9 +1,7 @@
 """One run and its tracks, as the runner holds them between turns."""
 
-import hashlib
 from dataclasses import dataclass
 
-import msgspec
 from msgspec.structs import replace
 
 from duscode.protocol.checks import Suite
@@ -65,9 +63,4 @@ class Board:
         self.turn.emit(topic, text, self.run.id, track.name if track else None)
 
     def suite(self, *, quick: bool = False) -> Suite:
-        """Quick checks, where the owner set them, stand in for a track but never for a landing."""
-        terms = self.terms
-        checks = (quick and terms.settings.quick_checks) or terms.recipe.checks
-        around = (terms.environment, terms.confinement, terms.settings.sandbox, self.run.epoch)
-        digest = hashlib.sha256(msgspec.json.encode(around)).hexdigest()[:16]
-        return Suite(checks, terms.recipe.setup, digest)
+        return self.terms.suite(self.run.epoch, quick=quick)

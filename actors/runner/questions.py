@@ -7,7 +7,13 @@ from duscode.protocol.checks import CheckOutcome
 from duscode.protocol.findings import GuardFinding
 from duscode.protocol.runs import Setback, Track
 from duscode.protocol.terms import Terms
-from duscode.protocol.wording import check_line, failure_detail, failure_summary, listed
+from duscode.protocol.wording import (
+    check_line,
+    failure_detail,
+    failure_summary,
+    finding_lines,
+    listed,
+)
 
 STOP = Choice("stop", "Stop the run and keep its work; `dus continue` asks again")
 DROP = Choice("drop", "Drop it; its branch and files are kept")
@@ -46,10 +52,6 @@ def merge_worker(track: Track, branch: str) -> Question:
         (Choice("merge", "Merge it"), Choice("not_now", "Not now; its branch and files are kept")),
         "\n".join(lines),
     )
-
-
-def finding_lines(findings: Sequence[GuardFinding]) -> str:
-    return "\n".join(f"{f.path}:{f.line}: {f.message}" for f in findings)
 
 
 def guard_summary(findings: Sequence[GuardFinding]) -> str:

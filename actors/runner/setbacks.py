@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from duscode.actors.runner.questions import finding_lines
 from duscode.protocol.checks import CheckOutcome
 from duscode.protocol.runs import Problem, Setback, Track
-from duscode.protocol.wording import failure_detail, failure_summary, listed, one_line
+from duscode.protocol.wording import (
+    failure_detail,
+    failure_summary,
+    finding_lines,
+    listed,
+    one_line,
+)
 
 _FOUND_BY: dict[str, Any] = {
     "shortfall": "worker",
