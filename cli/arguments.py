@@ -102,8 +102,10 @@ def _add_work(commands: _Commands) -> None:
     what.add_argument("--plan", metavar="FILE", help="a plan file, in TOML or JSON")
     run.add_argument("--base", metavar="REV", help="start from here; a remote branch is fetched")
     run.add_argument(
-        "--key", metavar="NAME", help="continue the run with this key, if there is one"
+        "--key", metavar="NAME", help="continue the run or open pull request with this key"
     )
+    run.add_argument("--ship", action="store_true", help="then ship it, as `dus ship` does")
+    _add_shipping(run)
     _add_following(run)
     resume = commands.add(
         "continue", "work:resume", "resume unfinished work and follow it", "", "--budget 40"
@@ -117,6 +119,7 @@ def _add_work(commands: _Commands) -> None:
     )
     _add_run(finish, "the latest")
     finish.add_argument("--wait", action="store_true", help="stay until the card is answered")
+    _add_ship(commands)
     commands.add("cards", "cards:cards", "list the open cards", "")
     notices = commands.add("notices", "notices:notices", "list new notices and suggestions", "")
     notices.add_argument("--all", action="store_true", help="also the notices that you have seen")
@@ -266,6 +269,24 @@ def _add_upkeep(commands: _Commands) -> None:
 
 def _add_run(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument("run", nargs="?", metavar="RUN", help=f"a run's id (default: {default})")
+
+
+def _add_ship(commands: _Commands) -> None:
+    does = "open a pull request, see it through CI and review, and merge it after its card"
+    ship = commands.add("ship", "ship:ship", does, "", "--until green", "--draft", "verify")
+    which = "a run's id (default: the current branch); `verify` checks its pull request now"
+    ship.add_argument("words", nargs="*", metavar="[verify] RUN", help=which)
+    ship.add_argument("--all", action="store_true", help="also commit your uncommitted changes")
+    ship.add_argument("-m", "--message", metavar="TEXT", help="for the commit and the title")
+    ship.set_defaults(key=None)
+    _add_shipping(ship)
+    _add_following(ship)
+
+
+def _add_shipping(parser: argparse.ArgumentParser) -> None:
+    how_far = "how far to ship it (default: merged; for a draft, green)"
+    parser.add_argument("--until", choices=("pr", "green", "merged"), help=how_far)
+    parser.add_argument("--draft", action="store_true", help="open the pull request as a draft")
 
 
 def _add_following(parser: argparse.ArgumentParser) -> None:

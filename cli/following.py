@@ -4,7 +4,7 @@ import contextlib
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from duscode.cli import pages
 from duscode.cli.display import Display, LiveDisplay
@@ -57,7 +57,9 @@ class Following:
         finally:
             restore()
 
-    def follow(self, runs: list[str], scope: str | None = None) -> None:
+    def follow(
+        self, runs: list[str], scope: str | None = None, until: Callable[[], bool] = bool
+    ) -> None:
         """With a scope, only that part of the one run is followed."""
         self._scope = scope
         on_terminal = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
@@ -65,7 +67,7 @@ class Following:
         with contextlib.closing(self._display):
             pause = 0.01
             while not self.interrupted and self._keep_up(runs):
-                at_rest = all(self._is_at_rest(run) for run in runs)
+                at_rest = until() or all(self._is_at_rest(run) for run in runs)
                 # Coming to rest has no event of its own, but it follows one closely.
                 pause = 0.01 if self.print_news(runs) else pause * 2
                 if at_rest:

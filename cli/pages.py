@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
-from duscode.cli import queue_pages
+from duscode.cli import queue_pages, ship_pages
 from duscode.cli.terminal import Line, Span, safe_output, table
 from duscode.protocol.cards import Card
 from duscode.protocol.events import Event
@@ -26,6 +26,9 @@ _EVENT_STYLES = {
     "card.opened": "red",
     "actor.failed": "red",
     "base.failed": "yellow",
+    "ci.failed": "red",
+    "ship.merged": "green",
+    "ship.merged_unverified": "red",
 }
 STATES = {
     "running": "running",
@@ -45,7 +48,8 @@ def event_line(event: Event) -> Line:
 
 def board(report: Report, tracks: list[TrackReport] | None = None) -> list[Line]:
     rows = track_rows(report.tracks if tracks is None else tracks)
-    return [_heading(report), *rows, [(totals(report), "dim")]]
+    ci = ship_pages.ci_rows(report, opened=tracks is None)
+    return [_heading(report), *rows, *ci, [(totals(report), "dim")]]
 
 
 def totals(report: Report) -> str:
@@ -102,10 +106,12 @@ def report_page(report: Report) -> Iterator[Line]:
         yield from ([], [("Scorecards", "bold")], *table([SCORES, *map(scores, report.tracks)]))
     if len(report.tracks) > 1:
         yield from _timeline(report.tracks)
+    if report.shipping:
+        yield from ([], *ship_pages.page(report))
     for card in report.cards:
         yield []
         yield from card_page(card, brief=True)
-    if any(track.status == "merged" for track in report.tracks):
+    if not report.shipping and any(track.status == "merged" for track in report.tracks):
         yield from ([], [next_step(report)])
 
 

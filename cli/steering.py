@@ -10,8 +10,10 @@ from duscode.protocol.errors import DuscodeError, UsageError
 from duscode.protocol.frames import Commit
 from duscode.protocol.messages import Amend, Reply, Resume, Stop
 from duscode.protocol.notices import Suggestion, TakeUp
+from duscode.protocol.report import open_cards
 from duscode.protocol.runs import Run, Track, track_key
 from duscode.protocol.settings import Mode
+from duscode.protocol.shipping import HOSTS_SCOPE, LOGIN_CARD
 from duscode.protocol.terms import Terms
 
 _STOP_SECONDS = 15
@@ -53,14 +55,15 @@ def resume(
     workspace: Workspace, run: Run, terms: Terms, seconds: float | None, *, detached: bool
 ) -> None:
     workspace.connect()
+    _drop_refused_login(workspace, run.id)
     workspace.deliver(RUNNER, Resume(run.id, terms, seconds and time.time() + seconds, detached))
     wake(workspace, run.id)
 
 
 def wake(workspace: Workspace, run: str) -> None:
     """Lend this command's environment to the parts of the run that should be at work."""
-    scopes = working_scopes(workspace.run(run))
-    for scope in scopes:
+    scopes = working_scopes(facts := workspace.run(run))
+    for scope in [*scopes, *[HOSTS_SCOPE] * bool(facts.ship and run in scopes)]:
         workspace.lend(scope)
     # A stop that came between the look and the loan had nothing to revoke.
     if stopped := set(scopes).difference(working_scopes(workspace.run(run))):
@@ -100,6 +103,8 @@ def answer_card(workspace: Workspace, card: Card, answer: Answer) -> None:
     # An approval is for what it showed. New terms would withdraw its card before the answer.
     if run and terms and card.kind not in ("approval", "budget", "provider", "merge", "workers"):
         workspace.deliver(RUNNER, Amend(run.id, terms))
+    if run and card.kind == LOGIN_CARD:
+        _drop_refused_login(workspace, run.id)
     workspace.deliver(INBOX, Reply(answer))
     if run:
         workspace.settle(RUNNER)
@@ -122,3 +127,9 @@ def take_up(workspace: Workspace, suggestion: Suggestion, answer: Answer) -> Non
     workspace.deliver(INBOX, TakeUp(answer))
     if suggestion.reply_to == INBOX:
         workspace.settle(INBOX)
+
+
+def _drop_refused_login(workspace: Workspace, run: str) -> None:
+    """The run's environment holds a token that the host refuses, so it takes this command's."""
+    if any(entry.card.kind == LOGIN_CARD for entry in open_cards(workspace.history, run)):
+        workspace.send(Commit(orders=[Revoke(run)]))

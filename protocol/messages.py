@@ -202,6 +202,8 @@ class Entry(Struct, frozen=True):
     allowed: tuple[GuardFinding, ...] = ()
     as_it_is: bool = False
     """The owner said yes to this change, so nothing is joined, and the target must be clean."""
+    against: Revision | None = None
+    """What its results are compared with, if not the branch's tip."""
 
 
 class OpenSession(OfRun, frozen=True):

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from duscode.protocol import ship_report
 from duscode.protocol.addresses import ERRANDS, finishing_scope, finishing_train_of
 from duscode.protocol.cards import OPEN_CARDS, Card, OpenCard
 from duscode.protocol.checks import CheckOutcome, CheckResult
@@ -18,6 +19,7 @@ from duscode.protocol.queue import QueueView, is_paused_and_idle, queue_of, wait
 from duscode.protocol.queue_order import holds
 from duscode.protocol.runs import Finishing, Run, Track, parked_key, run_key, terms_key, track_key
 from duscode.protocol.scorecard import Scorecard
+from duscode.protocol.shipping import Shipment, shipment_key
 from duscode.protocol.startup import STARTUP_KEY, Startup
 from duscode.protocol.terms import Terms
 from duscode.protocol.waits import Wait
@@ -98,6 +100,8 @@ class Report(Struct, kw_only=True):
     session: str | None = None
     finish: Finishing | None = None
     queue: QueueView | None = None
+    shipping: ship_report.ShippingReport | None = None
+    pull_request: ship_report.PullRequestReport | None = None
 
     @property
     def exit_code(self) -> int:
@@ -106,7 +110,7 @@ class Report(Struct, kw_only=True):
         done = self.state == "ended" and all(
             t.status == "merged" or t.uncommitted for t in self.tracks
         )
-        return 0 if done else 1
+        return 0 if done and (not self.shipping or self.shipping.reached) else 1
 
 
 def open_cards(history: History, run: str | None = None) -> list[OpenCard]:
@@ -150,6 +154,7 @@ def read_report(history: History, run_id: str | None, live: Receipt | None = Non
         tracks = sorted(history.scan(track_key(run.id), Track), key=lambda track: track.place)
         settled, idle = only_cards_remain(history, run.id), is_paused_and_idle(history, run.id)
         startup = history.load(STARTUP_KEY, Startup)
+        shipment = history.load(shipment_key(run.id), Shipment)
     lent = bool(live and run.id in live.lent)
     state: State = "needs_you" if settled else "running" if lent and not idle else "paused"
     processes = [p for p in live.processes if p.scope == run.id] if live else []
@@ -170,18 +175,20 @@ def read_report(history: History, run_id: str | None, live: Receipt | None = Non
         tracks=reports,
         cards=cards,
         notes=_notes(run, startup) + ["Dus is bringing the docs in line."] * bool(unsure),
-        docs=_docs_edited(tracks),
+        docs=docs_edited(tracks),
         slowed=run.slowed,
         known_failures=run.base_failures,
         reply=run.reply,
         plan=run.plan,
         session=run.session,
         finish=run.finishing,
+        shipping=ship_report.shipping_report(shipment),
+        pull_request=ship_report.pull_request_report(shipment),
         queue=queue_of(run, terms, named, at_work=lent or settled),
     )
 
 
-def _docs_edited(tracks: Sequence[Track]) -> list[str]:
+def docs_edited(tracks: Sequence[Track]) -> list[str]:
     done = (track.snapshot for track in tracks if track.phase in ("merged", "kept"))
     return sorted({path for each in done if each and each.docs for path in each.docs.edited})
 

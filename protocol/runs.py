@@ -9,6 +9,7 @@ from duscode.protocol.findings import GuardFinding, Review
 from duscode.protocol.frames import AWAKE
 from duscode.protocol.plan import Plan, TrackPlan
 from duscode.protocol.requests import Queue
+from duscode.protocol.ship_orders import Errand, ShipOrder
 from duscode.protocol.waits import Parking, Waited
 
 LEAD_TRACK = "dus"
@@ -174,6 +175,7 @@ class Track(Struct, omit_defaults=True):
     parking: Parking | None = None
     """What it waits for outside, while its phase is `waiting`."""
     waited: Waited | None = None
+    errand: Errand | None = None
     frontier: bool = False
     documents: str = ""
     """For the track in which docs follow the code: the revision from which they are to."""
@@ -275,4 +277,9 @@ class Run(Struct, omit_defaults=True):
     closing: bool = False
     ended: float | None = None
     finishing: Finishing | None = None
+    ship: ShipOrder | None = None
+    """Keeps the run open once its tracks are over, until its shipper is done."""
+    ship_told: str | None = None
+    errand: str | None = None
+    """The track that its shipper waits for."""
     queue: Queue | None = None

@@ -4,12 +4,12 @@ from typing import Any
 
 import msgspec
 
-from duscode.protocol import messages, notices, queue_messages, reminders, self_review
+from duscode.protocol import messages, notices, queue_messages, reminders, self_review, shipping
 from duscode.protocol.children import ActorFailed, SetAside
 from duscode.protocol.events import Event
 from duscode.protocol.report import Report
 
-_MODULES = (messages, queue_messages, notices, reminders, self_review)
+_MODULES = (messages, queue_messages, notices, reminders, self_review, shipping)
 _BASES = (messages.Message, messages.OfRun, messages.OfTrack)
 
 

@@ -12,7 +12,8 @@ def for_round(job: Job, terms: Terms) -> str:
     track = job.track
     if track.news:
         return "\n\n".join(track.news)
-    remembers = track.round and not track.plan.command
+    first_round = 1 if track.errand and track.errand.change else 0
+    remembers = track.round > first_round and not track.plan.command
     opening = job.goal if track.engine == "lead" else _brief(job, terms)
     fix = render("fix.md", track=track, setback=track.setback) if track.setback else ""
     return "\n\n".join(filter(None, ["" if remembers else opening, fix]))
@@ -26,7 +27,7 @@ def for_review(job: Job, diff: str) -> str:
 
 def warm_up() -> None:
     """Compile the templates once, before workers are forked."""
-    load("brief.md", "fix.md")
+    load("brief.md", "errand.md", "fix.md")
 
 
 def _brief(job: Job, terms: Terms) -> str:

@@ -50,7 +50,9 @@ class RoundFiles:
         tree, unsaved = files.read_files(self._terms.places, self.copy)
         commit = self.base.commit
         if tree != self.base.tree:
-            commit = git.commit(tree, [commit], message, self._terms.author)
+            brought = job.track.errand and job.track.errand.brings
+            parents = [commit, brought.commit] if brought else [commit]
+            commit = git.commit(tree, parents, message, self._terms.author)
             git.set_ref(f"{self._refs}/round-{job.track.round}", commit)
         git.set_ref(f"refs/heads/{self.name.branch}", commit)
         changed = git.changed_paths(self.base.tree, tree)

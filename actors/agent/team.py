@@ -1,10 +1,14 @@
 """An agent's line to the rest of its run: the notes for it, and for Dus its ad-hoc workers."""
 
+from msgspec.structs import replace
+
 from duscode.protocol import messages as m
 from duscode.protocol.addresses import RUNNER
 from duscode.protocol.plan import TrackPlan
 from duscode.protocol.runs import Run, Track, run_key, track_key
 from duscode.protocol.sessions import Session, session_key
+from duscode.protocol.ship_orders import Checkout, ShipOrder
+from duscode.protocol.shipping import Ship
 from duscode.supervisor.actor import Actor
 
 _REACHABLE = ("waiting", "working", "checking", "reviewing")
@@ -48,6 +52,23 @@ class Team:
     def message(self, worker: str, key: str, text: str) -> None:
         run = self._run if worker in self.workers() else self.at_work_in_session().get(worker)
         self._send(m.MessageWorker(run or self._run, worker, key, text))
+
+    def request(self) -> str:
+        """The owner's own words."""
+        run = self._actor.turn.load(run_key(self._run), Run)
+        return (run and run.request) or ""
+
+    def ship(self, order: ShipOrder) -> None:
+        """How far a command of the owner's said to ship stays as it is."""
+        turn = self._actor.turn
+        run = turn.load(run_key(self._run), Run)
+        assert run
+        if session := turn.load(session_key(run.session or ""), Session):
+            checkout = Checkout(session.folder, session.git_dir, session.id)
+            order = replace(order, checkout=checkout, others="ask")
+        elif run.ship:
+            order = replace(run.ship, message=order.message)
+        self._send(Ship(self._run, order))
 
     def _send(self, message: m.OfRun) -> None:
         self._actor.turn.tell(RUNNER, message)

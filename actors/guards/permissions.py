@@ -73,6 +73,11 @@ def tool_approval(step: Step, tool: str, arguments: str) -> Question | None:
     return _approval(step, question, detail, f"tool:{detail}", "this exact call")
 
 
+def shipping_approval(step: Step, message: str) -> Question:
+    """In every mode, and with no rule to save."""
+    return _approval(step, f"{step.who} wants to push this work and open a pull request.", message)
+
+
 def is_check(command: str, checks: Collection[str]) -> bool:
     return any(command.strip() == check.strip() for check in checks)
 

@@ -131,7 +131,8 @@ class TrainLife:
             train.candidates.append(candidate)
             if candidate.revision:
                 where = (lineup.run, entry.track, candidate.number, lineup.scope, self._name)
-                self._turn.tell(CHECKER, m.Check(*where, lineup.suite, candidate.revision, parent))
+                trees = (candidate.revision, entry.against or parent)
+                self._turn.tell(CHECKER, m.Check(*where, lineup.suite, *trees))
 
     def _settle(self, first: Candidate) -> bool:
         """Land it, send it back or ask about it. True if the train can go on at once."""

@@ -16,7 +16,9 @@ def add_if_due(board: Board, name: str) -> bool:
     """Call it when every track is over. Each that has landed is looked at once."""
     run = board.run
     landed = [t for t in board.tracks.values() if t.phase == "merged" and _docs_of(t)]
-    if not (new := [t for t in landed if t.name not in run.documented and not t.documents]):
+    if not (
+        new := [t for t in landed if t.name not in run.documented and not (t.documents or t.errand)]
+    ):
         return False
     run.documented += [track.name for track in new]
     board.save_run()

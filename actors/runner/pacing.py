@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from duscode.actors.runner import docs_track, predicting, queue_life, session_runs
+from duscode.actors.runner import docs_track, predicting, queue_life, session_runs, shipping
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.schedule import Schedule, schedule
 from duscode.actors.runner.track_life import TrackLife
@@ -40,7 +40,7 @@ def advance(board: Board, room_for: RoomFor, *, tell_train: bool = False) -> Non
         _line_up(board, ready)
     if not plan.unfinished and docs_track.add_if_due(board, queue_life.free_name(board, "docs")):
         advance(board, room_for)
-    elif not plan.unfinished and not run.closing:
+    elif not plan.unfinished and not run.closing and not shipping.holds_open(board):
         run.closing = True
         board.turn.tell(CHECKER, m.DismissChecks(run.id, run.id))
         board.turn.tell(train_of(run.id), m.CloseSession(run.id))
@@ -93,4 +93,5 @@ def _entry(track: Track) -> m.Entry:
     message = f"{subject}\n\n{plan.builds.strip()[:2000]}\n"
     allowed = tuple(track.current.allowed)
     commit = track.snapshot.change.commit
-    return m.Entry(track.name, track.ticket, commit, message, allowed, track.ad_hoc)
+    against = track.errand.brings if track.errand else None
+    return m.Entry(track.name, track.ticket, commit, message, allowed, track.ad_hoc, against)

@@ -10,6 +10,7 @@ from duscode.actors.runner import (
     queue_life,
     queued_tracks,
     session_runs,
+    shipping,
 )
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import guard_spec, job_name, poller_spec, train_spec
@@ -126,6 +127,8 @@ class RunLife:
                 self._check_base()
             case m.SessionClosed() if not all(t.is_over for t in self.board.tracks.values()):
                 run.closing = False  # A request was queued meanwhile.
+            case m.SessionClosed() if run.ship:
+                run.closing = False
             case m.SessionClosed():
                 self._end()
         self.board.save_run()
@@ -136,6 +139,8 @@ class RunLife:
             return
         life = TrackLife(self.board, track)
         if parking.handle(life, message) or queued_tracks.handle(life, message):
+            return
+        if shipping.settles(life, message):
             return
         if isinstance(message, m.Halted):
             self._stop(message.reason)

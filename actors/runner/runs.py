@@ -1,6 +1,6 @@
 """Finds the run that a message is about, and hands it to that run's life."""
 
-from duscode.actors.runner import finishing, queue_life
+from duscode.actors.runner import finishing, queue_life, shipping
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.pacing import RoomFor
 from duscode.actors.runner.run_life import RunLife
@@ -12,6 +12,7 @@ from duscode.protocol.children import ActorFailed, Revoke, run_and_track
 from duscode.protocol.requests import queue_key
 from duscode.protocol.runs import LATEST_RUN_KEY, named_run_key
 from duscode.protocol.sessions import BranchTaken
+from duscode.protocol.shipping import Ship
 from duscode.protocol.turn import Turn
 
 FromClients = m.Start | m.Stop | m.Resume | m.Amend | m.Finish
@@ -20,7 +21,8 @@ FromLead = m.SpawnWorker | m.MessageWorker
 FromTrains = m.SessionOpened | m.SessionClosed | m.Landed | m.SentBack | BranchTaken
 FromOthers = m.Answered | m.Asking | m.DeadlineReached | m.LookAgain | ActorFailed
 OfQueue = q.Enqueue | queue_life.FromOwner | q.Predicted | q.Parked | q.WaitDue | q.Looked
-ToRunner = OfQueue | FromClients | FromJobs | FromLead | FromTrains | FromOthers | ToSessions
+FromActors = FromJobs | FromLead | FromTrains | FromOthers | shipping.FromShipping
+ToRunner = OfQueue | FromClients | FromActors | ToSessions
 
 
 class Runs:
@@ -39,10 +41,13 @@ class Runs:
         if isinstance(message, ToSessions):
             Sessions(self._turn, self._room_for, self._board_of, self._start).handle(message)
             return
+        if isinstance(message, Ship):
+            shipping.record_branch(self._turn, message)
         run = run_and_track(message.name)[0] if isinstance(message, ActorFailed) else message.run
         board = self._boards.pop(run or "", None) or Board.load(self._turn, run or "")
         if not board:
             return
+        shipping.handle(board, message)
         if finishing.concerns_finishing(board.run.id, message):
             finishing.handle(board, message)
         elif not board.run.ended:

@@ -314,6 +314,7 @@ class TrackLife:
         track, run, suite = self.track, self.run.id, self.board.suite(quick=True)
         assert track.snapshot
         base, change = track.snapshot.base, track.snapshot.change
+        base = (track.errand and track.errand.brings) or base
         if track.current.findings is None:
             checks = self.board.terms.recipe.checks
             inspect = m.Inspect(run, track.name, track.ticket, base.commit, change.commit, checks)

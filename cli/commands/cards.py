@@ -10,6 +10,7 @@ from duscode.protocol.cards import Answer, Card
 from duscode.protocol.errors import UsageError
 from duscode.protocol.notices import Suggestion, open_suggestions
 from duscode.protocol.report import open_cards
+from duscode.protocol.shipping import shipper_of
 
 
 def cards(options: Namespace) -> int:
@@ -45,6 +46,10 @@ def answer(options: Namespace) -> int:
         following.follow([card.run], scope=finishing_scope(card.run))
         code = outcome(workspace, card.run)
         return 0 if choice == "not_now" else code
+    if card.run and card.kind == "merge" and shipper_of(card.run) in entries[0].askers:
+        from duscode.cli.commands.ship import see_merge
+
+        return see_merge(workspace, following, card.run)
     resume = f"dus continue {card.run or ''}".strip()
     stopped = card.run and workspace.run(card.run).stopped
     then = (

@@ -49,7 +49,13 @@ def run(options: Namespace) -> int:
             "sandbox, or `--wait` to answer with `dus answer`. `dus config set mode auto` saves it."
         )
     holder = workspace.history.load(named_run_key(options.key), str) if options.key else None
-    if holder and is_still_open(workspace, held := workspace.run(holder)):
+    held = workspace.run(holder) if holder else None
+    if options.ship or options.until or options.draft:
+        from duscode.cli.commands.ship import with_run  # Slow to import.
+
+        if (code := with_run(workspace, new, held, options)) is not None:
+            return code
+    elif held and is_still_open(workspace, held):
         frees = f" Merging or deleting {held.branch} frees the key." * bool(held.ended)
         say(f"Run {holder} has the key `{options.key}`, so no second one starts.{frees}")
         return _resume(workspace, [held], options, only_joins=True)
@@ -72,7 +78,7 @@ def start(workspace: Workspace, order: Start, options: Namespace) -> int:
         if order.key:  # Another command may have taken the key in the same moment.
             run_id = workspace.history.load(named_run_key(order.key), str) or run_id
         stops = [run_id] if run_id == order.run.id else []
-        return _follow(workspace, following, [run_id], options, stops)
+        return follow(workspace, following, [run_id], options, stops)
 
 
 def resume(options: Namespace) -> int:
@@ -121,10 +127,10 @@ def _resume(
         if startup and live and live.pid == startup.pid and any(not r.stopped for r in woken):
             say(startup.sentence())
         stops = [run.id for run in runs if run in woken or not (run.detached or only_joins)]
-        return _follow(workspace, following, [run.id for run in runs], options, stops)
+        return follow(workspace, following, [run.id for run in runs], options, stops)
 
 
-def _follow(
+def follow(
     workspace: Workspace,
     following: Following,
     runs: list[str],

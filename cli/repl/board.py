@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from duscode.cli import pages
+from duscode.cli import pages, ship_pages
 from duscode.cli.repl import rows
 from duscode.cli.terminal import Line
 from duscode.protocol.report import Report, TrackReport
@@ -29,10 +29,12 @@ def board_rows(
     reports: Sequence[Report], chosen: Place | None, width: int, room: int, now: float
 ) -> list[Line]:
     """At most `room` rows. Headings go last, and tracks that are not at work first."""
+    ci = [rows.fit(row, width) for report in reports for row in ship_pages.ci_rows(report)]
+    ci = ci[: max(room // 2, 1)]
     reports = [report for report in reports if report.tracks]
-    share = max(room // max(len(reports), 1), 1)
+    share = max((room - len(ci)) // max(len(reports), 1), 1)
     found = [row for report in reports for row in _run(report, chosen, width, share, now)]
-    return found[: max(room, 0)]
+    return [*found, *ci][: max(room, 0)]
 
 
 def findings(reports: Sequence[Report], place: Place) -> list[Line]:

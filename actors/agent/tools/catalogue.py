@@ -7,6 +7,7 @@ from duscode.actors.agent.tools.decisions import DELEGATE, GIVE_UP, PROPOSE_PLAN
 from duscode.actors.agent.tools.editing import EDIT_FILE, WRITE_FILE
 from duscode.actors.agent.tools.knowledge import FORGET, RECALL, REMEMBER, USE_SKILL, is_of_use
 from duscode.actors.agent.tools.reading import LIST_FILES, READ_FILE, SEARCH
+from duscode.actors.agent.tools.shipping import SHIP
 from duscode.actors.agent.tools.tool import Tool
 from duscode.actors.agent.tools.waiting import WAIT_FOR
 from duscode.actors.agent.tools.workers import MESSAGE_WORKER, SPAWN_WORKER
@@ -19,7 +20,7 @@ EVERY_AGENT_HAS = (*_READING, WRITE_FILE, EDIT_FILE, RUN_COMMAND, CHECK_JOB)
 _WORKING = (*EVERY_AGENT_HAS, GIVE_UP, WAIT_FOR)
 _KNOWING = (REMEMBER, FORGET, RECALL, USE_SKILL, SHOW_CHANGES)
 TOOLS: dict[Role, tuple[Tool, ...]] = {
-    "lead": (*_WORKING, DELEGATE, PROPOSE_PLAN, SPAWN_WORKER, MESSAGE_WORKER, *_KNOWING),
+    "lead": (*_WORKING, DELEGATE, PROPOSE_PLAN, SPAWN_WORKER, MESSAGE_WORKER, SHIP, *_KNOWING),
     "worker": (*_WORKING, RECALL, USE_SKILL),
     "reviewer": (*_READING, SUBMIT_REVIEW),
     "helper": _READING,

@@ -1,0 +1,57 @@
+"""The tool with which Dus hands its work to the shipper, when the owner says "ship it"."""
+
+import re
+from typing import Annotated
+
+from duscode.actors.agent.tools.bench import Bench
+from duscode.actors.agent.tools.tool import Arguments, Tool, ToolError, about
+from duscode.actors.drivers.git import Git
+from duscode.actors.drivers.host_text import inert
+from duscode.actors.drivers.hosts.host import NoHost
+from duscode.actors.drivers.hosts.opening import open_host
+from duscode.actors.guards.permissions import shipping_approval
+from duscode.protocol.ship_orders import Goal, ShipOrder
+
+_ASKS_FOR_IT = re.compile(
+    r"(?i)\b(ship[ -](it|this|that|them)|(merge|push) (it|this|that|them)|^\W*ship\b"
+    r"|(open|make|create|raise|send) (an?|the) (draft )?(PR|MR|pull request|merge request))\b"
+)
+
+
+class Ship(Arguments, frozen=True):
+    message: Annotated[
+        str, about("A commit message: one line on what changed, a blank line, then why.")
+    ] = ""
+    until: Annotated[Goal, about("`pr` only opens it; `green` also sees CI through.")] = "merged"
+    draft: bool = False
+
+
+def ship(bench: Bench, given: Ship) -> str:
+    """A push cannot be taken back, so it asks unless the owner's own words called for it."""
+    assignment, team = bench.assignment, bench.assignment.team
+    if not team:
+        raise ToolError("Nothing can be shipped from here. Tell the owner to run `dus ship`.")
+    try:
+        open_host(Git(assignment.terms.places.git_dir), bench.settings, assignment.environment)
+    except NoHost as error:
+        raise ToolError(f"{error} Tell the owner so.") from None
+    message = inert(bench.masker.mask(given.message))
+    asked = _ASKS_FOR_IT.search(team.request())
+    bench.begin(None if asked else shipping_approval(bench.step, message))
+    until = "green" if given.draft and given.until == "merged" else given.until
+    team.ship(ShipOrder(bench.step.call, until, draft=given.draft, message=message))
+    return (
+        "Once your turn has ended and the work is checked, Duscode commits, pushes and opens the "
+        "pull request. None of that has happened yet. End your turn with a short reply."
+    )
+
+
+SHIP = Tool(
+    "ship",
+    "Only when the owner asks to ship, to open a pull request or to merge: have Duscode commit, "
+    "push, open the pull request, watch CI and ask before it merges. Call it before any plan.",
+    Ship,
+    ship,
+    "hires",
+    "handing the work over to be shipped",
+)

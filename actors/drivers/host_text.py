@@ -1,0 +1,61 @@
+"""Text on its way to a host: it stays text, holds no secret, and may carry a hidden marker."""
+
+import hashlib
+import re
+from collections.abc import Callable
+
+from duscode.actors.drivers.inspection import Inspector
+from duscode.actors.guards.masking import MASK
+
+_BREAK = "\u200b"
+_ACTIVE = re.compile(
+    r"(?<!\w)@(?=[\w{\"])"  # A mention.
+    r"|[#!&](?=\d)|\bGH(?=-\d)|/(?=(?:issues|pulls?|merge_requests|work_items)/\d)"  # A reference.
+    r"|<(?=[A-Za-z!/?])|!(?=\[)|\](?=:)"  # HTML, an image, or a link definition, as a marker is.
+    r"|^[ \t>]*/(?=[A-Za-z])",  # A quick action, or a command to a bot.
+    re.MULTILINE | re.IGNORECASE,
+)
+_CLOSING = re.compile(
+    r"(?i)\b(?:clos|fix|resolv|implement)\w*(?=:? +(?:issues? +)?[A-Z][A-Z\d]+-\d)"
+)
+_MARKER = re.compile(r"^\[//\]: # \(duscode:([\w:-]+)\)\s*?$", re.MULTILINE)
+
+
+def inert(text: str) -> str:
+    """Reads the same, but mentions no one, closes no issue and gives no command."""
+    lines = re.sub(r"\r\n?", "\n", text).replace("\0", "")
+    broken = _ACTIVE.sub(lambda found: found[0] + _BREAK, lines)
+    return _CLOSING.sub(lambda found: f"{found[0][0]}{_BREAK}{found[0][1:]}", broken)
+
+
+def fenced(text: str) -> str:
+    """As a block of code, which it cannot end early."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"
+
+
+def marker(name: str) -> str:
+    """A line that no host shows. It needs a blank line before it."""
+    return f"[//]: # (duscode:{name})"
+
+
+def name_for(kind: str, thing: str) -> str:
+    """A marker's name for any text."""
+    return f"{kind}:{hashlib.sha256(thing.encode(errors='replace')).hexdigest()[:16]}"
+
+
+def markers_in(text: str) -> set[str]:
+    """One that is only quoted does not count."""
+    return set(_MARKER.findall(text))
+
+
+def scrubber(inspector: Inspector, mask: Callable[[str], str]) -> Callable[[str], str]:
+    """Masks the keys that Dus holds, and whatever the full scanner finds."""
+
+    def scrub(text: str) -> str:
+        text = mask(text)
+        for secret in inspector.find_secrets(text):
+            text = text.replace(secret.value, MASK)
+        return text
+
+    return scrub

@@ -1,0 +1,1 @@
+"""A pull request's life, from the commit to the confirmed merge."""

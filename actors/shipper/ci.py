@@ -1,0 +1,171 @@
+"""The stages that see hosted CI through: waiting for it, and mending what fails."""
+
+from msgspec.structs import replace
+
+from duscode.actors.guards.merge_decision import Case, decide, failed_jobs, live_jobs
+from duscode.actors.shipper import questions
+from duscode.actors.shipper.moves import Moves
+from duscode.actors.shipper.publishing import line_up, verify
+from duscode.actors.verification.statuses import statuses_of
+from duscode.protocol import ship_steps as steps
+from duscode.protocol.hosting import Job, is_ours
+from duscode.protocol.ship_orders import Errand
+from duscode.protocol.shipping import CiRecord
+from duscode.protocol.wording import counted, listed
+
+_SETTLING_POLLS, _LONGEST_SETTLING_SECONDS = 3, 30
+_EXPECTING_POLLS = 10
+_FIXED = "The cause is fixed, no check is weakened, and a test would have caught it."
+_OR_NOT = " If the log shows that the code is not at fault, change nothing and say why."
+
+
+def record(moves: Moves) -> None:
+    """Note when the head's jobs last changed, which no host says."""
+    shipment, sight, now = moves.shipment, moves.sight, moves.turn.now
+    if not sight.remote:
+        return
+    if shipment.ci.head != (head := sight.remote.head.commit):
+        expected = shipment.ci.names or shipment.ci.expected
+        shipment.ci = CiRecord(head, named_at=now, progressed_at=now, expected=expected)
+        shipment.decision = "pending"
+    ci, hosted = shipment.ci, [job for job in sight.jobs if not job.ours]
+    if (names := sorted(job.name for job in hosted)) != ci.names:
+        ci.names, ci.named_at = names, now
+    if (progress := " ".join(sorted(f"{job.id}={job.state}" for job in hosted))) != ci.progress:
+        ci.progress, ci.progressed_at = progress, now
+
+
+def case_of(moves: Moves) -> Case:
+    """A job that has queued too long, while no other runs, counts as one that cannot start."""
+    shipment, sight = moves.shipment, moves.sight
+    running = any(job.state == "running" for job in live_jobs(sight.jobs))
+    if not running and shipment.looked_at >= _given_up_at(moves):
+        stuck = live_jobs(sight.jobs)
+        jobs = tuple(replace(j, outage=sight.if_stuck) if j in stuck else j for j in sight.jobs)
+        sight = replace(sight, jobs=jobs)
+    more = shipment.looked_at < _all_registered_at(moves)
+    return Case(sight, shipment.verification, moves.suite, moves.run.waivers, more)
+
+
+def verify_on_request(moves: Moves) -> bool:
+    shipment, sight = moves.shipment, moves.sight
+    if not shipment.to_verify:
+        return False
+    if not (sight.pull and sight.remote):
+        shipment.to_verify = False
+        how = f"{moves.run.branch} has no open pull request. `dus ship --until pr` opens one."
+        return not shipment.order.until and moves.end(how, reached=False)
+    if verify(moves, sight.remote) or post_statuses(moves, counts=moves.local_counts):
+        return True
+    assert shipment.verification
+    shipment.to_verify, shipment.decision = False, decide(case_of(moves)).decision
+    statuses = statuses_of(shipment.verification, sight.base_branch)
+    how = " ".join(f"{status.description}." for status in statuses)
+    if shipment.order.until:
+        moves.emit("ship.verified", how)
+        return False
+    return moves.end(how, reached=all(status.state == "passed" for status in statuses))
+
+
+def post_statuses(moves: Moves, *, counts: bool) -> bool:
+    shipment, done = moves.shipment, moves.shipment.verification
+    assert done
+    assert shipment.number
+    step = steps.PostStatuses(shipment.number, done, counts)
+    return shipment.posted != done.ticket and moves.do(step)
+
+
+def see_through(moves: Moves) -> bool:
+    shipment, sight, case = moves.shipment, moves.sight, case_of(moves)
+    assert sight.pull
+    if sight.pull.head != shipment.ci.head:
+        shipment.decision = "pending"
+        soon = moves.turn.now + min(sight.poll_seconds, _LONGEST_SETTLING_SECONDS)
+        return moves.wait("waiting for the host to show the new head", soon)
+    failed, live = failed_jobs(case.sight.jobs), live_jobs(case.sight.jobs)
+    if not (failed or live or case.more_to_come):
+        return False
+    shipment.decision = "checks_failed" if failed else "pending"
+    if failed and not live:
+        return _mend(moves, failed)
+    due = _given_up_at(moves) if live else _all_registered_at(moves)
+    return moves.wait("waiting for CI", due if due > shipment.looked_at else None)
+
+
+def fix(moves: Moves, what: str, detail: str, *, may_decline: bool = False) -> bool:
+    if line_up(moves):
+        return True
+    moves.shipment.fix_rounds += 1
+    errand = Errand("fix", detail, may_decline=may_decline)
+    goal = f"{what} on this branch's pull request. Find the cause and fix it."
+    guidance, moves.shipment.guidance = moves.shipment.guidance, ""
+    done = _FIXED + _OR_NOT * may_decline + f" The owner says: {guidance}" * bool(guidance)
+    return moves.errand("Fix what fails in CI", goal, errand, done)
+
+
+def _mend(moves: Moves, failed: list[Job]) -> bool:
+    shipment, ci = moves.shipment, moves.shipment.ci
+    shown_by = ci.rerun_at + _EXPECTING_POLLS * moves.sight.poll_seconds
+    if any(job.id in ci.rerun for job in failed) and shipment.looked_at < shown_by:
+        return moves.wait("waiting for CI", shown_by)
+    # The others were most likely cancelled because of those.
+    failed = [job for job in failed if job.state != "cancelled"] or failed
+    if {found.job.id for found in ci.diagnoses} != {job.id for job in failed}:
+        step = steps.Diagnose(tuple(failed), moves.sight.local.base.commit)
+        return moves.do(step, "reading the failed jobs' logs")
+    faults = ("code",) if ci.declined else ("code", "unclear")
+    code = ci.diagnoses if ci.insisted else [d for d in ci.diagnoses if d.kind in faults]
+    most = moves.terms.settings.shipping.fix_rounds
+    rounds_left = shipment.fix_rounds < most
+    if code and moves.terms.models and (ci.insisted or (rounds_left and not ci.gave_up)):
+        return _fix_jobs(moves, code)
+    unsteady = [found.job for found in ci.diagnoses if found.kind != "preexisting"]
+    if unsteady and not (code or ci.rerun):
+        assert shipment.number
+        return moves.do(steps.Rerun(shipment.number, tuple(unsteady)), "running jobs again")
+    spent = f"That is after {counted(most, 'round')} of fixes." * bool(code and not rounds_left)
+    _ask_about_jobs(moves, failed, ci.remark or spent or "It was run again." * bool(ci.rerun))
+    return True
+
+
+def _fix_jobs(moves: Moves, found: list[steps.Diagnosis]) -> bool:
+    ci = moves.shipment.ci
+    logs = [f"The job {d.job.name} failed: {d.reason}\n{d.excerpt}" for d in found]
+    detail = "\n\n".join(logs)
+    unsure = not ci.insisted and all(each.kind == "unclear" for each in found)
+    fix(moves, f"Hosted CI fails in {counted(len(found), 'job')}", detail, may_decline=unsure)
+    ci.insisted &= not moves.shipment.errand
+    return True
+
+
+def _ask_about_jobs(moves: Moves, failed: list[Job], remark: str) -> None:
+    shipment, ci = moves.shipment, moves.shipment.ci
+    names = listed([job.name for job in failed])
+    if not (answer := moves.ask(questions.ci_failed(moves, names, ci.diagnoses, remark))):
+        return
+    if answer.choice == "fix":
+        ci.insisted, shipment.fix_rounds, shipment.guidance = True, 0, answer.text
+    else:
+        assert shipment.number
+        moves.do(steps.Rerun(shipment.number, tuple(failed)), "running jobs again")
+
+
+def _given_up_at(moves: Moves) -> float:
+    return moves.shipment.ci.progressed_at + moves.terms.settings.shipping.queued_too_long_seconds
+
+
+def _all_registered_at(moves: Moves) -> float:
+    """Until then, that no job is left to end says nothing: more may appear."""
+    sight, ci, rules = moves.sight, moves.shipment.ci, moves.sight.rules
+    hosted = [job for job in sight.jobs if not job.ours]
+    settled = ci.named_at + min(_SETTLING_POLLS * sight.poll_seconds, _LONGEST_SETTLING_SECONDS)
+    required = (check for check in rules.checks if not is_ours(check.name))
+    absent = any(not any(map(check.matches, hosted)) for check in required)
+    if any(job.outage for job in hosted):
+        return settled
+    if absent or (not hosted and (sight.has_ci or rules.all_jobs_pass or rules.passing_builds)):
+        return _given_up_at(moves)
+    if hosted and not set(ci.expected) <= set(ci.names):
+        patience = ci.named_at + _EXPECTING_POLLS * sight.poll_seconds
+        return max(settled, min(patience, _given_up_at(moves)))
+    return settled if hosted else 0.0

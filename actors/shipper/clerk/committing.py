@@ -1,0 +1,70 @@
+"""Commits what lies uncommitted in a checkout. Hooks and signing come with the push."""
+
+from pathlib import Path
+
+from duscode.actors.drivers import session_branch
+from duscode.actors.drivers.ci_configs import config_for, configs_among
+from duscode.actors.drivers.commit_files import CommitFiles
+from duscode.actors.drivers.copies import files
+from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.edits import Changes, Edits
+from duscode.actors.drivers.git import Entry, shown
+from duscode.actors.shipper.clerk.desk import Desk
+from duscode.protocol import ship_steps as steps
+from duscode.protocol.checks import Revision
+
+
+def gather(desk: Desk, step: steps.Gather) -> steps.Gathered:
+    changes = _changes(desk, step)
+    others = (*changes.owners, *changes.entangled)
+    return steps.Gathered(tuple(map(shown, changes.dus)), tuple(map(shown, others)))
+
+
+def commit(desk: Desk, step: steps.Commit) -> steps.Flagged | None:
+    """The guards go first, so that a secret never enters the history."""
+    copy, changes, agreed = _copy(step.where), _changes(desk, step.where), set(step.others)
+    session_branch.require_apart([path for path in changes.entangled if shown(path) not in agreed])
+    wanted = dict(changes.dus)
+    if whole := [path for path in (*changes.owners, *changes.entangled) if shown(path) in agreed]:
+        now = copy.git.files(files.peek(copy))
+        wanted |= {path: now.get(path) for path in whole}
+    if not wanted:
+        return None
+    git = copy.git
+    session_branch.require_at_rest(git)
+    before = git.tree_of("HEAD")
+    found = desk.inspector.inspect(git, before, git.edit_tree(before, wanted))
+    if barred := [f for f in found if f.rule != "weakened_check" and f not in step.allowed]:
+        return steps.Flagged(tuple(barred))
+    message = desk.scrub(step.message).rstrip() + "\n"
+    session_branch.commit_files(git, desk.branch, wanted, message, desk.terms.author)
+    return None
+
+
+def draft_ci(desk: Desk, step: steps.DraftCi) -> steps.Drafted:
+    """A commit on no branch, which adds a CI config. It lands only if the owner says so."""
+    git, head, kind = desk.git, step.head, desk.host.kind
+    project = CommitFiles(git, head.commit)
+    if configs_among(project.paths, kind):
+        return steps.Drafted(head.commit)
+    config = config_for(kind, project, desk.terms.recipe, step.base_branch)
+    file = Entry("100644", git.write_blob(config.text.encode()))
+    tree = git.edit_tree(head.tree, {config.path: file})
+    commit = git.commit(tree, [head.commit], "Run the project's checks in CI\n", desk.terms.author)
+    git.set_ref(desk.ref("ci"), commit)
+    return steps.Drafted(head.commit, config.path, desk.mask(config.text), Revision(commit, tree))
+
+
+def _copy(where: steps.Gather) -> Copy:
+    return Copy(Path(where.checkout.folder), Path(where.checkout.git_dir))
+
+
+def _changes(desk: Desk, where: steps.Gather) -> Changes:
+    """None in a folder that has left the branch. With no session, all are the owner's."""
+    copy = _copy(where)
+    if not copy.path.is_dir() or session_branch.current_branch(copy.git) != desk.branch:
+        return Changes({}, [], [], [])
+    if where.session:
+        return Edits(desk.terms.places, where.session).changes()
+    changed = copy.git.changed_paths("HEAD", files.peek(copy))
+    return Changes({}, [path for path in changed if not path.startswith(".duscode/")], [], [])

@@ -1,0 +1,101 @@
+"""Reads the branch here and on the host, with its pull request and all that bears on a merge."""
+
+from msgspec.structs import replace
+
+from duscode.actors.drivers.git import GitError
+from duscode.actors.drivers.remotes import ORIGIN
+from duscode.actors.guards.merge_decision import live_jobs
+from duscode.actors.shipper.clerk import conventions, threads
+from duscode.actors.shipper.clerk.desk import Desk
+from duscode.actors.verification.subjects import subject_of
+from duscode.protocol.hosting import Job, PullRequest, Rules
+from duscode.protocol.ship_steps import Look, Sight, Standing
+from duscode.protocol.shipping import fingerprint
+from duscode.protocol.verification import Subject
+from duscode.protocol.wording import one_line
+
+
+def look(desk: Desk, step: Look) -> Sight:
+    host, author = desk.host, desk.terms.author
+    default = host.repository().default_branch
+    found = None if step.number else host.find_pull_request(desk.branch, default)
+    number = found.number if found else step.number
+    pull = host.pull_request(number) if number else None
+    base_branch = pull.base_branch if pull else default
+    base, pushed = tips(desk, base_branch)
+    if not (head := desk.git.resolve(f"refs/heads/{desk.branch}") or pushed or (pull and base)):
+        raise GitError(f"The branch {desk.branch} is gone. Make it again.")
+    local = remote = subject_of(desk.git, head, base, author, desk.ref("merged"))
+    if pushed and pushed != head:
+        remote = subject_of(desk.git, pushed, base, author, desk.ref("merged-on-host"))
+    sight = Sight(
+        host=host.kind,
+        guards_head=host.guards_head,
+        poll_seconds=desk.terms.settings.shipping.poll_seconds or host.poll_seconds(1),
+        base_branch=base_branch,
+        local=local,
+        remote=remote if pushed else None,
+        standing=_standing(desk, head, pushed),
+        pull=_masked(desk, pull) if pull else None,
+    )
+    if pull and pull.state == "open" and pushed:
+        return _of_open(desk, sight, pull, remote, step.rules)
+    return sight
+
+
+def tips(desk: Desk, base_branch: str) -> tuple[str, str | None]:
+    """The base's and the branch's on the host, both fetched."""
+    remote, branch = desk.remote, desk.branch
+    target = remote.target
+    theirs = remote.tips(target, {base_branch, branch})
+    ours = theirs if target == ORIGIN else remote.tips(ORIGIN, [branch])
+    if base_branch not in theirs:
+        raise GitError(f"The host has no branch {base_branch} to merge into. Push it yourself.")
+    base = remote.bring(target, base_branch, theirs[base_branch], desk.ref("base"))
+    pushed = ours.get(branch)
+    return base, pushed and remote.bring(ORIGIN, branch, pushed, desk.ref("head"))
+
+
+def _standing(desk: Desk, head: str, pushed: str | None) -> Standing:
+    if not pushed or pushed == head:
+        return "same" if pushed else "unpushed"
+    if desk.git.is_ancestor(pushed, head):
+        return "ahead"
+    return "behind" if desk.git.is_ancestor(head, pushed) else "diverged"
+
+
+def _of_open(
+    desk: Desk, sight: Sight, pull: PullRequest, subject: Subject, known: Rules | None
+) -> Sight:
+    """While a job runs nothing is decided, so what only a decision needs is not read."""
+    host, (head, base) = desk.host, subject.commits
+    jobs, comments = host.jobs(head, pull), host.comments(pull)
+    live, hosted = live_jobs(jobs), any(not job.ours for job in jobs)
+    running = any(job.state == "running" for job in live)
+    approvals = host.approvals(pull) if comments or not running else sight.approvals
+    heeded, unheeded = threads.sort(desk, comments, approvals)
+    return replace(
+        sight,
+        jobs=tuple(_masked_job(desk, job) for job in jobs),
+        has_ci=hosted or host.has_ci(head) or host.has_ci(base),
+        if_stuck=host.no_runner(live[0]) if live else None,
+        rules=known if known and running else host.rules(pull.base_branch),
+        approvals=approvals,
+        threads=heeded,
+        unheeded=unheeded,
+        unresolved=len({each.thread for each in comments if each.resolved is False}),
+        methods=() if running else host.merge_methods(pull.base_branch),
+        merge_command=None if running else conventions.merge_command(desk, base, pull.number),
+        fingerprint=fingerprint(pull, base, jobs, comments),
+    )
+
+
+def _masked(desk: Desk, pull: PullRequest) -> PullRequest:
+    """Its address for git could hold a login."""
+    words = desk.mask(pull.readiness_words)
+    return replace(pull, title=desk.mask(pull.title), body="", fetch_url="", readiness_words=words)
+
+
+def _masked_job(desk: Desk, job: Job) -> Job:
+    outage = replace(job.outage, words=desk.mask(job.outage.words)) if job.outage else None
+    return replace(job, words=desk.mask(one_line(job.words)), url=desk.mask(job.url), outage=outage)

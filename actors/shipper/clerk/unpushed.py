@@ -1,0 +1,83 @@
+"""Makes commits fit to push: Dus's own get the repository's style and the owner's signature.
+
+Only commits that no remote has are made again, each with the tree that it had.
+"""
+
+import contextlib
+import os
+
+from duscode.actors.drivers.host_text import inert
+from duscode.actors.drivers.session_branch import COMMITTED
+from duscode.actors.drivers.troubles import Stopped
+from duscode.actors.shipper.clerk import conventions, hooks
+from duscode.actors.shipper.clerk.desk import Desk
+from duscode.protocol.ship_steps import Trouble, Vet, Vetted
+
+_WHO = ("AUTHOR_NAME", "AUTHOR_EMAIL", "AUTHOR_DATE", "COMMITTER_NAME", "COMMITTER_EMAIL")
+
+
+def vet(desk: Desk, step: Vet) -> Vetted:
+    """Every commit that the base lacks is scanned for secrets, with its message."""
+    recommitted = _recommit(desk, step) if step.to_push else {}
+    head = recommitted.get(step.subject.head.commit, step.subject.head.commit)
+    fork, checks = step.subject.fork.commit, desk.terms.recipe.checks
+    findings = desk.inspector.inspect(desk.git, fork, head, history=True, checks=checks)
+    return Vetted(head, tuple(findings), recommitted)
+
+
+def _recommit(desk: Desk, step: Vet) -> dict[str, str]:
+    git, ref, (head, base) = desk.git, f"refs/heads/{desk.branch}", step.subject.commits
+    published = ("--not", "--remotes", base, *filter(None, [step.pushed]))
+    listing = git.text("rev-list", "--reverse", "--topo-order", "--parents", head, *published)
+    rows = [row.split() for row in listing.splitlines()]
+    edits = git.text("rev-list", "--walk-reflogs", f"--grep-reflog={COMMITTED}", ref).split()
+    if not (own := {*step.own, *edits}.intersection(row[0] for row in rows)):
+        return {}
+    signs = hooks.configured(desk, "commit.gpgSign", "bool") == "true"
+    typed, new = conventions.is_conventional(desk, base), dict[str, str]()
+    has_hook = hooks.find(desk, "commit-msg")
+    with hooks.in_clean_copy(desk, head) if has_hook else contextlib.nullcontext() as hook:
+        for commit, *parents in rows:
+            headers, _, old = git.run("cat-file", "commit", commit).out.partition(b"\n\n")
+            message, unsigned = old, False
+            if commit in own:
+                # A track's words are an agent's, and a host acts on a message too.
+                text = old.decode(errors="replace")
+                text = inert(text) if commit in step.own else text
+                text = conventions.conventional(text) if typed else text
+                message = (_accepted(desk, hook, text, step.wording) if hook else text).encode()
+                unsigned = signs and b"\ngpgsig" not in headers
+            if unsigned or message != old or not new.keys().isdisjoint(parents):
+                moved = [new.get(parent, parent) for parent in parents]
+                new[commit] = _commit(desk, commit, moved, message, signed=signs)
+    if head in new:  # The tree is the same, so a checkout of the branch is not disturbed.
+        git.run("update-ref", "-m", "duscode: make fit to push", ref, new[head], head)
+    return new
+
+
+def _accepted(desk: Desk, hook: hooks.Hooks, message: str, owners_words: str) -> str:
+    """The first wording that the owner's hook accepts, as that hook leaves it."""
+    file = desk.folder / "COMMIT_EDITMSG"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    wordings = [message, conventions.conventional(message)]
+    wordings += [f"{owners_words}\n\n{message}"] * bool(owners_words)
+    for wording in dict.fromkeys(wordings):
+        file.write_text(wording, encoding="utf-8")
+        ran = hook.run("commit-msg", str(file))
+        if not ran or ran.exit_code == 0:
+            return file.read_text(encoding="utf-8", errors="replace")
+        if ran.exit_code is None:
+            break
+    assert ran
+    subject = message.partition("\n")[0]
+    problem = f"Your commit-msg hook {hooks.ending(ran)} on `{subject}`"
+    raise Stopped(Trouble("message", problem, ran.output))
+
+
+def _commit(desk: Desk, like: str, parents: list[str], message: bytes, *, signed: bool) -> str:
+    form = "--format=%an%x00%ae%x00%aI%x00%cn%x00%ce"
+    who = os.fsdecode(desk.git.run("log", "-1", "--no-show-signature", form, like).out)
+    env = dict(zip((f"GIT_{part}" for part in _WHO), who.rstrip("\n").split("\0"), strict=True))
+    flags = [word for parent in parents for word in ("-p", parent)] + ["-S"] * signed
+    made = desk.git.run("commit-tree", f"{like}^{{tree}}", *flags, stdin=message, env=env)
+    return made.out.decode().strip()

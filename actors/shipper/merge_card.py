@@ -1,0 +1,54 @@
+"""The card that asks to merge one exact head into one exact base."""
+
+from duscode.actors.guards.merge_decision import Case, decide
+from duscode.actors.shipper import proof
+from duscode.actors.shipper.moves import Moves
+from duscode.actors.shipper.questions import NOT_NOW
+from duscode.protocol.cards import Choice, Question
+from duscode.protocol.hosting import MergeMethod
+from duscode.protocol.ship_steps import Clearance
+from duscode.protocol.wording import check_line, listed
+
+_HOW: dict[MergeMethod, tuple[str, str]] = {
+    "merge": ("with a merge commit", "git revert -m 1 MERGE"),
+    "rebase_merge": ("by a rebase and a merge commit", "git revert -m 1 MERGE"),
+    "squash": ("as one squashed commit", "git revert MERGE"),
+    "rebase": ("by a rebase", "git revert {base}..MERGE"),
+    "fast_forward": ("by a fast-forward", "git revert {base}..MERGE"),
+}
+_ALWAYS = Choice("always", "Merge, and let Dus merge green PRs here")
+
+
+def merge_card(moves: Moves, case: Case, clearance: Clearance, method: MergeMethod) -> Question:
+    sight, pull = case.sight, case.sight.pull
+    assert pull
+    how, undo = _HOW[method]
+    head, base, command = clearance.head, clearance.base, sight.merge_command
+    doubts = proof.doubts(moves, (clearance.of_head, clearance.of_merge))
+    hosted = [job for job in sight.jobs if not job.ours]
+    lines = [
+        f"{pull.title}\n{pull.url}",
+        *(f"CI: {job.name}: {job.outage.words if job.outage else job.state}" for job in hosted),
+        *(f"Head: {check_line(each)}" for each in clearance.of_head.result.outcomes),
+        *(f"Merge result: {check_line(each)}" for each in clearance.of_merge.result.outcomes),
+        (known := clearance.of_merge.known_failures) and f"Already failing: {listed(known)}",
+        f"Approved by: {listed(sight.approvals.approved_by, 10) or 'no one'}",
+        *(f"Not acted on: {line}" for line in sight.unheeded[-10:]),
+        not sight.guards_head
+        and "This host cannot hold a merge to one head. Dus reads the head just before it.",
+        command and f"The project's own merge command: {command}",
+        f"To undo it, on a new branch: {undo.format(base=base[:10])} (the report names MERGE)",
+    ]
+    choices = [Choice("merge", f"Merge it {how}"), *[_ALWAYS] * (sight.host != "github"), NOT_NOW]
+    if command:
+        choices.insert(-1, Choice("command", f"Run `{command}`, with your login and no sandbox"))
+    reason = decide(case).reason
+    verdict = f"It is not Verified: {'; '.join(doubts)}." if doubts else "It is Verified."
+    return Question(
+        f"merge/{pull.number}/{head}/{base}/{method}/{reason}/{command}",
+        "merge",
+        f"Merge pull request {pull.number} ({head[:8]}) into {sight.base_branch} ({base[:8]}), "
+        f"{how}? {reason[0].upper()}{reason[1:]}. {verdict}",
+        tuple(choices),
+        "\n".join(line for line in lines if line),
+    )

@@ -1,0 +1,168 @@
+"""The stages that prove a pull request, ask, merge it, and confirm what the merge gave."""
+
+from duscode.actors.guards.gate import judge
+from duscode.actors.guards.merge_decision import Case, Ruling, clear, decide, unmet_rules
+from duscode.actors.shipper import ci, outage_card, proof, publishing, questions
+from duscode.actors.shipper.merge_card import merge_card
+from duscode.actors.shipper.moves import Moves
+from duscode.protocol import ship_steps as steps
+from duscode.protocol.checks import Evidence
+from duscode.protocol.hosting import MergeMethod, is_ours
+from duscode.protocol.shipping import Attempt, CiRecord
+from duscode.protocol.verification import Subject
+from duscode.protocol.wording import failure_detail, listed
+
+
+def confirm_own(moves: Moves) -> bool:
+    """After Dus's own merge, whatever the pull request still says."""
+    attempt = moves.shipment.attempt
+    return bool(attempt and attempt.accepted) and _confirm(moves)
+
+
+def notice_end(moves: Moves) -> bool:
+    shipment, sight, pull = moves.shipment, moves.sight, moves.sight.pull
+    if moves.run.branch == sight.base_branch:
+        how = f"{sight.base_branch} is the default branch, which Dus never pushes."
+        return moves.end(f"{how} Make a branch with `git switch -c NAME`.", reached=False)
+    if not pull or pull.state == "open":
+        return False
+    more = pull.state == "closed" or sight.local.head.commit not in (pull.head, shipment.hooked)
+    if shipment.state != "open" and shipment.to_push and more and sight.standing != "behind":
+        shipment.number = shipment.confirmation = shipment.attempt = None
+        shipment.state, shipment.described, shipment.ci = "open", "", CiRecord()
+        shipment.settled, shipment.replies, shipment.fix_rounds = [], [], 0
+        return moves.look()
+    if pull.state == "merged":
+        return _confirm(moves)
+    shipment.state = "closed"
+    how = f"Pull request {pull.number} was closed on the host. `dus ship` opens another."
+    return moves.end(how, reached=False)
+
+
+def prove(moves: Moves) -> bool:
+    """Hosted jobs have ended, or cannot start. False once the decision is a pass that counts."""
+    shipment, sight, subject = moves.shipment, moves.sight, moves.sight.remote
+    assert subject
+    if publishing.vet(moves, subject) or publishing.verify(moves, subject):
+        return True
+    case = ci.case_of(moves)
+    ruling = decide(case)
+    rests_on_ours = ruling.decision == "local_passed" and moves.local_counts
+    required = any(is_ours(check.name) for check in sight.rules.checks)
+    if (rests_on_ours or required) and ci.post_statuses(moves, counts=True):
+        return True
+    shipment.decision = ruling.decision
+    if ruling.decision == "checks_failed":
+        return _own_checks_failed(moves, subject, ruling)
+    if ruling.decision != "hosted_passed" and not rests_on_ours:
+        return outage_card.settle(moves, case, ruling)
+    shipment.fix_rounds = 0
+    how = f"Pull request {shipment.number} is green: {ruling.reason}."
+    return shipment.order.until == "green" and moves.end(how, reached=True)
+
+
+def merge(moves: Moves) -> bool:
+    shipment, case = moves.shipment, ci.case_of(moves)
+    if not (clearance := clear(case, local_counts=moves.local_counts)):
+        return _held_back(moves)
+    if not (method := _method(moves)):
+        return True
+    commits, before = (clearance.head, clearance.base), shipment.attempt
+    tried = before if before and before.commits == commits else None
+    if tried and tried.due:
+        if moves.turn.now < tried.due:
+            return moves.wait("waiting for the host to be ready to merge", tried.due)
+        tried.due = None
+        return moves.do(steps.Merge(clearance, tried.method), "merging")
+    if not tried and _has_leave(moves, clearance):
+        shipment.attempt = Attempt(commits, method, None)
+        return moves.do(steps.Merge(clearance, method), "merging")
+    return _ask_and_merge(moves, case, clearance, method)
+
+
+def _ask_and_merge(
+    moves: Moves, case: Case, clearance: steps.Clearance, method: MergeMethod
+) -> bool:
+    shipment = moves.shipment
+    if not (answer := moves.ask(merge_card(moves, case, clearance, method))):
+        return True
+    command = moves.sight.merge_command if answer.choice == "command" else None
+    attempt = Attempt((clearance.head, clearance.base), None if command else method, answer.card)
+    shipment.attempt = attempt
+    if answer.choice == "always":
+        attempt.due = moves.turn.now
+        return moves.do(steps.SaveSetting("shipping.merge", "green"))
+    return moves.do(steps.Merge(clearance, attempt.method, command, answer.card), "merging")
+
+
+def _has_leave(moves: Moves, clearance: steps.Clearance) -> bool:
+    """Saved leave covers only what is Verified, and never GitHub."""
+    saved = moves.terms.settings.shipping.merge == "green"
+    proven = clearance.of_head.kind == clearance.of_merge.kind == "passed"
+    return saved and proven and moves.sight.host != "github" and not proof.allowed(moves)
+
+
+def _method(moves: Moves) -> MergeMethod | None:
+    """With none, a card is open."""
+    chosen, allowed = moves.terms.settings.shipping.method, moves.sight.methods
+    fitting = [each for each in allowed if not chosen or each == chosen.replace("-", "_")]
+    if not fitting:
+        moves.ask(questions.no_method(chosen, allowed))
+    return fitting[0] if fitting else None
+
+
+def _held_back(moves: Moves) -> bool:
+    shipment, sight, pull = moves.shipment, moves.sight, moves.sight.pull
+    assert pull
+    shipment.attempt = None
+    unmet = unmet_rules(sight)
+    if pull.queued:
+        return moves.wait("waiting for the merge queue")
+    if unmet and sight.rules.may_merge and not pull.stacked:
+        return moves.wait(f"green, but {listed(unmet)}")
+    if "queue" in shipment.consents:
+        return moves.wait("waiting for it to be merged on the host")
+    if moves.ask(questions.not_for_dus(moves, unmet)):
+        shipment.consents.append("queue")
+    return True
+
+
+def _own_checks_failed(moves: Moves, subject: Subject, ruling: Ruling) -> bool:
+    shipment, done = moves.shipment, moves.shipment.verification
+    assert done
+    failures = {o.name: o for verdict in done.verdicts for o in verdict.result.failures}
+    detail = failure_detail(failures.values())
+    if shipment.ci.insisted:
+        if subject.is_behind and shipment.brought != subject.base.commit:
+            publishing.line_up(moves) or publishing.bring_base(moves)
+        else:
+            ci.fix(moves, "The project's checks fail", detail)
+        shipment.ci.insisted = not shipment.errand
+    elif answer := moves.ask(questions.checks_failed(moves, done, ruling.reason, detail)):
+        shipment.ci.insisted, shipment.guidance = answer.choice == "fix", answer.text
+        if answer.choice == "retry":
+            shipment.verification = None
+    return True
+
+
+def _confirm(moves: Moves) -> bool:
+    shipment, found, attempt = moves.shipment, moves.shipment.confirmation, moves.shipment.attempt
+    assert shipment.number
+    if not found:
+        made = (attempt.method, attempt.commit) if attempt and attempt.accepted else (None, None)
+        step = steps.Confirm(shipment.number, _proven(moves), *made)
+        return moves.do(step, "confirming the merge")
+    shipment.state = "merged_unverified" if found.doubt else "merged"
+    shipment.to_push = shipment.to_verify = False
+    merged = f"Pull request {shipment.number} is merged into {moves.sight.base_branch}"
+    merged += f" as {found.commit[:8]}" if found.commit else ""
+    how = f"{merged}, but unverified: {found.doubt}." if found.doubt else f"{merged}, as verified."
+    return moves.end(how, reached=not found.doubt, topic=f"ship.{shipment.state}")
+
+
+def _proven(moves: Moves) -> Subject | None:
+    done = moves.shipment.verification
+    if not done or len(done.verdicts) < 2:
+        return None
+    judged = (judge(verdict, moves.run.waivers, None) for verdict in done.verdicts)
+    return done.subject if all(isinstance(each, Evidence) for each in judged) else None

@@ -1,0 +1,104 @@
+"""Hosted CI gave no verdict: it cannot start, there is none, or what it must say is unknown."""
+
+from duscode.actors.guards.merge_decision import Case, Ruling, unmet_checks
+from duscode.actors.shipper.moves import Moves
+from duscode.actors.shipper.questions import NOT_NOW
+from duscode.protocol import ship_steps as steps
+from duscode.protocol.cards import Answer, Choice, Question
+from duscode.protocol.hosting import Outage
+from duscode.protocol.ship_orders import Errand
+from duscode.protocol.wording import listed
+
+_COUNT = Choice("count", "Let Dus's own checks count for merging here (localCi.countsForMerging)")
+_RETRY = Choice("retry", "I have fixed it; try again")
+
+
+def settle(moves: Moves, case: Case, ruling: Ruling) -> bool:
+    """Opens the card that fits, or acts on its answer."""
+    shipment, sight = moves.shipment, case.sight
+    assert sight.remote
+    outage = next((job.outage for job in sight.jobs if job.outage), None) or _silence(sight)
+    if outage:
+        question = outage_card(moves, case, ruling, outage)
+    elif ruling.decision != "local_passed":
+        question = unable_card(ruling, sight)
+    elif shipment.drafted and shipment.drafted.head == sight.remote.head.commit:
+        question = no_ci_card(shipment.drafted, sight)
+    else:
+        return moves.do(steps.DraftCi(sight.remote.head, sight.base_branch))
+    if answer := moves.ask(question):
+        _act(moves, case, answer)
+    return True
+
+
+def outage_card(moves: Moves, case: Case, ruling: Ruling, outage: Outage) -> Question:
+    """The host's own words, the fix, and what Dus's checks would and would not count for."""
+    sight = case.sight
+    stopped = listed([job.name for job in sight.jobs if job.outage])
+    lines = [f"Not started: {stopped}" * bool(stopped), outage.fix, outage.link]
+    would_count = ruling.decision == "local_passed"
+    if would_count:
+        lines.append(f"Dus's own checks passed, and {sight.base_branch} requires no hosted check.")
+    elif unmet := unmet_checks(sight.rules, sight.jobs):
+        lines.append(f"{sight.base_branch} requires {listed(unmet)}. No local check stands in.")
+    else:
+        lines.append(f"Dus's own checks cannot stand in: {ruling.reason}")
+    return Question(
+        f"outage/{moves.shipment.ci.head}/{outage.kind}/{ruling.decision}",
+        "ci_outage",
+        f"CI cannot start on pull request {moves.shipment.number}: {outage.words}",
+        (_RETRY, *(_COUNT,) * would_count, NOT_NOW),
+        "\n".join(filter(None, lines)),
+    )
+
+
+def no_ci_card(drafted: steps.Drafted, sight: steps.Sight) -> Question:
+    add = (Choice("add_ci", f"Add {drafted.path} to this pull request"),) * bool(drafted.change)
+    why = "Hosted CI skipped every job" if sight.has_ci else "This project has no hosted CI"
+    return Question(
+        f"no-ci/{drafted.head}",
+        "no_ci",
+        f"{why}. Dus's own checks passed on the head and on the merge result, but they only "
+        "report until you say that they count.",
+        (_COUNT, *add, NOT_NOW),
+        drafted.text,
+    )
+
+
+def unable_card(ruling: Ruling, sight: steps.Sight) -> Question:
+    assert sight.remote
+    manual = [
+        f"{job.name} waits for a person: {job.url}" for job in sight.jobs if job.state == "manual"
+    ]
+    return Question(
+        f"unable/{sight.remote.commits}/{ruling.reason}",
+        "unable_to_run",
+        f"The pull request cannot be merged, because {ruling.reason.rstrip('.')}.",
+        (_RETRY, NOT_NOW),
+        "\n".join(manual),
+    )
+
+
+def _silence(sight: steps.Sight) -> Outage | None:
+    if not sight.has_ci or any(not job.ours for job in sight.jobs):
+        return None
+    assert sight.pull
+    fix = "See that CI is turned on, and that its config is valid and runs for this branch."
+    return Outage("other", "the host has shown no job for this commit.", fix, sight.pull.url)
+
+
+def _act(moves: Moves, case: Case, answer: Answer) -> None:
+    shipment, drafted = moves.shipment, moves.shipment.drafted
+    assert shipment.number
+    if answer.choice == "count":
+        shipment.consents.append("count")
+        moves.do(steps.SaveSetting("localCi.countsForMerging", True))
+    elif answer.choice == "add_ci" and drafted:
+        goal = f"Add {drafted.path}, which runs the project's checks on the host."
+        moves.errand("Add a CI config", goal, Errand("edit", change=drafted.change))
+    elif refused := tuple(job for job in case.sight.jobs if job.outage and job.state != "queued"):
+        moves.do(steps.Rerun(shipment.number, refused), "running jobs again")
+    else:
+        shipment.ci.progressed_at = moves.turn.now
+        if shipment.verification and not shipment.verification.is_clean:
+            shipment.verification = None

@@ -1,0 +1,43 @@
+"""Has the checker verify a subject. No I/O: the results come back as `Checked` messages."""
+
+from typing import NamedTuple
+
+from duscode.protocol import messages as m
+from duscode.protocol.addresses import CHECKER
+from duscode.protocol.checks import Suite
+from duscode.protocol.turn import Turn
+from duscode.protocol.verification import Subject, Verification
+
+_HEAD, _MERGE = "(head)", "(merge result)"
+
+
+class Verifier(NamedTuple):
+    turn: Turn
+    run: str
+    """Its terms govern the checks, and its folder keeps their logs."""
+    scope: str
+    reply_to: str
+
+    def begin(self, subject: Subject, suite: Suite, ticket: int) -> Verification:
+        """A head that holds its base is its own merge result, and is checked once."""
+        wanted = [(_HEAD, subject.head, subject.fork)]
+        if subject.merged and subject.merged != subject.head:
+            wanted.append((_MERGE, subject.merged, subject.base))
+        for part, revision, against in wanted:
+            where = (self.run, part, ticket, self.scope, self.reply_to)
+            self.turn.tell(CHECKER, m.Check(*where, suite, revision, against))
+        return Verification(subject, suite, ticket)
+
+    def record(self, verification: Verification, checked: m.Checked) -> None:
+        """An answer to an earlier verification changes nothing."""
+        if checked.ticket != verification.ticket:
+            return
+        if checked.track == _HEAD:
+            verification.of_head = checked.verdict
+        if checked.track == _MERGE or verification.subject.merged == verification.subject.head:
+            verification.of_merge = checked.verdict
+
+    def cancel(self, verification: Verification) -> None:
+        for part in () if verification.is_complete else (_HEAD, _MERGE):
+            where = (self.run, part, verification.ticket, self.scope, self.reply_to)
+            self.turn.tell(CHECKER, m.CancelCheck(*where))

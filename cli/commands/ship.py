@@ -1,0 +1,107 @@
+"""`dus ship` and `dus ship verify`."""
+
+import secrets
+from argparse import Namespace
+
+from duscode.cli import ship_pages, shipping, steering
+from duscode.cli.commands.work import follow, is_still_open
+from duscode.cli.following import Following
+from duscode.cli.terminal import say, show, show_json
+from duscode.cli.workspace import Workspace
+from duscode.protocol.errors import UsageError
+from duscode.protocol.runs import Run
+from duscode.protocol.ship_orders import ShipOrder
+from duscode.protocol.shipping import shipper_of
+
+
+def ship(options: Namespace) -> int:
+    words = options.words
+    verifies = words[:1] == ["verify"]
+    if len(words) > 1 + verifies:
+        raise UsageError("`dus ship` takes one run: `dus ship [RUN]` or `dus ship verify [RUN]`.")
+    if verifies and (options.until or options.draft or options.all or options.message):
+        raise UsageError("`dus ship verify` ships nothing. Leave out the flags for shipping.")
+    workspace = Workspace()
+    shipping.host_of(workspace).close()
+    run = shipping.run_to_ship(workspace, next(iter(words[verifies:]), None))
+    if verifies:
+        return _verify(workspace, run, options)
+    return ship_run(workspace, run, shipping.order_for(workspace, options, run), options)
+
+
+def with_run(workspace: Workspace, new: Run, held: Run | None, options: Namespace) -> int | None:
+    """`dus run --ship`. With no exit code the new run is to start, and then ships."""
+    if not options.ship:
+        raise UsageError("`--until` and `--draft` say how to ship. Add `--ship`.")
+    new.ship = order = shipping.order_for(workspace, options)
+    shipment = shipping.shipment_of(workspace, held.id) if held else None
+    if held and shipment and shipment.number:
+        if shipment.state != "open":
+            held = None
+        elif not shipping.is_open_on_host(workspace, shipment.number):
+            _record_its_end(workspace, held, options)
+            held = None
+    elif held and not is_still_open(workspace, held):
+        held = None
+    if not (held := held or (shipping.adopt(workspace, order.key) if order.key else None)):
+        return None
+    say(f"Run {held.id} has the key `{options.key}`, so no second one starts.")
+    return ship_run(workspace, held, order, options)
+
+
+def _record_its_end(workspace: Workspace, run: Run, options: Namespace) -> None:
+    following = Following(workspace, asks=False)
+    shipping.send(workspace, run, ShipOrder(secrets.token_hex(6), "pr"), options)
+    following.follow([run.id])
+
+
+def ship_run(workspace: Workspace, run: Run, order: ShipOrder, options: Namespace) -> int:
+    following = Following(workspace, wait=options.wait)
+    with following.catching_signals():
+        shipping.send(workspace, run, order, options)
+        joins = not run.ended and run.detached
+        return follow(workspace, following, [run.id], options, [] if joins else [run.id])
+
+
+def see_merge(workspace: Workspace, following: Following, run: str) -> int:
+    """After the answer to a merge card: stay until it is merged, or waits again."""
+
+    def waits() -> bool:
+        with workspace.history.snapshot():
+            shipment = shipping.shipment_of(workspace, run)
+            has_mail = shipper_of(run) in workspace.history.oldest_mail()
+        return bool(shipment and not (shipment.over or shipment.is_busy or has_mail))
+
+    following.follow([run], until=waits)
+    pull = workspace.report(run).pull_request
+    return 1 if pull and pull.state == "merged_unverified" else 0
+
+
+def _verify(workspace: Workspace, run: Run, options: Namespace) -> int:
+    """Shipping that is under way goes on, and its cards are not this command's concern."""
+    order = ShipOrder(secrets.token_hex(6), None, verify=True)
+
+    def is_done() -> bool:
+        shipment = shipping.shipment_of(workspace, run.id)
+        if not shipment or shipment.order.id != order.id:
+            return False
+        return not (shipment.to_verify or shipment.over or shipment.step)
+
+    following = Following(workspace, wait=options.wait)
+    with following.catching_signals():
+        shipping.send(workspace, run, order, options)
+        if options.detach:
+            return follow(workspace, following, [run.id], options, [])
+        following.follow([run.id], until=is_done)
+    if following.interrupted and not run.ship:
+        steering.stop(workspace, run.id, "it was interrupted")
+    report, shipment = workspace.report(run.id), shipping.shipment_of(workspace, run.id)
+    if options.json:
+        show_json(report)
+    else:
+        show([[], *ship_pages.page(report)])
+    if not shipment or shipment.order.id != order.id or shipment.to_verify:
+        return 3 if report.cards else 1
+    done = shipment.verification
+    posted = done and done.ticket == shipment.posted and shipment.state == "open"
+    return 0 if done and posted and done.is_clean and done.suite.checks else 1

@@ -1,0 +1,72 @@
+"""A pull request as lines for a terminal: its CI row, and its part of the report."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from duscode.cli.terminal import Line, Span, table
+from duscode.protocol.report import Report
+from duscode.protocol.ship_report import JobReport
+from duscode.protocol.wording import check_line, one_line
+
+_STYLES = {"passed": "green", "running": "cyan", "queued": "dim", "skipped": "dim", "manual": "dim"}
+_DECISIONS: dict[str, Span] = {
+    "pending": ("pending", "cyan"),
+    "hosted_passed": ("hosted CI passed", "green"),
+    "local_passed": ("local checks passed", "green"),
+    "checks_failed": ("checks failed", "red"),
+    "unable_to_run": ("unable to run", "yellow"),
+}
+_STATES: dict[str, Span] = {
+    "merged": ("merged", "green"),
+    "merged_unverified": ("merged, unverified", "red"),
+    "closed": ("closed", "dim"),
+}
+_MOST_JOBS = 40
+
+
+def ci_rows(report: Report, *, opened: bool = False) -> list[Line]:
+    """One row. A failure turns it red and opens it, with a row for each job that did not pass."""
+    pull, doing = report.pull_request, report.shipping.doing if report.shipping else ""
+    if not pull:
+        return [[("Shipping  ", "bold"), one_line(doing)]] if doing else []
+    failed = [job for job in pull.jobs if job.state not in _STYLES]
+    counts = Counter(job.state for job in pull.jobs)
+    tally = ", ".join(f"{count} {state}" for state, count in counts.items()) or "no jobs"
+    row: Line = [
+        (f"CI  #{pull.number}  ", "bold red" if failed else "bold"),
+        _STATES.get(pull.state) or _DECISIONS[pull.decision],
+        (f"  {tally}  ", "red" if failed else ""),
+        (one_line(doing), "dim"),
+        f"  {pull.url}",
+    ]
+    listed = sorted(pull.jobs, key=lambda job: job not in failed) if opened else failed
+    return [row, *(table([_job(job) for job in listed[:_MOST_JOBS]]) if listed else ())]
+
+
+def page(report: Report) -> Iterator[Line]:
+    if not (pull := report.pull_request):
+        yield from ci_rows(report)
+        return
+    state = _STATES.get(pull.state) or _DECISIONS[pull.decision]
+    yield [(f"Pull request {pull.number}  ", "bold"), state, f"  {pull.url}"]
+    yield from table([_job(job) for job in pull.jobs[:_MOST_JOBS]]) if pull.jobs else ()
+    onto = f"merged onto {(pull.base or '')[:8]}"
+    for where, checks in (
+        (f"on {(pull.head or '')[:8]}", pull.head_checks),
+        (onto, pull.merge_checks),
+    ):
+        for check in checks:
+            log = "" if check.passed else f"; log: {check.log}"
+            yield [f"    {where}, ", (check_line(check) + log, "" if check.passed else "red")]
+    yield from ([f"    not acted on: {line}"] for line in pull.unheeded)
+    if pull.merge and pull.merge.commit and pull.merge.tree:
+        parents = " and ".join(parent[:8] for parent in pull.merge.parents)
+        yield [f"    merged as {pull.merge.commit}, on {parents}, with tree {pull.merge.tree[:8]}"]
+    if report.shipping:
+        yield [report.shipping.doing[:1].upper() + report.shipping.doing[1:]]
+
+
+def _job(job: JobReport) -> Line:
+    state = (job.state, _STYLES.get(job.state, "red"))
+    name = f"    {one_line(job.name, 80)}{' (required)' * job.required}"
+    return [name, state, job.url, one_line(job.reason, 120)]

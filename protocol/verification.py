@@ -1,0 +1,47 @@
+"""Dus's own checks of a pull request: on its head, and on what merging it would give."""
+
+from msgspec import Struct
+
+from duscode.protocol.checks import Revision, Suite, Verdict
+
+
+class Subject(Struct, frozen=True):
+    """One head against one base. If either moves, it is another subject."""
+
+    head: Revision
+    base: Revision
+    fork: Revision
+    """Where the head left the base."""
+    merged: Revision | None
+    """The head itself if it holds the base. None where they conflict."""
+    conflicts: tuple[str, ...] = ()
+
+    @property
+    def commits(self) -> tuple[str, str]:
+        return (self.head.commit, self.base.commit)
+
+    @property
+    def is_behind(self) -> bool:
+        return self.fork != self.base
+
+
+class Verification(Struct):
+    subject: Subject
+    suite: Suite
+    ticket: int
+    of_head: Verdict | None = None
+    of_merge: Verdict | None = None
+
+    @property
+    def is_complete(self) -> bool:
+        return bool(self.of_head and (self.of_merge or not self.subject.merged))
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        return [verdict for verdict in (self.of_head, self.of_merge) if verdict]
+
+    @property
+    def is_clean(self) -> bool:
+        """Both trees were checked, and nothing at all failed."""
+        results = [verdict.result for verdict in self.verdicts]
+        return len(results) == 2 and not any(r.problem or r.failures for r in results)
