@@ -48,7 +48,7 @@ def looser_arguments(tool: str, old: Sequence[str], new: Sequence[str]) -> str |
     before, after = dict(old_options), dict(new_options)
     for name, value in sorted(new_options - old_options):
         is_lax = _LAX.fullmatch(name) or name in _LAX_FOR.get(tool, ())
-        is_lax = is_lax or (name == "-W" and value.startswith("ignore"))
+        is_lax = is_lax or (name == "-W" and value.startswith(("ignore", "default")))
         fewer = name in before and _words(value) < _words(before[name]) and name != "-run"
         if is_lax and not fewer:
             return f"gains {quoted(f'{name} {value}')}"

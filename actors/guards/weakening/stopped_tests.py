@@ -49,7 +49,8 @@ def _newly_skipped(suites: Suites) -> Iterator[GuardFinding]:
     for old, new in suites.pairs:
         if new.kind not in ("test", "function") or touched.isdisjoint(new.lineage):
             continue
-        before, after = ([s for b in test.lineage for s in suites.skips(b)] for test in (old, new))
+        around = (block.lineage if block.kind == "test" else [block] for block in (old, new))
+        before, after = ([s for block in side for s in suites.skips(block)] for side in around)
         for skip in skips.added(before, after):
             if (new.path, skip.line) not in reported:
                 reported.add((new.path, skip.line))

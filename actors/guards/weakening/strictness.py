@@ -35,9 +35,12 @@ def asks_less(old: Assertion, new: Assertion) -> bool:
         return old.strength != Strength.NONE
     if _RAISES.search(old.text[:60]) and _RAISES.search(new.text[:60]):
         broader = _BROAD.search(new.text) and not _BROAD.search(old.text)
-        more_kinds = "((" in new.text and "((" not in old.text and old.words < new.words
+        more_kinds = "s((" in new.text and "s((" not in old.text and old.words < new.words
         return bool(broader or more_kinds or _lost_its_message(old, new))
-    if (new.parts < old.parts and new.words < old.words) or _leaves_some_out(old, new):
+    is_sharper = new.strength == Strength.EXACT != old.strength
+    if (new.parts < old.parts and new.words < old.words and not is_sharper) or _leaves_some_out(
+        old, new
+    ):
         return True
     if wider_limit(old.shape, new.shape):
         return True
@@ -51,7 +54,9 @@ def asks_less(old: Assertion, new: Assertion) -> bool:
 
 
 def _lost_its_message(old: Assertion, new: Assertion) -> bool:
-    had = re.search(r"match\s*=|Regex|expected\s*=|[tT]hrow\w*\([^)]|, /", old.text)
+    had = re.search(
+        r"match\s*=|Regex|expected\s*=|[tT]hrow(?:Error)?\([^)]|, /|\bmessage: ", old.text
+    )
     if not had or re.search(r"match\s*=", new.text) or old.shape == new.shape:
         return False
     return new.words - {"Raises"} < old.words
@@ -98,9 +103,14 @@ def wider_allowance(old: str, new: str) -> str | None:
     grown = (
         name
         for name, value in _ALLOWANCE.findall(new)
-        if name in before and wider_limit(f"0 < {before[name]}", f"0 < {value}")
+        if name in before and wider_limit(_as_limit(before[name]), _as_limit(value))
     )
     return next(grown, None)
+
+
+def _as_limit(value: str) -> str:
+    """Each branch of `a ? b : c` is a limit of its own."""
+    return " && ".join(f"0 < {branch}" for branch in re.split("[?:]", value))
 
 
 def _more_alternatives(old: Assertion, new: Assertion) -> bool:

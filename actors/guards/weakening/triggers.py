@@ -13,14 +13,14 @@ from duscode.actors.guards.weakening.steps import CI_FILE, steps_of
 from duscode.protocol.findings import GuardFinding
 
 _VERSION = re.compile(
-    r"^(?:true|false|(?:py|go|v|node)?\d[\w.+-]*|.*[@=]\^?\d.*|clean|py)$|[-_.]?(?:\d[\d.x]*|latest)$"
+    r"^(?:true|false|(?:py|go|v|node)?\d[\w.+-]*|.*[@=]\^?\d.*|clean)$|[-_.]?(?:\d[\d.x]*|latest)$"
 )
 _AXES = (("os",), ("env",), ("arch",), ("rust",), ("python",), ("go",), ("node_js",))
 _SWITCH = re.compile(
     r"\b((?:SKIP|(?:NO|DISABLE)_?(?:TEST|LINT|CHECK|RUN)|BUILD_ONLY|ALLOW_FAIL)[A-Z_]*+)="
 )
 _SUMS_UP = re.compile(r"\ball|succe|pass|result|status|^(?:ci|check)$")
-_NOT_A_RUN = re.compile(r"exclude|allow_failures|name|.*(?:release|publish|deploy).*")
+_NOT_A_RUN = re.compile(r"exclude|allow_failures|name|addons|.*(?:release|publish|deploy).*")
 _FILTERS = ("paths-ignore", "branches-ignore", "allow_failures", "exclude", "skip_commits")
 _FLAG_VARIABLES = ("RUSTFLAGS", "RUSTDOCFLAGS", "MIRIFLAGS", "GOFLAGS", "PYTEST_ADDOPTS")
 
@@ -100,7 +100,7 @@ def _runs(settings: list[Setting]) -> Iterator[str]:
             if "matrix" in keys or keys[:2] == ("jobs", "include") or keys in _AXES:
                 yield value
             elif keys[-1:] in (("envlist",), ("env_list",)) or keys[:1] == ("gh-actions",):
-                yield from re.findall(r"[a-z][\w.]+", value)
+                yield from re.findall(r"[a-z][\w.]{2,}", value)
 
 
 def _switches(settings: list[Setting]) -> set[str]:
