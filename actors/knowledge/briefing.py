@@ -84,10 +84,11 @@ def skill_line(skill: Skill) -> str:
 
 def best_first(skills: list[Skill], task: str) -> list[Skill]:
     """By the words that they share with the task."""
-    wanted = words_of(task[:2000])
+    stems = [stem for stem in words_of(task[:1000]) if len(stem) > 2]
 
     def shared(skill: Skill) -> int:
-        return len(wanted & words_of(f"{skill.name} {skill.description[:LONGEST_FIELD]}"))
+        about = f"{skill.name} {skill.description[:LONGEST_FIELD]}".lower()
+        return sum(stem in about for stem in stems)
 
     return sorted(skills, key=lambda skill: (-shared(skill), skill.source != "built-in"))
 
@@ -116,7 +117,7 @@ def _rules(rules: list[Rule]) -> list[str]:
     for rule in sorted(rules, key=lambda rule: bool(rule.paths)):
         heading = f"## {rule.name}" + f" (for {', '.join(rule.paths)})" * bool(rule.paths)
         if (size := len(heading) + len(rule.body) + 3) <= room:
-            whole.append(f"{heading}\n{rule.body}")
+            whole.append(f"{heading}\n{rule.body}".replace("</rules>", ""))
             room -= size
         else:
             named.append(f"{one_line(heading)}\nRead it with `recall`: {rule.description[:80]}")

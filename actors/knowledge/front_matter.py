@@ -1,5 +1,6 @@
 """Markdown with YAML front matter, as people and other tools really write it."""
 
+import functools
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -88,5 +89,6 @@ def _entry(entry: str) -> dict[str, object]:
     return {key: value[1:-1] if quoted else re.sub(r"^[|>][+-]?\s", "", value)}
 
 
+@functools.lru_cache(maxsize=256)
 def _plain(key: str) -> str:
     return key.lower().replace("-", "").replace("_", "")

@@ -58,8 +58,8 @@ class Memories:
 
     def remarks(self, reach: Reach) -> list[str]:
         """What the owner wrote into the index, beside the list."""
-        rows = (row for row in self._index(reach) if not _LINE.fullmatch(row))
-        return [row for row in rows if row.strip() and row != _HEADING]
+        rows = (row.strip() for row in self._index(reach) if not _LINE.fullmatch(row))
+        return [row for row in rows if row and row != _HEADING]
 
     def find(self, name: str, reach: Reach | None = None) -> Memory:
         """The project's comes before the user's."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _FENCED = re.compile(r"(`{3,}|~{3,}|\"{3}).*?(?:\1|\Z)|<!--.*?(?:-->|\Z)", re.DOTALL)
-_TAGGED = re.compile(r"<([A-Za-z][\w-]{0,40})(?: [^<>]{0,200})?>.{0,20000}?</\1>", re.DOTALL)
+_TAGGED = re.compile(r"<([A-Za-z][\w-]{0,40})(?: [^<>]{0,200})?>.{0,2000}?</\1>", re.DOTALL)
 _QUOTED = re.compile(
     r"`[^`]*`|\"[^\"]*(?:\"|\Z)|[\u201c\u201e\u00ab][^\u201d\u00bb]*.?"
     r"|(?<!\w)['\u2018](?:[^'\u2019]|(?<=\w)['\u2019](?=\w)){1,600}['\u2019](?!\w)"

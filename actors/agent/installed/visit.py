@@ -55,10 +55,11 @@ class Visit:
     @property
     def _tools(self) -> dict[str, Tool]:
         # An agent that reads by running commands has no other way to read where those are refused.
+        runs = self._bench.may_change and self._bench.role != "scribe"
         return {
             name: tool
             for name, tool in self._all_tools.items()
-            if tool not in EVERY_AGENT_HAS or not self._bench.may_change
+            if tool not in EVERY_AGENT_HAS or not runs
         }
 
     def take_turn(self, turn: str, prompt: str) -> Ending:

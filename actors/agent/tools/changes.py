@@ -18,7 +18,10 @@ def show_changes(bench: Bench, given: ShowChanges) -> str:
     fork = git.run("merge-base", "HEAD", *homes, allow=(0, 1)).out if homes else b""
     base = fork.decode().strip() or "HEAD"
     only = [str(bench.bounds.inside(given.path))] if given.path else []
-    span = ("-r", "-M", base, peek(copy), "--", *only)
+    tree = peek(copy)
+    if withheld := set(copy.withheld).intersection(git.changed_paths(base, tree)):
+        tree = git.edit_tree(tree, dict.fromkeys(withheld))
+    span = ("-r", "-M", base, tree, "--", *only)
     if not (summary := git.text("diff-tree", "--stat=200", "--stat-count=300", *span)):
         return "There is no change against the default branch, committed or not."
     commits = git.text("log", "--no-show-signature", "--format=%h %s", "-30", f"{base}..HEAD")

@@ -141,3 +141,10 @@ def test_however_much_is_known_the_prompt_stays_within_its_size(studio, library)
     assert briefing.LONGEST * 0.8 < len(knowing.knowledge_part(known, "lead")) < briefing.LONGEST
     assert known.memories_left_out > 0 < known.skills_left_out
     assert len(known.problems) == 2
+
+
+def test_an_installed_scribe_may_edit_its_docs_and_nothing_else(studio, agent):
+    steps = (["write", "src/a.md", "A"], ["write", "new.md", "B"], ["run", "true"])
+    agent.script(*([step] for step in steps[1:]), [steps[0], ["say", "Done."]])
+    assert studio.run(role="scribe") == Replied("Done.")
+    assert agent.heard("permission") == ["reject_once", "reject_once", "allow_once"]
