@@ -40,6 +40,7 @@ def boot_for(places: Places, environment: Mapping[str, str]) -> Boot:
         for vendor in ("anthropic", "google", "openai")
     }
     preloads["installed"] = (*_WITH_MODELS, "duscode.actors.agent.engine", _INSTALLED)
+    preloads["fleet"] = (*_PLAIN, "duscode.actors.drivers.fleet.jobs:warm_up")
     try:
         idle_seconds = float(environment.get("DUS_IDLE_SECONDS", 60))
     except ValueError:

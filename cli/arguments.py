@@ -46,6 +46,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_views(commands)
     add_knowledge(commands.add)
     _add_upkeep(commands)
+    _add_fleet(commands)
     return parser
 
 
@@ -265,6 +266,24 @@ def _add_upkeep(commands: _Commands) -> None:
     ).add_argument(
         "--since", metavar="DURATION", type=_duration, default="7d", help="how far back (7d)"
     )
+
+
+def _add_fleet(commands: _Commands) -> None:
+    fleet = commands.add(
+        "fleet",
+        "fleet:fleet",
+        "run checks and workers' commands on other machines",
+        "init                            # on your machine: make the certificates",
+        "invite box1                     # write a file, to copy to that machine",
+        "scheduler --cert box1.pem       # on one machine that all can reach",
+        "join box1.lan --cert box2.pem   # on each machine that is to run jobs",
+        "status",
+    )
+    actions = ("status", "init", "invite", "scheduler", "join")
+    fleet.add_argument("action", nargs="?", choices=actions, default="status")
+    fleet.add_argument("name", nargs="?", metavar="NAME|ADDRESS", help="a member; or HOST[:PORT]")
+    fleet.add_argument("--cert", metavar="FILE", help="an invitation, which is then kept here")
+    fleet.add_argument("--slots", metavar="N", type=int, help="jobs at a time (default: the cores)")
 
 
 def _add_run(parser: argparse.ArgumentParser, default: str) -> None:

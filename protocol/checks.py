@@ -47,6 +47,8 @@ class CheckOutcome(Struct, frozen=True):
     sandbox_hint: str = ""
     blocked_service: str = ""
     log: str = ""
+    node: str = ""
+    """The node of the fleet that ran it, and its platform."""
 
     @property
     def passed(self) -> bool:

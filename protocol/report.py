@@ -12,6 +12,7 @@ from duscode.protocol.cards import OPEN_CARDS, Card, OpenCard
 from duscode.protocol.checks import CheckOutcome, CheckResult
 from duscode.protocol.children import Process, run_and_track
 from duscode.protocol.findings import GuardFinding, Review
+from duscode.protocol.fleet import FLEET_KEY, FleetRoom
 from duscode.protocol.frames import Receipt
 from duscode.protocol.history import History
 from duscode.protocol.plan import Plan
@@ -155,6 +156,8 @@ def read_report(history: History, run_id: str | None, live: Receipt | None = Non
         settled, idle = only_cards_remain(history, run.id), is_paused_and_idle(history, run.id)
         startup = history.load(STARTUP_KEY, Startup)
         shipment = history.load(shipment_key(run.id), Shipment)
+        fleet = history.load(FLEET_KEY, FleetRoom) if terms.settings.fleet.scheduler else None
+    away = fleet.note if fleet else ""
     lent = bool(live and run.id in live.lent)
     state: State = "needs_you" if settled else "running" if lent and not idle else "paused"
     processes = [p for p in live.processes if p.scope == run.id] if live else []
@@ -174,9 +177,9 @@ def read_report(history: History, run_id: str | None, live: Receipt | None = Non
         cost_usd=round(run.lead_cost + sum(sum(t.costs.values()) for t in tracks), 6),
         tracks=reports,
         cards=cards,
-        notes=_notes(run, startup) + ["Dus is bringing the docs in line."] * bool(unsure),
+        notes=_notes(run, startup, away) + ["Dus is bringing the docs in line."] * bool(unsure),
         docs=docs_edited(tracks),
-        slowed=run.slowed,
+        slowed=run.slowed or ("" if run.ended else away),
         known_failures=run.base_failures,
         reply=run.reply,
         plan=run.plan,
@@ -193,12 +196,12 @@ def docs_edited(tracks: Sequence[Track]) -> list[str]:
     return sorted({path for each in done if each and each.docs for path in each.docs.edited})
 
 
-def _notes(run: Run, startup: Startup | None) -> list[str]:
+def _notes(run: Run, startup: Startup | None, fleet: str) -> list[str]:
     stopped = f"Stopped, because {run.stopped}." if run.stopped else ""
     during = startup and not run.ended and not run.stopped and run.id in startup.unfinished
     restart = startup.sentence() if startup and during else ""
     paused = run.queue.paused if run.queue and not (run.ended or run.stopped) else ""
-    return [note for note in (*run.notes, run.slowed, stopped, paused, restart) if note]
+    return [note for note in (*run.notes, run.slowed, fleet, stopped, paused, restart) if note]
 
 
 class _Rows:

@@ -63,4 +63,5 @@ def check_line(outcome: CheckOutcome) -> str:
     counts = ""
     if outcome.tests_run is not None:
         counts = f", {counted(outcome.tests_run, 'test')} run, {outcome.tests_skipped} skipped"
+    counts += outcome.node and f", on {outcome.node}"
     return f"{outcome.name}: `{one_line(outcome.command, 120)}` {outcome.ending}{counts}"

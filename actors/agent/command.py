@@ -30,7 +30,7 @@ def run_command(
     record.touch()
     prepare()
     actor.show(one_line(actor.masker.mask(track.plan.command), 80))
-    ran = shell.run(
+    ran = shell.run_anywhere(
         track.plan.command,
         log=actor.track_log.path,
         timeout=actor.terms.settings.check_timeout_seconds,

@@ -13,6 +13,7 @@ from duscode.actors.agent.round_files import RoundFiles
 from duscode.actors.agent.scribe import follow_code
 from duscode.actors.drivers.copy import CopyError
 from duscode.actors.drivers.dependencies import prepare
+from duscode.actors.drivers.fleet.commands import FleetShell
 from duscode.actors.drivers.git import shown
 from duscode.actors.drivers.models.tiers import NO_MODEL
 from duscode.actors.drivers.relocking import relock
@@ -37,7 +38,7 @@ class RoundActor(JobActor):
         try:
             with self.waiting(Wait("job", "making its copy")):  # Git has its own time limit.
                 files = self.open_files()
-            with Shell(self.terms, files.copy, self.environment) as shell:
+            with self._shell(files) as shell:
                 ending = self._work(files, shell)
             if isinstance(ending, Halted):
                 return m.Halted(*self.ticket, ending.reason)
@@ -49,6 +50,11 @@ class RoundActor(JobActor):
 
     def open_files(self) -> RoundFiles:
         return RoundFiles(self.job, self.terms)
+
+    def _shell(self, files: RoundFiles) -> Shell:
+        if self.terms.settings.fleet.scheduler and self.role == "worker":
+            return FleetShell(self.terms, files.copy, self.environment, files.base.commit)
+        return Shell(self.terms, files.copy, self.environment)
 
     def _work(self, files: RoundFiles, shell: Shell) -> Ending:
         track, models = self.job.track, self.terms.models

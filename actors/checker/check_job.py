@@ -8,15 +8,22 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from duscode.actors.checker.running import CheckRunner, CouldNotRun
+from duscode.actors.checker.remote import check_on
+from duscode.actors.checker.running import CouldNotRun, SuiteRun, run_suite
 from duscode.actors.drivers.copies.pool import clean_copy
 from duscode.actors.drivers.copy import CopyError
+from duscode.actors.drivers.fleet.access import NoFleet
+from duscode.actors.drivers.fleet.jobs import Fleet
 from duscode.actors.drivers.locks import one_of
 from duscode.actors.drivers.records import write_whole
 from duscode.actors.drivers.shell import Shell
+from duscode.actors.drivers.workplace import Workplace
+from duscode.actors.guards.masking import Masker
 from duscode.protocol.addresses import CHECKER
 from duscode.protocol.checks import CheckResult
+from duscode.protocol.environment import keys_in
 from duscode.protocol.feedback import Blocked, note_blocked
+from duscode.protocol.fleet import FleetRoom, FleetSeen
 from duscode.protocol.messages import ChecksRan, RunChecks
 from duscode.protocol.runs import terms_key
 from duscode.protocol.terms import Terms
@@ -28,15 +35,14 @@ _MARGIN_SECONDS = 60
 
 class CheckJob(Actor):
     accepts = RunChecks
+    _room: FleetRoom | None = None
 
     def handle(self, job: RunChecks) -> None:
         terms = self.turn.load(terms_key(job.run), Terms)
         assert terms
         terms = replace(terms, recipe=replace(terms.recipe, setup=job.suite.setup))
         try:
-            with contextlib.ExitStack() as held:
-                self._take_slots(terms, held)
-                result = self._check(job, terms, held)
+            result = self._check(job, terms)
         except (CopyError, CouldNotRun) as error:
             result = CheckResult(job.revision.tree, job.suite, problem=str(error))
         for hint in filter(None, (outcome.sandbox_hint for outcome in result.failures)):
@@ -60,22 +66,45 @@ class CheckJob(Actor):
             reachable = any(name in os.environ for name in ("DATABASE_URL", "PGDATABASE"))
         return reachable and not terms.settings.isolated_checks
 
-    def _check(self, job: RunChecks, terms: Terms, held: contextlib.ExitStack) -> CheckResult:
+    def _check(self, job: RunChecks, terms: Terms) -> CheckResult:
         tree = job.revision.tree
         # A tree can be checked again, and its earlier result still names its own logs.
         attempt = f"{job.suite.key_for(tree)}-{time.time_ns():x}"
         logs = self.places.run_folder(job.run) / "checks" / attempt
         logs.mkdir(parents=True)
-        with self.waiting(Wait("job", "making a clean copy")):
-            copy = held.enter_context(clean_copy(self.places, job.revision.commit))
-        shell = held.enter_context(Shell(terms, copy, self.environment))
-        runner = CheckRunner(job, terms, copy, shell, self.environment, logs)
-        # Each check twice, three set-ups, and the wait for another copy's.
-        steps = 2 * len(job.suite.checks) + 4
-        deadline = time.time() + steps * terms.settings.check_timeout_seconds + _MARGIN_SECONDS
-        with self.waiting(Wait("job", f"running {', '.join(job.suite.checks)}", deadline=deadline)):
-            outcomes = runner.run_all()
+        ran = self._on_the_fleet(job, terms, logs) if terms.settings.fleet.scheduler else None
+        ran = ran or self._here(job, terms, logs)
         tests_file = logs / "tests.json"
-        if runner.tests:
-            write_whole(tests_file, msgspec.json.encode(runner.tests))
-        return CheckResult(tree, job.suite, outcomes, "", str(tests_file) if runner.tests else "")
+        if ran.tests:
+            write_whole(tests_file, msgspec.json.encode(ran.tests))
+        return CheckResult(tree, job.suite, ran.outcomes, "", str(tests_file) if ran.tests else "")
+
+    def _here(self, job: RunChecks, terms: Terms, logs: Path) -> SuiteRun:
+        with contextlib.ExitStack() as held:
+            self._take_slots(terms, held)
+            with self.waiting(Wait("job", "making a clean copy")):
+                copy = held.enter_context(clean_copy(self.places, job.revision.commit))
+            shell = held.enter_context(Shell(terms, copy, self.environment))
+            here = Workplace(terms, copy, shell, self.environment, logs)
+            # Each check twice, three set-ups, and the wait for another copy's.
+            steps = 2 * len(job.suite.checks) + 4
+            deadline = time.time() + steps * terms.settings.check_timeout_seconds + _MARGIN_SECONDS
+            running = f"running {', '.join(job.suite.checks)}"
+            with self.waiting(Wait("job", running, deadline=deadline)):
+                return run_suite(here, msgspec.msgpack.encode(job))
+
+    def _on_the_fleet(self, job: RunChecks, terms: Terms, logs: Path) -> SuiteRun | None:
+        def seen(room: FleetRoom) -> None:
+            if room != self._room:
+                self._room = room
+                self.turn.tell(CHECKER, FleetSeen(job.run, job.scope, room))
+                self.commit_so_far()
+
+        masker = Masker(keys_in(self.environment).values())
+        try:
+            with self.waiting(Wait("job", f"running {', '.join(job.suite.checks)} on the fleet")):
+                fleet = Fleet(terms, masker, (logs / "fleet").joinpath, self.show, seen)
+                return check_on(fleet, job, self.places, masker, logs / "fleet")
+        except NoFleet as error:
+            seen(FleetRoom(0, masker.mask(str(error))))
+        return None

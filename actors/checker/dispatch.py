@@ -12,11 +12,13 @@ from duscode.protocol.addresses import CHECKER
 from duscode.protocol.checks import CheckResult, Evidence, Revision, Suite, Verdict
 from duscode.protocol.children import ActorFailed, ChildSpec, Remove, Spawn
 from duscode.protocol.findings import GuardFinding
+from duscode.protocol.fleet import FLEET_KEY, FleetRoom, FleetSeen, check_slots
 from duscode.protocol.runs import terms_key
 from duscode.protocol.terms import Terms
 from duscode.protocol.turn import Turn
+from duscode.protocol.wording import counted
 
-ToChecker = m.Check | m.CancelCheck | m.DismissChecks | m.ChecksRan | ActorFailed
+ToChecker = m.Check | m.CancelCheck | m.DismissChecks | m.ChecksRan | FleetSeen | ActorFailed
 CompareTests = Callable[[CheckResult, CheckResult], list[GuardFinding]]
 # Only the oldest requests are looked at, so that a long queue does not slow every message.
 _LOOK_AHEAD = 32
@@ -68,11 +70,20 @@ class Dispatch:
                 queue.requests = []
             case m.ChecksRan():
                 self._ran(message.job, lambda _: message.result)
+            case FleetSeen(room=room):
+                self._fleet_seen(room)
             case ActorFailed():
                 problem = f"the checks keep crashing: {message.error}"
                 self._ran(message.name, lambda job: CheckResult(job.tree, job.suite, (), problem))
         self._advance()
         self._turn.save(f"checks/{self._scope}", queue)
+
+    def _fleet_seen(self, room: FleetRoom) -> None:
+        before = self._turn.load(FLEET_KEY, FleetRoom)
+        self._turn.save(FLEET_KEY, room)
+        if room != before:
+            text = room.note or f"The fleet has room for {counted(room.slots, 'job')} at a time."
+            self._turn.emit("fleet.changed", text, self._run)
 
     def _ran(self, name: str, result_of: Callable[[Running], CheckResult]) -> None:
         for key, job in list(self._queue.running.items()):
@@ -101,7 +112,7 @@ class Dispatch:
             return
         terms = self._turn.load(terms_key(self._run), Terms)
         assert terms
-        slots = terms.check_slots
+        slots = check_slots(self._turn, terms)
         needed: dict[str, m.RunChecks] = {}
         left: list[m.Check] = []
         for request in queue.requests:
@@ -116,7 +127,7 @@ class Dispatch:
                 self._turn.order(Remove(queue.running.pop(key).name))
         waiting = [key for key in needed if key not in queue.running]
         for key in waiting[: max(slots - len(queue.running), 0)]:
-            self._start(key, needed[key])
+            self._start(key, needed[key], "fleet" if terms.settings.fleet.scheduler else "plain")
 
     def _answer(self, request: m.Check) -> m.RunChecks | None:
         """Send the verdict, or else say what must run first."""
@@ -138,7 +149,7 @@ class Dispatch:
         self._turn.sync()  # A merge may follow, and must never be ahead of the journal.
         return None
 
-    def _start(self, key: str, job: m.RunChecks) -> None:
+    def _start(self, key: str, job: m.RunChecks, preload: str) -> None:
         queue = self._queue
         queue.jobs += 1
         name = f"check/{self._scope}/{queue.jobs}"
@@ -146,7 +157,6 @@ class Dispatch:
         known = [test for o in baseline.failures for test in o.failed_tests] if baseline else []
         queue.running[key] = Running(name, job.revision.tree, job.suite)
         actor = "duscode.actors.checker.check_job:CheckJob"
-        self._turn.order(
-            Spawn(ChildSpec(name, actor, parent=CHECKER, scope=self._scope, period=86400))
-        )
+        spec = ChildSpec(name, actor, parent=CHECKER, scope=self._scope, period=86400)
+        self._turn.order(Spawn(replace(spec, preload=preload)))
         self._turn.tell(name, replace(job, known=tuple(known)))

@@ -2,24 +2,24 @@
 
 import re
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 
+import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from duscode.actors.drivers.copies import files
-from duscode.actors.drivers.copy import Copy
 from duscode.actors.drivers.dependencies import prepare
 from duscode.actors.drivers.folders import make_folder
 from duscode.actors.drivers.job import Killed
-from duscode.actors.drivers.shell import Ran, Shell
+from duscode.actors.drivers.shell import Ran
 from duscode.actors.drivers.toolchains.excerpts import failure_excerpt
 from duscode.actors.drivers.toolchains.reports import name_and_file, read_report, report_variables
+from duscode.actors.drivers.workplace import Workplace
 from duscode.protocol.checks import CheckOutcome
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.messages import RunChecks
 from duscode.protocol.places import slug
-from duscode.protocol.terms import Terms
 
 MOST_FAILED_TESTS = 5000
 """Past this, a check is taken as broken as a whole."""
@@ -31,22 +31,21 @@ class CouldNotRun(DuscodeError):
     """A command did not start, which says nothing about the tree."""
 
 
+class SuiteRun(Struct, frozen=True):
+    outcomes: tuple[CheckOutcome, ...]
+    tests: dict[str, str]
+
+
+def run_suite(here: Workplace, arguments: bytes) -> SuiteRun:
+    """The job, here or on a node. `arguments` is an encoded `RunChecks`."""
+    runner = CheckRunner(msgspec.msgpack.decode(arguments, type=RunChecks), here)
+    return SuiteRun(runner.run_all(), runner.tests)
+
+
 class CheckRunner:
-    def __init__(
-        self,
-        job: RunChecks,
-        terms: Terms,
-        copy: Copy,
-        shell: Shell,
-        environment: Mapping[str, str],
-        logs: Path,
-    ) -> None:
+    def __init__(self, job: RunChecks, here: Workplace) -> None:
         self._job = job
-        self._terms = terms
-        self._copy = copy
-        self._shell = shell
-        self._environment = environment
-        self._logs = logs
+        self._terms, self._copy, self._shell, self._environment, self._logs, self._restore = here
         self._runs = 0
         self.tests: dict[str, str] = {}
         """Each named test's outcome."""
@@ -59,6 +58,7 @@ class CheckRunner:
         if any(map(self._deserves_second_run, first)):
             # What the first run wrote into the copy must not be why the second one passes.
             files.fill(self._terms.places, self._copy, self._job.revision.tree)
+            self._restore()
             self._shell.empty_tmp()
             if failed := self._set_up():
                 return (failed,)

@@ -28,7 +28,7 @@ from duscode.protocol.environment import GIT_LOCATION_VARIABLES, keys_in
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.terms import Terms
 
-__all__ = ["Job", "OnActivity", "Ran", "Shell"]
+__all__ = ["How", "Job", "OnActivity", "Ran", "Shell"]
 
 _SLOWEST_LOOK_SECONDS = 15
 _OF_THE_CALLING_SHELL = ("_", "CARGO_TARGET_DIR", "OLDPWD", "PWD", "TEMP", "TMP", "TMPDIR")
@@ -93,6 +93,10 @@ class Shell:
     def run(self, command: str, *, timeout: float, **how: Unpack[How]) -> Ran:
         """Starts the command, and waits until it ends or `timeout` seconds have passed."""
         return self.start(command, **how).wait(timeout)
+
+    def run_anywhere(self, command: str, *, timeout: float, **how: Unpack[How]) -> Ran:
+        """As `run`, for a command that leaves nothing but files, and so may run on the fleet."""
+        return self.run(command, timeout=timeout, **how)
 
     def start(self, command: str, **how: Unpack[How]) -> Job:
         """Starts `sh -c command` in the copy. If it cannot, the job's result has a `problem`."""

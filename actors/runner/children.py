@@ -27,7 +27,7 @@ def job_name(run: str, track: Track) -> str:
 
 def job_spec(run: str, track: Track, terms: Terms) -> ChildSpec:
     name = job_name(run, track)
-    preload = "plain"
+    preload = "fleet" if terms.settings.fleet.scheduler else "plain"
     if terms.models and (track.phase == "reviewing" or track.engine != "command"):
         model = terms.models.reviewer if track.phase == "reviewing" else terms.models.standard
         preload = _preload_for(model, terms)

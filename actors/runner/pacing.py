@@ -9,6 +9,7 @@ from duscode.actors.runner.schedule import Schedule, schedule
 from duscode.actors.runner.track_life import TrackLife
 from duscode.protocol import messages as m
 from duscode.protocol.addresses import CHECKER, RUNNER, train_of
+from duscode.protocol.fleet import check_slots
 from duscode.protocol.queue_order import holds
 from duscode.protocol.runs import Track
 from duscode.protocol.terms import Terms
@@ -35,7 +36,7 @@ def advance(board: Board, room_for: RoomFor, *, tell_train: bool = False) -> Non
             TrackLife(board, track).drop(f"it waits for {dropped}, which was dropped.")
         plan = _schedule(board)
     predicting.ask(board)
-    ready = plan.lineup[: 2 * board.terms.check_slots]
+    ready = plan.lineup[: 2 * check_slots(board.turn, board.terms)]
     if run.lineup != [(track.name, track.ticket) for track in ready] or (tell_train and ready):
         _line_up(board, ready)
     if not plan.unfinished and docs_track.add_if_due(board, queue_life.free_name(board, "docs")):

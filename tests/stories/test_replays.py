@@ -19,16 +19,13 @@ def test_thirteen_boltons_changes_land_as_checked_merge_commits(story):
     with_sockets = ["tests/test_socketutils.py", "tests/test_ecoutils.py"]
     newer = replays.begin(story, "boltons==26.1.0", "boltons==26.2.0", without=with_sockets)
     story.settings(checks={"test": f"{PYTEST} --timeout=60"})
-    tracks = {
-        name: replays.upgrading(name, newer, f"boltons/{name}.py", f"tests/test_{name}.py")
-        for name in replays.BOLTONS_MODULES
-    }
-    code, tests = (replays.copying(newer, path) for path in tracks["strutils"]["files"])
-    tracks["strutils"]["command"] = f'if [ "$DUS_ROUND" = 0 ]; then {tests}; else {code}; fi'
+    tracks = replays.boltons_tracks(newer)
 
-    report = story.run(*tracks.values()).json
+    report = story.run(*tracks).json
 
-    assert story.merges(report) == [f"Merge {name}: The {name} part" for name in tracks]
+    names = replays.BOLTONS_MODULES
+    assert story.merges(report) == [f"Merge {name}: The {name} part" for name in names]
+    assert replays.upgraded(story, report, newer, tracks)
     for each in report["tracks"]:
         (check,) = each["checks"]
         tree = story.git("rev-parse", f"{each['commit']}^{{tree}}")

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -58,6 +59,26 @@ def copying(newer, *files):
 def upgrading(name, newer, *files):
     """A track that takes these files from the newer release."""
     return track(name, copying(newer, *files), files=list(files))
+
+
+def boltons_tracks(newer):
+    """One brings its tests first, which fail, and its code in the next round."""
+    tracks = {
+        name: upgrading(name, newer, f"boltons/{name}.py", f"tests/test_{name}.py")
+        for name in BOLTONS_MODULES
+    }
+    code, tests = (copying(newer, path) for path in tracks["strutils"]["files"])
+    tracks["strutils"]["command"] = f'if [ "$DUS_ROUND" = 0 ]; then {tests}; else {code}; fi'
+    return list(tracks.values())
+
+
+def upgraded(story, report, newer, tracks):
+    """Whether the run ended on its base with just the tracks' files from the newer release."""
+    files = [path for each in tracks for path in each["files"]]
+    for path in files:
+        shutil.copy(newer / path, story.root / path)
+    story.git("add", *files)
+    return story.git("write-tree") == story.git("rev-parse", f"{report['head']}^{{tree}}")
 
 
 def _archive(release):

@@ -1,7 +1,6 @@
 """The tools that run commands."""
 
 import contextlib
-import functools
 import time
 from pathlib import Path
 from typing import Annotated
@@ -13,7 +12,7 @@ from duscode.actors.agent.tools import parked
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.sleeps import long_sleep, slept_through
 from duscode.actors.agent.tools.tool import Arguments, Blocked, Tool, ToolError, about
-from duscode.actors.drivers.shell import Ran
+from duscode.actors.drivers.shell import How, Ran
 from duscode.actors.guards.masking import MASK, has_mask
 from duscode.actors.guards.permissions import command_approval, is_check
 from duscode.protocol.cards import Question
@@ -95,16 +94,14 @@ def _run(bench: Bench, given: RunCommand) -> str:
     note = bench.begin(approval)
     number, owners = bench.transcript.calls_closed, is_check(given.command, checks)
     bench.outputs.mkdir(exist_ok=True)
-    start = functools.partial(
-        shell.start,
-        given.command,
+    how = How(
         log=_log(bench, number),
         network=given.network,
         owners=owners,
         on_activity=lambda _: bench.desk.show(),
     )
     if given.background:
-        bench.jobs[number] = start()
+        bench.jobs[number] = shell.start(given.command, **how)
         return f"Started as job {number}. Follow it with check_job.{note}"
     wish = given.timeout_seconds or (bench.settings.check_timeout_seconds if owners else 0)
     seconds = allowed_seconds(bench, wish or USUAL_SECONDS)
@@ -112,7 +109,7 @@ def _run(bench: Bench, given: RunCommand) -> str:
     # A check is there to look, so a file that changes while it runs was the owner's doing.
     changing = contextlib.nullcontext() if owners else bench.changing(given.command)
     with changing, bench.desk.waiting(wait):
-        ran = start().wait(seconds)
+        ran = shell.run_anywhere(given.command, timeout=seconds, **how)
     bench.seconds_used = ran.seconds
     if slept_through(given.command, ran.seconds):
         bench.desk.notice("slept", f"{bench.step.who} slept through {ran.seconds:.0f} s.")

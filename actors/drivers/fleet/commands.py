@@ -1,0 +1,89 @@
+"""A worker's command on a node: the copy's files go there, and what it changed comes back."""
+
+import contextlib
+import os
+import re
+from collections.abc import Mapping
+from typing import Unpack
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.dependencies import prepare
+from duscode.actors.drivers.fleet import overlays, wire
+from duscode.actors.drivers.fleet.access import NoFleet
+from duscode.actors.drivers.fleet.jobs import Fleet
+from duscode.actors.drivers.shell import How, Ran, Shell
+from duscode.actors.drivers.workplace import Workplace
+from duscode.protocol.scope import says_what_to_install
+from duscode.protocol.terms import Terms
+
+_READS_REFS = re.compile(r"(^|[\s;&|(`])git\s")
+
+
+class Command(Struct, frozen=True):
+    text: str
+    timeout: float
+    stdin: bytes
+    variables: dict[str, str]
+    owners: bool
+    files: wire.Overlay
+
+
+class Ended(Struct, frozen=True):
+    ran: Ran
+    changes: wire.Overlay
+
+
+class FleetShell(Shell):
+    """For a worker's copy, whose track began at `base`."""
+
+    def __init__(self, terms: Terms, copy: Copy, environment: Mapping[str, str], base: str) -> None:
+        super().__init__(terms, copy, environment)
+        self._terms, self._own_copy, self._base = terms, copy, base
+
+    def run_anywhere(self, command: str, *, timeout: float, **how: Unpack[How]) -> Ran:
+        recipe = self._terms.recipe
+        # A node would run the owner's set-up again for each of an agent's commands.
+        slow = recipe.setup and not recipe.setup_detected and not how.get("owners")
+        if not (slow or how.get("network") or _READS_REFS.search(command)):
+            with contextlib.suppress(NoFleet):
+                return self._on_a_node(command, timeout, how)
+        return self.run(command, timeout=timeout, **how)
+
+    def _on_a_node(self, text: str, timeout: float, how: How) -> Ran:
+        copy, stdin = self._own_copy, how.get("stdin", b"")
+        names, head = overlays.beyond_head(copy), copy.git.revision("HEAD").commit
+        if any(map(says_what_to_install, [*names, *copy.git.changed_paths(self._base, head)])):
+            raise NoFleet("a node would install what the worker chose, with no yes")
+        assert isinstance(stdin, bytes)
+        variables, files = dict(how.get("variables", {})), overlays.read(copy.path, names)
+        command = Command(text, timeout, stdin, variables, how.get("owners", False), files)
+        show = how.get("on_activity") or (lambda _: None)
+        fleet = Fleet(self._terms, self.masker, lambda _: how["log"], show)
+        ended, _ = fleet.run(run_command, command, Ended, (head,), {})
+        overlays.apply(copy.path, ended.changes)
+        return replace(ended.ran, output=self.masker.mask(ended.ran.output))
+
+
+def run_command(here: Workplace, arguments: bytes) -> Ended:
+    """On the node."""
+    given, copy = msgspec.msgpack.decode(arguments, type=Command), here.copy
+    if failed := prepare(here.shell, here.terms, copy, log=here.logs / "setup.txt"):
+        raise NoFleet(failed.problem or "the set-up failed")
+    overlays.apply(copy.path, given.files)
+    before = overlays.read(copy.path, overlays.beyond_head(copy))
+    ran = here.shell.run(
+        given.text,
+        log=here.logs / "command.log",
+        timeout=given.timeout,
+        stdin=given.stdin,
+        variables=given.variables,
+        owners=given.owners,
+    )
+    if ran.problem or ran.was_killed or ran.exit_code in (126, 127):
+        raise NoFleet(ran.problem or f"it ended with exit {ran.exit_code}")
+    after = overlays.read(copy.path, overlays.beyond_head(copy) | set(map(os.fsdecode, before)))
+    return Ended(ran, {name: file for name, file in after.items() if before.get(name, 0) != file})

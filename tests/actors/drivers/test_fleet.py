@@ -1,0 +1,88 @@
+import os
+
+import pytest
+
+from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.fleet import overlays, packs, wire
+from duscode.actors.drivers.fleet.access import Address, NoFleet
+from duscode.actors.drivers.fleet.nodes import nodes_in, room_in
+from duscode.protocol.errors import UsageError
+from tests.support.shells import write
+from tests.support.trees import Trees
+
+
+def test_a_cache_is_sent_only_what_it_lacks(tmp_path):
+    owner, node = Trees(tmp_path / "owner"), Trees(tmp_path / "node")
+    first = owner.commit(None, {"large": os.urandom(100_000)})
+    second = owner.commit(first, {"small": "change"})
+    sizes = []
+    for commit in (first, second):
+        assert not packs.holds(node.git, [commit])
+        pack = list(packs.pieces(owner.git, [commit], [*packs.tips(node.git), "1" * 40]))
+        packs.receive(node.git, pack, [commit])
+        sizes.append(sum(map(len, pack)))
+    assert sizes[0] > 100_000 > 1000 > sizes[1]
+    assert node.text(second, "small") == "change"
+    node.git.run("fsck", "--strict")
+
+
+def checked_out(root, files):
+    trees = Trees(root)
+    copy = Copy(root, root / ".git")
+    copy.git.run("reset", "-q", "--hard", trees.commit(None, files))
+    return copy
+
+
+def test_edits_links_modes_and_ignored_files_travel(tmp_path):
+    files = {".gitignore": "out/\n", "gone": "x", "becomes-a-folder": "x", "same": "x"}
+    here, there = (checked_out(tmp_path / name, files) for name in ("here", "there"))
+    for name in ("gone", "becomes-a-folder"):
+        (here.path / name).unlink()
+    new = ["becomes-a-folder/a", "out/b", ".duscode/tmp/c", os.fsdecode(b"-\xff\n")]
+    write(here.path, dict.fromkeys([*new, "node_modules/d", "out/__pycache__/e"], "new"))
+    (here.path / "out/b").chmod(0o755)
+    (here.path / "link").symlink_to("/etc/passwd")
+
+    overlays.apply(there.path, overlays.read(here.path, overlays.beyond_head(here)))
+
+    assert overlays.beyond_head(there) == {*new, "gone", "becomes-a-folder", "link"}
+    assert os.access(there.path / "out/b", os.X_OK)
+    assert os.readlink(there.path / "link") == "/etc/passwd"
+
+
+def test_what_comes_back_is_written_only_inside_the_copy(tmp_path):
+    root, outside = tmp_path / "copy", tmp_path / "outside"
+    root.mkdir()
+    outside.mkdir()
+    names = ["../outside/a", f"{outside}/b", "link/c", ".git", "sub/.GIT/hooks/d", ".duscode/e"]
+    link = {b"link": wire.File(0o120777, os.fsencode(outside))}
+    overlays.apply(root, link | {os.fsencode(name): wire.File(0o100644, b"x") for name in names})
+    assert (os.listdir(root), os.listdir(outside)) == (["link"], [])
+
+
+def test_too_much_to_carry_keeps_the_job_here(tmp_path):
+    with (tmp_path / "large").open("wb") as file:
+        file.truncate(overlays.MOST_BYTES + 1)
+    with pytest.raises(NoFleet, match="16 MB"):
+        overlays.read(tmp_path, ["large"])
+
+
+def worker(name, slots, room, version=wire.VERSION):
+    own = {"version": version, "platform": "Linux", "room": room, "why": "it is busy"}
+    return {"name": f"{name}#1", "nthreads": slots, "metrics": {"duscode": own}}
+
+
+def test_room_follows_each_nodes_slots_load_and_version():
+    workers = {"a": worker("a", 4, 4), "b": worker("b", 4, 1), "c": worker("c", 4, 4, version=0)}
+    nodes = nodes_in({"workers": workers}, {"a": ["1", "2", "3", "4"], "b": ["5"]})
+    assert [node.takes_more for node in nodes] == [True, False, False]
+    assert room_in(nodes).slots == 5
+    assert "c: it runs another version" in room_in(nodes[2:]).note
+    assert "no node" in room_in([]).note
+
+
+def test_an_address_is_always_tls():
+    assert str(Address.of("box.lan")) == "tls://box.lan:8786"
+    assert str(Address.of("tls://[::1]:9000")) == "tls://[::1]:9000"
+    with pytest.raises(UsageError, match="always uses TLS"):
+        Address.of("tcp://box.lan:8786")

@@ -1,0 +1,64 @@
+"""The fleet, on hosts in network namespaces. As root: `python -m tests.bench.fleet [--replay]`"""
+
+import itertools
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.support import replays
+from tests.support.fleet import Hosts
+from tests.support.story import Story, track
+
+WAIT_SECONDS = 3
+
+
+def timed(story, count, prefix):
+    started = time.monotonic()
+    story.run(*(track(f"{prefix}{number}") for number in range(count)))
+    return time.monotonic() - started
+
+
+def one_job(story, prefix):
+    """A chain of tracks runs one job at a time: a command, then a check."""
+    names = [f"{prefix}{number}" for number in range(12)]
+    chain = [track(name, waits_for=names[:place][-1:]) for place, name in enumerate(names)]
+    run = story.run(*chain).json["run"]
+    landings = [event.time for event in story.events("track.merged") if event.run == run]
+    return statistics.median(b - a for a, b in itertools.pairwise(landings)) / 2
+
+
+def speed(story, hosts):
+    story.settings(checks={"test": f"sleep {WAIT_SECONDS}"}, workers={"maxConcurrent": 4})
+    hosts.join("a")
+    one = timed(story, 16, "one")
+    hosts.join("b", "c", "d")
+    four = timed(story, 16, "four")
+    print(f"16 tracks: one node {one:.1f} s, four {four:.1f} s, {one / four:.2f}x")
+    story.settings(checks={"test": "true"})
+    away = one_job(story, "away")
+    story.settings(fleet=None)
+    here = one_job(story, "here")
+    print(f"a warm job: {here:.2f} s here, {away:.2f} s on a node, {away - here:+.2f} s")
+
+
+def replay(story, hosts):
+    """With boltons's whole suite, which the story leaves out to be quick."""
+    with_sockets = ["tests/test_socketutils.py", "tests/test_ecoutils.py"]
+    newer = replays.begin(story, "boltons==26.1.0", "boltons==26.2.0", without=with_sockets)
+    newer = newer.rename(story.root / "newer")
+    story.commit({})
+    story.settings(checks={"test": "python -m pytest -q tests"})
+    hosts.join("a", "b", "c")
+    tracks, trees = replays.boltons_tracks(Path("newer")), []
+    for where in ("three nodes", "one machine"):
+        report = story.run(*tracks).json
+        trees.append(story.git("rev-parse", f"{report['head']}^{{tree}}"))
+        print(f"{where}: tree {trees[-1]}, {report['tracks'][-1]['checks'][0]['tests_run']} tests")
+        story.settings(fleet=None)
+    assert trees[0] == trees[1]
+
+
+with tempfile.TemporaryDirectory() as folder, Story(Path(folder)) as story, Hosts(story) as hosts:
+    (replay if "--replay" in sys.argv else speed)(story, hosts)
