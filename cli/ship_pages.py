@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from duscode.cli.terminal import Line, Span, table
 from duscode.protocol.report import Report
-from duscode.protocol.ship_report import JobReport
+from duscode.protocol.ship_report import JobReport, PullRequestReport
 from duscode.protocol.wording import check_line, one_line
 
 _STYLES = {"passed": "green", "running": "cyan", "queued": "dim", "skipped": "dim", "manual": "dim"}
@@ -29,7 +29,7 @@ def ci_rows(report: Report, *, opened: bool = False) -> list[Line]:
     pull, doing = report.pull_request, report.shipping.doing if report.shipping else ""
     if not pull:
         return [[("Shipping  ", "bold"), one_line(doing)]] if doing else []
-    failed = [job for job in pull.jobs if job.state not in _STYLES]
+    failed = failed_jobs(pull)
     counts = Counter(job.state for job in pull.jobs)
     tally = ", ".join(f"{count} {state}" for state, count in counts.items()) or "no jobs"
     row: Line = [
@@ -41,6 +41,10 @@ def ci_rows(report: Report, *, opened: bool = False) -> list[Line]:
     ]
     listed = sorted(pull.jobs, key=lambda job: job not in failed) if opened else failed
     return [row, *(table([_job(job) for job in listed[:_MOST_JOBS]]) if listed else ())]
+
+
+def failed_jobs(pull: PullRequestReport) -> list[JobReport]:
+    return [job for job in pull.jobs if job.state not in _STYLES]
 
 
 def page(report: Report) -> Iterator[Line]:

@@ -2,6 +2,7 @@
 
 import time
 
+from duscode.cli.terminal import open_terminal
 from duscode.cli.workspace import Workspace
 from duscode.protocol.addresses import INBOX, RUNNER, finishing_scope
 from duscode.protocol.cards import Answer, Card, answer_key
@@ -56,7 +57,8 @@ def resume(
 ) -> None:
     workspace.connect()
     _drop_refused_login(workspace, run.id)
-    workspace.deliver(RUNNER, Resume(run.id, terms, seconds and time.time() + seconds, detached))
+    deadline, terminal = seconds and time.time() + seconds, open_terminal()
+    workspace.deliver(RUNNER, Resume(run.id, terms, deadline, detached, not terminal, terminal))
     wake(workspace, run.id)
 
 

@@ -81,3 +81,8 @@ def is_interactive() -> bool:
         return os.isatty(2) and os.tcgetpgrp(0) == os.getpgrp()
     except OSError:
         return False
+
+
+def open_terminal() -> int | None:
+    """The process that lives as long as the owner's terminal, if someone is at one."""
+    return os.getsid(0) if is_interactive() else None

@@ -44,6 +44,8 @@ class Resume(OfRun, frozen=True):
     terms: Terms
     deadline: float | None = None
     detached: bool = False
+    headless: bool = False
+    terminal: int | None = None
 
 
 class Amend(OfRun, frozen=True):

@@ -269,7 +269,7 @@ class Run(Struct, omit_defaults=True):
     train_card: str | None = None
     detached: bool = False
     headless: bool = False
-    """It was started with no one at a terminal."""
+    """It was last started or continued with no one at a terminal."""
     terminal: int | None = None
     """Else the process that leads the terminal's session."""
     deadline: float | None = None

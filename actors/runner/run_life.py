@@ -27,6 +27,8 @@ from duscode.protocol.plan_checks import landing_order
 from duscode.protocol.reminders import RunOver
 from duscode.protocol.runs import LEAD_TRACK, UNFINISHED, Track
 from duscode.protocol.sessions import BranchTaken
+from duscode.protocol.ship_report import pull_request_report
+from duscode.protocol.shipping import Shipment, shipment_key
 from duscode.protocol.terms import Terms
 from duscode.protocol.wording import counted, failure_summary, listed
 
@@ -116,6 +118,7 @@ class RunLife:
                 self._resume(message.deadline)
                 queue_life.pause(self.board, "")
                 run.detached |= message.detached
+                run.headless, run.terminal = message.headless, message.terminal
             case m.Amend():
                 self._amend(message.terms)
             case m.LookAgain():
@@ -317,7 +320,9 @@ class RunLife:
         landed = f": {merged} of {counted(len(tracks), 'track')} landed" if tracks else ""
         landed *= not all(track.phase == "kept" for track in tracks)
         self.board.emit("run.ended", f"Run {run.id} ended{landed}")
-        self._tell_the_absent(f"It ended{landed}.")
+        pull = pull_request_report(self.turn.load(shipment_key(run.id), Shipment))
+        shipped = f" Pull request {pull.number} is {pull.state.replace('_', ', ')}." if pull else ""
+        self._tell_the_absent(f"It ended{landed}.{shipped}")
 
     def _tell_the_absent(self, text: str) -> None:
         run = self.run

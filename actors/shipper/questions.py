@@ -32,7 +32,8 @@ def trouble(found: Trouble) -> Question:
         first = Choice("retry", "Try again; add text to use it as the message")
     key = kind if kind in ("host_down", LOGIN_CARD) else f"{kind}/{found.problem}"
     question = f"{found.problem.rstrip('.')}. Nothing is lost."
-    return Question(key, kind, question, (first, NOT_NOW), found.detail)
+    outline = f"Shipping cannot go on ({kind.replace('_', ' ')}). Nothing is lost."
+    return Question(key, kind, question, (first, NOT_NOW), found.detail, outline=outline)
 
 
 def other_changes(found: Gathered) -> Question:
@@ -86,6 +87,7 @@ def behind(moves: Moves, subject: Subject, setback: str) -> Question:
         f"{base} must be merged into the pull request, and that did not work: "
         f"{setback.rstrip('.')}. {how}{no_model}",
         (_RETRY, NOT_NOW),
+        outline=f"{base} must be merged into the pull request, and that did not work.",
     )
 
 
@@ -114,6 +116,7 @@ def ci_failed(moves: Moves, names: str, found: Sequence[Diagnosis], remark: str)
         " ".join(filter(None, (opening, remark, advice))),
         choices,
         "\n\n".join(f"{each.job.name} {each.job.url}\n{each.excerpt}".strip() for each in found),
+        outline=f"{names} failed on pull request {moves.shipment.number}.",
     )
 
 

@@ -1,6 +1,5 @@
 """`dus run`, `dus continue` and `dus stop`."""
 
-import os
 import time
 from argparse import Namespace
 from pathlib import Path
@@ -12,7 +11,7 @@ from duscode.cli import pages, steering
 from duscode.cli.first_run import settle_engine
 from duscode.cli.following import Following
 from duscode.cli.hearing import hear
-from duscode.cli.terminal import is_interactive, say, show, show_json
+from duscode.cli.terminal import is_interactive, open_terminal, say, show, show_json
 from duscode.cli.workspace import Workspace
 from duscode.protocol.addresses import RUNNER
 from duscode.protocol.errors import UsageError
@@ -68,8 +67,8 @@ def run(options: Namespace) -> int:
 def start(workspace: Workspace, order: Start, options: Namespace) -> int:
     run_id = order.run.id
     order.run.notes += notes_on(order.terms, order.plan)
-    order.run.headless = not is_interactive()
-    order.run.terminal = None if order.run.headless else os.getsid(0)
+    order.run.terminal = open_terminal()
+    order.run.headless = not order.run.terminal
     following = Following(workspace, wait=options.wait)
     with following.catching_signals():
         workspace.connect()

@@ -10,7 +10,7 @@ import jinja2
 import msgspec
 from markupsafe import Markup, escape
 
-from duscode.cli import pages
+from duscode.cli import pages, ship_pages
 from duscode.cli.terminal import Line, safe, safe_output
 from duscode.protocol.queue import wait_line
 from duscode.protocol.wording import check_line, counted
@@ -31,7 +31,7 @@ def _as_text(value: object) -> object:
 
 def _prose(text: str) -> Markup:
     """What Duscode's sentences put between backticks is set as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(safe(text))))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(safe(text)))))
 
 
 def _plain(lines: Iterable[Line]) -> list[str]:
@@ -63,6 +63,7 @@ _TEMPLATES.filters |= {
     "check_line": check_line,
     "clock": _clock,
     "counted": counted,
+    "failed_jobs": ship_pages.failed_jobs,
     "fingerprint": fingerprint,
     "output": safe_output,
     "plain": _plain,
