@@ -28,13 +28,13 @@ from duscode.protocol.report import Report
 from duscode.protocol.runs import Run, track_key
 from duscode.protocol.sessions import (
     Entry,
-    Inform,
     Interrupt,
     Open,
     Page,
     Say,
     Session,
     SetMode,
+    Undone,
     session_key,
 )
 from duscode.protocol.settings import Mode
@@ -211,15 +211,16 @@ class SessionClient:
         if self._facts.dus_is_busy:
             raise UsageError("Dus is at work. Interrupt it first, then undo.")
         edits, lead = self._edits(), self._facts.lead()
+        before = edits.changes().runs
         files = [*map(shown, edits.undo(self.workspace.admission.author(), everything=everything))]
         if not files:
             raise UsageError("There is nothing to undo: Dus has no uncommitted edits here.")
         if lead and lead[1].hold and lead[1].hold.kind != "plan":
             self._dismiss(lead[0].id, quietly=True)
-        names = listed(files, 20)
+        names, gone = listed(files, 20), tuple(set(before).difference(edits.changes().runs))
         kept = f"`git restore --source {edits.undone_ref} FILE` brings one back."
         self._conversation.add(Entry("notice", f"Took back Dus's edits to {names}. {kept}"))
-        self.workspace.deliver(RUNNER, Inform(self.id, f"The owner undid your edits to {names}."))
+        self.workspace.deliver(RUNNER, Undone(self.id, gone, tuple(files)))
         return files
 
     def finish(self) -> None:

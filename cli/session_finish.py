@@ -15,6 +15,10 @@ from duscode.protocol.wording import listed
 
 def session_order(workspace: Workspace, session: Session, target: str) -> Finish | None:
     """None if all of it is merged already."""
+    held = workspace.history.load(run_key(session.finishing or ""), Run)
+    if held and held.finishing and held.finishing.state == "under_way":
+        tip = workspace.admission.git.revision(f"refs/heads/{held.finishing.branch}")
+        return Finish(held.id, target, tip, branch=held.finishing.branch)
     git, branch, notes = workspace.admission.git, *_gather(workspace, session, target)
     if not (branch and git.resolve(f"refs/heads/{branch}")):
         raise UsageError("There is nothing to merge: this session has changed nothing.")

@@ -103,10 +103,11 @@ class SetMode(OfSession, frozen=True):
     mode: Mode
 
 
-class Inform(OfSession, frozen=True):
-    """Something that Dus should know, which calls for no turn."""
+class Undone(OfSession, frozen=True):
+    """The owner has taken back the edits that Dus made for these requests."""
 
-    text: str
+    runs: tuple[str, ...]
+    files: tuple[str, ...]
 
 
 # Between the runner and a run's merge train.

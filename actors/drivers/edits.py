@@ -240,9 +240,11 @@ class Edits:
         with tempfile.TemporaryDirectory() as folder:
             paths = [f"{folder}/{number}" for number in range(3)]
             for path, file in zip(paths, (ours, base, theirs), strict=True):
-                if not file.mode.startswith("100"):
+                # After some weeks, git may have pruned a state between two of Dus's steps.
+                content = self._git.run("cat-file", "blob", file.blob, allow=(0, 128))
+                if content.code or not file.mode.startswith("100"):
                     raise _Clash
-                Path(path).write_bytes(self._git.run("cat-file", "blob", file.blob).out)
+                Path(path).write_bytes(content.out)
             merged = self._git.run("merge-file", "-p", *paths, allow=range(256))
         if merged.code:
             raise _Clash
@@ -250,13 +252,14 @@ class Edits:
         return Entry(mode, self._git.write_blob(merged.out))
 
     def _write(self, tree: str, wanted: Mapping[str, File]) -> None:
+        tree = self._git.edit_tree(tree, wanted)
         for path in (self.copy.path / name for name, file in wanted.items() if not file):
             path.unlink()
             with contextlib.suppress(OSError):
                 os.removedirs(path.parent)
         with tempfile.TemporaryDirectory() as folder:
             git = Git(self.copy.git_dir, self.copy.path, Path(folder, "index"))
-            git.run("read-tree", self._git.edit_tree(tree, wanted))
+            git.run("read-tree", tree)
             names = nul_separated(name for name, file in wanted.items() if file)
             git.run("checkout-index", "--force", "-z", "--stdin", stdin=names)
 

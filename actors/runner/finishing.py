@@ -6,7 +6,7 @@ from duscode.actors.runner.own_work import tell_dus_later, tell_owner
 from duscode.protocol import messages as m
 from duscode.protocol.addresses import CHECKER, INBOX, finishing_scope, finishing_train_of
 from duscode.protocol.children import ActorFailed, Remove, Revoke, Spawn
-from duscode.protocol.runs import SESSION, CopyName, Finishing
+from duscode.protocol.runs import LEAD_TRACK, SESSION, CopyName, Finishing
 from duscode.protocol.sessions import LeaveBranch, Session, session_key
 from duscode.protocol.wording import counted, listed
 
@@ -64,7 +64,8 @@ def _begin(board: Board, finish: m.Finish) -> None:
         tell_owner(board, "finishing", f"Checking {branch} as merged into {finish.target}.")
     tracks = [track for each in boards for track in each.tracks.values()]
     landed = [track.name for track in tracks if track.phase == "merged"]
-    left = [track.name for track in tracks if track.phase not in ("merged", "kept")]
+    own = LEAD_TRACK if run.session else None
+    left = [track.name for track in tracks if track.phase != "merged" and track.name != own]
     allowed = [f for track in tracks if track.landing for f in track.current.allowed]
     about = [f"Tracks that landed: {listed(landed, 30) or 'none'}.", *finish.notes]
     if finish.earlier:

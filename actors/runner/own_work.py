@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from duscode.actors.guards.gate import judge
 from duscode.actors.runner.board import Board
-from duscode.protocol.cards import Choice, Question
+from duscode.protocol.cards import Question
 from duscode.protocol.checks import Evidence
 from duscode.protocol.report import why_not_verified
 from duscode.protocol.runs import LEAD_TRACK, Landing, Track
@@ -12,6 +12,10 @@ from duscode.protocol.sessions import SPOKEN, Session, session_key
 from duscode.protocol.wording import check_line, failure_summary
 
 _MOST_NEWS = 30
+_LABELS = {
+    "drop": "Leave the edits as they are; `/undo` takes them back",
+    "send_back": "Have Dus take it out",
+}
 
 
 def is_in_place(board: Board, track: Track) -> bool:
@@ -29,10 +33,10 @@ def tell_dus_later(board: Board, text: str) -> None:
         board.turn.save(session_key(session.id), session)
 
 
-def reworded(failed: Question) -> Question:
-    """The card of a failed track, for edits that are neither merged nor dropped."""
-    keep = Choice("drop", "Leave the edits as they are; `/undo` takes them back")
-    return replace(failed, choices=(failed.choices[0], keep))
+def reworded(card: Question) -> Question:
+    """A track's card, for edits that have no worker, and are neither merged nor dropped."""
+    choices = (replace(c, label=_LABELS.get(c.id, c.label)) for c in card.choices)
+    return replace(card, choices=tuple(choice for choice in choices if choice.id != "merge"))
 
 
 def judge_edits(board: Board, track: Track) -> None:

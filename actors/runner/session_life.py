@@ -17,18 +17,18 @@ from duscode.protocol.children import Revoke
 from duscode.protocol.report import why_not_verified
 from duscode.protocol.runs import LEAD_TRACK, Run, Track
 from duscode.protocol.sessions import (
-    Inform,
     Interrupt,
     Open,
     Say,
     Session,
     SetMode,
+    Undone,
     session_key,
 )
 from duscode.protocol.turn import Turn
-from duscode.protocol.wording import one_line
+from duscode.protocol.wording import listed, one_line
 
-ToSessions = Open | Say | Interrupt | SetMode | Inform
+ToSessions = Open | Say | Interrupt | SetMode | Undone
 _MOST_TRACKS_TOLD = 40
 _REMEMBERED = 20
 
@@ -66,8 +66,18 @@ class Sessions:
                 for board in self._unfinished(session):
                     amend = m.Amend(board.run.id, replace(board.terms, mode=mode))
                     RunLife(board, self._room_for).handle(amend)
-            case Inform(text=text) if text not in session.news[-1:]:
-                self._save(replace(session, news=[*session.news, text]))
+            case Undone():
+                self._undone(session, message)
+
+    def _undone(self, session: Session, undone: Undone) -> None:
+        """What was verified or allowed for those edits goes with them."""
+        text = f"The owner undid your edits to {listed(undone.files, 20)}."
+        self._save(replace(session, news=list(dict.fromkeys([*session.news, text]))))
+        for board in filter(None, map(self._board_of, undone.runs)):
+            if (track := board.tracks.get(LEAD_TRACK)) and track.phase == "kept":
+                track.phase, track.dropped = "dropped", "you undid its edits"
+                track.landing, track.current.allowed = None, []
+                board.save_track(track)
 
     def _say(self, session: Session, say: Say) -> None:
         run, lead = say.run, self._lead(session)

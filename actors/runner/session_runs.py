@@ -78,7 +78,10 @@ def steer(life: TrackLife, words: str) -> None:
         plan_card.revise(life, words)
         return
     track.notes.append(f"The owner says:\n{words}")
-    if track.awaits_reports or track.parking or track.phase not in ("waiting", "working"):
+    if track.hold and track.hold.resume == "waiting":  # Its turn could not start. Try again.
+        life.withdraw_hold()
+        life.begin("waiting")
+    elif track.awaits_reports or track.parking or track.phase not in ("waiting", "working"):
         life.withdraw_hold()
         track.setback, track.last_round = None, track.round + 2
         ad_hoc.another_turn(life)

@@ -186,7 +186,8 @@ class TrackLife:
         elif track.round >= track.last_round:
             self.give_up(setback, f"That is after {counted(track.round, 'round')} of fixes.")
         else:
-            self._emit("track.sent_back", f"goes back to its worker: {setback.summary}")
+            where = "work" if self.in_place else "its worker"
+            self._emit("track.sent_back", f"goes back to {where}: {setback.summary}")
             self.next_round(setback)
 
     def next_round(self, setback: Setback) -> None:
@@ -198,7 +199,6 @@ class TrackLife:
         self.track.setback = setback
         reason = f"{setback.summary}. {'' if self.track.documents else why}".strip()
         question = questions.track_failed(self.track, setback, reason, self.board.terms)
-        question = own_work.reworded(question) if self.in_place else question
         self.park("setback", question, setback.failures, reason)
 
     def park(
@@ -213,6 +213,7 @@ class TrackLife:
         if track.documents:
             self._make_way(reason or question.question)
             return
+        question = own_work.reworded(question) if self.in_place else question
         resume: Phase = "waiting" if track.phase in ("waiting", "working") else "checking"
         self.begin("parked")
         card = card_id(self.run.id, question.key)

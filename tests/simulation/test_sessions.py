@@ -171,3 +171,14 @@ def test_whatever_the_owner_does_and_whatever_crashes_every_run_ends(seed):
         answer()
     assert (left, world.cards()) == ([], [])
     assert sorted(world.session.runs) == sorted(run.id for run in world.runs())
+
+
+def test_words_for_a_turn_that_could_not_start_keep_its_request():
+    world = SessionWorld()
+    world._terms = replace(world.terms(), confinement="unavailable")
+    world.say("First")
+    world.settle().answer("stop")
+    world.settle().say("Second")
+    world.settle().answer("always")
+    job = world.settle().jobs[0]
+    assert (job.goal, job.track.news, job.track.notes) == ("First", (), ["The owner says:\nSecond"])

@@ -144,6 +144,7 @@ def test_small_edits_are_checked_undone_and_finished_beside_the_owners_own(story
     assert "Change one" in owner.dus_read.prompts[0]
     assert owner.client.undo() == ["app.txt"]
     assert (story.root / "app.txt").read_text() == mine.replace("line 1", "one")
+    assert [(t.status, t.verified) for t in owner.client.report().tracks] == [("dropped", False)]
 
     owner.client.finish()
     card = owner.card("merge")
