@@ -273,10 +273,10 @@ def _add_fleet(commands: _Commands) -> None:
         "fleet",
         "fleet:fleet",
         "run checks and workers' commands on other machines",
-        "init                            # on your machine: make the certificates",
-        "invite box1                     # write a file, to copy to that machine",
-        "scheduler --cert box1.pem       # on one machine that all can reach",
-        "join box1.lan --cert box2.pem   # on each machine that is to run jobs",
+        "init",
+        "invite box1",
+        "scheduler --cert box1.pem",
+        "join box1.lan --cert box2.pem",
         "status",
     )
     actions = ("status", "init", "invite", "scheduler", "join")
