@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 
 from duscode.actors.ci_watcher.triage import triage
-from duscode.actors.ci_watcher.trimming import trim
-from duscode.actors.drivers.hosts.host import Forbidden, Host, NotFound
+from duscode.actors.drivers.hosts.host import Host
+from duscode.actors.drivers.hosts.trimming import excerpt_of
 from duscode.protocol.hosting import Job
 from duscode.protocol.ship_steps import Diagnose, Diagnosed, Diagnosis
 
@@ -29,15 +29,8 @@ def _diagnosis(host: Host, job: Job, twin: Job | None, mask: Callable[[str], str
     if job.state != "failed":
         why = "it was cancelled" if job.state == "cancelled" else "Dus does not know its result"
         return Diagnosis(job, "environment", f"{why} ({job.words})" if job.words else why)
-    excerpt = _excerpt(host, job, mask)
+    excerpt = excerpt_of(host, job, mask)
     if job.runner_failed:
         return Diagnosis(job, "environment", "the host blames its own machine", excerpt)
-    sorted_ = triage(excerpt, _excerpt(host, twin, mask) if twin else None)
+    sorted_ = triage(excerpt, excerpt_of(host, twin, mask) if twin else None)
     return Diagnosis(job, sorted_.kind, sorted_.reason, excerpt or job.words)
-
-
-def _excerpt(host: Host, job: Job, mask: Callable[[str], str]) -> str:
-    try:
-        return trim(host.log(job), mask)
-    except (NotFound, Forbidden):
-        return ""

@@ -2,7 +2,7 @@ import tracemalloc
 
 import pytest
 
-from duscode.actors.ci_watcher.trimming import trim
+from duscode.actors.drivers.hosts.trimming import trim
 from duscode.actors.guards.masking import Masker
 
 STAMP = "2027-01-02T10:00:00.1234567Z "

@@ -4,8 +4,10 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
+from duscode.actors.drivers.hosts.host import Forbidden, Host, NotFound
 from duscode.actors.drivers.toolchains.excerpts import FAILURE_WORDS, excerpt
 from duscode.actors.drivers.toolchains.logs import MAX_LINE, colourless
+from duscode.protocol.hosting import Job
 
 _BLOCK = 64 * 1024
 _BLOCKS_KEPT = 16
@@ -19,6 +21,14 @@ _FOLDING = re.compile(r"section_(?:start|end):\d+:\S+\r|^(?:##\[endgroup\]|::end
 _OVERWRITTEN = re.compile(r"^[^\n]*\r(?=[^\r\n])|\r", re.M)
 # The line that marks these rows as a private key may lie in a block that was passed over.
 _KEY_ROW = re.compile(r"^[A-Za-z0-9+/]{64,76}\n", re.M)
+
+
+def excerpt_of(host: Host, job: Job, mask: Callable[[str], str]) -> str:
+    """Empty where the host has no log for this job, or will not show it."""
+    try:
+        return trim(host.log(job), mask)
+    except (NotFound, Forbidden):
+        return ""
 
 
 def trim(chunks: Iterable[bytes], mask: Callable[[str], str]) -> str:
