@@ -7,15 +7,19 @@ from pathlib import Path
 from duscode.actors.agent.excerpts import ends_of
 from duscode.actors.drivers.copies.withheld import withheld_in
 from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.git import Git
+from duscode.actors.drivers.hosts.host import Host, HostError
 from duscode.actors.drivers.shell import Shell
+from duscode.actors.guards.masking import Masker
 from duscode.actors.guards.permissions import is_check
 from duscode.actors.poller.sight import Sight
 from duscode.protocol.addresses import RUNNER
 from duscode.protocol.children import run_and_track
+from duscode.protocol.environment import keys_in
 from duscode.protocol.queue_messages import Look, Looked
 from duscode.protocol.runs import terms_key
 from duscode.protocol.terms import Terms
-from duscode.protocol.waits import Wait
+from duscode.protocol.waits import Parking, Wait
 from duscode.supervisor.actor import Actor
 
 LOOK_SECONDS = 120
@@ -25,13 +29,14 @@ _CANNOT_RUN = (126, 127)
 
 class Poller(Actor):
     accepts = Look
+    _host: Host | None = None
 
     def handle(self, look: Look) -> None:
         wait = look.parking.wait
-        with self.waiting(
-            Wait("job", f"checking {wait.why}", None, time.time() + 2 * LOOK_SECONDS)
-        ):
-            state, summary, output, not_before = self._run(look)
+        limit = time.time() + 2 * LOOK_SECONDS
+        with self.waiting(Wait("job", f"checking {wait.why}", deadline=limit)):
+            sight = self._run(look) if wait.what == "command" else self._ask_host(look.parking)
+        state, summary, output, not_before = sight
         output = ends_of(output, _LONGEST_OUTPUT)
         answer = Looked(look.run, look.track, look.ticket, state, summary, output, not_before)
         self.turn.tell(RUNNER, answer)
@@ -41,6 +46,24 @@ class Poller(Actor):
         terms = self.turn.load(terms_key(run_and_track(self.name)[0] or ""), Terms)
         assert terms
         return terms
+
+    def _ask_host(self, parking: Parking) -> Sight:
+        # Slow to import, and most waits need no host.
+        from duscode.actors.drivers.hosts.opening import open_host
+        from duscode.actors.poller import hosted
+
+        git, settings = Git(self.places.git_dir), self._terms.settings
+        masker = Masker(keys_in(self.environment).values())
+        try:
+            host = self._host = self._host or open_host(git, settings, self.environment)
+        except HostError as error:
+            return Sight("failed", masker.mask(str(error)).rstrip("."))
+
+        def mask(text: str) -> str:
+            return masker.mask(host.mask(text))
+
+        sight = hosted.look(host, parking, mask)
+        return sight._replace(summary=mask(sight.summary), output=mask(sight.output))
 
     def _run(self, look: Look) -> Sight:
         """In the track's copy and sandbox. The owner's yes, if one is needed, came before."""

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from duscode.actors.runner.request_words import builds_on_the_last
 from duscode.cli import queue_pages
 from duscode.cli.queueing import PAUSED_BY_OWNER, QueueClient
 from duscode.cli.terminal import is_interactive, say, show, show_json
@@ -99,8 +100,6 @@ def _show(client: QueueClient, options: Namespace) -> int:
 
 def _to_join(workspace: Workspace, latest: Run | None, options: Namespace) -> Run | None:
     """The run that takes the requests, or None if they need a new one."""
-    from duscode.actors.runner.request_words import builds_on_the_last
-
     named = workspace.run(options.run) if options.run else None
     if latest and not latest.ended and _can_take(workspace, latest, options):
         if named and named.id != latest.id:
@@ -120,6 +119,8 @@ def _to_join(workspace: Workspace, latest: Run | None, options: Namespace) -> Ru
 def _can_take(workspace: Workspace, run: Run, options: Namespace) -> bool:
     from duscode.cli.commands.work import is_still_open
 
+    if run.ship:  # Its pull request must hold only what the owner chose to ship.
+        return False
     held = len(run.queue.requests) if run.queue else 0
     has_room = held + len(options.requests) <= MOST_REQUESTS
     return is_still_open(workspace, run) and (
@@ -139,7 +140,7 @@ def _joining(workspace: Workspace, run: Run, options: Namespace) -> Run:
         raise UsageError(f"These join run {run.id}, which has its base. Leave `--base` out.")
     if run.session:
         raise UsageError(f"Run {run.id} belongs to a session. Use `/queue` in `dus --resume`.")
-    if not run.branch or (run.ended and _is_finishing(run)):
+    if not run.branch or run.ship or (run.ended and _is_finishing(run)):
         raise UsageError(f"Run {run.id} has no open branch to land on. Leave `--run` out.")
     terms = current_terms(workspace, run, options.mode, options.budget)
     if not terms.models:
@@ -163,4 +164,6 @@ def _new(workspace: Workspace, latest: Run | None, mode: Mode | None, options: N
         run.notes.append(
             f"The earlier queue's work is not included. `dus finish {latest.id}` merges it."
         )
+    elif builds_on_the_last(options.requests[0]):
+        run.notes.append(f"No open run takes this request, so it builds on commit {base[:8]}.")
     return Start(run, terms, replaces=latest.id if latest else None)

@@ -77,6 +77,13 @@ def test_a_polled_command_needs_the_yes_of_any_command_and_each_call_has_its_own
     assert ("failed: too late" in failed, "\n502" in failed, ended[-4:]) == (True, True, "\n200")
 
 
+@pytest.mark.parametrize(("what", "every"), [("ci", 30), ("review", 300), ("merge_queue", 300)])
+def test_each_wait_on_a_pull_request_has_its_own_schedule_and_needs_no_yes(studio, what, every):
+    studio.server.script = in_order(call("wait_for", what=what, pull_request=7))
+    parking = turn(studio, mode="ask")
+    assert (parking.wait.what, parking.pull_request, parking.every) == (what, 7, every)
+
+
 def test_bad_waits_are_errors_that_the_model_can_act_on(studio):
     bad = [{"what": "time"}, {"what": "time", "seconds": 1e9}, {"what": "command"}]
     studio.server.script = in_order([call("wait_for", **each) for each in bad], "Ok.")
