@@ -24,7 +24,9 @@ def add(board: Board, order: q.Enqueue) -> bool:
         pause(board, order.paused)
     for request in new:
         before = queue.requests[-1].number if queue.requests else None
-        builds_on = unfinished(board, before) if request.follows else []
+        earlier = unfinished(board, before) if request.follows else []
+        # These are nobody's request, and may leave the board without landing.
+        builds_on = [track for track in earlier if not (track.documents or track.errand)]
         queue.keys.append(request.key)
         queue.requests.append(request := replace(request, number=len(queue.keys)))
         name = f"q{request.number}-{slug(request.text, 24)}".rstrip("-")

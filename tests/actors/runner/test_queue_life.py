@@ -2,6 +2,7 @@
 
 from random import Random
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
@@ -222,6 +223,14 @@ def test_a_request_added_to_a_task_follows_it_also_once_that_is_planned():
     assert office.standing[1] == "waits for y: it builds on that"
     office.land("y")
     assert office.running == [1]
+
+
+def test_a_request_does_not_build_on_a_docs_track_which_may_never_land():
+    office = Office(task="Do it")
+    docs = Track(TrackPlan("dus-docs", "Docs", ("a.md",)), 1, "agent", documents="base")
+    office.kernel.states[track_key("r", docs.name)] = msgspec.json.encode(docs)
+    office.add("Then a.py")
+    assert office.track(1).plan.waits_for == ("dus",)
 
 
 def test_an_answer_or_a_card_holds_up_only_what_builds_on_it():
