@@ -11,6 +11,11 @@ from msgspec import Struct
 
 HostKind = Literal["github", "gitlab", "bitbucket", "gitea"]
 MergeMethod = Literal["merge", "squash", "rebase", "rebase_merge", "fast_forward"]
+MergeResult = Literal[
+    "merged", "head_moved", "base_moved", "conflict", "not_ready", "queued", "refused"
+]
+Readiness = Literal["clear", "conflict", "behind", "blocked", "unknown"]
+CommentKind = Literal["inline", "review", "plain"]
 StatusState = Literal["pending", "passed", "failed", "error"]
 JobState = Literal[
     "queued", "running", "manual", "passed", "failed", "skipped", "cancelled", "unknown"
@@ -63,7 +68,7 @@ class PullRequest(Struct, frozen=True, kw_only=True):
     fetch_url: str
     fetch_ref: str
     """`git fetch FETCH_URL FETCH_REF` brings the head."""
-    readiness: Literal["clear", "conflict", "behind", "blocked", "unknown"] = "unknown"
+    readiness: Readiness = "unknown"
     """The host's opinion, which only `Host.pull_request` reads. `clear` is not leave to merge.
 
     `unknown` can last for ever: always on Bitbucket, and for a conflict on Gitea.
@@ -73,6 +78,8 @@ class PullRequest(Struct, frozen=True, kw_only=True):
     """It is in a merge queue."""
     stacked: bool = False
     """Merging it would merge other pull requests too."""
+    trial_merge: str | None = None
+    """The host's own test merge, which may lie on an old base. Only its driver has a use for it."""
     merge_commit: str | None = None
     """Once merged: what the base branch became."""
     squash_commit: str | None = None
@@ -83,7 +90,7 @@ class PullRequest(Struct, frozen=True, kw_only=True):
 
 
 class Outage(Struct, frozen=True):
-    """Why a job could not start. A job in which any step ran never has one."""
+    """Why a job could not run. It is never read from what a job printed."""
 
     kind: Literal["billing", "no_runner", "capacity", "disabled", "other"]
     words: str
@@ -130,8 +137,8 @@ class RequiredCheck(Struct, frozen=True):
         """A status of ours matches only a rule that names it outright."""
         if self.app and self.app != job.app:
             return False
-        if self.glob and not job.ours:
-            return fnmatchcase(job.name, self.name.replace("[", "[[]"))
+        if self.glob and not job.ours and fnmatchcase(job.name, self.name):
+            return True
         return self.name.lower() == job.name.lower()
 
 
@@ -175,7 +182,7 @@ class Approvals(Struct, frozen=True):
 class Comment(Struct, frozen=True, kw_only=True):
     id: str
     """Unique within its pull request, and stable."""
-    kind: Literal["inline", "review", "plain"]
+    kind: CommentKind
     """On a line, the summary of a review, or in the conversation."""
     thread: str
     """Shared by a comment and the replies to it. Where a host has no threads, it is the id."""
@@ -190,9 +197,7 @@ class Comment(Struct, frozen=True, kw_only=True):
 
 
 class MergeOutcome(Struct, frozen=True):
-    result: Literal[
-        "merged", "head_moved", "base_moved", "conflict", "not_ready", "queued", "refused"
-    ]
+    result: MergeResult
     """Only after `not_ready` may the same call be made again, a bounded number of times.
 
     Gitea says `not_ready` for a conflict too. `queued` is not merged.

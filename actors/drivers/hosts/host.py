@@ -77,6 +77,10 @@ class Host(Protocol):
         """For people, such as `github.com`."""
 
     @property
+    def token_source(self) -> str:
+        """For people: where the token came from, once a request was made."""
+
+    @property
     def guards_head(self) -> bool:
         """Whether the host itself refuses to merge a moved head. Bitbucket does not."""
 

@@ -4,8 +4,18 @@ import time
 from collections.abc import Callable, Mapping
 
 from duscode.actors.drivers.git import Git
+from duscode.actors.drivers.hosts.api import Api
+from duscode.actors.drivers.hosts.gitea.driver import Gitea
+from duscode.actors.drivers.hosts.github.driver import GitHub
 from duscode.actors.drivers.hosts.host import Host, NoHost
+from duscode.actors.drivers.hosts.remotes import Remote, find_remote
+from duscode.protocol.hosting import HostKind
 from duscode.protocol.settings import Settings
+
+DRIVERS: dict[HostKind, Callable[[Remote, Api], Host]] = {
+    "github": GitHub,
+    "gitea": Gitea,
+}
 
 
 def open_host(
@@ -21,4 +31,7 @@ def open_host(
 
     `environment` is the owner's, with its keys: tokens, proxies and private CAs come from it.
     """
-    raise NoHost("Dus has no driver for this host yet.")
+    found = find_remote(git, remote, settings.hosts, environment)
+    if found.site.kind not in DRIVERS:
+        raise NoHost("Dus has no driver for this host yet.")
+    return DRIVERS[found.site.kind](found, Api(found.site, environment, clock, sleep))

@@ -1,0 +1,81 @@
+"""Gitea's statuses as jobs. Its Actions report as statuses too."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from duscode.actors.drivers.hosts.api import Api
+from duscode.actors.drivers.hosts.gitea import wire
+from duscode.actors.drivers.hosts.replies import seconds
+from duscode.protocol.hosting import Job, JobState, is_ours
+
+_ACTIONS_LINK = re.compile(r"/actions/runs/(\d+)/jobs/\d+$")
+_STATES: dict[str, JobState] = {
+    "pending": "running",
+    "success": "passed",
+    "failure": "failed",
+    "error": "failed",
+    "warning": "skipped",
+    "skipped": "skipped",
+}
+_BY_WORDS: dict[str, JobState] = {
+    "Waiting to run": "queued",
+    "Blocked by required conditions": "queued",
+    "Has been cancelled": "cancelled",
+    "Has been skipped": "skipped",
+}
+"""What Actions say in a status that has no state for it."""
+
+
+class Checks:
+    def __init__(self, api: Api, repo: str) -> None:
+        self._api, self._repo = api, repo
+
+    def jobs(self, commit: str) -> list[Job]:
+        # The total that comes with the combined status covers one page only.
+        found = self._api.every(
+            f"{self._repo}/commits/{commit}/status", wire.Status, key="statuses"
+        )
+        newest = {status.context: status for status in sorted(found, key=lambda s: s.id)}
+        return [self._job(commit, status) for status in newest.values()]
+
+    def log(self, job: Job) -> Iterator[bytes]:
+        link = _ACTIONS_LINK.search(job.url)
+        if not link or not (run := self._run(job)):
+            return
+        path = f"{self._repo}/actions/runs/{run}/jobs"
+        for each in self._api.every_if_shown(path, wire.ActionsJob, key="jobs"):
+            if each.html_url.endswith(link[0]):
+                yield from self._api.stream(f"{self._repo}/actions/jobs/{each.id}/logs")
+
+    def rerun(self, jobs: Sequence[Job]) -> bool:
+        """Gitea 1.25 has no such call."""
+        runs = filter(None, map(self._run, {job.run: job for job in jobs if job.run}.values()))
+        paths = [f"{self._repo}/actions/runs/{run}/rerun-failed-jobs" for run in runs]
+        replies = [self._api.write("POST", path, {}, (400, 403, 404, 405)) for path in paths]
+        return any(reply.ok for reply in replies)
+
+    def _job(self, commit: str, status: wire.Status) -> Job:
+        link, state = _ACTIONS_LINK.search(status.target_url), _STATES.get(status.status, "unknown")
+        relative = status.target_url.startswith("/")
+        site = self._api.site
+        return Job(
+            id=f"{commit}/{status.id}",
+            name=status.context,
+            state=_BY_WORDS.get(status.description, state) if link else state,
+            group=status.context.partition(" / ")[0] if link else "",
+            run=link[1] if link else "",
+            words=status.description,
+            url=(f"{site.url.partition(':')[0]}://{site.address}" if relative else "")
+            + status.target_url,
+            ours=is_ours(status.context),
+            created=seconds(status.created_at),
+        )
+
+    def _run(self, job: Job) -> int | None:
+        """The id of the job's run. A link holds the run's number within its repository."""
+        query = {"head_sha": job.id.partition("/")[0]}
+        runs = self._api.every_if_shown(
+            f"{self._repo}/actions/runs", wire.Run, query, "workflow_runs"
+        )
+        numbered = (run.id for run in runs if run.run_number == int(job.run))
+        return next(numbered, None) or int(job.run)

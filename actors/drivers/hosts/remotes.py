@@ -1,0 +1,170 @@
+"""Which host and repository a git remote names."""
+
+import json
+import re
+import shlex
+import subprocess
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from duscode.actors.drivers.git import Git
+from duscode.actors.drivers.hosts.host import NoHost
+from duscode.protocol.errors import UsageError
+from duscode.protocol.hosting import HostKind
+from duscode.protocol.settings import Host as HostSettings
+
+_PUBLIC = {
+    "github.com": HostSettings("github"),
+    "gitlab.com": HostSettings("gitlab"),
+    "bitbucket.org": HostSettings("bitbucket"),
+}
+_OTHER_NAMES = {
+    "ssh.github.com": "github.com",
+    "www.github.com": "github.com",
+    "altssh.gitlab.com": "gitlab.com",
+    "altssh.bitbucket.org": "bitbucket.org",
+}
+_URL = re.compile(
+    r"(?P<scheme>https?|ssh|git\+ssh|git)://(?:[^/]*@)?(?P<host>\[[^]]+]|[^/:]+)(?::(?P<port>\d*))?"
+    r"/+(?P<path>.+?)(?:\.git)?/*",
+    re.IGNORECASE,
+)
+_SCP = re.compile(r"(?:[^/@]*@)?(?P<host>\[[^]]+]|[^/:]+):(?!//)/?(?P<path>.+?)(?:\.git)?/*")
+
+
+class Site(NamedTuple):
+    """A host. Its token goes to the origin of `url`, and to the API of a public host."""
+
+    name: str
+    kind: HostKind
+    url: str
+    token_env: str | None = None
+
+    @property
+    def address(self) -> str:
+        """The name, with any port, under which its token is kept."""
+        return urlsplit(self.url).netloc
+
+
+class Remote(NamedTuple):
+    site: Site
+    path: str
+    git_url: str
+    """Without any password."""
+    follows_parent: bool = True
+
+    def git_url_of(self, path: str) -> str:
+        """Where git reaches another repository of this host, by the same way."""
+        if path.lower() == self.path.lower():
+            return self.git_url
+        before, found, after = self.git_url.rpartition(self.path)
+        return f"{before}{path}{after}" if found else f"{self.site.url}/{path}.git"
+
+
+class Address(NamedTuple):
+    scheme: str
+    host: str
+    port: str
+    path: str
+
+
+def parse(url: str) -> Address | None:
+    """None for a folder, and for whatever else names no host."""
+    if found := _URL.fullmatch(url):
+        scheme = found["scheme"].lower().removeprefix("git+")
+        return Address(scheme, found["host"].lower(), found["port"] or "", unquote(found["path"]))
+    if found := _SCP.fullmatch(url):
+        return Address("ssh", found["host"], "", found["path"])
+    return None
+
+
+def site_named(name: str, hosts: Mapping[str, HostSettings]) -> Site | None:
+    """The host that the settings, or the public three, know by this name or address."""
+    name = _OTHER_NAMES.get(name.lower(), name.lower())
+    known = _PUBLIC | {key.lower(): entry for key, entry in hosts.items()}
+    by_url = (key for key, entry in known.items() if urlsplit(entry.url or "").netloc == name)
+    if not (key := name if name in known else next(by_url, "")):
+        return None
+    entry = known[key]
+    url = (entry.url or f"https://{key}").rstrip("/")
+    if not re.fullmatch(r"https?://[^/@\s?#]+(/[^\s?#]*)?", url):
+        raise UsageError(f"The `url` of {key} in `hosts` must look like https://{key}.")
+    return Site(key, "gitea" if entry.kind == "forgejo" else entry.kind, url, entry.token_env)
+
+
+def find_remote(
+    git: Git, remote: str, hosts: Mapping[str, HostSettings], environment: Mapping[str, str]
+) -> Remote:
+    """Raises `NoHost`, with the fix, unless the remote lies on a known host."""
+
+    def setting(*words: str) -> str:
+        own = {
+            name: environment[name] for name in ("HOME", "XDG_CONFIG_HOME") if name in environment
+        }
+        return git.run(*words, allow=(0, 1, 2), env=own).out.decode(errors="replace").strip()
+
+    if not (rewritten := setting("remote", "get-url", "--", remote)):
+        fix = f"Add one with `git remote add {remote} URL`."
+        raise NoHost(f"This project has no remote named {remote}.", fix)
+    written = setting("config", "--get-all", f"remote.{remote}.url").partition("\n")[0]
+    ssh = environment.get("GIT_SSH_COMMAND") or setting("config", "core.sshCommand") or "ssh"
+    addresses = {url: address for url in (rewritten, written) if (address := parse(url))}
+    for url, address in addresses.items():
+        for name in _names(address, ssh, environment):
+            if site := site_named(name, hosts):
+                # `gh repo set-default` leaves this mark on a fork that takes its own pull requests.
+                stays = setting("config", f"remote.{remote}.gh-resolved") == "base"
+                url = re.sub(r"^(https?://)[^/]*@", r"\1", url)
+                return Remote(site, _path(site, address), url, not stays)
+    raise _unknown(remote, next(iter(addresses.values()), None))
+
+
+def _names(address: Address, ssh: str, environment: Mapping[str, str]) -> Iterator[str]:
+    if address.port and address.scheme != "ssh":
+        yield f"{address.host}:{address.port}"
+    yield address.host
+    if address.scheme == "ssh" and (real := _behind_alias(address.host, ssh, environment)):
+        yield real
+
+
+def _behind_alias(alias: str, ssh: str, environment: Mapping[str, str]) -> str | None:
+    """`ssh -G` prints the settings for a name, and connects to nothing."""
+    try:
+        done = subprocess.run(
+            ["/bin/sh", "-c", f'{ssh} "$@"', "ssh", "-G", "--", alias],
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=10,
+        )
+    except subprocess.TimeoutExpired:
+        return None
+    found = re.search(rb"^hostname (\S+)", done.stdout, re.MULTILINE)
+    return found[1].decode(errors="replace") if found else None
+
+
+def _path(site: Site, address: Address) -> str:
+    folder = "" if address.scheme == "ssh" else urlsplit(site.url).path.strip("/")
+    parts = address.path.removeprefix(f"{folder}/").split("/")
+    if len(parts) < 2 or {"", ".", ".."} & {*parts}:
+        raise NoHost(
+            f"The remote's path, {address.path}, names no repository on {site.name}.",
+            "It should look like OWNER/NAME: change it with `git remote set-url`.",
+        )
+    return "/".join(parts if site.kind == "gitlab" else parts[-2:])
+
+
+def _unknown(remote: str, address: Address | None) -> NoHost:
+    if not address:
+        fix = f"Point it at one with `git remote set-url {remote} URL`."
+        return NoHost(f"The remote {remote} is not on a git host.", fix)
+    web = address.scheme.startswith("http")
+    name = f"{address.host}:{address.port}" if web and address.port else address.host
+    url = f"{address.scheme if web else 'https'}://{name}"
+    entry = json.dumps({name: {"kind": "KIND", "url": url}})
+    return NoHost(
+        f"Dus does not know what kind of host {name} is.",
+        f"Say so with `dus config set hosts {shlex.quote(entry)} --user`. "
+        "KIND is github, gitlab, bitbucket, gitea or forgejo.",
+    )
