@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import msgspec
+from msgspec.structs import replace
 
 from duscode.cli import steering
 from duscode.cli.hearing import has_skill, hear
@@ -28,6 +29,7 @@ from duscode.protocol.report import Report
 from duscode.protocol.runs import Run, track_key
 from duscode.protocol.sessions import (
     Entry,
+    Follow,
     Interrupt,
     Open,
     Page,
@@ -234,6 +236,14 @@ class SessionClient:
         if not (order := finish.order_for(self.workspace, self.workspace.run(runs[-1]))):
             raise UsageError("There is nothing to merge: all of this session is merged already.")
         finish.send(self.workspace, order)
+
+    def follow_shipping(self) -> None:
+        """Take in the run that is shipping this session's branch, with its CI row and cards."""
+        branches = (self._facts.branch, self.session.branch)
+        for run in self.workspace.unfinished():
+            if run.ship and run.branch and run.branch in branches:
+                self.workspace.deliver(RUNNER, Open(replace(self.session, title=run.title)))
+                self.workspace.deliver(RUNNER, Follow(self.id, run.id))
 
     def answer(self, card: Card, choice: str, text: str = "") -> None:
         """A `plan` card's choices are `approve` (start, with the workers' steps approved), `start`,

@@ -110,6 +110,12 @@ class Undone(OfSession, frozen=True):
     files: tuple[str, ...]
 
 
+class Follow(OfSession, frozen=True):
+    """Show this run in the session: it was started or opened again on the session's branch."""
+
+    run: str
+
+
 # Between the runner and a run's merge train.
 
 

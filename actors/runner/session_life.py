@@ -17,6 +17,7 @@ from duscode.protocol.children import Revoke
 from duscode.protocol.report import why_not_verified
 from duscode.protocol.runs import LEAD_TRACK, Run, Track
 from duscode.protocol.sessions import (
+    Follow,
     Interrupt,
     Open,
     Say,
@@ -28,7 +29,7 @@ from duscode.protocol.sessions import (
 from duscode.protocol.turn import Turn
 from duscode.protocol.wording import listed, one_line
 
-ToSessions = Open | Say | Interrupt | SetMode | Undone
+ToSessions = Open | Say | Interrupt | SetMode | Undone | Follow
 _MOST_TRACKS_TOLD = 40
 _REMEMBERED = 20
 
@@ -68,6 +69,11 @@ class Sessions:
                     RunLife(board, self._room_for).handle(amend)
             case Undone():
                 self._undone(session, message)
+            case Follow(run=run):
+                if run not in session.runs:  # The latest request stays the last.
+                    session.runs.insert(-1, run)
+                self._save(replace(session, untold=[*dict.fromkeys([*session.untold, run])]))
+                self._turn.emit("session.follows", f"Session {session.id} follows this run", run)
 
     def _undone(self, session: Session, undone: Undone) -> None:
         """What was verified or allowed for those edits goes with them."""
