@@ -8,7 +8,8 @@ from duscode.cli.terminal import Line
 from duscode.protocol.report import Report, TrackReport
 
 TRACK_KEYS = "↑↓ track · l log · d diff · f findings · Esc back"
-_MARKS = {"merged": "✓", "needs_you": "!", "dropped": "×", "waiting": "○", "ready": "●"}
+MARKS = {"merged": "✓", "needs_you": "!", "dropped": "×", "waiting": "○", "ready": "●"}
+"""A track in any other status is at work, and has the spinner."""
 _STYLES = {"merged": "green", "needs_you": "red", "dropped": "dim", "waiting": "dim"}
 _STATES = {"paused": "paused", "stopped": "stopped", "ended": "ended"}
 _SPINNER = "◐◓◑◒"
@@ -58,7 +59,7 @@ def _run(report: Report, chosen: Place | None, width: int, room: int, now: float
     turning = spinner(now) if report.state == "running" else "◌"
     lines: list[Line] = [[*title, totals]]
     for track, row in zip(tracks, pages.track_rows(tracks) if tracks else (), strict=True):
-        mark = (_MARKS.get(track.status, turning), _STYLES.get(track.status, "cyan"))
+        mark = (MARKS.get(track.status, turning), _STYLES.get(track.status, "cyan"))
         lines.append([("› " if track.name == name else "  ", "bold cyan"), mark, " ", *row])
     return [rows.fit(line, width) for line in (*lines, *notes)]
 

@@ -24,7 +24,7 @@ from duscode.protocol.wording import counted
 _MOST_MISSED = 30
 _MACHINE_SECONDS = 15
 _SHOWN_OTHERWISE = (
-    *("card.", "notice.", "suggestion.", "session.steered"),
+    *("card.", "notice.", "suggestion.", "session.steered", "session.follows"),
     *("run.started", "run.ended", "run.planned", "track.ready", "track.reviewed", "track.fixing"),
 )
 _ROUTINE_FOR_DUS = ("track.started", "track.worked")
@@ -97,7 +97,7 @@ class Narrator:
         for event in events:
             if _is_told(event):
                 lines += self._scrollback.milestone(event, width)
-            elif _is_end(event) and _of_the_team(report := self._client.report(event.run)).tracks:
+            elif _is_end(event) and _has_news(report := self._client.report(event.run)):
                 lines += self._scrollback.page(pages.report_page(report), width)
         return lines
 
@@ -138,6 +138,10 @@ def _of_the_team(report: Report) -> Report:
     parked = "/queue offers Resume now and Stop waiting." * any(track.wait for track in tracks)
     paused = report.queue.paused if report.queue and report.state != "stopped" else None
     return replace(report, tracks=tracks, notes=[*filter(None, [report.slowed, paused, parked])])
+
+
+def _has_news(report: Report) -> bool:
+    return bool(report.shipping or _of_the_team(report).tracks)
 
 
 def _fresh(offers: list[notices.Offered], session: Session) -> list[Card]:

@@ -132,6 +132,11 @@ async def _finish(repl: "Repl", _: str) -> None:
     await repl.call(lambda client: client.finish())
 
 
+async def _ship(repl: "Repl", typed: str) -> None:
+    await repl.run_dus(["ship", "--detach", "--mode", repl.prompt.mode, *split(typed)])
+    await repl.call(lambda client: client.follow_shipping())
+
+
 async def _queue(repl: "Repl", typed: str) -> None:
     from duscode.cli.repl.queue import queue
 
@@ -163,6 +168,7 @@ COMMANDS = (
     Slash("skills", "Create, edit or delete a skill", _skills),
     Slash("help", "List the commands and the keys", _help),
     Slash("finish", "Merge this session into the default branch, after its card", _finish),
+    Slash("ship", "Open a pull request, and see it through CI and review", _ship),
     Slash("undo", "Take back Dus's latest uncommitted edits; `all` for every one", _undo),
     Slash("stop", "Stop Dus and its workers, keeping the work", _stop),
     Slash("continue", "Carry on with stopped work", _continue),

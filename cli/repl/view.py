@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from duscode.cli.repl.board import MARKS
 from duscode.cli.terminal import Line
 from duscode.protocol.cards import Card
 from duscode.protocol.report import Report
@@ -28,3 +29,9 @@ class View:
     branch: str = ""
     cost: str = ""
     mode: Mode | None = None
+
+    @property
+    def is_lively(self) -> bool:
+        """Something on the screen turns."""
+        running = (report for report in self.reports if report.state == "running")
+        return bool(self.doing) or any(t.status not in MARKS for r in running for t in r.tracks)

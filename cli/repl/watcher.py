@@ -16,6 +16,8 @@ ENTRIES_AT_RESUME = 60
 _FRAME_SECONDS = 0.06
 """News that comes faster than this is shown together."""
 _BOARD_SECONDS = 0.25
+_WAITING_SECONDS = 2
+"""While all the work waits, as for CI."""
 _IDLE_SECONDS = 20
 """The supervisor stays up for a client that it has heard from within a minute."""
 _RETRY_SECONDS = 3
@@ -85,10 +87,12 @@ class Watcher:
             news, before = stream.next(timeout), facts
             if news.events or not news.entries or time.monotonic() - looked > _BOARD_SECONDS:
                 facts, looked = stream.view(), time.monotonic()
-            self._show(self._narrator.news(news, before, facts), self._narrator.view(facts))
+            lines = self._narrator.news(news, before, facts)
+            self._show(lines, view := self._narrator.view(facts))
             if news.entries or news.events:
                 self._closing.wait(_FRAME_SECONDS)
             elif timeout == _IDLE_SECONDS:
                 self._client.workspace.live()
-            is_moving = news.entries or news.events or "working" in (before.state, facts.state)
-            timeout = _BOARD_SECONDS if is_moving else _IDLE_SECONDS
+            timeout = _WAITING_SECONDS if facts.state == "working" else _IDLE_SECONDS
+            if news.entries or news.events or before.state != facts.state or view.is_lively:
+                timeout = _BOARD_SECONDS
