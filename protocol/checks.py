@@ -21,6 +21,11 @@ class Suite(Struct, frozen=True):
     setup: str | None
     environment: str
 
+    def with_also(self, more: dict[str, str]) -> "Suite":
+        """Its own checks come first and win a clash of names. Alone, the others prove nothing."""
+        checks = self.checks and self.checks | more | self.checks
+        return Suite(checks, self.setup, self.environment)
+
     def key_for(self, tree: str) -> str:
         return hashlib.sha256(msgspec.json.encode((tree, self))).hexdigest()[:16]
 

@@ -139,6 +139,7 @@ class Settings(Section, frozen=True):
     version: Literal[1] = 1
     checks: dict[str, Command] | None = None
     quick_checks: dict[str, Command] | None = None
+    release_checks: dict[str, Command] | None = None
     setup: str | None = None
     check_slots: Count | None = None
     isolated_checks: bool = False

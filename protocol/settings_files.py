@@ -18,7 +18,7 @@ Document = dict[str, Any]
 PROJECT_FILE = ".duscode/config.json"
 URL_KEYS = ("notify.urls", "feedback.sendTo")
 """Their values are keys."""
-_REPLACED_WHOLE = ("checks", "quickChecks")
+_REPLACED_WHOLE = ("checks", "quickChecks", "releaseChecks")
 
 
 class Loaded(NamedTuple):

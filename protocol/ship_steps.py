@@ -67,6 +67,7 @@ class Sight(Tagged, frozen=True, kw_only=True):
     methods: tuple[MergeMethod, ...] = ()
     merge_command: str | None = None
     fingerprint: str = ""
+    release_checks: dict[str, str] = {}
 
 
 class Clearance(Struct, frozen=True):

@@ -69,6 +69,8 @@ class Terms(Struct, frozen=True):
     agent: str | None = None
     """The installed agent that does the work, in place of the built-in one."""
     project_settings: ProjectSettings | None = None
+    low_priority: bool = False
+    """Its checks give way to all else on the machine."""
 
     def suite(self, epoch: int, *, quick: bool = False) -> Suite:
         """Quick checks, where the owner set them, stand in for a track but never for a landing."""

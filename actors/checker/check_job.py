@@ -31,6 +31,7 @@ from duscode.protocol.waits import Wait
 from duscode.supervisor.actor import Actor
 
 _MARGIN_SECONDS = 60
+_LOWEST_PRIORITY = 19
 
 
 class CheckJob(Actor):
@@ -40,6 +41,8 @@ class CheckJob(Actor):
     def handle(self, job: RunChecks) -> None:
         terms = self.turn.load(terms_key(job.run), Terms)
         assert terms
+        if terms.low_priority:  # This process ends with its job.
+            os.nice(_LOWEST_PRIORITY)
         terms = replace(terms, recipe=replace(terms.recipe, setup=job.suite.setup))
         try:
             result = self._check(job, terms)

@@ -53,11 +53,15 @@ class Remote:
         if git.resolve(f"{tip}^{{commit}}"):
             git.set_ref(ref, tip)
             return tip
+        return self.fetch(where, f"refs/heads/{branch}", ref)
+
+    def fetch(self, where: str, theirs: str, ref: str) -> str:
+        """Keep one of their refs here under `ref`. Returns its commit."""
         flags = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
         with registry_lock(self._places):
-            git.clear_lock(ref)
-            self._run("fetch", *flags, "--", where, f"+refs/heads/{branch}:{ref}")
-        return git.text("rev-parse", ref)
+            self._git.clear_lock(ref)
+            self._run("fetch", *flags, "--", where, f"+{theirs}:{ref}")
+        return self._git.text("rev-parse", ref)
 
     def push(self, commit: str, branch: str) -> None:
         """A fast-forward of one feature branch. The caller has run the owner's hooks."""

@@ -1,9 +1,7 @@
 """Settles a run's terms, or says why it cannot start. Runs in the client, before any process."""
 
 import copy
-import hashlib
 import os
-import platform
 import re
 import secrets
 import time
@@ -14,11 +12,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from duscode.actors.drivers.branches import default_branch
+from duscode.actors.drivers.checking_terms import checking_terms, recipe_at
 from duscode.actors.drivers.commit_files import CommitFiles
 from duscode.actors.drivers.engines import choose_engine
 from duscode.actors.drivers.git import Git, GitError, shown
 from duscode.actors.drivers.locks import locked
-from duscode.actors.drivers.sandbox import probe
 from duscode.actors.guards.masking import Masker
 from duscode.actors.runner.project_settings import governing
 from duscode.actors.runner.request_words import RequestReader
@@ -34,7 +32,6 @@ from duscode.protocol.settings import Mode, Settings
 from duscode.protocol.settings_files import load_settings, project_document, without_owner_only
 from duscode.protocol.terms import Author, ProjectSettings, Recipe, Terms
 from duscode.protocol.wording import counted, listed, one_line
-from duscode.supervisor.load import usable_cores
 
 OLDEST_GIT = (2, 38)
 LONGEST_REQUEST = 200_000
@@ -105,22 +102,12 @@ class Admission:
     ) -> Terms:
         settings, places = self.settings, self.project.places
         models, agent = choose_engine(settings, self.environment, needed=needs_model, before=before)
-        problem = probe() if settings.sandbox_rules else None
-        confinement = "unavailable" if problem else "sandbox" if settings.sandbox_rules else "off"
-        around = f"{platform.system()} {platform.machine()} {self.environment.get('PATH', '')}"
-        return Terms(
-            places,
-            settings.for_the_journal(),
-            mode,
-            self.recipe(base),
-            self.author(),
-            settings.check_slots or usable_cores(),
-            settings.run_budget_usd if budget is None else budget,
-            confinement,  # type: ignore[arg-type]
-            models,
-            self._default_refs(),
-            problem or "",
-            hashlib.sha256(os.fsencode(around)).hexdigest()[:16],
+        return replace(
+            checking_terms(places, settings, self.environment, self.recipe(base), self.author()),
+            mode=mode,
+            budget_usd=settings.run_budget_usd if budget is None else budget,
+            models=models,
+            default_refs=self._default_refs(),
             agent=agent,
             project_settings=self._project_settings,
         )
@@ -138,17 +125,7 @@ class Admission:
         return replace(fresh, recipe=recipe, environment=terms.environment)
 
     def recipe(self, base: str) -> Recipe:
-        """The owner's settings, and for what they leave out, what the base commit shows."""
-        settings = self.settings
-        if settings.checks is not None:
-            # Checks that the owner wrote run in the owner's own environment.
-            return Recipe(settings.checks, settings.setup or None)
-        from duscode.actors.drivers.toolchains.detection import detect  # Slow to import.
-
-        found = detect(CommitFiles(self.git, base), self.environment)
-        if settings.setup is None:
-            return found
-        return replace(found, setup=settings.setup or None, setup_detected=False)
+        return recipe_at(self.git, base, self.settings, self.environment)
 
     def author(self) -> Author:
         if not (author := self._identity("AUTHOR")):

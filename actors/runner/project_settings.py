@@ -4,12 +4,10 @@ It is the owner's, in the checkout and on the branch where the run started. Look
 branch later, such as a track's, must not change what the run is checked with.
 """
 
+from duscode.actors.drivers.checking_terms import committed_settings
 from duscode.actors.drivers.git import Git
-from duscode.protocol.documents import parse_document
 from duscode.protocol.project import Project
 from duscode.protocol.settings_files import (
-    PROJECT_FILE,
-    Document,
     project_document,
     without_owner_only,
 )
@@ -26,12 +24,7 @@ def governing(
     other_base = before.other_base if before else base != head
     in_checkout = project_document(project.places, project.checkout)
     # With `--base`, that commit's own file counts, unless the owner has edits in hand.
-    at_base = _committed(git, base) if other_base else None
-    if at_base is not None and in_checkout == (_committed(git, head) or {}):
+    at_base = committed_settings(git, base) if other_base else None
+    if at_base is not None and in_checkout == (committed_settings(git, head) or {}):
         return ProjectSettings(where, without_owner_only(at_base), other_base)
     return ProjectSettings(where, without_owner_only(in_checkout), other_base)
-
-
-def _committed(git: Git, commit: str) -> Document | None:
-    content = git.read(commit, PROJECT_FILE)
-    return None if content is None else parse_document(content, f"{commit[:8]}:{PROJECT_FILE}")

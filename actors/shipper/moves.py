@@ -47,7 +47,7 @@ class Moves:
 
     @property
     def suite(self) -> Suite:
-        return self.terms.suite(self.run.epoch)
+        return self.terms.suite(self.run.epoch).with_also(self.sight.release_checks)
 
     @property
     def local_counts(self) -> bool:

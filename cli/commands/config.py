@@ -23,7 +23,15 @@ from duscode.protocol.settings_files import (
     write_setting,
 )
 
-_TEXT_KEYS = ("checks.", "quickChecks.", "setup", "defaultBranch", "envFile", "worktrees.root")
+_TEXT_KEYS = (
+    "checks.",
+    "quickChecks.",
+    "releaseChecks.",
+    "setup",
+    "defaultBranch",
+    "envFile",
+    "worktrees.root",
+)
 
 
 def config(options: Namespace) -> int:

@@ -21,6 +21,8 @@ def weakened_own_settings(change: FileChange, checks: Mapping[str, str]) -> Iter
         yield from _compared(change, old.get("checks") or checks, new.get("checks"))
     if new.get("quickChecks") is not None:  # Without them, the full checks run.
         yield from _compared(change, old.get("quickChecks"), new["quickChecks"])
+    if new.get("releaseChecks") is not None or old.get("releaseChecks"):
+        yield from _compared(change, old.get("releaseChecks"), new.get("releaseChecks"))
     before, after = (_setup(document) for document in (old, new))
     for command in after - before:
         if not is_install(command):

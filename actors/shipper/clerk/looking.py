@@ -37,6 +37,7 @@ def look(desk: Desk, step: Look) -> Sight:
         remote=remote if pushed else None,
         standing=_standing(desk, head, pushed),
         pull=_masked(desk, pull) if pull else None,
+        release_checks=desk.release_checks(base),
     )
     if pull and pull.state == "open" and pushed:
         return _of_open(desk, sight, pull, remote, step.rules)
