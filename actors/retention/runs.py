@@ -24,6 +24,7 @@ from duscode.protocol.requests import queue_key
 from duscode.protocol.runs import LATEST_RUN_KEY, Run, named_run_key, run_key, terms_key, track_key
 from duscode.protocol.self_review import CLOSED_CARDS
 from duscode.protocol.sessions import session_key
+from duscode.protocol.shipping import shipment_key
 from duscode.protocol.terms import Terms
 
 Send = Callable[[Commit | Prune], object]
@@ -130,7 +131,7 @@ class EndedRuns:
         self._require_gone(claims)
         if self._places.run_folder(run.id).exists():
             raise DuscodeError("its logs are still there")
-        keys = [run_key(run.id), terms_key(run.id), f"checks/{run.id}"]
+        keys = [run_key(run.id), terms_key(run.id), f"checks/{run.id}", shipment_key(run.id)]
         prefixes = [f"{kind}/{run.id}/" for kind in ("checks", "result", "rule", "merge_train")]
         prefixes += [track_key(run.id), answer_key(run.id, ""), f"{FEEDBACK}{run.id}/"]
         prefixes += [f"{CLOSED_CARDS}{run.id}/"]
