@@ -11,6 +11,7 @@ from typing import Required, Self, TypedDict, Unpack
 
 from msgspec.structs import replace
 
+from duscode.actors.drivers import no_pushing
 from duscode.actors.drivers.copy import Copy
 from duscode.actors.drivers.environments.lending import is_lent
 from duscode.actors.drivers.folders import hide_from_git, make_folder, real, remove
@@ -79,6 +80,7 @@ class Shell:
             dropped |= _ACTIVE_ENVIRONMENT
         self.masker = Masker(keys.values())
         self._environment = {name: environment[name] for name in environment if name not in dropped}
+        self._environment |= no_pushing.variables(terms.places.git_dir, environment)
         self._project = real(terms.places.root)
         self._copy = real(copy.path)
         self._look_seconds = min(settings.stall.quiet_seconds / 4, _SLOWEST_LOOK_SECONDS)

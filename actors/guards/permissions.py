@@ -4,12 +4,17 @@ import hashlib
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
+from duscode.actors.guards.host_actions import (
+    command_touches_branch_rules,
+    tool_touches_branch_rules,
+)
 from duscode.actors.guards.masking import has_mask
 from duscode.protocol.cards import Answer, Choice, Question
 from duscode.protocol.settings import Mode
 
 Effect = Literal["reads", "decides", "hires", "edits", "runs"]
 
+_BRANCH_RULES = "wants to do something that may change a branch's protection or required reviews."
 _ALLOW = Choice("allow", "Allow it once")
 _DENY = Choice("deny", "Deny it, and say what to do instead")
 
@@ -51,6 +56,8 @@ def command_approval(
 
     A saved rule is the whole command, so it covers nothing that merely starts the same way.
     """
+    if command_touches_branch_rules(command):
+        return _approval(step, f"{step.who} {_BRANCH_RULES}", command)
     if network:
         # No rule: what `npm install` fetches and runs depends on files that the agent can change.
         return _approval(step, f"{step.who} wants to run a command with the network.", command)
@@ -65,6 +72,8 @@ def command_approval(
 
 def tool_approval(step: Step, tool: str, arguments: str) -> Question | None:
     """The question to ask before a tool whose effect Duscode does not know."""
+    if tool_touches_branch_rules(tool):
+        return _approval(step, f"{step.who} {_BRANCH_RULES}", f"{tool}\n{arguments}")
     if step.mode == "auto":
         return None
     question, detail = f"{step.who} wants to use a tool.", f"{tool}\n{arguments}"

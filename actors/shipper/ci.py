@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from duscode.actors.guards.merge_decision import Case, decide, failed_jobs, live_jobs
 from duscode.actors.shipper import questions
 from duscode.actors.shipper.moves import Moves
-from duscode.actors.shipper.publishing import line_up, verify
+from duscode.actors.shipper.publishing import check, line_up
 from duscode.actors.verification.statuses import statuses_of
 from duscode.protocol import ship_steps as steps
 from duscode.protocol.hosting import Job, is_ours
@@ -55,7 +55,7 @@ def verify_on_request(moves: Moves) -> bool:
         shipment.to_verify = False
         how = f"{moves.run.branch} has no open pull request. `dus ship --until pr` opens one."
         return not shipment.order.until and moves.end(how, reached=False)
-    if verify(moves, sight.remote) or post_statuses(moves, counts=moves.local_counts):
+    if check(moves, sight.remote) or post_statuses(moves, counts=moves.local_counts):
         return True
     assert shipment.verification
     shipment.to_verify, shipment.decision = False, decide(case_of(moves)).decision
@@ -159,8 +159,8 @@ def _all_registered_at(moves: Moves) -> float:
     sight, ci, rules = moves.sight, moves.shipment.ci, moves.sight.rules
     hosted = [job for job in sight.jobs if not job.ours]
     settled = ci.named_at + min(_SETTLING_POLLS * sight.poll_seconds, _LONGEST_SETTLING_SECONDS)
-    required = (check for check in rules.checks if not is_ours(check.name))
-    absent = any(not any(map(check.matches, hosted)) for check in required)
+    required = (each for each in rules.checks if not is_ours(each.name))
+    absent = any(not any(map(each.matches, hosted)) for each in required)
     if any(job.outage for job in hosted):
         return settled
     if absent or (not hosted and (sight.has_ci or rules.all_jobs_pass or rules.passing_builds)):

@@ -149,7 +149,7 @@ class Moves:
             self.verifier.cancel(shipment.verification)
             shipment.verification = None
         shipment.over, shipment.reached, shipment.doing = True, reached, how
-        shipment.step = shipment.alarm = shipment.watch = None
+        shipment.step = shipment.errand = shipment.alarm = shipment.watch = None
         for kind in _CHILDREN:
             turn.order(Remove(f"{kind}/{self.run.id}"))
         turn.keep_awake(self.name, None)

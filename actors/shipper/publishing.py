@@ -146,17 +146,26 @@ def vet(moves: Moves, subject: Subject, *, unpushed: bool = False) -> bool:
 
 
 def verify(moves: Moves, subject: Subject) -> bool:
-    """Dus's own checks of this head and its merge result. A failure stops only a merge."""
+    """A failed check stops only a merge. A test that no longer runs stops all, until allowed."""
+    if check(moves, subject):
+        return True
+    done = moves.shipment.verification
+    assert done
+    return _flagged(moves, [found for verdict in done.verdicts for found in verdict.weakened])
+
+
+def check(moves: Moves, subject: Subject) -> bool:
+    """Dus's own checks of this head and its merge result."""
     shipment, done = moves.shipment, moves.shipment.verification
     if not done or done.subject.commits != subject.commits or done.suite != moves.suite:
         if done:
             moves.verifier.cancel(done)
         done = moves.verifier.begin(subject, moves.suite, moves.next_ticket())
         shipment.verification, shipment.decision = done, "pending"
-    if not done.is_complete:
-        head, base = subject.commits
-        return moves.wait(f"checking {head[:8]}, and its merge onto {base[:8]}")
-    return _flagged(moves, [found for verdict in done.verdicts for found in verdict.weakened])
+    head, base = subject.commits
+    return not done.is_complete and moves.wait(
+        f"checking {head[:8]}, and its merge onto {base[:8]}"
+    )
 
 
 def _run_hooks(moves: Moves, subject: Subject, pushed: str | None) -> bool:

@@ -38,7 +38,10 @@ class Hooks:
 
     def command(self, command: str, stdin: bytes = b"", variables: Mapping[str, str] = {}) -> Ran:
         timeout = self._desk.terms.settings.check_timeout_seconds
-        given = {"HUSKY": self._desk.environment.get("HUSKY", "1"), "GIT_EDITOR": ":", **variables}
+        # As the owner has them: other commands get neither hooks nor a way to push.
+        usual = {"HUSKY": "1", "GIT_CONFIG_COUNT": "0"}
+        given = {name: self._desk.environment.get(name, value) for name, value in usual.items()}
+        given |= {"GIT_EDITOR": ":", **variables}
         return self._shell.run(
             command, log=self._log, timeout=timeout, stdin=stdin, variables=given, owners=True
         )
