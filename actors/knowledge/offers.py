@@ -10,7 +10,7 @@ from duscode.actors.knowledge.library import Library
 from duscode.actors.knowledge.phrasing import Heard, instructions_in
 from duscode.actors.knowledge.shelves import Reach
 from duscode.actors.knowledge.standing import Instruction, gist
-from duscode.actors.knowledge.words import say_the_same
+from duscode.actors.knowledge.words import NEGATION, say_the_same
 from duscode.protocol.cards import Answer, Choice
 from duscode.protocol.errors import UsageError
 from duscode.protocol.notices import Offered, Suggestion
@@ -88,8 +88,11 @@ def carry_out(library: Library, suggestion: Suggestion, answer: Answer) -> None:
 
 
 def _undo(change: _Change) -> Suggestion:
-    new, did = change.new, "Refreshed" if change.old else "Saved"
+    new, old = change.new, change.old
+    turned = old and bool(NEGATION.search(old.text)) != bool(NEGATION.search(new.text))
+    did = "Refreshed" if old and not turned else "Saved"
     text = f"{did} for {_WHERE[new.source]}: \u201c{new.text}\u201d"
+    text += f" It replaces \u201c{old.text}\u201d" if old and turned else ""
     choices = (Choice("keep", "Keep it"), Choice("undo", "Undo"))
     key = f"{SAVED}/{new.name}/{time.time_ns()}"
     return Suggestion(key, SAVED, text, choices, subject=msgspec.json.encode(change).decode())
@@ -106,9 +109,8 @@ def _question(heard: Heard, message: str) -> Suggestion:
 
 
 def _kept_of(library: Library, message: str) -> str:
-    kept = one_line(message, _LONGEST_MESSAGE)
-    try:
-        library.shelves.refuse_secrets(kept)
+    try:  # A secret that the cut would halve is seen whole.
+        library.shelves.refuse_secrets(one_line(message, 2 * _LONGEST_MESSAGE))
     except UsageError:
         return ""
-    return kept
+    return one_line(message, _LONGEST_MESSAGE)

@@ -18,9 +18,9 @@ _FROM_A_PROGRAM = re.compile(
     r"|\S+[.:]\w+:\d+)"
 )
 _REPORTS = re.compile(
-    r"\b(?:says?|said|saying|wrote|writes|written|reads|states|told|tells|asks|asked|commented"
-    r"|replied|suggest(?:s|ed)|wants|thinks|claims|prints|printed|according to|quote|translate"
-    r"|proofread|rephrase|reword)\b(?!-)",
+    r"\b(?:(?<!you )say|says|said|saying|wrote|writes|written|reads|states|told|tells|asks|asked"
+    r"|commented|replied|suggest(?:s|ed)|wants|thinks|claims|prints|printed|according to|quote"
+    r"|translate|proofread|rephrase|reword)\b(?!-)",
     re.IGNORECASE,
 )
 _INTRODUCES = re.compile(

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from duscode.actors.knowledge.own_words import Sentence, sentences_of
 from duscode.actors.knowledge.shelves import Reach
+from duscode.actors.knowledge.vocabulary import strange_words
 
 LONGEST_INSTRUCTION = 500
 LONGEST_TYPED = 2000
@@ -35,11 +36,12 @@ FOR_GOOD = _any(
     r"(?:going|moving) forwards?(?=\W*$)",
     r"(?:for|in|on) (?:all|every|any) future \w+",
     r"henceforth|as a (?:general )?rule|make it a (?:rule|habit)|standing (?:instruction|rule)",
-    r"starting (?:now|today)|^new rule(?=:)",
+    r"starting (?:now|today)|^new rule(?=:)|(?<=, )(?:permanently|for good)(?=\W*$)",
+    r"^(?:in|for|across) (?:all(?: of)? my|every) (?:project|repo\w*?)s?(?=,)",
 )
 _HABIT = re.compile(
     _POLITE + r"(?:(?:whenever|(?:every|each|any) ?time) (?:you|i (?:ask|say|tell|give))\b"
-    r"|(?:always|never|(?:don't|do not) ever)\b(?!-)"
+    r"|i (?:always|never|don't ever) want you to\b|(?:always|never|(?:don't|do not) ever)\b(?!-)"
     r"(?! (?:mind|on|the|a|an|seen|had|been|heard|got|thought|\w{2,}[^e]ed|\w+[^suy]s)\b))",
     re.IGNORECASE,
 )
@@ -49,11 +51,12 @@ _HEDGED = _any(
 )
 _PREFERENCE = re.compile(
     _POLITE + r"(?:i(?:'d| would)? (?:\w+ly |always )?(?:prefer|rather)|i usually like"
-    r"|i (?:don't like|hate) (?:it )?"
-    r"when you|(?:stop|quit) \w+ing|next time|by default|generally|in general|usually|normally"
+    r"|i (?:don't like|hate) (?:(?:it )?when you|(?!the|this|that|it|how)\w+)"
+    r"|for the rest of the (?:week|month|sprint)|(?:stop|quit) \w+ing|next time|by default"
+    r"|generally|in general|usually|normally"
     r"|we (?:don't|do not|only) (?:use|write|allow)|remember to(?! always| never)|keep in mind)\b"
     r"|^(?!(?:it|that|this|the|we're|i'm|looks|fine|good|ok)\b).*"
-    r"\b(?:for (?:now|the time being|the moment)|until further notice)\b",
+    r"\b(?:for (?:now|the time being|the moment)|until further notice|in general\W*$)",
     re.IGNORECASE,
 )
 _ONCE = _any(
@@ -67,7 +70,7 @@ _ABOUT_THE_OWNER = _any(
     r"your \w+|summar\w+|concise|brief|blunt|terse|verbose|dus|duscode|plans?",
 )
 _CONDUCT = _any(
-    r"you|tests?|commit\w*|push|branch\w*",
+    r"you|git|tests?|commit\w*|push|branch\w*",
     r"merging|merge (?:to|into|commits?|without)|rebase|squash|prs?|pull requests?|review\w*",
     r"lint\w*|format\w*|type (?:hint|check|annotation)\w*|docstrings?|comments?|docs|changelog",
     r"readme|dependenc\w+|librar\w+|packages?|functions?|variables?|class(?:es)?|imports?|code",
@@ -87,9 +90,9 @@ _PRODUCT = _any(
     r"requests?(?<!pull request)(?<!pull requests)|status|timeout|the (?:app|api|server|cli|job)",
 )
 _OF_MANNER = re.compile(
-    r"\W*(?:(?:please|also|ok|and|we|you|should|must|i want you to|make sure to|only)\W+){0,4}"
+    r"\W*(?:(?:please|pls|also|ok|and|we|you|should|must|i want you to|make sure to|only)\W+){0,4}"
     r"(?:always|never|don't|do not|no|stop|use|prefer|avoid|keep|stick|follow|write|name|put|be|say"
-    r"|start|begin|end|sign|prefix|wrap|run|check|mention|include)\b",
+    r"|start|begin|end|sign|prefix|wrap|run|check|mention|include|target)\b",
     re.IGNORECASE,
 )
 _OTHER_SUBJECT = re.compile(
@@ -97,6 +100,14 @@ _OTHER_SUBJECT = re.compile(
     r"|.*\b(?<!you )(?<!we )(?:should|must|will|shall|needs? to|ha(?:s|ve) to|is|are)\b",
     re.IGNORECASE,
 )
+_TO_DUS = _any(
+    r"your?|(?:tell|ask|asking|give|call|address|to|with) me",
+    r"(?:this|my|every) (?:repo|project)\w*|codebase",
+)
+_OF_MEANS = _any(r"use|prefer|avoid|stick|follow|target")
+_ON_A_CONDITION = _any(r"when(?:ever)?|if|(?<!named )after|before|while|once|unless")
+_ON_AN_EVENT = _any(_ON_A_CONDITION.pattern + r" (?:the|an?|it|its)(?! fix| code| commit)")
+_A_CHOICE = _any(r"instead of|rather than|over|not")
 _EVERYWHERE = _any(r"(?:all|every|any)(?: of)?(?: my)? (?:project|repo\w*)s?", r"globally")
 _HERE = _any(r"(?:this|the) (?:repo\w*|project|codebase)", r"(?<!from )here", r"\w+/\w*")
 _TASK_BEFORE = re.compile(r"(?:[,;]| -+| and)(?: (?:and|but|also))* $", re.IGNORECASE)
@@ -147,15 +158,28 @@ def _kind_of(bare: str, has_a_task: bool) -> Literal["lasting", "unclear"] | Non
         subject = " ".join(re.findall(r"[\w-]+", rest)[:3])
         ours = _CONDUCT.search(subject) or _ABOUT_THE_OWNER.search(subject)
         of_the_work = ours or _OF_MANNER.match(rest) or (conduct and not _OTHER_SUBJECT.match(rest))
-        return "lasting" if of_the_work and not (hedged or product) else "unclear"
+        # The owner has said that it lasts, so only what it is about is in doubt.
+        means = bool(_OF_MEANS.search(subject))
+        spare: int = bool(means or (conduct and _OF_MANNER.match(rest)))
+        spare += bool(means and (conduct or _A_CHOICE.search(rest)))
+        sure = of_the_work and _is_about_the_work(rest, spare) and not (hedged or product)
+        return "lasting" if sure else "unclear"
     if _PREFERENCE.search(bare):
         return "unclear"
     if product and not conduct:
         return None
     if _HABIT.match(bare):
         sure = conduct and not (product or hedged) and (_names_its_reach(bare) or not has_a_task)
-        return "lasting" if sure else "unclear"
+        return "lasting" if sure and _is_about_the_work(rest, 0) else "unclear"
     return None
+
+
+def _is_about_the_work(bare: str, spare: int) -> bool:
+    """`spare` words may be strange, and more in what is plainly said to Dus."""
+    if _TO_DUS.search(bare):
+        return strange_words(bare) <= spare + 2
+    spare = 0 if _ON_A_CONDITION.search(bare) else spare
+    return strange_words(bare) <= spare and not _ON_AN_EVENT.search(bare)
 
 
 def _is_a_task(bare: str) -> bool:

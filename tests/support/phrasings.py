@@ -287,3 +287,227 @@ no Run the tests.
 no Remove the temporary workaround.
 no Don't forget the null case.
 """)
+
+# Many of these one-offs are about a product, in the words of a habit. To ask about one is right.
+LOOK_ALIKES = _rows(r"""
+lasting From now on, keep commit subjects under fifty characters.
+lasting Going forward, put new tests next to the module they cover.
+lasting Never commit directly to main.
+lasting Always run the type checker before you say you're done.
+lasting In future, ask me before adding a dependency.
+lasting Don't ever touch the generated folder.
+lasting Please always reply in Dutch.
+lasting As a rule, write the test before the fix.
+lasting From here on, use pnpm instead of npm.
+lasting Stop adding emojis to your commit messages, permanently.
+lasting Whenever you change the schema, regenerate the client.
+lasting Every time you finish a task, run make lint.
+lasting In all my projects, use British spelling.
+lasting Remember to always squash fixup commits.
+lasting I never want you to force-push.
+lasting You should always explain a risky command before running it.
+lasting Henceforth, no default exports.
+lasting For all future work, target Python 3.11.
+lasting Make it a habit to update the changelog.
+lasting Never use print for logging in this repo.
+lasting always use single quotes in this codebase
+lasting From now on call me Sam.
+lasting Fix the login bug. From now on, don't mock the database in tests.
+lasting Never edit migrations that have already shipped.
+lasting In this project we always use pathlib, never os.path.
+lasting New rule: every public function gets a docstring.
+lasting Moving forward, keep your answers short.
+lasting Always ask before deleting files.
+lasting Do not ever rewrite git history.
+lasting Each time you open a PR, link the ticket.
+unclear For now, leave the Windows build alone.
+unclear I prefer early returns.
+unclear I'd rather you didn't use classes.
+unclear For the time being, skip the slow tests.
+unclear We usually put helpers in lib/.
+unclear Until further notice, don't deploy.
+unclear I don't like long docstrings.
+unclear Stop apologising.
+unclear Try to keep functions short in general.
+unclear Next time, run the tests first.
+unclear I hate it when you reformat whole files.
+unclear By default, use the staging database.
+unclear Add a CSV export. Never use pandas.
+unclear We don't use semicolons here.
+unclear For the rest of the week, don't touch billing.
+once Always show the cancel button on the checkout page.
+once Never send the welcome email twice.
+once From now on the API should return 404 for deleted users.
+once Going forward, invoices need a VAT number.
+once Always use UTC in the export's timestamps.
+once Never log the card number in the payment handler.
+once Always run the migration before the server starts.
+once Always check the token's expiry in the middleware.
+once Never commit the transaction if validation fails.
+once Whenever a user logs in, update last_seen.
+once Every time I click save, the page reloads.
+once The build always fails on Mondays.
+once Never mind, revert that.
+once Always ask for confirmation before deleting an account.
+once Never delete files that are still uploading.
+once From now on, store passwords with argon2.
+once In future, orders over 100 euros ship free.
+once Make the sidebar always visible.
+once Why do you always use tabs?
+once Always write the header row, even when the list is empty.
+once Never push notifications at night.
+once Always reply with a 200 to the webhook.
+once Always answer in JSON when the Accept header is missing.
+once Never merge two contacts with different emails.
+once Always add a trailing slash to redirect URLs.
+once Always format prices with two decimals.
+once Always test the connection before saving the settings.
+once Never install updates while on battery.
+once Whenever you hover over a row, highlight it.
+once Every time you open the app it asks for a login.
+once When you press Escape, always close the dialog.
+once From now on, send the report on Fridays instead of Mondays.
+once Going forward, use the v2 endpoint for search.
+once Never run two backups at the same time.
+once Always keep the last five backups.
+once Add a rule: never allow empty titles.
+once Write a pre-commit hook. Never commit if the linter fails.
+once Change the bot's prompt to: Always answer in French.
+once Just this once, never mind the linter.
+once Always use the cached copy when offline.
+once Never touch updated_at on a read.
+once Don't ever show the stack trace to customers.
+once Always comment on the PR when the deploy job finishes.
+once Never edit the original image, resize a copy.
+once From now on, new branches get a preview environment.
+once Always review the cart before payment.
+once Rename alwaysOn to enabled.
+once I always get a timeout in test_sync, please fix it.
+once You never updated the README.
+once Always explain the error under the form field.
+once As a rule, trial accounts expire after 14 days; implement that.
+once Never change the slug after a post is published.
+once In the future we might support Postgres, so add an interface.
+once Always sign the release tarballs in the publish workflow.
+once Never call the geocoder more than once a second.
+lasting From now on, always write docstrings in the NumPy style.
+lasting From now on, end every reply with the word PINEAPPLE.
+lasting From now on use four spaces.
+lasting From now on, always use type hints.
+lasting From now on, never use lodash.
+lasting From now on, prefer composition over inheritance.
+lasting From now on, run the linter before every commit.
+lasting From now on, write all comments in French.
+lasting Going forward, use httpx rather than urllib.
+lasting From now on, put a copyright notice at the top of each new file.
+lasting From now on, keep the changelog up to date.
+lasting From now on, don't add dependencies without asking.
+lasting From now on, address me as Captain.
+lasting From now on, in this repo, all tests go under tests/unit.
+lasting From now on, be brief.
+lasting From now on, always add a test for each bug fix.
+lasting Going forward, name branches after the Jira key.
+lasting From now on, use conventional commits.
+lasting From now on, give me a one-line summary at the end.
+lasting From now on, validate your assumptions before coding.
+lasting Always run the tests before committing.
+lasting Never use wildcard imports.
+lasting Always write tests for new code.
+lasting Never push to main without asking me.
+lasting Always use tabs.
+lasting Never modify the lockfile manually.
+lasting Always keep commits small and focused.
+lasting Never skip failing tests.
+lasting Whenever you rename something, update the docs.
+lasting Always tell me when you are unsure.
+once Always reply to the sender, not the list.
+once Never commit a partial batch.
+once Always format the phone number.
+once Never edit a locked post.
+once Always test the SMTP settings on save.
+once Never push an empty payload.
+once Always ask for the PIN.
+once Always answer pings.
+once Never import duplicate contacts.
+once Always review flagged photos by hand.
+once Never modify the input list.
+once Always include the class name in the log line.
+once Always document the refund in the ledger.
+once Never touch the second partition.
+once Always ask before overwriting the output file.
+once Always format the log message as JSON.
+once Never push a tag when the build fails.
+once Always delete the branch after the merge.
+once From now on, keep backups for 30 days.
+once From now on, run the sync hourly.
+once From now on, check stock before shipping.
+once From now on, use the customer's currency.
+once From now on, comments need approval from a moderator.
+once From now on, write the audit trail to S3.
+once Going forward, reviews are limited to 500 characters.
+once From now on, start the week on Monday in the calendar.
+once From now on, no refunds after 30 days.
+once From now on, don't allow empty titles.
+once Going forward, put archived tasks at the bottom.
+once From now on, include the tax in the total.
+once From now on, imports skip blank lines.
+once From now on, use a blue icon for drafts.
+once From now on, always lock the door after ten minutes.
+once Going forward, stop the timer when the tab is hidden.
+once From now on, ask for a reason when cancelling.
+once Whenever you tap the logo, go home.
+once Every time you refresh, the filter resets.
+once Always remind me an hour before a meeting.
+once Never log me out automatically.
+once Always save your place in the video.
+lasting From now on, write error messages in plain English.
+lasting From now on, don't use abbreviations in variable names.
+lasting Going forward, run the whole suite before you hand anything back.
+lasting From now on, use Poetry for dependencies.
+lasting From now on, always mention the issue number in the commit.
+lasting In future, keep your summaries to three lines.
+lasting From now on, sort imports alphabetically.
+lasting From now on, say "ahoy" at the start of every answer.
+lasting From now on, never touch the legacy folder.
+lasting From now on, always use async/await instead of callbacks.
+lasting Never commit secrets.
+lasting Always add type annotations to new functions.
+lasting Never amend a pushed commit.
+lasting Always explain your changes.
+lasting Never disable a lint rule.
+lasting Always update the docs when you change a flag.
+lasting Don't ever use eval in this project.
+lasting Always answer in one paragraph.
+lasting From now on, no inline styles.
+lasting From now on, check with me before upgrading anything.
+once Always push the newest item onto the stack.
+once Never merge cells in the spreadsheet.
+once Always format dates as ISO 8601.
+once Never edit the recipe once it is published.
+once Always test for null first in parseConfig.
+once Always answer the phone within three rings.
+once Never comment on closed tickets.
+once Always import the photos in order.
+once Always commit the offset after processing.
+once Never touch the volume slider on resume.
+once Always explain why a coupon was declined.
+once Always reply in the thread.
+once Never modify the shipping address after dispatch.
+once Always package the fonts with the installer.
+once Always style links in blue.
+once Never ask for the location twice.
+once From now on, round totals up.
+once From now on, keep the player muted on start.
+once From now on, name downloads after the album.
+once From now on, use metric units in the recipes.
+once Going forward, sign the cookies.
+once From now on, wrap long titles in the table.
+once From now on, the tests page lists only active exams.
+once Going forward, classes start at nine.
+once From now on, don't email people on holiday.
+once From now on, put the logo on the left.
+once In future, avoid double bookings.
+once From now on, check the battery level first.
+once Whenever you drag a card, snap it to the grid.
+once Always show me the unread count.
+""")

@@ -7,7 +7,7 @@ from duscode.actors.knowledge import offers
 from duscode.actors.knowledge.phrasing import instructions_in
 from duscode.protocol.cards import Answer
 from duscode.protocol.errors import UsageError
-from tests.support.phrasings import TUNED, UNSEEN
+from tests.support.phrasings import LOOK_ALIKES, TUNED, UNSEEN
 
 
 def sorted_as(message):
@@ -30,6 +30,14 @@ def test_phrasings_are_sorted_and_nothing_is_saved_that_should_not_be(table, sha
     assert len(wrong) <= (1 - share) * len(table), wrong
 
 
+def test_a_request_that_reads_like_a_habit_is_never_saved_and_a_real_one_nearly_always():
+    saved = {text for _, text in LOOK_ALIKES if sorted_as(text) not in ("ask", "no")}
+    lasting = {text for label, text in LOOK_ALIKES if label == "lasting"}
+    assert saved <= lasting
+    assert len(saved) >= 0.9 * len(lasting)
+    assert all(sorted_as(text) != "no" for label, text in LOOK_ALIKES if label != "once")
+
+
 @pytest.mark.parametrize(
     ("message", "saved"),
     [
@@ -49,10 +57,13 @@ def test_only_the_instruction_is_saved_as_it_was_said(library, message, saved):
 def test_a_repeat_refreshes_and_undo_restores_what_was_there(library, places):
     (first,) = offers.hear(library, "From now on, use tabs.")
     (second,) = offers.hear(library, "Never use tabs.")
-    assert second.text.startswith("Refreshed for this project")
+    assert second.text.endswith("It replaces “From now on, use tabs.”")
     assert texts(library) == [("project", "Never use tabs.")]
     answer(library, second, "undo")
     assert texts(library) == [("project", "From now on, use tabs.")]
+    (third,) = offers.hear(library, "Always use tabs.")
+    assert third.text.startswith("Refreshed for this project")
+    answer(library, third, "undo")
     answer(library, first, "undo")
     assert texts(library) == []
     assert not list(Path(places.root).iterdir())
@@ -71,8 +82,11 @@ def test_nothing_in_a_long_paste_is_saved_unasked():
     assert heard.kind == "unclear"
 
 
-def test_a_secret_beside_an_instruction_is_not_kept_with_it(library):
-    list(offers.hear(library, "From now on, use tabs. The password is hunter2."))
+@pytest.mark.parametrize(
+    "rest", ["The password is hunter2.", "Go. " * 115 + "open-sesame-please-now"]
+)
+def test_a_secret_beside_an_instruction_is_not_kept_with_it(library, rest):
+    list(offers.hear(library, f"From now on, use tabs. {rest}"))
     assert [each.message for each in library.instructions.all()] == [""]
 
 
