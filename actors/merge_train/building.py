@@ -14,8 +14,8 @@ from duscode.actors.drivers.shell import Shell
 from duscode.actors.guards.masking import Masker
 from duscode.actors.merge_train.candidate import Candidate
 from duscode.actors.merge_train.merging import Conflict, Merge, both_histories, merge
-from duscode.actors.merge_train.numbering import assign_numbers
-from duscode.actors.merge_train.numbering.namesakes import set_apart
+from duscode.actors.numbering import assign_numbers
+from duscode.actors.numbering.namesakes import set_apart
 from duscode.protocol.checks import Evidence, Revision
 from duscode.protocol.environment import keys_in
 from duscode.protocol.messages import Entry, Lineup

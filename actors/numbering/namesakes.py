@@ -4,11 +4,11 @@ import posixpath
 from collections.abc import Sequence
 
 from duscode.actors.drivers.git import Git, shown
-from duscode.actors.merge_train.numbering import Numbered
-from duscode.actors.merge_train.numbering.change import Change
-from duscode.actors.merge_train.numbering.files import Rename
-from duscode.actors.merge_train.numbering.names import PROSE, numbered_part
-from duscode.actors.merge_train.numbering.references import follow
+from duscode.actors.numbering import Numbered
+from duscode.actors.numbering.change import Change
+from duscode.actors.numbering.files import Rename
+from duscode.actors.numbering.names import PROSE, numbered_part
+from duscode.actors.numbering.references import follow
 from duscode.protocol.places import slug
 
 

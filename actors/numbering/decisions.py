@@ -10,10 +10,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from duscode.actors.merge_train.numbering.allocator import Allocator
-from duscode.actors.merge_train.numbering.change import Change
-from duscode.actors.merge_train.numbering.files import Rename
-from duscode.actors.merge_train.numbering.names import (
+from duscode.actors.numbering.allocator import Allocator
+from duscode.actors.numbering.change import Change
+from duscode.actors.numbering.files import Rename
+from duscode.actors.numbering.names import (
     DECISIONS,
     NOT_THE_PROJECTS,
     PROSE,

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
-from duscode.actors.merge_train.numbering import alembic, django
-from duscode.actors.merge_train.numbering.change import Change
-from duscode.actors.merge_train.numbering.names import MIGRATIONS, NOT_THE_PROJECTS
+from duscode.actors.numbering import alembic, django
+from duscode.actors.numbering.change import Change
+from duscode.actors.numbering.names import MIGRATIONS, NOT_THE_PROJECTS
 
 
 class Migration(NamedTuple):

@@ -5,12 +5,12 @@ from contextlib import closing
 
 import pytest
 
-from duscode.actors.merge_train.numbering.allocator import Allocator
+from duscode.actors.numbering.allocator import Allocator
 from duscode.protocol.errors import DuscodeError
 
 RESERVE = """
 import pathlib, sys
-from duscode.actors.merge_train.numbering.allocator import Allocator
+from duscode.actors.numbering.allocator import Allocator
 allocator = Allocator(pathlib.Path(sys.argv[1]), sys.argv[2])
 sys.stdin.read()
 print(*(allocator.reserve("D-", str(n), above=10) for n in range(15)))

@@ -1,6 +1,6 @@
 import pytest
 
-from duscode.actors.merge_train.numbering import assign_numbers
+from duscode.actors.numbering import assign_numbers
 from duscode.protocol.places import Places
 from tests.support.trees import Trees
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from duscode.actors.drivers.git import Git, shown
-from duscode.actors.merge_train.numbering.allocator import Allocator
-from duscode.actors.merge_train.numbering.change import Change
-from duscode.actors.merge_train.numbering.decisions import number_decisions
-from duscode.actors.merge_train.numbering.files import number_files
-from duscode.actors.merge_train.numbering.parents import point_at_latest
-from duscode.actors.merge_train.numbering.references import follow
+from duscode.actors.numbering.allocator import Allocator
+from duscode.actors.numbering.change import Change
+from duscode.actors.numbering.decisions import number_decisions
+from duscode.actors.numbering.files import number_files
+from duscode.actors.numbering.parents import point_at_latest
+from duscode.actors.numbering.references import follow
 from duscode.protocol.places import Places
 
 

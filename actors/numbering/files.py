@@ -5,16 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from duscode.actors.merge_train.numbering.allocator import Allocator
-from duscode.actors.merge_train.numbering.change import Change
-from duscode.actors.merge_train.numbering.names import (
+from duscode.actors.numbering.allocator import Allocator
+from duscode.actors.numbering.change import Change
+from duscode.actors.numbering.names import (
     PROSE,
     Name,
     is_timestamped,
     numbered_part,
     parse_name,
 )
-from duscode.actors.merge_train.numbering.parents import depths, is_squash
+from duscode.actors.numbering.parents import depths, is_squash
 
 
 class Rename(NamedTuple):

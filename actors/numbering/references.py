@@ -6,15 +6,15 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
 
-from duscode.actors.merge_train.numbering import alembic
-from duscode.actors.merge_train.numbering.change import Change
-from duscode.actors.merge_train.numbering.files import Rename
-from duscode.actors.merge_train.numbering.names import (
+from duscode.actors.numbering import alembic
+from duscode.actors.numbering.change import Change
+from duscode.actors.numbering.files import Rename
+from duscode.actors.numbering.names import (
     NOT_THE_PROJECTS,
     UNKNOWN_NUMBER,
     parse_name,
 )
-from duscode.actors.merge_train.numbering.parents import app_label
+from duscode.actors.numbering.parents import app_label
 
 _CONTEXT = 200
 # The word before a name, as in `("shop", "0002_x")`, `shop.0002_x` and `shop/migrations/0002_x`.
