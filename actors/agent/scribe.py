@@ -24,7 +24,7 @@ def follow_code(actor: JobActor, copy: Copy, docs: Sequence[str], old: str, new:
         goal=ends_of(job.track.plan.builds, 4000),
         docs=docs,
         diff=diff,
-        placeholders="" if actor.sitting else PLACEHOLDER_RULE,
+        placeholders=PLACEHOLDER_RULE,
     )
     track = replace(job.track, plan=replace(job.track.plan, files=tuple(docs)))
     actor.job = replace(job, track=track, shared_files=())

@@ -113,6 +113,14 @@ class Edits:
                 record.step = replace(step, tree=self._git.edit_tree(step.tree, made))
             return changed
 
+    def apply(self, run: str, old: str, new: str) -> None:
+        """Make the change between two trees in the folder, as a step of Dus's."""
+        if paths := self._git.changed_paths(old, new):
+            wanted = self._git.files(new, paths)
+            self.begin(run, only=paths)
+            self._write(new, {path: wanted.get(path) for path in paths})
+            self.end(run)
+
     def recover(self) -> None:
         """No one saw the end of the last step, so only what changed as it began is Dus's."""
         with self._record() as record:

@@ -47,10 +47,6 @@ def is_doc(path: str) -> bool:
     return bool(kept and path.isprintable() and not is_test_path(path))
 
 
-def is_for_decisions(place: str) -> bool:
-    return bool(_DECISIONS.search(place)) or "*" in place
-
-
 def docs_around(git: Git, base: str, tree: str, task: str) -> Docs | None:
     """A doc that the change itself has edited is taken to be up to date."""
     paths = git.changed_paths(base, tree)

@@ -1,12 +1,14 @@
 """The lead's process: one round on the track in which Dus plans a request or does it itself."""
 
+import posixpath
+
 from duscode.actors.agent.assignment import Ending, GaveUp, Replied
 from duscode.actors.agent.round_actor import RoundActor
 from duscode.actors.agent.round_files import RoundFiles
 from duscode.actors.agent.scribe import follow_code
 from duscode.actors.agent.sitting import Sitting
 from duscode.actors.drivers.locks import locked
-from duscode.actors.knowledge.docs import is_for_decisions
+from duscode.actors.lead.decisions import number_decisions
 from duscode.actors.lead.in_place import InPlace
 from duscode.protocol import messages as m
 from duscode.protocol.conversation import Conversation
@@ -38,14 +40,16 @@ class Lead(RoundActor):
     def relocked(self, files: RoundFiles, ending: Ending) -> m.Worked:
         """Edits in a session's folder land nowhere, so their docs follow in the same folder."""
         worked = super().relocked(files, ending)
-        made, track = worked.snapshot, self.job.track
-        if not (self.sitting and made.docs and isinstance(ending, Replied)) or track.round:
+        made = worked.snapshot
+        if not (self.sitting and made.docs and isinstance(ending, Replied)):
             return worked
-        # Decisions take their numbers from the train.
-        if not (docs := [path for path in made.docs.stale if not is_for_decisions(path)]):
-            return worked
-        self.sitting.show(Entry("notice", f"Dus looks whether {listed(docs)} must follow."))
-        outcome = follow_code(self, files.copy, docs, made.base.tree, made.change.tree)
-        if isinstance(outcome, GaveUp):
-            self.sitting.show(Entry("notice", f"The docs were not updated: {outcome.reason}"))
-        return super().relocked(files, ending)
+        if docs := () if self.job.track.round else made.docs.stale:
+            names = listed([posixpath.dirname(path) if "*" in path else path for path in docs])
+            self.sitting.show(Entry("notice", f"Dus looks whether {names} must follow."))
+            outcome = follow_code(self, files.copy, docs, made.base.tree, made.change.tree)
+            if isinstance(outcome, GaveUp):
+                self.sitting.show(Entry("notice", f"The docs were not updated: {outcome.reason}"))
+        given = number_decisions(self.sitting.edits, self.terms, self.job.run)
+        if given:
+            self.sitting.show(Entry("notice", f"{listed(given, 10)}."))
+        return super().relocked(files, ending) if docs or given else worked
