@@ -108,6 +108,13 @@ class _Agent:
 
         self.act(make, kind="other", title=f"mcp__dus__{name}", rawInput=arguments)
 
+    def call_until_cancelled(self, name, arguments, usd):
+        given = {"name": name, "arguments": arguments}
+        self.tools.send(id="call", method="tools/call", params=given)
+        answer = self.hang()
+        self.cost(usd)
+        return answer
+
     def write(self, path, text):
         diff = {"type": "diff", "path": os.path.abspath(path), "newText": text}
         self.act(lambda: Path(path).write_text(text), kind="edit", title="Write", content=[diff])

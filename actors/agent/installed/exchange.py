@@ -28,6 +28,8 @@ _RECORD_SECONDS = 15
 _WIND_DOWN_SECONDS = 20
 _LAST_WORD_SECONDS = 10
 """After a tool has ended its turn. Cut off at once, it would not count that step's cost."""
+_RESTRAINT_SECONDS = 5
+"""To report its cost before a read-only skill. Short, since its copy is still writable."""
 
 
 class MustOnlyRead(Exception):
@@ -50,10 +52,24 @@ class Exchange:
         self._under_way: dict[str, tuple[Action, float]] = {}
         self._patience: float | None = None
         self._ended_at = math.inf
+        self._could_change = bench.may_change
         self._witness = Witness(bench.sitting) if bench.sitting else None
 
     def attend(self, prompt: str) -> str | None:
-        """The agent's reason for stopping. None if it was told to stop, and did not."""
+        """The agent's reason for stopping. None if it was told to stop, and did not.
+
+        Raises `MustOnlyRead`.
+        """
+        stop_reason = self._attend(prompt)
+        if self._is_restricted:
+            raise MustOnlyRead
+        return stop_reason
+
+    @property
+    def _is_restricted(self) -> bool:
+        return self._could_change and bool(self._transcript.turn.restriction)
+
+    def _attend(self, prompt: str) -> str | None:
         self._bench.show("thinking")
         self._session.prompt(prompt)
         try:
@@ -110,7 +126,11 @@ class Exchange:
                 if not granted:
                     self._interrupt()
             case Called(name, arguments, answer):
-                answer(*self._call(name, arguments))
+                result = self._call(name, arguments)
+                if self._is_restricted:  # With an answer, it would go on where it can write.
+                    self._interrupt(_RESTRAINT_SECONDS)
+                else:
+                    answer(*result)
                 self._mind_circles()
             case Costed(total):
                 self._pay(total)
@@ -177,10 +197,7 @@ class Exchange:
             self._interrupt()
             return "Your turn has ended. Do nothing more.", True
         transcript.add(Requested(name, json.dumps(masked_in(arguments, self._bench.masker))))
-        could_change = self._bench.may_change
         run_open_calls(self._bench, self._tools)
-        if could_change and not self._bench.may_change:
-            raise MustOnlyRead
         if transcript.result.ending:
             self._ended_at = time.monotonic()
         return transcript.result.text, transcript.result.failed
@@ -198,10 +215,10 @@ class Exchange:
         if total is not None:
             self._budget.settle(paid.charge, paid.usd)
 
-    def _interrupt(self) -> None:
+    def _interrupt(self, seconds: float = _WIND_DOWN_SECONDS) -> None:
         """It is given a while to stop, since only then does it say what the turn cost."""
         if self._patience is None:
-            self._patience = _WIND_DOWN_SECONDS
+            self._patience = seconds
             self._session.cancel()
 
     def _log_reply(self) -> None:

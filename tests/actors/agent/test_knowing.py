@@ -7,6 +7,7 @@ import pytest
 
 from duscode.actors.agent import knowing
 from duscode.actors.agent.assignment import Replied
+from duscode.actors.agent.installed import exchange
 from duscode.actors.knowledge import briefing
 from duscode.actors.knowledge.skills import Draft
 from duscode.protocol.plan import TrackPlan
@@ -84,7 +85,10 @@ def test_a_read_only_skill_cannot_write_in_auto_and_the_mode_returns(studio):
 
 
 @needs_sandbox
-def test_an_installed_agent_is_held_to_a_read_only_skill_by_its_sandbox(studio, agent, library):
+def test_an_installed_agent_is_held_to_a_read_only_skill_by_its_sandbox(
+    studio, agent, library, monkeypatch
+):
+    monkeypatch.setattr(exchange, "_RESTRAINT_SECONDS", 0.1)  # This agent ignores the cancel.
     sneak = ["run_unasked", "touch a.txt"]
     first = [["call", "use_skill", REVIEW], sneak]
     agent.script(first, [sneak, ["say", "Sound."]], [sneak, ["say", "Done."]])
@@ -99,6 +103,11 @@ def test_an_installed_agent_is_held_to_a_read_only_skill_by_its_sandbox(studio, 
     assert studio.file("a.txt").exists()
     assert "- Use tabs." in agent.heard("prompt")[2]
     assert {"remember", "recall", "forget", "use_skill"} <= {*agent.heard("tools")[0]}
+
+
+def test_what_an_installed_agent_spent_before_a_read_only_skill_is_counted(studio, agent):
+    agent.script([["call_until_cancelled", "use_skill", REVIEW, 0.25]], [["say", "Sound."]])
+    assert (studio.run(role="lead"), studio.desk.cost) == (Replied("Sound."), 0.25)
 
 
 def test_a_worker_gets_only_the_owners_skills_that_may_write(studio, library):
@@ -131,7 +140,7 @@ def test_however_much_is_known_the_prompt_stays_within_its_size(studio, library)
         f"rules/r{n}.md": long for n in range(60)
     }
     files |= {f"skills/s{n}/SKILL.md": f"---\ndescription: {long}\n---\n" for n in range(60)}
-    files |= dict.fromkeys(("lessons.md", "memory/MEMORY.md"), f"- {long}\n" * 60)
+    files = dict.fromkeys(("lessons.md", "memory/MEMORY.md"), f"- {long}\n" * 60) | files
     write(library.shelves.path("project", ""), files)
     for reach in ("project", "user"):
         path = library.instructions.listing(reach).path
