@@ -10,7 +10,7 @@ from duscode.actors.knowledge.library import Library
 from duscode.actors.knowledge.phrasing import Heard, instructions_in
 from duscode.actors.knowledge.shelves import Reach
 from duscode.actors.knowledge.standing import Instruction, gist
-from duscode.actors.knowledge.words import NEGATION, say_the_same
+from duscode.actors.knowledge.words import differ_in_sign, say_the_same
 from duscode.protocol.cards import Answer, Choice
 from duscode.protocol.errors import UsageError
 from duscode.protocol.notices import Offered, Suggestion
@@ -89,7 +89,7 @@ def carry_out(library: Library, suggestion: Suggestion, answer: Answer) -> None:
 
 def _undo(change: _Change) -> Suggestion:
     new, old = change.new, change.old
-    turned = old and bool(NEGATION.search(old.text)) != bool(NEGATION.search(new.text))
+    turned = old and differ_in_sign(old.text, new.text)
     did = "Refreshed" if old and not turned else "Saved"
     text = f"{did} for {_WHERE[new.source]}: \u201c{new.text}\u201d"
     text += f" It replaces \u201c{old.text}\u201d" if old and turned else ""

@@ -20,8 +20,14 @@ def words_of(text: str) -> frozenset[str]:
 
 def say_the_same(first: str, second: str) -> bool:
     """Most of their words are shared, and neither forbids what the other asks for."""
-    if bool(NEGATION.search(first)) != bool(NEGATION.search(second)):
-        return False
+    return not differ_in_sign(first, second) and are_about_the_same(first, second)
+
+
+def differ_in_sign(first: str, second: str) -> bool:
+    return bool(NEGATION.search(first)) != bool(NEGATION.search(second))
+
+
+def are_about_the_same(first: str, second: str) -> bool:
     one, other = (words_of(NEGATION.sub(" ", text)) for text in (first, second))
     shared, fewer = len(one & other), min(len(one), len(other))
     if one == other:

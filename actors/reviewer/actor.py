@@ -26,10 +26,10 @@ class Reviewer(JobActor):
         with clean_copy(self.places, track.snapshot.change.commit) as copy:
             ending = self.converse("reviewer", models.reviewer, conversation, prompt, copy, None)
         match ending:
-            case Reviewed(findings, lessons):
-                if lessons and self.terms.settings.lessons:
+            case Reviewed(findings):
+                if self.terms.settings.lessons:
                     library = Library(self.places, self.environment)
-                    learn(self.turn, library, self.job.run, track.name, lessons)
+                    learn(self.turn, library, self.job.run, track.name, ending)
                 masked = (Finding(f.severity, self.masker.mask(f.message)) for f in findings)
                 return m.Reviewed(*self.ticket, Review(models.reviewer, tuple(masked)))
             case Halted(reason):

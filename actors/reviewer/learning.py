@@ -2,9 +2,11 @@
 
 import contextlib
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Sequence
 
+from duscode.actors.agent.assignment import Reviewed
 from duscode.actors.drivers.records import write_whole
+from duscode.actors.knowledge.habits import habits_in
 from duscode.actors.knowledge.library import Library
 from duscode.actors.knowledge.offers import lesson_offer
 from duscode.protocol.addresses import INBOX
@@ -12,10 +14,16 @@ from duscode.protocol.errors import UsageError
 from duscode.protocol.notices import SUGGESTIONS, Offered
 from duscode.protocol.turn import Turn
 
+MOST_FROM_FINDINGS = 3
 
-def learn(turn: Turn, library: Library, run: str, track: str, habits: Iterable[str]) -> None:
+
+def learn(turn: Turn, library: Library, run: str, track: str, review: Reviewed) -> None:
     """A track counts once for a lesson, however often it is reviewed. It never fails a review."""
-    earlier = turn.scan(SUGGESTIONS, Offered)
+    habits: Sequence[str] = review.lessons
+    with contextlib.suppress(UsageError, OSError):
+        found = habits_in(library, (each.message for each in review.findings), f"{run}/{track}")
+        habits = habits or found[:MOST_FROM_FINDINGS]
+    earlier = turn.scan(SUGGESTIONS, Offered) if habits else []
     for habit in habits:
         with contextlib.suppress(UsageError, OSError):
             if known := library.lessons.like(habit):

@@ -1,6 +1,7 @@
 import pytest
 
 from duscode.actors.knowledge import judgement, offers
+from duscode.actors.knowledge.habits import MOST_REMEMBERED, habits_in
 from duscode.actors.knowledge.judgement import Moment
 from duscode.actors.knowledge.lessons import Lesson
 from duscode.actors.knowledge.words import say_the_same
@@ -51,6 +52,27 @@ def test_a_proposal_is_made_once_and_kept_only_on_a_yes(library, choice, kept):
     for _ in range(2):
         offers.carry_out(library, offer, Answer(offer.id, choice, "Mine"))
     assert library.lessons.all() == [Lesson(text) for text in kept]
+
+
+def test_a_finding_is_a_habit_once_another_track_has_it_or_it_says_so(library):
+    first = "`src/a.py:12`: The result of the write is not checked. Raise if it is short."
+    again = "The write's result is never checked in lib/b.go line 7."
+    lesson = "Watch for: The result of the write is not checked."
+    assert habits_in(library, [first, "Typo"], "run/a") == []
+    assert habits_in(library, [first], "run/a") == []
+    assert habits_in(library, ["The header is not escaped.", again], "run/b") == [lesson]
+    told = "Errors are swallowed throughout"
+    assert habits_in(library, [told], "run/c") == [f"Watch for: {told}"]
+
+
+def test_a_finding_counts_for_the_lesson_that_it_breaks_and_few_are_remembered(library, places):
+    library.lessons.keep(CLOSE)
+    assert habits_in(library, ["a.py:3: The file is not closed on the failing path."], "a") == [
+        CLOSE
+    ]
+    for track in range(12):
+        habits_in(library, [f"Fault {number}" for number in range(30)], str(track))
+    assert (places.state / "findings.md").read_text().count("\n- ") == MOST_REMEMBERED
 
 
 MOMENTS = {
