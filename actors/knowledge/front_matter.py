@@ -15,6 +15,7 @@ _HANDLER = YAMLHandler()
 # Every value stays text, so that `name: 2024` and `description: no` mean what they say.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NEXT_KEY = re.compile(r"\n(?=[\w-]+[ \t]*:)")
+_PLAIN_ROW = re.compile(r"(\w[\w-]*): +(\w[^#]*)")
 _PAIRS = {"[": "]", "{": "}", '"': '"', "'": "'"}
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -68,6 +69,9 @@ def render(fields: Mapping[str, object], body: str) -> str:
 
 
 def _mapping(text: str) -> dict[str, object] | None:
+    rows = [_PLAIN_ROW.fullmatch(row) for row in text.split("\n") if row]
+    if all(rows):  # Most are like this, and the YAML loader would double the time to start.
+        return {row[1]: row[2] for row in rows if row}
     try:
         found = _HANDLER.load(text, Loader=_LOADER) or {}
     except (yaml.YAMLError, RecursionError, ValueError):

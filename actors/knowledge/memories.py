@@ -39,19 +39,25 @@ class Memories:
         self.problems: dict[str, str] = {}
 
     def all(self) -> list[Memory]:
-        return [memory for reach in REACHES for memory in self.newest_first(reach)]
+        return [each for reach in REACHES for each in self.newest_first(reach, struck_too=True)]
 
     def count(self) -> int:
         return sum(len(self._files(reach)) for reach in REACHES)
 
-    def newest_first(self, reach: Reach) -> Iterator[Memory]:
-        """Files are opened only as they are reached, and only if the index lags behind them."""
+    def newest_first(self, reach: Reach, *, struck_too: bool = False) -> Iterator[Memory]:
+        """Files are opened only as they are reached, and only if the index lags behind them.
+
+        One is struck if the index was edited after its file and has no line for it.
+        """
         rows = self._index(reach)
         listed = {line[1]: line[2].strip() for line in map(_LINE.fullmatch, rows) if line}
         indexed = _modified(self._folder(reach) / INDEX)
         dated = [(_modified(entry), entry) for entry in self._files(reach)]
         for modified, entry in sorted(dated, key=lambda pair: -pair[0]):
             name = entry.name.removesuffix(".md")
+            # A file that was moved in keeps its old time of change, but not its ctime.
+            if not (struck_too or name in listed) and _touched(entry) < indexed:
+                continue
             said = listed.get(name) if modified < indexed else None
             if said := said or self._description(entry.path):
                 yield Memory(name, one_line(said, LONGEST_DESCRIPTION), reach, entry.path)
@@ -174,3 +180,7 @@ def _modified(file: os.DirEntry[str] | Path) -> int:
         return file.stat().st_mtime_ns
     except OSError:
         return 0
+
+
+def _touched(file: os.DirEntry[str]) -> int:
+    return max(modified, file.stat().st_ctime_ns) if (modified := _modified(file)) else 0

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from duscode.actors.knowledge.library import Library
+from duscode.actors.knowledge.memories import Memory
 from duscode.protocol.errors import UsageError
 
 
@@ -91,6 +92,14 @@ def test_hand_edits_count_in_a_file_and_in_the_index(library):
     assert described(library) == expected | {"f": "New"}
     assert library.memories.remarks("project") == ["Ask Ops first."]
     assert "(c.md)" not in index.read_text()
+
+
+def test_a_line_that_is_deleted_from_the_index_stays_out_and_its_file_is_kept(library):
+    index = Path(library.memories.save("a", "One", "").path).with_name("MEMORY.md")
+    edit(index, "# Memory\n")
+    assert ([*library.memories.newest_first("project")], [*described(library)]) == ([], ["a"])
+    library.memories.delete(Memory("b", "", "project", str(index.with_name("b.md"))))
+    assert "(a.md)" not in index.read_text()
 
 
 def test_sessions_that_write_at_once_lose_nothing(places):
