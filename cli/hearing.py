@@ -15,12 +15,25 @@ def is_the_owner(workspace: Workspace) -> bool:
     return "DUS_SLOT" not in workspace.inherited
 
 
-def has_skill(workspace: Workspace, message: str) -> bool:
+def only_reads(workspace: Workspace, message: str) -> bool:
+    """A read-only skill rides on it."""
     if not message.lstrip().startswith("/"):
         return False
     from duscode.actors.knowledge.library import Library
 
-    return bool(Library(workspace.places, {}).skills.chosen_in(message)[0])
+    skill, _ = Library(workspace.places, {}).skills.chosen_in(message)
+    return bool(skill and skill.read_only)
+
+
+def as_a_steer(workspace: Workspace, message: str) -> str:
+    """With the steps of the skill that rides on it, if any does."""
+    if not message.lstrip().startswith("/"):
+        return message
+    from duscode.actors.agent.knowing import with_chosen_skill  # Slow to import.
+    from duscode.actors.knowledge.library import Library
+
+    steer = with_chosen_skill(Library(workspace.places, {}), message, message)
+    return workspace.admission.mask(steer)
 
 
 def hear(workspace: Workspace, message: str, session: str = "", pasted: Sequence[str] = ()) -> None:

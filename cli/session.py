@@ -16,7 +16,7 @@ import msgspec
 from msgspec.structs import replace
 
 from duscode.cli import steering
-from duscode.cli.hearing import has_skill, hear
+from duscode.cli.hearing import as_a_steer, hear, only_reads
 from duscode.cli.session_views import Meanwhile, News, SessionFacts, State, Stream, Summary, View
 from duscode.cli.workspace import Workspace
 from duscode.protocol.addresses import RUNNER
@@ -134,6 +134,14 @@ class SessionClient:
 
         return "".join(who_is_busy(self.workspace, self.workspace.settings))
 
+    def has_open_request(self) -> bool:
+        """Dus is at work on one, or waits for its checks, a card or a worker."""
+        return bool(self._facts.lead())
+
+    def must_wait(self, text: str) -> bool:
+        """A read-only skill cannot join an open request, which it would keep from writing."""
+        return self.has_open_request() and only_reads(self.workspace, text)
+
     # Acting. What the owner should read of the result arrives in the conversation.
 
     def say(self, text: str, pasted: Sequence[str] = ()) -> None:
@@ -141,16 +149,16 @@ class SessionClient:
 
         The words come back as an `owner` entry, to every client.
         """
-        if self._facts.lead() and has_skill(self.workspace, text):
+        if self.must_wait(text):
             raise UsageError(
-                "A skill starts a new request, and Dus's last one is still open. Send it once "
-                "that has ended, or with /queue."
+                "A read-only skill needs a request of its own. Send it after this one."
             )
         run, terms = self._admit(text)
+        steer = as_a_steer(self.workspace, run.request or "") if self.has_open_request() else ""
         self._conversation.add(Entry("owner", run.request or ""))
         hear(self.workspace, text, self.id, pasted)
         self.workspace.lend(run.id)
-        self.workspace.deliver(RUNNER, Say(self.id, run, terms))
+        self.workspace.deliver(RUNNER, Say(self.id, run, terms, steer))
         self._wake()
 
     def queue(self, text: str, pasted: Sequence[str] = ()) -> None:

@@ -90,6 +90,8 @@ class Say(OfSession, frozen=True):
 
     run: Run
     terms: Terms
+    steer: str = ""
+    """What a steer says in place of the request, such as with a skill's steps."""
 
 
 class Interrupt(OfSession, frozen=True):

@@ -96,7 +96,7 @@ class Sessions:
         if lead:
             self._save(session)
             self._turn.order(Revoke(run.id))
-            session_runs.steer(lead, run.request or "")
+            session_runs.steer(lead, say.steer or run.request or "")
             self._turn.emit("session.steered", "You steered Dus", lead.run.id)
             if lead.run.stopped:
                 RunLife(lead.board, self._room_for).handle(m.Resume(lead.run.id, lead.board.terms))

@@ -38,6 +38,7 @@ from duscode.protocol.settings import Mode
 T = TypeVar("T")
 _MODE_SECONDS = 1.0
 """Cycling passes through modes that the owner does not want, so only the last one is sent."""
+_TURN_SECONDS = 0.3
 
 
 class Repl:
@@ -149,6 +150,8 @@ class Repl:
         is_sent, pasted = False, self.prompt.line.pasted
         try:
             if await self.call(welcome.has_engine) or await welcome.set_up(self):
+                if not queued:
+                    await self._await_its_turn(text)
                 await self.call(
                     lambda client: (client.queue if queued else client.say)(text, pasted)
                 )
@@ -283,6 +286,13 @@ class Repl:
             await self.send(text)
         else:
             self.prompt.chip = name
+
+    async def _await_its_turn(self, text: str) -> None:
+        while await self.call(lambda client: client.must_wait(text)):
+            skill = text.split()[0]
+            self.tell([[f"{skill} only reads, so it starts here once the open request has ended."]])
+            while await self.call(lambda client: client.has_open_request()):
+                await asyncio.sleep(_TURN_SECONDS)
 
     async def _interrupt(self) -> None:
         if not await self.call(lambda client: client.interrupt()) and self.prompt.view.reports:

@@ -1,5 +1,7 @@
 """What Dus learns in one run and knows in the next, and docs that follow the code."""
 
+import threading
+
 from tests.support.model_server import Failure, ModelServer, call
 from tests.support.screens import DOWN, ENTER, TAB, Window, ctrl, pasted
 from tests.support.story import row, statuses, until
@@ -21,10 +23,10 @@ DOCS = [
 ]
 
 
-def team(flag, docs):
+def team(flag, docs, **review):
     def script(request):
         if request.role == "reviewer":
-            return call("submit_review", findings=[], lessons=[LESSON])
+            return call("submit_review", **review or {"findings": [], "lessons": [LESSON]})
         if request.role == "worker":
             return "Done." if request.step else docs
         fact = call("remember", name="flags", description="Flags live in cli.py")
@@ -56,7 +58,8 @@ def test_a_run_teaches_the_next_and_docs_follow_without_ever_failing_it(story):
         story.dus("answer", lesson["id"], "keep")
 
         server.requests.clear()
-        server.script = team("--hue", Failure("no_credit"))
+        finding = {"severity": "minor", "message": "cli.py:1: No help text documents the flag."}
+        server.script = team("--hue", Failure("no_credit"), findings=[finding])
         report = story.dus("run", "Rename it again", "--mode", "auto", "--json").json
         system = server.requests[0].system
         assert ("Flags live in" in system, LESSON in system, "tabs" in system) == (
@@ -88,7 +91,8 @@ def test_in_the_repl_a_skill_only_reads_docs_follow_and_instructions_are_the_own
             window.say("Rename the flag. From now on, use tabs.")
             window.told(r"Saved for this project: .From now on, use tabs[\s\S]*stay uncommitted")
             edited = story.git("diff", "--name-only").split()
-            assert edited == ["CHANGELOG.md", "README.md", "cli.py"]
+            assert edited == ["CHANGELOG.md", "DECISIONS.md", "README.md", "cli.py"]
+            assert "## D-002: Tint" in (story.root / "DECISIONS.md").read_text()
             assert "skip the tests" not in server.requests[-1].system
             window.type(TAB)
             window.answer("Saved for this project", "2")
@@ -103,3 +107,37 @@ def test_in_the_repl_a_skill_only_reads_docs_follow_and_instructions_are_the_own
             window.say(ctrl("u") + "Ask Ops first.")
             window.told(r"Saved\.")
     assert "Ask Ops first." in (story.root / ".duscode/memory/flags.md").read_text()
+
+
+def test_a_skill_steers_an_open_request_and_a_read_only_one_waits_for_its_end(story):
+    story.commit(FILES | {"docs/adr/0001-python.md": "# 1. Python\n"})
+    go_on, edit = threading.Event(), call("write_file", path="cli.py", content="FLAGS = []\n")
+    decision = call("write_file", path="docs/adr/XXXX-no-flags.md", content="# No flags\n")
+    steps = [edit, "Done.", "Sound."]
+
+    def script(request):
+        if request.role != "lead":
+            return "Done." if request.step else decision
+        assert go_on.wait(60)
+        return steps.pop(0)
+
+    with ModelServer(script) as server:
+        story.settings(checks={}, mode="auto", **server.settings())
+        with Window(story, columns=100) as window:
+            window.shows("Auto mode")
+            window.say("Drop the flag")
+            until(lambda: server.requests)
+            window.say("/review-my-changes closely")
+            window.told("starts here once the open request has ended")
+            window.say("/write-tests too")
+            story.event("session.steered")
+            go_on.set()
+            window.told(r"stay uncommitted[\s\S]*Sound\.")
+            assert story.git("ls-files", "--others", "docs") == "docs/adr/0002-no-flags.md"
+            until(lambda: story.dus("report", "--json").json["reply"] == "Sound.")
+            window.say("/undo")
+            window.told("Took back")
+    _, steered, *_, review = server.requests
+    assert "Prove that each test can fail" in str(steered.body)
+    assert ("every caller" in str(review.body), "write_file" in review.tools) == (True, False)
+    assert story.git("status", "--porcelain") == ""
