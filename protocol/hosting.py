@@ -71,7 +71,7 @@ class PullRequest(Struct, frozen=True, kw_only=True):
     readiness: Readiness = "unknown"
     """The host's opinion, which only `Host.pull_request` reads. `clear` is not leave to merge.
 
-    `unknown` can last for ever: always on Bitbucket, and for a conflict on Gitea.
+    `unknown` can last for ever: on Bitbucket, and for a conflict on Gitea.
     """
     readiness_words: str = ""
     queued: bool = False

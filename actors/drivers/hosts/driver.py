@@ -4,7 +4,7 @@ import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, TypeVar
 from urllib.parse import quote
 
 from duscode.actors.drivers.hosts.api import Api
@@ -17,6 +17,7 @@ from duscode.actors.drivers.hosts.host import (
 )
 from duscode.actors.drivers.hosts.recent import Recent
 from duscode.actors.drivers.hosts.remotes import Remote
+from duscode.actors.drivers.hosts.replies import Reply
 from duscode.actors.guards.masking import Masker
 from duscode.protocol.hosting import (
     HEAD_STATUS,
@@ -32,7 +33,8 @@ from duscode.protocol.hosting import (
 )
 from duscode.protocol.wording import one_line
 
-NOBODY = User("", "ghost")
+T = TypeVar("T")
+
 _ACCESS_SECONDS = 300
 _CUT = "\n\n[Cut here: the host takes no more.]"
 
@@ -49,6 +51,8 @@ class Driver(ABC):
 
     guards_head: ClassVar[bool] = True
     body_limit: ClassVar[int] = 65_000
+    counts_any_status: ClassVar[bool] = False
+    """Its rules take any status for CI, whatever the name."""
 
     def __init__(self, remote: Remote, api: Api) -> None:
         self._remote = remote
@@ -110,7 +114,7 @@ class Driver(ABC):
         names = (HEAD_STATUS, MERGE_RESULT_STATUS)
         # As the host sees it, which lets a pattern match a status of ours.
         jobs = [Job(id="", name=name, state="passed") for name in names]
-        return any(map(rules.requires, jobs))
+        return any(map(rules.requires, jobs)) or bool(rules.unknown and self.counts_any_status)
 
     def git_environment(self) -> dict[str, str]:
         return self._api.login.git_environment()
@@ -181,6 +185,14 @@ def api_root(url: str, suffix: str) -> str:
 def quoted(name: str) -> str:
     """A branch or a repository's path, as part of a URL."""
     return quote(name, safe="/")
+
+
+def read_merge(reply: Reply, shape: type[T]) -> T:
+    """The answer to a merge that the host accepted, and so may have made."""
+    try:
+        return reply.read(shape)
+    except HostError as error:
+        raise OutcomeUnknown(error.problem, LOOK_FIRST) from None
 
 
 def refusal(words: str, phrases: Mapping[str, MergeResult]) -> MergeOutcome:

@@ -5,15 +5,19 @@ from collections.abc import Callable, Mapping
 
 from duscode.actors.drivers.git import Git
 from duscode.actors.drivers.hosts.api import Api
+from duscode.actors.drivers.hosts.bitbucket.driver import Bitbucket
 from duscode.actors.drivers.hosts.gitea.driver import Gitea
 from duscode.actors.drivers.hosts.github.driver import GitHub
-from duscode.actors.drivers.hosts.host import Host, NoHost
+from duscode.actors.drivers.hosts.gitlab.driver import GitLab
+from duscode.actors.drivers.hosts.host import Host
 from duscode.actors.drivers.hosts.remotes import Remote, find_remote
 from duscode.protocol.hosting import HostKind
 from duscode.protocol.settings import Settings
 
 DRIVERS: dict[HostKind, Callable[[Remote, Api], Host]] = {
     "github": GitHub,
+    "gitlab": GitLab,
+    "bitbucket": Bitbucket,
     "gitea": Gitea,
 }
 
@@ -32,6 +36,4 @@ def open_host(
     `environment` is the owner's, with its keys: tokens, proxies and private CAs come from it.
     """
     found = find_remote(git, remote, settings.hosts, environment)
-    if found.site.kind not in DRIVERS:
-        raise NoHost("Dus has no driver for this host yet.")
     return DRIVERS[found.site.kind](found, Api(found.site, environment, clock, sleep))

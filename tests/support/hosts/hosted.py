@@ -13,10 +13,12 @@
 
 import contextlib
 
+from tests.support.hosts.bitbucket import Bitbucket
 from tests.support.hosts.gitea import Gitea
 from tests.support.hosts.github import GitHub
+from tests.support.hosts.gitlab import GitLab
 
-_HUBS = {"github": GitHub, "gitea": Gitea}
+_HUBS = {"github": GitHub, "gitlab": GitLab, "bitbucket": Bitbucket, "gitea": Gitea}
 KINDS = tuple(_HUBS)
 
 
