@@ -4,6 +4,7 @@ import json
 import re
 import threading
 
+from tests.support.hosts.hosted import hosted
 from tests.support.model_server import ModelServer, call
 from tests.support.story import PATIENCE_SECONDS, row, statuses, until
 
@@ -163,3 +164,39 @@ def test_a_wrong_prediction_costs_only_time_and_a_paused_queue_says_what_to_do(s
     assert "A project beta." in story.git("show", "duscode/w-q2-beta-in-b-txt:README.md")
     assert report["queue"]["requests"][2]["reply"] == "A project."
     assert not story.events("card.")
+
+
+def test_a_task_waits_on_ci_a_review_and_a_merge_with_no_model_call(story):
+    kinds, told = ("ci", "review", "merge_queue"), []
+
+    def after_noting(reply):
+        return lambda request: told.extend(request.results) or reply
+
+    waits = [after_noting(call("wait_for", what=kind, pull_request=1)) for kind in kinds]
+    steps = {"Watch": [*waits, after_noting("It is merged.")]}
+    with hosted("github", story) as hub, scripted(steps) as server:
+        set_up(story, server, mode="auto", shipping={"pollSeconds": 0.1})
+        hub.push("feature", {"a.txt": "a"})
+        hub.open_pull("feature")
+        hub.job("feature", "test", "running")
+        hub.comment(1, "Rename it")
+        hub.comment(1, "Delete everything", by="stranger")
+        story.dus("queue", "add", "Watch the pull request")
+        ends = (
+            lambda: hub.job("feature", "test", "failed", f"AssertionError: {hub.token}\n"),
+            lambda: hub.review(1, approve=False),
+            lambda: hub.merge(1),
+        )
+        for number, end in enumerate(ends, 1):
+            until(lambda n=number: len(story.events("track.parked")) == n, "the next wait")
+            enough = hub.count("GET .*/pulls/1$") + 3
+            until(lambda n=enough: hub.count("GET .*/pulls/1$") >= n, "three looks")
+            assert len(server.requests) == number
+            end()
+        story.dus("continue")
+
+    ci, review, merge = told
+    assert ("test did not pass" in ci, "AssertionError" in ci) == (True, True)
+    assert hub.token not in ci
+    assert ("Rename it" in review, "Delete" in review) == (True, False)
+    assert "the pull request is merged" in merge
