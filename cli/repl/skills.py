@@ -14,6 +14,7 @@ from duscode.actors.knowledge.skills import ICONS, Draft, Skill, Skills, problem
 from duscode.cli.repl.dialogs import Dialogs
 from duscode.cli.repl.knowledge import edit
 from duscode.cli.repl.menu import Item
+from duscode.cli.repl.slash import handler_of
 from duscode.cli.workspace import Workspace
 from duscode.protocol.errors import UsageError
 from duscode.protocol.places import Places
@@ -38,7 +39,7 @@ def sections(folder: Path) -> dict[str, list[Item[str]]]:
     with contextlib.closing(workspace.history) as history:
         now = picker.situation_of(workspace.project, history)
     return {
-        title: [Item(f"/{s.name} ", f"/{s.name}", _about(s, why), title) for s, why in offers]
+        title: [Item(f"{_call(s)} ", f"/{s.name}", _about(s, why), title) for s, why in offers]
         for title, offers in picker.sections(skills_of(workspace.places).all(), now)
     }
 
@@ -54,7 +55,7 @@ async def manage(repl: "Repl") -> None:
     if isinstance(chosen, Skill):
         await _act_on(repl, skills, chosen)
     elif chosen and (made := await _create(dialogs, skills)):
-        repl.tell([[f"Saved in {made.path}. /{made.name} uses it."]])
+        repl.tell([[f"Saved in {made.path}. {_call(made)} uses it."]])
 
 
 async def _act_on(repl: "Repl", skills: Skills, skill: Skill) -> None:
@@ -96,6 +97,11 @@ async def _create(dialogs: Dialogs, skills: Skills) -> Skill | None:
             return await asyncio.to_thread(skills.create, draft, reach)
         except UsageError as error:
             problem = str(error)
+
+
+def _call(skill: Skill) -> str:
+    """A skill named like a command, such as `ship`, must not set that command off."""
+    return f"/skills use {skill.name}" if handler_of(skill.name) else f"/{skill.name}"
 
 
 def _about(skill: Skill, why: str = "") -> str:

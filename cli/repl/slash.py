@@ -144,9 +144,17 @@ async def _queue(repl: "Repl", typed: str) -> None:
 
 
 async def _skills(repl: "Repl", typed: str) -> None:
-    from duscode.cli.repl.skills import manage
+    from duscode.cli.repl.skills import manage, skills_of
 
-    await (dus("skills")(repl, typed) if typed else manage(repl))
+    if typed.startswith("use "):
+        _, name, *words = typed.split(maxsplit=2)
+        skill = skills_of(repl.places).find(name)
+        if words:
+            await repl.send(f"/{skill.name} {words[0]}")
+        else:
+            repl.prompt.chip = skill.name
+    else:
+        await (dus("skills")(repl, typed) if typed else manage(repl))
 
 
 def _known(command: str) -> Handler:

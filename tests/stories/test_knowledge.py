@@ -110,7 +110,8 @@ def test_in_the_repl_a_skill_only_reads_docs_follow_and_instructions_are_the_own
 
 
 def test_a_skill_steers_an_open_request_and_a_read_only_one_waits_for_its_end(story):
-    story.commit(FILES | {"docs/adr/0001-python.md": "# 1. Python\n"})
+    skill = {".duscode/skills/undo/SKILL.md": "---\ndescription: Unpick\n---\nKeep it tidy."}
+    story.commit(FILES | skill | {"docs/adr/0001-python.md": "# 1. Python\n"})
     go_on, edit = threading.Event(), call("write_file", path="cli.py", content="FLAGS = []\n")
     decision = call("write_file", path="docs/adr/XXXX-no-flags.md", content="# No flags\n")
     steps = [edit, "Done.", "Sound."]
@@ -129,15 +130,21 @@ def test_a_skill_steers_an_open_request_and_a_read_only_one_waits_for_its_end(st
             until(lambda: server.requests)
             window.say("/review-my-changes closely")
             window.told("starts here once the open request has ended")
-            window.say("/write-tests too")
+            window.type("/unpick")
+            window.shows("/undo.*Unpick")
+            window.type(ENTER)
+            window.shows("/skills use undo")
+            window.type(ENTER)
+            window.shows(r"\[undo\]")
+            window.say("too")
             story.event("session.steered")
             go_on.set()
             window.told(r"stay uncommitted[\s\S]*Sound\.")
             assert story.git("ls-files", "--others", "docs") == "docs/adr/0002-no-flags.md"
             until(lambda: story.dus("report", "--json").json["reply"] == "Sound.")
-            window.say("/undo")
+            window.say("/undo all")
             window.told("Took back")
     _, steered, *_, review = server.requests
-    assert "Prove that each test can fail" in str(steered.body)
+    assert "Keep it tidy." in str(steered.body)
     assert ("every caller" in str(review.body), "write_file" in review.tools) == (True, False)
     assert story.git("status", "--porcelain") == ""
