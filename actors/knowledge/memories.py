@@ -86,8 +86,15 @@ class Memories:
     def text(self, memory: Memory) -> str:
         return self._shelves.text(Path(memory.path))
 
-    def save(self, name: str, description: str, body: str, reach: Reach = "project") -> Memory:
-        """Replaces a memory of that name."""
+    def save(
+        self,
+        name: str,
+        description: str,
+        body: str,
+        reach: Reach = "project",
+        *,
+        replaces: bool = True,
+    ) -> Memory:
         self._shelves.refuse_secrets(f"{name}\n{description}\n{body}")
         if not (name := file_name(name.removesuffix(".md"))):
             raise UsageError("A memory's name needs a letter or a digit, as in `test-database`.")
@@ -96,6 +103,8 @@ class Memories:
             raise UsageError("The memory is empty. Say what is to be remembered.")
         text = front_matter.render({"name": name, "description": description}, body or description)
         memory = Memory(name, description, reach, str(self._folder(reach) / f"{name}.md"))
+        if not replaces and os.path.lexists(memory.path):
+            raise UsageError(f"The memory `{name}` exists. Edit it, or choose another name.")
         self._write(memory, text)
         return memory
 

@@ -33,6 +33,7 @@ ICONS = {
 }
 """By category."""
 _BUILT_IN = Path(__file__).with_name("built_in")
+_LOOSE = re.compile(r"(?i)(?!readme|licen[cs]e).*\.md")
 _CHOSEN = re.compile(r"\s*/([^\W_][\w-]*)(?:\s+|$)")
 
 
@@ -149,7 +150,11 @@ class Skills:
     def _on(self, source: Source, problems: list[str]) -> Iterator[Skill]:
         shelf = _BUILT_IN if source == "built-in" else self._shelves.path(source, "skills")
         names: set[str] = set()
-        for entry in filter(os.DirEntry.is_dir, self._shelves.entries(shelf)):
+        for entry in self._shelves.entries(shelf):
+            if not entry.is_dir():
+                if _LOOSE.fullmatch(entry.name) and entry.path.isprintable():
+                    problems.append(f"{entry.path}: it is no folder. Make it NAME/{FILE}.")
+                continue
             path = f"{entry.path}/{FILE}"
             try:
                 with naming(path):

@@ -25,8 +25,10 @@ def memory(options: Namespace) -> int:
     if not workspace.settings.memory:
         say("`memory` is off, so Dus reads no memory and saves nothing. Instructions still apply.")
     if options.action == "add":
-        text = " ".join(options.text)
-        saved = library.memories.save(options.name or "", text, text, _reach(options))
+        name, text = options.name or "", " ".join(options.text)
+        if not text and " " in name:
+            name, text = " ".join(name.split()[:5]), name
+        saved = library.memories.save(name, text, text, _reach(options), replaces=False)
         say(f"Saved in {saved.path}.")
     elif options.action == "instruct":
         say(f"Saved as {library.instructions.save(_words(options), _reach(options)).name}.")

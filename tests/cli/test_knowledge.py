@@ -53,10 +53,16 @@ def test_each_kind_is_added_edited_shown_and_deleted(dus, monkeypatch):
         assert own(command) == []
 
 
+def test_a_memory_needs_no_name_and_adding_replaces_none(dus):
+    dus("memory", "add", "Tests need Postgres")
+    assert "exists" in dus("memory", "add", "tests-need-postgres", "Other", expect=2)
+    assert [row["description"] for row in dus("memory", "--json")] == ["Tests need Postgres"]
+
+
 def test_a_skill_is_made_by_prompts_and_a_broken_one_is_named(dus):
     answers = "Bad Name\naudit\nLook: closely\n\nreview\nAuditor\ny\ny\nRead.\nReport.\n\n"
     assert "lower-case" in dus("skills", "add", typed=answers)
-    write(Path(".duscode/skills"), {"bad/SKILL.md": "Steps."})
+    write(Path(".duscode/skills"), {"bad/SKILL.md": "Steps.", "flat.md": "Steps."})
     (made,) = [row for row in dus("skills", "list", "--json") if row["name"] == "audit"]
     assert (made["description"], made["source"], made["read_only"]) == (
         "Look: closely",
@@ -64,6 +70,7 @@ def test_a_skill_is_made_by_prompts_and_a_broken_one_is_named(dus):
         True,
     )
     assert "bad/SKILL.md: it has no `description`" in dus("skills")
+    assert "flat.md: it is no folder" in dus("skills")
 
 
 def test_only_what_the_owner_has_read_and_accepted_is_imported(dus, monkeypatch):

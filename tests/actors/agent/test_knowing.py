@@ -111,7 +111,7 @@ def test_what_an_installed_agent_spent_before_a_read_only_skill_is_counted(studi
 
 
 def test_a_worker_gets_only_the_owners_skills_that_may_write(studio, library):
-    library.skills.create(Draft("add-page", "Add a page", "Copy about.tsx."))
+    library.skills.create(Draft("add-page", "Add a page", "Copy about.tsx. Name it $ARGUMENTS."))
     write(library.skills.find("add-page").folder, {"about.tsx": "<About/>"})
     steps, file, refused = studio.results(
         call("use_skill", name="add-page"),
@@ -119,6 +119,7 @@ def test_a_worker_gets_only_the_owners_skills_that_may_write(studio, library):
         call("use_skill", **REVIEW),
     )
     assert ("Copy about.tsx." in steps, "- about.tsx" in steps, file) == (True, True, "<About/>")
+    assert "`$ARGUMENTS` stands for" in steps
     assert "no skill of that name" in refused
 
 
