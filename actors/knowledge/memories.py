@@ -128,11 +128,11 @@ class Memories:
         with self._shelves.changing():
             self._shelves.text(self._folder(memory.source) / INDEX)  # Refuse before any change.
             self._shelves.write(Path(memory.path), text)
-            self._write_index(memory.source)
+            self._write_index(memory.source, memory)
 
-    def _write_index(self, reach: Reach) -> None:
+    def _write_index(self, reach: Reach, *written: Memory) -> None:
         path = self._folder(reach) / INDEX
-        memories = sorted(self.newest_first(reach), key=lambda memory: memory.name)
+        memories = sorted([*self.newest_first(reach), *written], key=lambda memory: memory.name)
         lines = {m.name: f"- [{m.name}]({m.name}.md): {m.description}" for m in memories}
         rows = []
         for row in self._shelves.text(path).splitlines() or [_HEADING, ""]:

@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from duscode.actors.knowledge.library import Library
-from duscode.actors.knowledge.memories import Memory
 from duscode.protocol.errors import UsageError
 
 
@@ -98,8 +97,8 @@ def test_a_line_that_is_deleted_from_the_index_stays_out_and_its_file_is_kept(li
     index = Path(library.memories.save("a", "One", "").path).with_name("MEMORY.md")
     edit(index, "# Memory\n")
     assert ([*library.memories.newest_first("project")], [*described(library)]) == ([], ["a"])
-    library.memories.delete(Memory("b", "", "project", str(index.with_name("b.md"))))
-    assert "(a.md)" not in index.read_text()
+    library.memories.save("b", "Saved while the index is dated ahead", "")
+    assert [memory.name for memory in library.memories.newest_first("project")] == ["b"]
 
 
 def test_sessions_that_write_at_once_lose_nothing(places):
