@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from duscode.protocol.cards import Answer
 from duscode.protocol.checks import Revision
 from duscode.protocol.findings import GuardFinding
-from duscode.protocol.hosting import Comment, Job, MergeMethod, PullRequest
+from duscode.protocol.hosting import Approvals, Comment, Job, MergeMethod, PullRequest
 from duscode.protocol.messages import Message, OfRun
 from duscode.protocol.plan import TrackPlan
 from duscode.protocol.runs import Run
@@ -114,6 +114,8 @@ class Watch(OfRun, frozen=True):
     """It lies in a merge queue."""
     awake: bool = True
     """No card is open, so it keeps the supervisor up."""
+    approvals: Approvals | None = None
+    """Once it is green. Not every host stamps a pull request when it is approved."""
 
 
 class Asked(Struct):

@@ -93,7 +93,8 @@ class Watcher:
                 seen = s.fingerprint(pull, tips.get(pull.base_branch), jobs, comments)
             # A stamp in whole seconds can hide a second change, so a new one is looked at twice.
             restamped = each.activity not in (None, pull.activity)
-            changed = seen != each.watch.fingerprint
+            known = each.watch.approvals
+            changed = seen != each.watch.fingerprint or (known and known != host.approvals(pull))
             overdue = now - each.since >= max(_REPAIR_SECONDS, _REPAIR_POLLS * pause)
             each.polled = now
             if not changed or each.activity is None:

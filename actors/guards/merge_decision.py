@@ -103,11 +103,10 @@ def unmet_rules(sight: Sight) -> list[str]:
     assert sight.remote
     lacking = rules.approvals - len(approvals.approved_by)
     short = approvals.enough is False or (rules.named_reviewers and not approvals.enough)
+    opposed = approvals.changes_requested_by
     reasons = {
         "it is a draft": pull.draft,
-        f"{listed(approvals.changes_requested_by)} asked for changes": bool(
-            approvals.changes_requested_by
-        ),
+        f"{listed(opposed)} asked for changes": bool(opposed and (rules.approvals or short)),
         f"it needs {counted(lacking, 'more approval')}": lacking > 0,
         "it needs the approval of its required reviewers": short and lacking <= 0,
         f"it has {counted(sight.unresolved, 'unresolved thread')}": bool(
@@ -150,7 +149,7 @@ def grounds_of(sight: Sight) -> str:
     # A job that the shipper found stuck is still only queued to the host.
     jobs = sorted((j.id, j.state) for j in sight.jobs if not j.ours or sight.rules.requires(j))
     where = (pull.state, pull.head, pull.base_branch, pull.queued, remote.commits)
-    facts = (where, jobs, sight.rules, unmet_rules(sight))
+    facts = (where, jobs, sight.rules, unmet_rules(sight), sight.approvals.changes_requested_by)
     return hashlib.sha256(msgspec.json.encode(facts)).hexdigest()
 
 

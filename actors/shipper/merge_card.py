@@ -44,8 +44,10 @@ def merge_card(moves: Moves, case: Case, clearance: Clearance, method: MergeMeth
         choices.insert(-1, Choice("command", f"Run `{command}`, with your login and no sandbox"))
     reason = decide(case).reason
     verdict = f"It is not Verified: {'; '.join(doubts)}." if doubts else "It is Verified."
+    if opposed := sight.approvals.changes_requested_by:
+        verdict += f" But {listed(opposed)} asked for changes, and has not approved since."
     return Question(
-        f"merge/{pull.number}/{head}/{base}/{method}/{reason}/{command}",
+        f"merge/{pull.number}/{head}/{base}/{method}/{reason}/{command}/{opposed}",
         "merge",
         f"Merge pull request {pull.number} ({head[:8]}) into {sight.base_branch} ({base[:8]}), "
         f"{how}? {reason[0].upper()}{reason[1:]}. {verdict}",

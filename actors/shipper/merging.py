@@ -99,7 +99,8 @@ def _has_leave(moves: Moves, clearance: steps.Clearance) -> bool:
     """Saved leave covers only what is Verified, and never GitHub."""
     saved = moves.terms.settings.shipping.merge == "green"
     proven = clearance.of_head.kind == clearance.of_merge.kind == "passed"
-    return saved and proven and moves.sight.host != "github" and not proof.allowed(moves)
+    disputed = moves.sight.approvals.changes_requested_by or proof.allowed(moves)
+    return saved and proven and moves.sight.host != "github" and not disputed
 
 
 def _method(moves: Moves) -> MergeMethod | None:

@@ -128,8 +128,9 @@ def _have_watched(moves: Moves) -> None:
     if shipment.over or shipment.step or shipment.trouble or not (sight and sight.pull):
         return
     slowly, awake = "queue" in shipment.consents, not shipment.asked
+    approvals = sight.approvals if shipment.decision.endswith("_passed") else None
     number, seconds = sight.pull.number, sight.poll_seconds
-    watch = s.Watch(moves.run.id, number, sight.fingerprint, seconds, slowly, awake)
+    watch = s.Watch(moves.run.id, number, sight.fingerprint, seconds, slowly, awake, approvals)
     if watch == shipment.watch and not shipment.blind:
         return
     if shipment.blind:  # This run's login works, so the watcher takes that.

@@ -205,7 +205,7 @@ def test_only_what_is_proven_and_allowed_is_cleared(seed):
         assert len(passed) >= max(rules.passing_builds, rules.all_jobs_pass)
         assert not any((rules.unknown, rules.merge_queue, rules.up_to_date, facts.more_to_come))
         assert len(sight.approvals.approved_by) >= rules.approvals
-        assert not sight.approvals.changes_requested_by
+        assert not rules.approvals or not sight.approvals.changes_requested_by
         assert (sight.pull, sight.remote, done.subject) == (PULL, SUBJECT, SUBJECT)
         assert (done.of_head, done.of_merge) == (verdict(HEAD), verdict(MERGED))
         assert (clearance.head, clearance.base, clearance.of_merge.tree) == ("h", "b", "m-tree")
