@@ -11,6 +11,8 @@ import pytest
 from duscode.cli.session import SessionClient
 from duscode.protocol.errors import UsageError
 from tests.support.fake_agent import FakeAgent
+from tests.support.hosts.hosted import hosted
+from tests.support.hosts.hub import TOKEN_VARIABLE
 from tests.support.model_server import KEY, ModelServer, call
 from tests.support.shells import SANDBOX_PROBLEM, write
 from tests.support.story import until
@@ -295,3 +297,24 @@ def test_on_a_terminal_one_card_approves_the_workers_of_a_plan_that_starts_at_on
             terminal.type("\n")
             terminal.expect("What works now")
     assert len(story.events("card.answered")) == 2 + bool(SANDBOX_PROBLEM)
+
+
+def test_ship_it_commits_only_duss_edits_on_a_new_branch_and_opens_a_pull_request(
+    story, owner, monkeypatch
+):
+    with hosted("github", story) as hub:
+        monkeypatch.setenv(TOKEN_VARIABLE, hub.token)
+        story.settings(mode="auto")
+        owner.open()
+        owner.asks("Rename line 1", edit("line 1", "first"), "Renamed.")
+        owner.rests()
+        write(story.root, {"notes.txt": "mine\n"})
+        owner.asks("Ship it", call("ship", until="pr"), "Shipping.")
+        card = owner.card("other_changes")
+        story.dus("answer", card.id, "leave")
+        owner.rests()
+
+        pull = hub.all_pulls[1]
+        assert (pull.title, pull.branch) == ("Rename line 1", story.git("branch", "--show-current"))
+        assert hub.git("diff", "--name-only", "main", pull.branch) == "app.txt"
+        assert (card.detail, story.git("status", "--porcelain")) == ("notes.txt", "?? notes.txt")
