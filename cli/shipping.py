@@ -20,7 +20,7 @@ from duscode.protocol.addresses import RUNNER
 from duscode.protocol.errors import UsageError
 from duscode.protocol.places import slug
 from duscode.protocol.project import find_project
-from duscode.protocol.runs import Run, run_key
+from duscode.protocol.runs import Run, Track, run_key, track_key
 from duscode.protocol.sessions import Session, session_key
 from duscode.protocol.ship_orders import Checkout, ShipOrder
 from duscode.protocol.shipping import Ship, Shipment, shipment_key
@@ -55,7 +55,8 @@ def order_for(workspace: Workspace, options: Namespace, run: Run | None = None) 
 
 def send(workspace: Workspace, run: Run, order: ShipOrder, options: Namespace) -> None:
     """Returns once the run is at work on it."""
-    known = workspace.history.raw(run_key(run.id)) is not None
+    stored = workspace.history.load(run_key(run.id), Run)
+    known = stored and stored.started == run.started
     flags = (options.mode, options.budget)
     terms = (
         steering.current_terms(workspace, run, *flags) if known else _terms(workspace, run, options)
@@ -91,7 +92,7 @@ def run_for(workspace: Workspace, branch: str) -> Run:
     """A run that is shipping the branch, or else the one that last did, or last worked on it."""
     runs = [run for run in workspace.runs() if run.branch == branch]
     runs.sort(key=lambda run: (not run.ship, not shipment_of(workspace, run.id)))
-    if runs:
+    if runs and not (runs[0].ended and _is_only_a_record(workspace, runs[0])):
         return runs[0]
     admission, git = workspace.admission, workspace.admission.git
     admission.require_git()
@@ -104,6 +105,7 @@ def run_for(workspace: Workspace, branch: str) -> Run:
     session = _session_here(workspace)
     title = next(iter(subjects), session.title if session else "") or branch.rpartition("/")[2]
     name = f"ship-{slug(branch.rpartition('/')[2], 23) or 'branch'}-{secrets.token_hex(3)}"
+    name = runs[0].id if runs else name
     return Run(name, one_line(admission.mask(title), 72), base, head, time.time(), branch=branch)
 
 
@@ -126,6 +128,12 @@ def adopt(workspace: Workspace, key: str) -> Run | None:
                     remote.bring(ORIGIN, pull.branch, pull.head, ref)
                 return run_for(workspace, pull.branch)
     return None
+
+
+def _is_only_a_record(workspace: Workspace, run: Run) -> bool:
+    """Its title, base and checks follow its branch, which is someone else's work."""
+    tracks = workspace.history.scan(track_key(run.id), Track)
+    return not (run.request or run.session) and all(track.errand for track in tracks)
 
 
 def _terms(workspace: Workspace, run: Run, options: Namespace) -> Terms:

@@ -204,7 +204,7 @@ class Ship(OfRun, frozen=True):
     order: ShipOrder
     terms: Terms | None = None
     new: Run | None = None
-    """The record to make, for a branch that no run has."""
+    """The record to make or renew, for a branch that no run made."""
 
 
 class RunErrand(OfRun, frozen=True):
@@ -217,6 +217,10 @@ class Recommitted(OfRun, frozen=True):
     """Commits of Dus's were signed or reworded before their first push. Their trees stay."""
 
     commits: dict[str, str]
+
+
+class Pushed(OfRun, frozen=True):
+    head: Revision
 
 
 class ShippingEnded(OfRun, frozen=True):

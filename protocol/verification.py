@@ -21,6 +21,10 @@ class Subject(Struct, frozen=True):
         return (self.head.commit, self.base.commit)
 
     @property
+    def adds_nothing(self) -> bool:
+        return bool(self.merged and self.merged.tree == self.base.tree)
+
+    @property
     def is_behind(self) -> bool:
         return self.fork != self.base
 

@@ -17,7 +17,7 @@ from duscode.protocol.turn import Turn
 
 ToWatcher = s.Watch | s.Poll
 _MERGE_QUEUE_SECONDS = 300
-_REPAIR_SECONDS, _REPAIR_POLLS = 900, 30
+_REPAIR_SECONDS, _REPAIR_POLLS = 1800, 30
 """A change of rules shows in no fingerprint, so a shipper looks again after the longer of these."""
 _AWAKE_MARGIN_SECONDS = 120
 

@@ -28,7 +28,7 @@ from duscode.protocol.runs import (
 from duscode.protocol.sessions import BranchTaken, TakeBranch
 from duscode.protocol.turn import Turn
 
-FromShipping = s.Ship | s.RunErrand | s.Recommitted | s.ShippingEnded
+FromShipping = s.Ship | s.RunErrand | s.Recommitted | s.Pushed | s.ShippingEnded
 _LINGER_SECONDS = 60
 
 
@@ -50,6 +50,8 @@ def handle(board: Board, message: object) -> None:
             _add_errand(board, message)
         case s.Recommitted():
             _recommitted(board, message.commits)
+        case s.Pushed():
+            run.head = message.head
         case s.ShippingEnded() if run.ship and run.ship.id == message.order:
             _ended(board)
         case BranchTaken() if run.ship and all(t.is_over for t in board.tracks.values()):
@@ -118,6 +120,8 @@ def _ordered(board: Board, ship: s.Ship) -> None:
     run.ship = order
     if run.ended:
         run.ended, run.closing, run.deadline = None, False, None
+        if ship.new:
+            run.title, run.base, run.head = ship.new.title, ship.new.base, ship.new.head
         board.set_terms(ship.terms or board.terms)
         turn.save(UNFINISHED + run.id, run.id)
         turn.order(Spawn(train_spec(train_of(run.id), run.id)))

@@ -24,7 +24,7 @@ _CHILDREN = {
 }
 _LINGER_SECONDS = {"clerk": 120, "log_reader": 10}
 _PERIOD_SECONDS = 3600
-_WITH_A_CARD_OPEN = (steps.Look, steps.Describe, steps.Respond, steps.PostStatuses)
+_WITH_A_CARD_OPEN = (steps.Gather, steps.Look, steps.Describe, steps.Respond, steps.PostStatuses)
 _SYNCED = (steps.Push, steps.Merge)
 
 

@@ -104,6 +104,7 @@ def _finished(moves: Moves, step: steps.Step, remark: str) -> None:
             moves.emit("ship.committed", f"Committed: {one_line(step.message.splitlines()[0])}")
         case steps.Push():
             shipment.to_push = False
+            moves.turn.tell(RUNNER, s.Pushed(moves.run.id, moves.sight.local.head))
             moves.emit("ship.pushed", f"Pushed {moves.run.branch} at {step.head[:8]}")
         case steps.Respond():
             del shipment.replies[0]

@@ -47,9 +47,9 @@ def look(moves: Moves) -> bool:
 def push(moves: Moves) -> bool:
     shipment, sight = moves.shipment, moves.sight
     local, pushed = sight.local, sight.remote.head.commit if sight.remote else None
-    if not sight.pull and all(each.head == each.fork for each in (local, sight.remote or local)):
+    if not sight.pull and local.adds_nothing and (sight.remote or local).adds_nothing:
         how = f"There is nothing to ship: {sight.base_branch} holds all of {moves.run.branch}."
-        return moves.end(how, reached=not shipment.left_out)
+        return moves.end(how, reached=not shipment.order.checkout)  # A run may find nothing to do.
     if not shipment.to_push or sight.standing in ("same", "behind"):
         shipment.to_push = False
         return False

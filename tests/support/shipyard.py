@@ -166,7 +166,7 @@ class Shipyard:
         """By a step's name, what to do once just before it is taken."""
         self.crashes = False
         """Every turn of a shipping actor is lost once, after its effects, with all processes."""
-        self.run = None
+        self.run, self.parts, self.git = None, dict(_PARTS), Git(self.places.git_dir)
         self.kernel = Kernel(Random(0), self._part, self._committed)
         self._runs, self._orders, self._crashed = {}, itertools.count(), set()
         monkeypatch.setenv("HOME", str(story.home))
@@ -211,15 +211,15 @@ class Shipyard:
     def ship(self, until="merged", **order):
         """As `dus ship` does, for the branch that is checked out."""
         story, places = self.story, self.places
-        git, branch = Git(places.git_dir), story.git("branch", "--show-current")
+        git, branch = self.git, story.git("branch", "--show-current")
         base = git.revision(story.git("merge-base", "main", "HEAD"))
         name = self.run = f"ship-{branch}"
         new = Run(name, "Add a feature", base, git.revision("HEAD"), self.clock(), branch=branch)
         checkout = Checkout(places.root, places.git_dir)
         order = ShipOrder(str(next(self._orders)), until, checkout=checkout, **order)
-        self.kernel.post(RUNNER, s.Ship(name, order, self._terms(base.commit), new))
+        self.kernel.post(RUNNER, s.Ship(name, order, self.terms_from(base.commit), new))
         self._runs[name] = base.commit
-        self.kernel.post(RUNNER, m.Resume(name, self._terms(base.commit)))
+        self.kernel.post(RUNNER, m.Resume(name, self.terms_from(base.commit)))
         return self.settle()
 
     def settle(self):
@@ -257,7 +257,7 @@ class Shipyard:
         card = self.card(kind)
         assert choice in [each.id for each in card.choices], card
         if kind != "merge":
-            self.kernel.post(RUNNER, m.Amend(self.run, self._terms(self._runs[self.run])))
+            self.kernel.post(RUNNER, m.Amend(self.run, self.terms_from(self._runs[self.run])))
         self.kernel.post(INBOX, m.Reply(Answer(card.id, choice, text)))
         return self.settle()
 
@@ -279,7 +279,7 @@ class Shipyard:
         """All that was ever stored, sent or announced."""
         return "\n".join(self.events)
 
-    def _terms(self, base):
+    def terms_from(self, base):
         places = self.places
         project = Project(places, Path(places.root), Path(places.git_dir))
         admission = Admission(project, load_settings(places).settings, self.environment)
@@ -290,7 +290,7 @@ class Shipyard:
         self.kernel.lent |= {*self._runs, s.HOSTS_SCOPE}
 
     def _part(self, spec):
-        return _PARTS[spec.kind](self, spec.name)
+        return self.parts[spec.kind](self, spec.name)
 
     def _committed(self, commit):
         bodies = [*filter(None, commit.states.values()), *(body for _, body in commit.mail)]
