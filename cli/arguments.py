@@ -7,6 +7,7 @@ import re
 from typing import Any
 
 from duscode.cli.knowledge_arguments import add_knowledge
+from duscode.cli.local_ci_arguments import Add, add_local_ci
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _EXIT_CODES = """exit codes:
@@ -45,6 +46,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_queue(commands)
     _add_views(commands)
     add_knowledge(commands.add)
+    add_local_ci(commands.add, _actions_of)
     _add_upkeep(commands)
     _add_fleet(commands)
     return parser
@@ -78,6 +80,10 @@ class _Commands:
         if json:
             parser.add_argument("--json", action="store_true", help=f"print {json}, and only that")
         return parser
+
+
+def _actions_of(parser: argparse.ArgumentParser) -> Add:
+    return _Commands(parser.add_subparsers(metavar="ACTION"), parser.prog).add
 
 
 def _add_session(parser: argparse.ArgumentParser) -> None:

@@ -12,7 +12,7 @@ from duscode.cli.steering import answer_card, working_scopes
 from duscode.cli.terminal import is_interactive
 from duscode.cli.upkeep import PING_SECONDS, Upkeep
 from duscode.cli.workspace import Workspace
-from duscode.protocol.addresses import finishing_train_of
+from duscode.protocol.addresses import LOCAL_CI, finishing_train_of
 from duscode.protocol.cards import OPEN_CARDS, Card
 from duscode.protocol.events import Event
 from duscode.protocol.monitor import Monitor
@@ -101,7 +101,8 @@ class Following:
         return [s for s in working_scopes(self._workspace.run(run)) if self._scope in (s, None)]
 
     def _next_card(self, runs: list[str]) -> Card | None:
-        cards = (entry.card for entry in open_cards(self._history)) if self._asks else ()
+        entries = open_cards(self._history) if self._asks else ()
+        cards = (entry.card for entry in entries if LOCAL_CI not in entry.askers)
         ours = (card for card in cards if card.run in (*runs, None))
         return next((card for card in ours if card.id not in self._left_for_later), None)
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from duscode.cli.terminal import say
 from duscode.protocol import launching
+from duscode.protocol.addresses import LOCAL_CI_SCOPE
 from duscode.protocol.documents import suggest
 from duscode.protocol.environment import way_out
 from duscode.protocol.errors import DuscodeError, UsageError
@@ -83,6 +84,7 @@ class Workspace:
     def connect(self) -> Receipt:
         """Start the supervisor, unless it runs."""
         from duscode.actors.boot import boot_for
+        from duscode.cli import local_ci
         from duscode.protocol.client import SupervisorGone
 
         receipt = self.client.start(boot_for(self.places, self.inherited))
@@ -96,6 +98,8 @@ class Workspace:
             known = self.admission.environment if "admission" in vars(self) else self.inherited
             with contextlib.suppress(SupervisorGone):  # The next one is lent it in its turn.
                 self.client.lend(COURIER_SCOPE, way_out(known))
+        if LOCAL_CI_SCOPE not in receipt.lent:
+            local_ci.carry_on(self)
         return receipt
 
     def live(self) -> Receipt | None:

@@ -5,8 +5,12 @@ INBOX = "inbox"
 CHECKER = "checker"
 COURIER = "courier"
 SELF_REVIEW = "self_review"
-ERRANDS = frozenset({COURIER, SELF_REVIEW})
+LOCAL_CI = "local_ci"
+SCOUT = "scout"
+ERRANDS = frozenset({COURIER, SELF_REVIEW, LOCAL_CI, SCOUT})
 """No run waits for these."""
+LOCAL_CI_SCOPE = "local-ci"
+"""Names its environment, and stands where a run's id would for its terms, results and logs."""
 
 
 def guard_of(run: str) -> str:

@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from duscode.protocol import ship_report
-from duscode.protocol.addresses import ERRANDS, finishing_scope, finishing_train_of
+from duscode.protocol.addresses import ERRANDS, LOCAL_CI, finishing_scope, finishing_train_of
 from duscode.protocol.cards import OPEN_CARDS, Card, OpenCard
 from duscode.protocol.checks import CheckOutcome, CheckResult
 from duscode.protocol.children import Process, run_and_track
@@ -115,9 +115,10 @@ class Report(Struct, kw_only=True):
 
 
 def open_cards(history: History, run: str | None = None) -> list[OpenCard]:
-    """Oldest first. A card about Duscode itself concerns every run."""
+    """Oldest first. A card about Duscode itself concerns every run, and one of Local CI none."""
     entries = sorted(history.scan(OPEN_CARDS, OpenCard), key=lambda entry: entry.card.opened)
-    return [entry for entry in entries if run is None or entry.card.run in (run, None)]
+    of_run = (e for e in entries if e.card.run in (run, None) and LOCAL_CI not in e.askers)
+    return entries if run is None else list(of_run)
 
 
 def only_cards_remain(history: History, run: str) -> bool:

@@ -4,12 +4,20 @@ from typing import Any
 
 import msgspec
 
-from duscode.protocol import messages, notices, queue_messages, reminders, self_review, shipping
+from duscode.protocol import (
+    local_ci,
+    messages,
+    notices,
+    queue_messages,
+    reminders,
+    self_review,
+    shipping,
+)
 from duscode.protocol.children import ActorFailed, SetAside
 from duscode.protocol.events import Event
 from duscode.protocol.report import Report
 
-_MODULES = (messages, queue_messages, notices, reminders, self_review, shipping)
+_MODULES = (messages, queue_messages, notices, reminders, self_review, shipping, local_ci)
 _BASES = (messages.Message, messages.OfRun, messages.OfTrack)
 
 

@@ -105,6 +105,8 @@ class LocalCi(Section, frozen=True):
     enabled: bool = False
     pull_requests: bool = False
     counts_for_merging: bool = False
+    keep: bool = False
+    every_seconds: Positive | None = None
 
 
 class Notify(Section, frozen=True):

@@ -75,6 +75,11 @@ def load_settings(
     return Loaded(convert(merged, Settings, "The settings"), notes, merged)
 
 
+def owners_settings(places: Places) -> Settings:
+    """With no project's file."""
+    return load_settings(places, shared={}).settings
+
+
 def load_project_settings(checkout: Path) -> Settings:
     """The project's own file and no other."""
     return convert(_read(project_file(checkout)), Settings, project_file(checkout))

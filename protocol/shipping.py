@@ -178,7 +178,7 @@ class Shipment(Struct, omit_defaults=True):
     replies: list[OwedReply] = []
     settled: list[str] = []
     """Comments that need nothing more from Dus."""
-    consents: list[Literal["count", "queue"]] = []
+    consents: list[Literal["count", "queue", "local_ci"]] = []
     attempt: Attempt | None = None
     confirmation: Confirmation | None = None
 

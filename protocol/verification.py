@@ -1,8 +1,23 @@
 """Dus's own checks of a pull request: on its head, and on what merging it would give."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 from duscode.protocol.checks import Revision, Suite, Verdict
+from duscode.protocol.hosting import StatusState
+
+_WORST_FIRST: tuple[StatusState, ...] = ("error", "failed", "pending", "passed")
+
+
+class Status(Struct, frozen=True):
+    name: str
+    state: StatusState
+    description: str
+
+
+def worst_of(statuses: Iterable[Status]) -> StatusState:
+    return min((status.state for status in statuses), key=_WORST_FIRST.index)
 
 
 class Subject(Struct, frozen=True):

@@ -1,15 +1,19 @@
 """Hosted CI gave no verdict: it cannot start, there is none, or what it must say is unknown."""
 
-from duscode.actors.guards.merge_decision import Case, Ruling, unmet_checks
+from duscode.actors.guards.merge_decision import Case, Ruling, unmet_checks, unmet_rules
 from duscode.actors.shipper.moves import Moves
 from duscode.actors.shipper.questions import NOT_NOW
 from duscode.protocol import ship_steps as steps
+from duscode.protocol.addresses import LOCAL_CI, LOCAL_CI_SCOPE
 from duscode.protocol.cards import Answer, Choice, Question
-from duscode.protocol.hosting import Outage
+from duscode.protocol.children import Share, Spawn
+from duscode.protocol.hosting import HEAD_STATUS, MERGE_RESULT_STATUS, Outage, is_ours
+from duscode.protocol.local_ci import LOCAL_CI_SPEC, Rouse
 from duscode.protocol.ship_orders import Errand
 from duscode.protocol.wording import listed
 
 _COUNT = Choice("count", "Let Dus's own checks count for merging here (localCi.countsForMerging)")
+_LOCAL_CI = Choice("local_ci", "Turn on Local CI, for pull requests too")
 _RETRY = Choice("retry", "I have fixed it; try again")
 
 
@@ -37,19 +41,39 @@ def outage_card(moves: Moves, case: Case, ruling: Ruling, outage: Outage) -> Que
     stopped = listed([job.name for job in sight.jobs if job.outage])
     lines = [f"Not started: {stopped}" * bool(stopped), outage.fix, outage.link]
     would_count = ruling.decision == "local_passed"
-    if would_count:
-        lines.append(f"Dus's own checks passed, and {sight.base_branch} requires no hosted check.")
-    elif unmet := unmet_checks(sight.rules, sight.jobs):
-        lines.append(f"{sight.base_branch} requires {listed(unmet)}. No local check stands in.")
-    else:
-        lines.append(f"Dus's own checks cannot stand in: {ruling.reason}")
+    is_on = moves.terms.settings.local_ci.enabled or "local_ci" in moves.shipment.consents
+    lines += [_what_local_ci_does(sight, is_on=is_on), _what_would_count(sight, ruling)]
     return Question(
-        f"outage/{moves.shipment.ci.head}/{outage.kind}/{ruling.decision}",
+        f"outage/{moves.shipment.ci.head}/{outage.kind}/{ruling.decision}/{is_on}",
         "ci_outage",
         f"CI cannot start on pull request {moves.shipment.number}: {outage.words}",
-        (_RETRY, *(_COUNT,) * would_count, NOT_NOW),
+        (_RETRY, *(_LOCAL_CI,) * (not is_on), *(_COUNT,) * would_count, NOT_NOW),
         "\n".join(filter(None, lines)),
     )
+
+
+def _what_local_ci_does(sight: steps.Sight, *, is_on: bool) -> str:
+    return (
+        f"Local CI {'is on. It checks' if is_on else 'would check'} {sight.base_branch} and its "
+        "pull requests on this machine until hosted CI passes again, and gives the results as "
+        f"{HEAD_STATUS} and {MERGE_RESULT_STATUS}. By itself that only reports."
+    )
+
+
+def _what_would_count(sight: steps.Sight, ruling: Ruling) -> str:
+    branch, rules = sight.base_branch, sight.rules
+    if ruling.decision == "local_passed":
+        others = "; ".join(unmet_rules(sight))
+        return (
+            f"Dus's own checks passed on the head and the merge result, and {branch} requires no "
+            "hosted check, so with localCi.countsForMerging they would count."
+        ) + f" It would still not merge, because {others}." * bool(others)
+    if unmet := [name for name in unmet_checks(rules, sight.jobs) if not is_ours(name)]:
+        return (
+            f"{branch} requires {listed(unmet)}. No local check stands in, so nothing merges until "
+            "that passes, even with localCi.countsForMerging."
+        )
+    return f"Dus's own checks cannot stand in: {ruling.reason}"
 
 
 def no_ci_card(drafted: steps.Drafted, sight: steps.Sight) -> Question:
@@ -93,6 +117,11 @@ def _act(moves: Moves, case: Case, answer: Answer) -> None:
     if answer.choice == "count":
         shipment.consents.append("count")
         moves.do(steps.SaveSetting("localCi.countsForMerging", True))
+    elif answer.choice == "local_ci":
+        shipment.consents.append("local_ci")
+        moves.turn.order(Share(moves.run.id, LOCAL_CI_SCOPE))
+        moves.turn.order(Spawn(LOCAL_CI_SPEC))
+        moves.turn.tell(LOCAL_CI, Rouse(turn_on=True))
     elif answer.choice == "add_ci" and drafted:
         goal = f"Add {drafted.path}, which runs the project's checks on the host."
         moves.errand("Add a CI config", goal, Errand("edit", change=drafted.change))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from duscode.protocol import messages as m
 from duscode.protocol.addresses import CHECKER
-from duscode.protocol.checks import Suite
+from duscode.protocol.checks import Revision, Suite
 from duscode.protocol.turn import Turn
 from duscode.protocol.verification import Subject, Verification
 
@@ -18,9 +18,14 @@ class Verifier(NamedTuple):
     scope: str
     reply_to: str
 
-    def begin(self, subject: Subject, suite: Suite, ticket: int) -> Verification:
-        """A head that holds its base is its own merge result, and is checked once."""
-        wanted = [(_HEAD, subject.head, subject.fork)]
+    def begin(
+        self, subject: Subject, suite: Suite, ticket: int, baseline: Revision | None = None
+    ) -> Verification:
+        """A head that holds its base is its own merge result, and is checked once.
+
+        The head's failures are compared with `baseline`, or else with where it left the base.
+        """
+        wanted = [(_HEAD, subject.head, baseline or subject.fork)]
         if subject.merged and subject.merged != subject.head:
             wanted.append((_MERGE, subject.merged, subject.base))
         for part, revision, against in wanted:

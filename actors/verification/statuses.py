@@ -1,23 +1,16 @@
 """Tells the host what a verification showed, in two statuses that never pose as hosted CI."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
 
 from duscode.actors.drivers.host_text import inert, marker, markers_in
 from duscode.actors.drivers.hosts.host import Host
 from duscode.actors.guards.gate import judge
 from duscode.protocol.checks import Refusal, Verdict
-from duscode.protocol.hosting import HEAD_STATUS, MERGE_RESULT_STATUS, PullRequest, StatusState
-from duscode.protocol.verification import Verification
+from duscode.protocol.hosting import HEAD_STATUS, MERGE_RESULT_STATUS, PullRequest
+from duscode.protocol.verification import Status, Verification
 from duscode.protocol.wording import listed
 
 _REPORT = "checks"
-
-
-class Status(NamedTuple):
-    name: str
-    state: StatusState
-    description: str
 
 
 def status_of(name: str, verdict: Verdict, base_branch: str, opening: str = "") -> Status:
@@ -65,10 +58,30 @@ def post(
     """
     head = verification.subject.head.commit
     statuses = statuses_of(verification, pull.base_branch)
-    if counts or not host.status_could_unlock(pull.base_branch):
-        for status in statuses:
-            host.post_status(head, status.name, status.state, scrub(status.description))
-        return
+    if needs_comment(host, pull.base_branch, counts):
+        comment_on(host, pull, head, statuses, scrub)
+    else:
+        post_on(host, head, statuses, scrub)
+
+
+def needs_comment(host: Host, base_branch: str, counts: bool) -> bool:
+    return not counts and host.status_could_unlock(base_branch)
+
+
+def post_on(
+    host: Host, commit: str, statuses: Sequence[Status], scrub: Callable[[str], str]
+) -> None:
+    for status in statuses:
+        host.post_status(commit, status.name, status.state, scrub(status.description))
+
+
+def comment_on(
+    host: Host,
+    pull: PullRequest,
+    head: str,
+    statuses: Sequence[Status],
+    scrub: Callable[[str], str],
+) -> None:
     lines = "\n".join(f"- `{status.name}`: {inert(status.description)}" for status in statuses)
     why = "This is a comment because a status could unlock a merge here."
     body = scrub(f"Duscode's own checks of {head}:\n\n{lines}\n\n{why}\n\n{marker(_REPORT)}")

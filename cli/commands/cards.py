@@ -5,7 +5,7 @@ from argparse import Namespace
 from duscode.cli import pages
 from duscode.cli.terminal import say, show, show_json
 from duscode.cli.workspace import Workspace
-from duscode.protocol.addresses import finishing_scope, finishing_train_of
+from duscode.protocol.addresses import LOCAL_CI, finishing_scope, finishing_train_of
 from duscode.protocol.cards import Answer, Card
 from duscode.protocol.errors import UsageError
 from duscode.protocol.notices import Suggestion, open_suggestions
@@ -50,6 +50,9 @@ def answer(options: Namespace) -> int:
         from duscode.cli.commands.ship import see_merge
 
         return see_merge(workspace, following, card.run)
+    if LOCAL_CI in entries[0].askers:
+        say(f"Answered `{choice}`. `dus local-ci` shows how it stands.")
+        return 0
     resume = f"dus continue {card.run or ''}".strip()
     stopped = card.run and workspace.run(card.run).stopped
     then = (

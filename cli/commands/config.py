@@ -45,6 +45,10 @@ def config(options: Namespace) -> int:
             from duscode.cli.channels import tell_inbox
 
             tell_inbox()
+        if options.key.startswith("localCi") and not options.user:
+            from duscode.cli.local_ci import rouse
+
+            rouse(Workspace())
         return 0
     values, origins = _in_effect(Workspace())
     if options.action == "get":

@@ -9,6 +9,7 @@ from duscode.cli import pages
 from duscode.cli.terminal import say, show, show_json, table
 from duscode.cli.workspace import Workspace
 from duscode.protocol import launching
+from duscode.protocol.addresses import LOCAL_CI_SCOPE
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.history import JournalError
 from duscode.protocol.startup import STARTUP_KEY, Startup
@@ -17,15 +18,18 @@ _PING_SECONDS = 5
 
 
 def up(options: Namespace) -> int:
+    from duscode.cli.local_ci import rouse
     from duscode.cli.steering import wake
 
     workspace = Workspace()
     # With an envFile, a restart needs no one to bring the keys.
     runs = workspace.unfinished() if workspace.settings.env_file else []
-    pid = workspace.connect().pid
+    receipt = workspace.connect()
+    if LOCAL_CI_SCOPE in receipt.lent:  # Otherwise connecting has roused it.
+        rouse(workspace)
     for run in runs:
         wake(workspace, run.id)
-    say(f"The supervisor is up (pid {pid}).")
+    say(f"The supervisor is up (pid {receipt.pid}).")
     return _stay(workspace) if options.foreground else 0
 
 
@@ -35,7 +39,7 @@ def down(_: Namespace) -> int:
     workspace = Workspace()
     was_up = launching.is_running(workspace.places)
     try:
-        workspace.client.shut_down()
+        _shut_down(workspace)
     except SupervisorGone:
         from duscode.supervisor.leftovers import end_leftovers
 
@@ -102,6 +106,14 @@ def monitor(options: Namespace) -> int:
     return 0
 
 
+def _shut_down(workspace: Workspace) -> None:
+    from duscode.cli.local_ci import wind_down
+    from duscode.protocol.local_ci import Halt
+
+    wind_down(workspace, Halt("down"))
+    workspace.client.shut_down()
+
+
 def _stay(workspace: Workspace) -> int:
     """For systemd and the like: it ends when the supervisor does, and the other way round."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -109,7 +121,7 @@ def _stay(workspace: Workspace) -> int:
         while workspace.live():
             time.sleep(0.25)
     except KeyboardInterrupt:
-        workspace.client.shut_down()
+        _shut_down(workspace)
     startup = workspace.history.load(STARTUP_KEY, Startup)
     if startup and startup.ended == "down":
         return 0

@@ -81,7 +81,12 @@ def start(workspace: Workspace, order: Start, options: Namespace) -> int:
 
 
 def resume(options: Namespace) -> int:
+    from duscode.cli.local_ci import rouse
+
     workspace = Workspace()
+    if rouse(workspace) and not (options.run or workspace.runs()):
+        say("Local CI carries on. `dus local-ci` shows how it stands.")
+        return 0
     unfinished = [] if options.run else workspace.unfinished()
     latest = workspace.run(options.run)
     first = latest if steering.working_scopes(latest) or not unfinished else unfinished[0]

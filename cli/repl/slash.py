@@ -157,6 +157,12 @@ async def _skills(repl: "Repl", typed: str) -> None:
         await (dus("skills")(repl, typed) if typed else manage(repl))
 
 
+async def _local_ci(repl: "Repl", typed: str) -> None:
+    from duscode.cli.repl.local_ci import manage
+
+    await (dus("local-ci")(repl, typed) if typed else manage(repl))
+
+
 def _known(command: str) -> Handler:
     async def handle(repl: "Repl", typed: str) -> None:
         from duscode.cli.repl.knowledge import manage
@@ -199,6 +205,8 @@ COMMANDS = (
     Slash("answer", "Answer a card or a suggestion by its id", dus("answer")),
     Slash("guard", "Look for secrets and weakened checks in your changes", dus("guard")),
     Slash("ci", "`init` writes a CI config from the checks", dus_in_front("ci")),
+    Slash("local-ci", "Check commits on this machine: its settings and its history", _local_ci),
+    Slash("service", "`install` keeps Local CI running after a reboot", dus("service")),
     Slash("feedback", "List the steps that Duscode's rules blocked", dus("feedback")),
     Slash("self-review", "Find needless stops in all your projects", dus("self-review")),
     Slash("demo", "Run the whole job on a sample project", dus_in_front("demo")),

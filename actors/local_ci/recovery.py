@@ -1,0 +1,36 @@
+"""Tells when hosted CI passes again."""
+
+from collections.abc import Sequence
+
+from duscode.actors.guards.merge_decision import failed_jobs, live_jobs
+from duscode.protocol.hosting import Job
+from duscode.protocol.local_ci import Hosted, Recovery, Survey
+from duscode.protocol.wording import listed
+
+_MOST_NAMES = 100
+
+
+def hosted_on(commit: str, jobs: Sequence[Job]) -> Hosted:
+    hosted = [job for job in jobs if not job.ours]
+    stuck = tuple(job.name for job in hosted if job.outage or job.state == "queued")
+    if stuck or failed_jobs(jobs) or live_jobs(jobs):
+        return Hosted(commit, stuck=stuck)
+    passed = [job for job in hosted if job.state == "passed"]
+    return Hosted(commit, tuple(job.name for job in passed), any(job.run for job in passed))
+
+
+def begin(survey: Survey) -> Recovery:
+    return Recovery([survey.tip, *(pull.commit for pull in survey.pulls)])
+
+
+def note(recovery: Recovery, hosted: Hosted) -> None:
+    """A pass from before the outage proves nothing, and nor does some other service's status."""
+    recovery.stuck = list(dict.fromkeys([*recovery.stuck, *hosted.stuck]))[-_MOST_NAMES:]
+    if not hosted.passed:
+        recovery.doubtful = [commit for commit in recovery.doubtful if commit != hosted.commit]
+    elif hosted.commit not in recovery.doubtful and (
+        hosted.by_the_host or not recovery.stuck or set(hosted.passed) & set(recovery.stuck)
+    ):
+        recovery.found = (
+            f"hosted CI passes again ({listed(hosted.passed, 3)} on {hosted.commit[:8]})"
+        )
