@@ -4,7 +4,7 @@ from tests.support.hosts.hosted import KINDS
 from tests.support.watched_hour import LIMITS, watch
 
 # The others poll often, so a few minutes hold many polls. `tests/bench/watching.py` runs the hour.
-MINUTES = {"github": 5, "gitlab": 3, "bitbucket": 60}
+MINUTES = {"github": 7, "gitlab": 3, "bitbucket": 60}
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind in LIMITS])
