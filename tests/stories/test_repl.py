@@ -10,6 +10,7 @@ import threading
 import pytest
 
 from tests.stories.test_supervision_clients import install_copy
+from tests.support.hosts.hosted import hosted
 from tests.support.model_server import KEY, ModelServer, Reply, call
 from tests.support.screens import CHOICES, DOWN, ENTER, ESC, SHIFT_TAB, TAB, Window, ctrl
 from tests.support.story import track, until
@@ -221,6 +222,27 @@ def test_a_first_run_takes_a_key_that_is_not_saved_then_a_skill_and_an_undo(stor
     assert KEY.encode() not in window.raw
     stored = (path for path in story.home.rglob("*") if path.is_file())
     assert [path for path in stored if KEY.encode() in path.read_bytes()] == []
+
+
+def test_dus_edits_are_shipped_with_a_ci_row_and_the_merge_card_in_place(story):
+    def script(request):
+        return "Done." if request.step else call("write_file", path="a.txt", content="a\n")
+
+    story.settings(checks={"test": "true"}, shipping={"pollSeconds": 0.5}, mode="auto")
+    with hosted("github", story) as hub, ModelServer(script) as server:
+        story.settings(**server.settings())
+        hub.add_ci(test="true")
+        with Window(story) as window:
+            window.shows(READY)
+            window.say("Add a file")
+            window.told("edits are Verified")
+            window.say("/ship")
+            window.shows(r"CI  #1  pending")
+            (branch,) = hub.tips.keys() - {"main"}
+            hub.job(branch, "test", "passed")
+            window.answer("Merge")
+            window.told(r"Pull request 1  merged")
+        assert hub.pulls() == {1: "merged"}
 
 
 def test_with_no_terminal_it_names_the_headless_command(story):
