@@ -105,7 +105,7 @@ class Api:
             self.sleep(min(wait, self.seconds_between_writes))
         url, self._last_write = self._url(path), self.clock()
         reply = self._send(method, url, {}, body, 401 in allow)
-        if reply.status >= 500 or reply.status == 408:
+        if (reply.status >= 500 or reply.status == 408) and reply.status not in allow:
             problem = f"{self.site.name} failed while making a change ({self._said(reply)})."
             raise OutcomeUnknown(problem, LOOK_FIRST)
         return self._checked(reply, url, allow)

@@ -79,9 +79,9 @@ class Hub(ABC):
 
     # Git
 
-    def git(self, *words, cwd=None):
+    def git(self, *words, cwd=None, by="Reviewer"):
         """By default in the host's own repository."""
-        who = {f"GIT_{role}_NAME": "Reviewer" for role in ("AUTHOR", "COMMITTER")}
+        who = {f"GIT_{role}_NAME": by for role in ("AUTHOR", "COMMITTER")}
         env = who | {"PATH": os.environ["PATH"], "EMAIL": "reviewer@example.com"}
         where = ["-C", str(cwd)] if cwd else ["--git-dir", self.bare]
         return subprocess.check_output(["git", *where, *words], env=env, text=True).strip()

@@ -219,7 +219,7 @@ class StandIn(Hub):
         if method == "rebase":
             folder = self._checkout(pull.head)
             self.git("fetch", "-q", self.bare, base, cwd=folder)
-            self.git("rebase", "-q", "--force-rebase", base, cwd=folder)
+            self.git("rebase", "-q", "--force-rebase", base, cwd=folder, by="Host")
             self.git("fetch", "-q", str(folder), "HEAD")
             pull.commit = self.git("rev-parse", "FETCH_HEAD")
         elif method == "merge_over_squash":

@@ -31,6 +31,9 @@ _STATES: dict[str, JobState] = {
     "stale": "cancelled",
 }
 _UNDER_WAY = ("queued", "running", "manual")
+_HARMLESS = ("passed", "skipped")
+_APP_AVATAR = re.compile(r"/in/(\d+)")
+"""A status names the app that posted it only by its picture."""
 
 
 class Checks:
@@ -67,6 +70,7 @@ class Checks:
                 words=status.description,
                 url=status.target_url,
                 ours=is_ours(name),
+                app=app[1] if (app := _APP_AVATAR.search(status.avatar_url)) else "",
                 created=seconds(status.created_at),
             )
             for name, status in newest.items()
@@ -111,7 +115,9 @@ class Checks:
         )
         # A job that needs another is not listed until that one ends, nor a re-run at once.
         more_to_come = whole.state in _UNDER_WAY and all(j.state not in _UNDER_WAY for j in jobs)
-        return [*jobs, whole] if all_placed and (more_to_come or not jobs) else jobs
+        # A job that cannot be made, as with a bad matrix, fails its run and is never listed.
+        hidden = whole.state not in _HARMLESS and all(job.state in _HARMLESS for job in jobs)
+        return [*jobs, whole] if all_placed and (more_to_come or hidden or not jobs) else jobs
 
     def _last_attempts(
         self, run: wire.WorkflowRun, checks: list[wire.CheckRun]

@@ -7,12 +7,21 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from duscode.actors.drivers.hosts.api import Api
-from duscode.actors.drivers.hosts.driver import Driver, Found, api_root, quoted, refusal, standing
+from duscode.actors.drivers.hosts.connection import LOOK_FIRST
+from duscode.actors.drivers.hosts.driver import (
+    Driver,
+    Found,
+    api_root,
+    quoted,
+    read_merge,
+    refusal,
+    standing,
+)
 from duscode.actors.drivers.hosts.github import wire
 from duscode.actors.drivers.hosts.github.checks import Checks
 from duscode.actors.drivers.hosts.github.graph import Graph
 from duscode.actors.drivers.hosts.github.rules import METHODS, read_rules
-from duscode.actors.drivers.hosts.host import HostError, NotFound
+from duscode.actors.drivers.hosts.host import HostError, NotFound, OutcomeUnknown
 from duscode.actors.drivers.hosts.remotes import Remote
 from duscode.actors.drivers.hosts.replies import seconds
 from duscode.protocol.hosting import (
@@ -49,6 +58,7 @@ _REFUSALS: dict[str, MergeResult] = {
     "already in progress": "not_ready",
     "is not mergeable": "not_ready",
 }
+_BACKGROUND = ("pending", "merged", "enqueued", "failed")
 _STATUSES = {"pending": "pending", "passed": "success", "failed": "failure", "error": "error"}
 
 
@@ -167,20 +177,23 @@ class GitHub(Driver):
         """The plain call uses any bypass that the login has, so the newer one comes first."""
         path, asked = f"{self._repo}/pulls/{number}/merge", {"sha": head, "merge_method": method}
         strictly = asked | {"merge_action": "direct_merge", "bypass_rules": False}
-        reply = self._api.write("PUT", f"{path}-async", strictly, (400, 404, 405, 409, 422))
-        if reply.status in (404, 405):
+        reply = self._api.write("PUT", f"{path}-async", strictly, (400, 404, 405, 409, 422, 501))
+        no_such_method = reply.status == 405 and reply.words.lower() in ("", "method not allowed")
+        if reply.status in (404, 501) or no_such_method:
             reply = self._api.write("PUT", path, asked, (405, 409, 422))
-            if reply.ok and (done := reply.read(wire.MergeDetails)).merged:
+            if reply.ok and (done := read_merge(reply, wire.MergeDetails)).merged:
                 return MergeOutcome("merged", done.message, done.sha)
-        elif reply.status != 422 and (begun := reply.read(wire.BackgroundMerge)).status:
+        elif (begun := read_merge(reply, wire.BackgroundMerge)).status in _BACKGROUND:
             at = f"{path}-async/{quoted(begun.details.uuid)}"
             return _ended(begun) or self._await_merge(
                 lambda: _ended(self._api.get(at, wire.BackgroundMerge))
             )
+        if reply.ok:
+            raise OutcomeUnknown(f"{self.name} took the merge, but gave no result.", LOOK_FIRST)
         words = self._api.words(reply)
-        return (
-            MergeOutcome("head_moved", words) if reply.status == 409 else refusal(words, _REFUSALS)
-        )
+        if reply.status == 409:
+            return MergeOutcome("head_moved", words)
+        return refusal(words, _REFUSALS)
 
     def post_status(
         self, commit: str, name: str, state: StatusState, description: str, url: str = ""
@@ -192,7 +205,7 @@ class GitHub(Driver):
 
     def poll_seconds(self, pull_requests: int) -> float:
         """An unchanged answer is free. What binds is a GraphQL point for each pull request."""
-        return max(10, 1.5 * pull_requests)
+        return max(10, 2 * pull_requests)
 
     @cached_property
     def _repo(self) -> str:

@@ -1,4 +1,4 @@
-"""The few facts that only GitHub's GraphQL gives. Each is None where it does not answer."""
+"""The few facts that only GitHub's GraphQL gives. Each is None where the server lacks it."""
 
 from typing import Any, TypeVar
 
@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from duscode.actors.drivers.hosts.api import MOST_PAGES, Api
-from duscode.actors.drivers.hosts.host import HostError
+from duscode.actors.drivers.hosts.host import HostDown, HostError
 
 T = TypeVar("T")
 
@@ -102,6 +102,8 @@ class Graph:
         url = f"{self._api.root.removesuffix('/v3')}/graphql"
         reply = self._api.search(url, {"query": query, "variables": variables})
         self._absent = reply.status in (404, 405, 501)
+        if (reply.status >= 500 and not self._absent) or b'"RATE_LIMITED"' in reply.body:
+            raise HostDown(f"The GraphQL of {self._api.site.name} is failing.", "Try again later.")
         try:
             data = reply.read(dict[str, Any])
             if not reply.ok or data.get("errors"):  # Errors come with the status 200.

@@ -153,6 +153,9 @@ def _combined(rules: list[_Rule]) -> Rules:
     kinds, terms = [rule.type for rule in rules], [rule.parameters for rule in rules]
     read = ("pull_request", "required_status_checks", "required_linear_history", "merge_queue")
     understood = (*read, "required_signatures", "lock_branch", "update", *_NO_BEARING_ON_A_MERGE)
+    threads = any(t.required_review_thread_resolution for t in terms)
+    # Only GraphQL tells which threads are open, and a server may lack it.
+    others = ["conversation resolution"] * threads + [k for k in kinds if k not in understood]
     return Rules(
         checks=tuple(dict.fromkeys(c.required for t in terms for c in t.required_status_checks)),
         approvals=max((t.required_approving_review_count for t in terms), default=0),
@@ -163,13 +166,13 @@ def _combined(rules: list[_Rule]) -> Rules:
             or t.required_reviewers
             for t in terms
         ),
-        resolved_threads=any(t.required_review_thread_resolution for t in terms),
+        resolved_threads=threads,
         up_to_date=any(t.strict_required_status_checks_policy for t in terms),
         signed_commits="required_signatures" in kinds,
         merge_queue="merge_queue" in kinds,
         # Only a bypass could merge into a branch that is locked against updates.
         may_merge=not {"lock_branch", "update"} & {*kinds},
-        others=tuple(dict.fromkeys(kind for kind in kinds if kind not in understood)),
+        others=tuple(dict.fromkeys(others)),
     )
 
 

@@ -155,6 +155,7 @@ class Status(Struct):
     id: int = 0
     description: str = ""
     target_url: str = ""
+    avatar_url: str = ""
     created_at: datetime | None = None
 
 
