@@ -17,11 +17,11 @@ _STATES: dict[str, JobState] = {
     "warning": "skipped",
     "skipped": "skipped",
 }
-_BY_WORDS: dict[str, JobState] = {
-    "Waiting to run": "queued",
-    "Blocked by required conditions": "queued",
-    "Has been cancelled": "cancelled",
-    "Has been skipped": "skipped",
+_BY_WORDS: dict[tuple[JobState, str], JobState] = {
+    ("running", "Waiting to run"): "queued",
+    ("running", "Blocked by required conditions"): "queued",
+    ("failed", "Has been cancelled"): "cancelled",
+    ("passed", "Has been skipped"): "skipped",
 }
 """What Actions say in a status that has no state for it."""
 
@@ -61,7 +61,7 @@ class Checks:
         return Job(
             id=f"{commit}/{status.id}",
             name=status.context,
-            state=_BY_WORDS.get(status.description, state) if link else state,
+            state=_BY_WORDS.get((state, status.description), state) if link else state,
             group=status.context.partition(" / ")[0] if link else "",
             run=link[1] if link else "",
             words=status.description,
@@ -72,10 +72,10 @@ class Checks:
         )
 
     def _run(self, job: Job) -> int | None:
-        """The id of the job's run. A link holds the run's number within its repository."""
-        query = {"head_sha": job.id.partition("/")[0]}
-        runs = self._api.every_if_shown(
-            f"{self._repo}/actions/runs", wire.Run, query, "workflow_runs"
-        )
-        numbered = (run.id for run in runs if run.run_number == int(job.run))
-        return next(numbered, None) or int(job.run)
+        """The id of the job's run. A link holds its number, and only an owner can look that up."""
+        path, commit = f"{self._repo}/actions/runs", job.id.partition("/")[0]
+        runs = self._api.every_if_shown(path, wire.Run, {"head_sha": commit}, "workflow_runs")
+        if numbered := [run.id for run in runs if run.run_number == int(job.run)]:
+            return numbered[0]
+        same = self._api.get_if_shown(f"{path}/{job.run}", wire.Run)
+        return None if same and same.head_sha not in ("", commit) else int(job.run)

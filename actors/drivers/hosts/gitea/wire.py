@@ -114,6 +114,7 @@ class Status(Struct):
 class Run(Struct):
     id: int
     run_number: int = 0
+    head_sha: str = ""
 
 
 class ActionsJob(Struct):

@@ -1,0 +1,22 @@
+"""Where the real Gitea misleads."""
+
+from msgspec.structs import replace
+
+from tests.support.hosts.hosted import hosted
+
+
+def test_a_link_or_a_description_decides_nothing(story):
+    with hosted("gitea", story) as hub:
+        host, status = hub.open(), {"context": "outside", "state": "failure"}
+        hub.add_ci(test="false")
+        hub.run_jobs("main")
+        (job,) = host.jobs(hub.tip())
+        (run,) = hub.call("GET", f"/actions/runs?head_sha={hub.tip()}")["workflow_runs"]
+
+        # A link holds a run's number, which can be the id of another commit's run.
+        assert not host.rerun([replace(job, id=f"{'1' * 40}/1", run=str(run["id"]))])
+        assert hub.count("rerun") == 0
+
+        status |= {"description": "Has been skipped", "target_url": job.url}
+        hub.call("POST", f"/statuses/{hub.tip()}", status)
+        assert [job.state for job in host.jobs(hub.tip())] == ["failed", "failed"]
