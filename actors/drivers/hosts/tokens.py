@@ -52,7 +52,8 @@ class Login:
         """The header's value. Raises `LoginExpired` where there is no token."""
         token = self._held()
         if self._site.kind == "bitbucket" and ":" in token:
-            return f"Basic {base64.b64encode(token.encode()).decode()}"
+            self._used.add(encoded := base64.b64encode(token.encode()).decode())
+            return f"Basic {encoded}"
         return f"{'token' if self._site.kind == 'gitea' else 'Bearer'} {token}"
 
     def renew(self) -> bool:
