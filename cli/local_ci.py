@@ -60,7 +60,7 @@ def rouse(workspace: "Workspace") -> bool:
     """Have it follow the settings now, and with this command's login if it is held up."""
     if not has_work(workspace):
         return False
-    workspace.connect()
+    workspace.connect(with_local_ci=False)
     state = state_of(workspace)
     tell(workspace, ci.Rouse(), afresh=bool(state.setback and not state.checking))
     return True

@@ -81,8 +81,8 @@ class Workspace:
 
         return Client(self.places)
 
-    def connect(self) -> Receipt:
-        """Start the supervisor, unless it runs."""
+    def connect(self, *, with_local_ci: bool = True) -> Receipt:
+        """Start the supervisor, unless it runs, and Local CI if that has work."""
         from duscode.actors.boot import boot_for
         from duscode.cli import local_ci
         from duscode.protocol.client import SupervisorGone
@@ -98,7 +98,7 @@ class Workspace:
             known = self.admission.environment if "admission" in vars(self) else self.inherited
             with contextlib.suppress(SupervisorGone):  # The next one is lent it in its turn.
                 self.client.lend(COURIER_SCOPE, way_out(known))
-        if LOCAL_CI_SCOPE not in receipt.lent:
+        if with_local_ci and LOCAL_CI_SCOPE not in receipt.lent:
             local_ci.carry_on(self)
         return receipt
 

@@ -7,6 +7,7 @@ from argparse import Namespace
 from duscode.actors.drivers.copies.worktrees import Worktrees
 from duscode.actors.drivers.locks import locked
 from duscode.actors.retention.caches import cache_chores, spending_chores
+from duscode.actors.retention.local_ci import local_ci_chores
 from duscode.actors.retention.runs import EndedRuns
 from duscode.actors.retention.sessions import session_chores
 from duscode.cli.terminal import Line, show, show_json
@@ -32,6 +33,7 @@ def clean(options: Namespace) -> int:
                 places, workspace.history, worktrees, workspace.send, cut_off, runs.unfinished
             ),
             runs.chores(),
+            local_ci_chores(places, workspace.history, workspace.send, cut_off),
             cache_chores(places, worktrees, cut_off),
             spending_chores(places, runs.unfinished, cut_off),
         )

@@ -9,7 +9,6 @@ from duscode.cli import pages
 from duscode.cli.terminal import say, show, show_json, table
 from duscode.cli.workspace import Workspace
 from duscode.protocol import launching
-from duscode.protocol.addresses import LOCAL_CI_SCOPE
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.history import JournalError
 from duscode.protocol.startup import STARTUP_KEY, Startup
@@ -24,12 +23,11 @@ def up(options: Namespace) -> int:
     workspace = Workspace()
     # With an envFile, a restart needs no one to bring the keys.
     runs = workspace.unfinished() if workspace.settings.env_file else []
-    receipt = workspace.connect()
-    if LOCAL_CI_SCOPE in receipt.lent:  # Otherwise connecting has roused it.
-        rouse(workspace)
+    pid = workspace.connect(with_local_ci=False).pid
+    rouse(workspace)
     for run in runs:
         wake(workspace, run.id)
-    say(f"The supervisor is up (pid {receipt.pid}).")
+    say(f"The supervisor is up (pid {pid}).")
     return _stay(workspace) if options.foreground else 0
 
 

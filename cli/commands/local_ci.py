@@ -25,7 +25,7 @@ def status(options: Namespace) -> int:
 def on(options: Namespace) -> int:
     workspace = Workspace()
     _require_host(workspace, log_in=True)
-    workspace.connect()
+    workspace.connect(with_local_ci=False)
     for flag, key in _FLAGS.items():
         if (value := getattr(options, flag)) is not None:
             write_private(workspace.places, f"localCi.{key}", value)
@@ -69,7 +69,7 @@ def run(options: Namespace) -> int:
                 say(event.text)
 
     try:
-        workspace.connect()
+        workspace.connect(with_local_ci=False)
         state = local_ci.state_of(workspace)
         afresh = not state.checking and (bool(state.setback) or not state.on)
         local_ci.tell(workspace, asked, afresh=afresh)

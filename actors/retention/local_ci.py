@@ -1,0 +1,40 @@
+"""What Local CI leaves once it is off. While it is on, it trims its own history."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from duscode.actors.drivers.folders import remove
+from duscode.actors.drivers.git import Git
+from duscode.actors.retention.chore import Chore
+from duscode.actors.retention.runs import Send
+from duscode.protocol.addresses import LOCAL_CI_SCOPE
+from duscode.protocol.frames import Commit
+from duscode.protocol.history import History
+from duscode.protocol.local_ci import ENTRIES, LOCAL_CI_KEY, LocalCiState
+from duscode.protocol.places import Places
+from duscode.protocol.runs import terms_key
+
+
+def local_ci_chores(
+    places: Places, history: History, send: Send, cut_off: float
+) -> Iterator[Chore]:
+    def forget(state: LocalCiState) -> None:
+        # Cards are named after tickets, so an old answer must never meet a new ticket.
+        fresh = LocalCiState(ticket=state.ticket, entries=state.entries)
+        keys = [*history.raw_under(ENTRIES), *history.raw_under(f"result/{LOCAL_CI_SCOPE}/")]
+        gone: dict[str, bytes | None] = dict.fromkeys([*keys, terms_key(LOCAL_CI_SCOPE)])
+        send(Commit(states=gone | {LOCAL_CI_KEY: msgspec.json.encode(fresh)}, durable=True))
+        git, under = Git(places.git_dir), f"refs/duscode/{LOCAL_CI_SCOPE}/"
+        orders = git.run("for-each-ref", "--format=delete %(refname)", under).out
+        git.run("update-ref", "--stdin", stdin=orders)
+        remove(places.run_folder(LOCAL_CI_SCOPE))
+
+    last = history.load(LOCAL_CI_KEY, LocalCiState)
+    if (
+        last
+        and last.looked_at
+        and last.looked_at <= cut_off
+        and not (last.on or last.has_loose_ends)
+    ):
+        yield Chore("logs", "the history and the logs of Local CI", lambda: forget(last))
