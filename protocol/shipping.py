@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from duscode.protocol.cards import Answer
 from duscode.protocol.checks import Revision
 from duscode.protocol.findings import GuardFinding
-from duscode.protocol.hosting import Approvals, Comment, Job, MergeMethod, PullRequest
+from duscode.protocol.hosting import Approvals, Comment, Job, MergeMethod, PullRequest, Readiness
 from duscode.protocol.messages import Message, OfRun
 from duscode.protocol.plan import TrackPlan
 from duscode.protocol.runs import Run
@@ -51,7 +51,7 @@ def fingerprint(
 ) -> str:
     """Changes whenever a pull request deserves another look."""
     facts = (
-        (pull.state, pull.head, pull.draft, pull.readiness, pull.queued, pull.activity, base),
+        (pull.state, pull.head, pull.draft, pull.activity, base),
         sorted((job.id, job.state, bool(job.outage)) for job in jobs),
         [(comment.id, comment.resolved) for comment in comments],
     )
@@ -103,6 +103,14 @@ class Attempt(Struct, omit_defaults=True):
     commit: str | None = None
 
 
+class Green(Struct, frozen=True):
+    """What matters only once the checks have passed. No list or stamp shows all of it."""
+
+    readiness: Readiness
+    queued: bool
+    approvals: Approvals
+
+
 class Watch(OfRun, frozen=True):
     """To the watcher: stir this run's shipper once its pull request loses this fingerprint."""
 
@@ -114,8 +122,7 @@ class Watch(OfRun, frozen=True):
     """It lies in a merge queue."""
     awake: bool = True
     """No card is open, so it keeps the supervisor up."""
-    approvals: Approvals | None = None
-    """Once it is green. Not every host stamps a pull request when it is approved."""
+    green: Green | None = None
 
 
 class Asked(Struct):

@@ -11,6 +11,7 @@ from duscode.actors.drivers.hosts.host import Host, HostDown, RateLimited
 from duscode.actors.drivers.remotes import Remote
 from duscode.protocol import shipping as s
 from duscode.protocol.errors import DuscodeError
+from duscode.protocol.hosting import PullRequest
 from duscode.protocol.runs import Run, run_key, terms_key
 from duscode.protocol.terms import Terms
 from duscode.protocol.turn import Turn
@@ -20,6 +21,7 @@ _MERGE_QUEUE_SECONDS = 300
 _REPAIR_SECONDS, _REPAIR_POLLS = 1800, 30
 """A change of rules shows in no fingerprint, so a shipper looks again after the longer of these."""
 _AWAKE_MARGIN_SECONDS = 120
+_FEW = 4
 
 
 class Watched(Struct):
@@ -83,7 +85,7 @@ class Watcher:
         now = self._turn.now
         watched = self._watches.by_run.values()
         due = [each for each in watched if now - each.polled >= slow_pause * each.watch.slowly]
-        pulls = [host.pull_request(each.watch.number) for each in due]
+        pulls = _read(host, [each.watch for each in due])
         bases = {pull.base_branch for pull in pulls}
         tips = remote.tips(remote.target, bases) if bases else {}
         for each, pull in zip(due, pulls, strict=True):
@@ -93,8 +95,10 @@ class Watcher:
                 seen = s.fingerprint(pull, tips.get(pull.base_branch), jobs, comments)
             # A stamp in whole seconds can hide a second change, so a new one is looked at twice.
             restamped = each.activity not in (None, pull.activity)
-            known = each.watch.approvals
-            changed = seen != each.watch.fingerprint or (known and known != host.approvals(pull))
+            changed = seen != each.watch.fingerprint
+            if (green := each.watch.green) and not changed:
+                approvals = green.approvals if len(due) > _FEW else host.approvals(pull)
+                changed = green != s.Green(pull.readiness, pull.queued, approvals)
             overdue = now - each.since >= max(_REPAIR_SECONDS, _REPAIR_POLLS * pause)
             each.polled = now
             if not changed or each.activity is None:
@@ -109,3 +113,12 @@ class Watcher:
 
     def _stir(self, run: str, why: s.Why) -> None:
         self._turn.tell(s.shipper_of(run), s.Stir(run, why))
+
+
+def _read(host: Host, watches: list[s.Watch]) -> list[PullRequest]:
+    """Where many wait for CI, one list serves them all."""
+    waiting = {watch.number for watch in watches if not watch.green}
+    many = len(waiting) > _FEW
+    pulls = host.open_pull_requests(host.repository().default_branch) if many else []
+    listed = {pull.number: pull for pull in pulls if pull.number in waiting}
+    return [listed.get(watch.number) or host.pull_request(watch.number) for watch in watches]

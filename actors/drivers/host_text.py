@@ -16,7 +16,8 @@ _ACTIVE = re.compile(
     re.MULTILINE | re.IGNORECASE,
 )
 _CLOSING = re.compile(
-    r"(?i)\b(?:clos|fix|resolv|implement)\w*(?=:? +(?:issues? +)?[A-Z][A-Z\d]+-\d)"
+    r"\b(?i:clos|fix|resolv|implement)\w{0,3}"
+    r"(?=:? +(?:issues? +)?(?:\S{0,200}#\d|https?://|[A-Z][A-Z\d]+-\d))"
 )
 _MARKER = re.compile(r"^\[//\]: # \(duscode:([\w:-]+)\)\s*?$", re.MULTILINE)
 
@@ -24,8 +25,12 @@ _MARKER = re.compile(r"^\[//\]: # \(duscode:([\w:-]+)\)\s*?$", re.MULTILINE)
 def inert(text: str) -> str:
     """Reads the same, but mentions no one, closes no issue and gives no command."""
     lines = re.sub(r"\r\n?", "\n", text).replace("\0", "")
-    broken = _ACTIVE.sub(lambda found: found[0] + _BREAK, lines)
-    return _CLOSING.sub(lambda found: f"{found[0][0]}{_BREAK}{found[0][1:]}", broken)
+    return _ACTIVE.sub(lambda found: found[0] + _BREAK, closing_nothing(lines))
+
+
+def closing_nothing(text: str) -> str:
+    """For a commit's message, where a closing keyword is all that a host acts on."""
+    return _CLOSING.sub(lambda found: f"{found[0][0]}{_BREAK}{found[0][1:]}", text)
 
 
 def fenced(text: str) -> str:

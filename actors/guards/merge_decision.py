@@ -104,9 +104,11 @@ def unmet_rules(sight: Sight) -> list[str]:
     lacking = rules.approvals - len(approvals.approved_by)
     short = approvals.enough is False or (rules.named_reviewers and not approvals.enough)
     opposed = approvals.changes_requested_by
+    # Bitbucket lets a merge through against its own rule for this.
+    opposition_binds = rules.approvals or short or sight.host == "bitbucket"
     reasons = {
         "it is a draft": pull.draft,
-        f"{listed(opposed)} asked for changes": bool(opposed and (rules.approvals or short)),
+        f"{listed(opposed)} asked for changes": bool(opposed and opposition_binds),
         f"it needs {counted(lacking, 'more approval')}": lacking > 0,
         "it needs the approval of its required reviewers": short and lacking <= 0,
         f"it has {counted(sight.unresolved, 'unresolved thread')}": bool(

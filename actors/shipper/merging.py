@@ -26,8 +26,9 @@ def notice_end(moves: Moves) -> bool:
         return moves.end(f"{how} Make a branch with `git switch -c NAME`.", reached=False)
     if not pull or pull.state == "open":
         return False
-    more = pull.state == "closed" or sight.local.head.commit not in (pull.head, shipment.hooked)
-    if shipment.state != "open" and shipment.to_push and more and sight.standing != "behind":
+    held = sight.local.head.commit == pull.head or sight.local.adds_nothing
+    more = pull.state == "closed" or not (held or sight.standing == "behind")
+    if shipment.state != "open" and shipment.to_push and more:  # It is shipped afresh.
         shipment.number = shipment.confirmation = shipment.attempt = None
         shipment.state, shipment.described, shipment.ci = "open", "", CiRecord()
         shipment.settled, shipment.replies, shipment.fix_rounds = [], [], 0
@@ -68,6 +69,8 @@ def merge(moves: Moves) -> bool:
     if not (method := _method(moves)):
         return True
     commits, before = (clearance.head, clearance.base), shipment.attempt
+    if before and before.commits[0] == clearance.head and "queue" in shipment.consents:
+        return moves.wait("waiting for it to be merged on the host")
     tried = before if before and before.commits == commits else None
     if tried and tried.due:
         if moves.turn.now < tried.due:
@@ -100,7 +103,8 @@ def _has_leave(moves: Moves, clearance: steps.Clearance) -> bool:
     saved = moves.terms.settings.shipping.merge == "green"
     proven = clearance.of_head.kind == clearance.of_merge.kind == "passed"
     disputed = moves.sight.approvals.changes_requested_by or proof.allowed(moves)
-    return saved and proven and moves.sight.host != "github" and not disputed
+    usual_way = moves.sight.host != "github" and not moves.sight.merge_command
+    return saved and proven and usual_way and not disputed
 
 
 def _method(moves: Moves) -> MergeMethod | None:
@@ -115,7 +119,8 @@ def _method(moves: Moves) -> MergeMethod | None:
 def _held_back(moves: Moves) -> bool:
     shipment, sight, pull = moves.shipment, moves.sight, moves.sight.pull
     assert pull
-    shipment.attempt = None
+    if shipment.attempt:
+        shipment.attempt.due = None  # Its yes was for how things stood.
     unmet = unmet_rules(sight)
     if pull.queued:
         return moves.wait("waiting for the merge queue")

@@ -26,7 +26,7 @@ def title(moves: Moves) -> str:
 def commit_message(moves: Moves, paths: Sequence[str]) -> str:
     if message := moves.shipment.order.message.strip():
         return message
-    return f"{title(moves)}\n\n{inert(_why(moves)) or f'Changes {listed(paths, 10)}.'}\n"
+    return f"{title(moves)}\n\n{_why(moves) or f'Changes {listed(paths, 10)}.'}\n"
 
 
 def allowed(moves: Moves) -> list[GuardFinding]:

@@ -6,6 +6,8 @@ so a moved head or base, a restart and a second `dus ship` all need no rule of t
 
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from duscode.actors.shipper import ci, merging, outcomes, publishing, reviews, troubles
 from duscode.actors.shipper.moves import Moves
 from duscode.protocol import messages as m
@@ -71,7 +73,8 @@ def _begun(shipment: s.Shipment | None, order: ShipOrder) -> s.Shipment:
     """A new order keeps all that is known, and tries again whatever was given up."""
     under_way = shipment is not None and not shipment.over
     shipment = shipment or s.Shipment(order)
-    shipment.order, shipment.over, shipment.reached = order, False, False
+    shipment.order = replace(order, key=order.key or shipment.order.key)
+    shipment.over = shipment.reached = False
     shipment.stale, shipment.trouble, shipment.failures = True, None, 0
     shipment.to_verify |= order.verify
     if not under_way:
@@ -128,9 +131,11 @@ def _have_watched(moves: Moves) -> None:
     if shipment.over or shipment.step or shipment.trouble or not (sight and sight.pull):
         return
     slowly, awake = "queue" in shipment.consents, not shipment.asked
-    approvals = sight.approvals if shipment.decision.endswith("_passed") else None
-    number, seconds = sight.pull.number, sight.poll_seconds
-    watch = s.Watch(moves.run.id, number, sight.fingerprint, seconds, slowly, awake, approvals)
+    pull, green = sight.pull, None
+    if shipment.decision.endswith("_passed"):
+        green = s.Green(pull.readiness, pull.queued, sight.approvals)
+    facts = (pull.number, sight.fingerprint, sight.poll_seconds)
+    watch = s.Watch(moves.run.id, *facts, slowly, awake, green)
     if watch == shipment.watch and not shipment.blind:
         return
     if shipment.blind:  # This run's login works, so the watcher takes that.

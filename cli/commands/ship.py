@@ -59,7 +59,7 @@ def ship_run(workspace: Workspace, run: Run, order: ShipOrder, options: Namespac
     following = Following(workspace, wait=options.wait)
     with following.catching_signals():
         shipping.send(workspace, run, order, options)
-        joins = not run.ended and run.detached
+        joins = not (run.ended or run.stopped)  # Then an interrupt leaves it at work.
         return follow(workspace, following, [run.id], options, [] if joins else [run.id])
 
 

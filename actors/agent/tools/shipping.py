@@ -6,7 +6,7 @@ from typing import Annotated
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.tool import Arguments, Tool, ToolError, about
 from duscode.actors.drivers.git import Git
-from duscode.actors.drivers.host_text import inert
+from duscode.actors.drivers.host_text import closing_nothing
 from duscode.actors.drivers.hosts.host import NoHost
 from duscode.actors.drivers.hosts.opening import open_host
 from duscode.actors.guards.permissions import shipping_approval
@@ -35,7 +35,7 @@ def ship(bench: Bench, given: Ship) -> str:
         open_host(Git(assignment.terms.places.git_dir), bench.settings, assignment.environment)
     except NoHost as error:
         raise ToolError(f"{error} Tell the owner so.") from None
-    message = inert(bench.masker.mask(given.message))
+    message = closing_nothing(bench.masker.mask(given.message))
     asked = _ASKS_FOR_IT.search(team.request())
     bench.begin(None if asked else shipping_approval(bench.step, message))
     until = "green" if given.draft and given.until == "merged" else given.until

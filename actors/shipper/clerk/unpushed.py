@@ -6,7 +6,7 @@ Only commits that no remote has are made again, each with the tree that it had.
 import contextlib
 import os
 
-from duscode.actors.drivers.host_text import inert
+from duscode.actors.drivers.host_text import closing_nothing
 from duscode.actors.drivers.session_branch import COMMITTED
 from duscode.actors.drivers.troubles import Stopped
 from duscode.actors.shipper.clerk import conventions, hooks
@@ -43,7 +43,7 @@ def _recommit(desk: Desk, step: Vet) -> dict[str, str]:
             if commit in own:
                 # A track's words are an agent's, and a host acts on a message too.
                 text = old.decode(errors="replace")
-                text = inert(text) if commit in step.own else text
+                text = closing_nothing(text) if commit in step.own else text
                 text = conventions.conventional(text) if typed else text
                 message = (_accepted(desk, hook, text, step.wording) if hook else text).encode()
                 unsigned = signs and b"\ngpgsig" not in headers

@@ -11,6 +11,7 @@ from duscode.actors.drivers.host_text import fenced, inert, marker, markers_in
         ("Fixes #12", "#12"),
         ("closes owner/repo#3", "#3"),
         ("Resolves https://host.example/o/r/issues/4", "/issues/4"),
+        ("Fixes #12", "Fixes"),
         ("Fixes GH-5", "GH-5"),
         ("Closes PROJ-6", "Closes"),
         ("Done.\r\n/merge", "/merge"),

@@ -86,6 +86,14 @@ def test_a_refusal_is_a_card_and_a_base_that_moves_in_the_last_instant_is_report
     assert hub.count(r"PUT .*/merge$") == 1
 
     yard.answer("ship_failed", "retry")
+    hub.still_checking = True
+    hub.fail(r"PUT .*/merge$", 405, {"message": "Pull Request is not mergeable"}, times=6)
+    yard.answer("merge", "merge")
+    assert "not mergeable" in yard.card("ship_failed", within=60).question
+    assert hub.count(r"PUT .*/merge$") == 7
+
+    hub.still_checking = False
+    yard.answer("ship_failed", "retry")
     hub.before(r"PUT .*/merge$", lambda: hub.push("main", {"other.txt": "x\n"}))
     report = yard.answer("merge", "merge")
     assert (report.pull_request.state, report.exit_code) == ("merged_unverified", 1)

@@ -109,6 +109,17 @@ def test_dus_commits_are_worded_and_signed_by_the_repositorys_rules_and_the_owne
     assert story.git("rev-parse", "HEAD") == hub.tip("feature")
     assert story.git("status", "--porcelain") == ""
 
+    pushed = hub.tip("feature")
+    hook(yard, "commit-msg", 'grep -qE "^(feat|fix|chore): " "$1"')
+    yard.model = lambda brief, folder: write(folder, {"a.txt": "mended\n"}) or "Mended."
+    yard.ship()
+    hub.job("feature", "test", "failed", "AssertionError\n")
+    (fix,) = yard.wait(15).tracks
+    made = hub.git("rev-list", f"{pushed}..feature").split()
+    assert (len(made), made[0], yard.report.head) == (2, fix.commit, fix.commit)
+    assert all("gpgsig" in hub.git("cat-file", "commit", commit) for commit in made)
+    assert hub.git("log", "-1", "--format=%s", made[1]) == "fix: fix what fails in CI"
+
 
 def test_a_lost_login_a_host_that_is_down_and_a_rejected_push_each_ask_and_lose_nothing(yard):
     story, hub = yard.story, yard.hub

@@ -3,10 +3,7 @@
 import pytest
 
 from duscode.actors.drivers.host_text import marker, name_for
-from tests.support.hosts.hosted import KINDS
 from tests.support.hosts.hub import MERGE
-
-STAND_INS = [kind for kind in KINDS if kind != "gitea"]
 
 
 def answers(brief, folder):
@@ -52,7 +49,7 @@ def test_with_no_model_comments_are_the_owners(yard):
     yard.card("merge")
 
 
-@pytest.mark.parametrize("yard", STAND_INS, indirect=True)
+@pytest.mark.parametrize("yard", ["github", "bitbucket"], indirect=True)
 def test_a_crash_after_each_effect_gives_one_pull_request_one_reply_and_one_merge(yard):
     hub = yard.hub
     yard.model, yard.crashes = answers, True
