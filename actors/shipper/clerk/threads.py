@@ -54,7 +54,9 @@ def sort(
 
 def _is_trusted(desk: Desk, author: User) -> bool:
     trusted = {login.lower() for login in desk.terms.settings.shipping.trusted_reviewers}
-    if not author.id or author.login.lower() in trusted:
+    # On Bitbucket anyone can take any name.
+    name = author.id if desk.host.kind == "bitbucket" else author.login
+    if not author.id or name.lower() in trusted:
         return bool(author.id)
     return not author.bot and (author.id == desk.host.me().id or desk.host.can_write(author))
 
