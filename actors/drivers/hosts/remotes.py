@@ -115,7 +115,8 @@ def find_remote(
             if site := site_named(name, hosts):
                 # `gh repo set-default` leaves this mark on a fork that takes its own pull requests.
                 stays = setting("config", f"remote.{remote}.gh-resolved") == "base"
-                url = re.sub(r"^(https?://)[^/]*@", r"\1", url)
+                url = re.sub(r"^(https?://)[^/]*@", r"\1", url, flags=re.IGNORECASE)
+                url = re.sub(r"^([\w+]+://[^/:]*):[^/]*@", r"\1@", url)
                 return Remote(site, _path(site, address), url, not stays)
     raise _unknown(remote, next(iter(addresses.values()), None))
 
