@@ -37,7 +37,7 @@ _READINESS: dict[str, Readiness] = {
 _AFTER_A_REFUSAL: dict[Readiness, MergeResult] = {"unknown": "not_ready", "conflict": "conflict"}
 _STATUSES = {"pending": "running", "passed": "success", "failed": "failed", "error": "failed"}
 _QUICK_ACTION = re.compile(r"^([ \t]*)/(?=\w+(\s|$))", re.MULTILINE)
-_DEVELOPER = 30
+_WRITERS = ("30", "40", "50", "60")
 
 
 class GitLab(Driver):
@@ -217,7 +217,7 @@ class GitLab(Driver):
 
     def _can_write(self, user: User) -> bool:
         member = self._api.get_if_shown(f"{self._repo}/members/all/{user.id}", wire.Member)
-        return bool(member and member.access_level >= _DEVELOPER)
+        return bool(member and str(member.access_level) in _WRITERS)
 
     def _rules(self, branch: str) -> Rules:
         """Most are the project's. Each merge request has its own approval rules."""
@@ -231,7 +231,7 @@ class GitLab(Driver):
             all_jobs_pass=bool(needs_pipeline),
             resolved_threads=project.only_allow_merge_if_all_discussions_are_resolved,
             up_to_date=project.merge_method != "merge",
-            merge_queue=project.merge_trains_enabled,
+            merge_queue=project.merge_trains_enabled not in (False, "false", ""),
             others=("status checks",) * project.only_allow_merge_if_all_status_checks_passed,
         )
 

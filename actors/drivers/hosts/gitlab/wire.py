@@ -33,7 +33,7 @@ class Project(Struct):
     only_allow_merge_if_pipeline_succeeds: bool | None = None
     only_allow_merge_if_all_discussions_are_resolved: bool = False
     only_allow_merge_if_all_status_checks_passed: bool = False
-    merge_trains_enabled: bool = False
+    merge_trains_enabled: bool | str = False
 
 
 class Pipeline(Struct):
@@ -99,7 +99,8 @@ class Branch(Struct):
 
 
 class Member(Struct):
-    access_level: int
+    access_level: int | str
+    """GitLab's description says that it is text, and the server sends a number."""
 
 
 class Reviewer(Struct):

@@ -97,7 +97,8 @@ def test_refusals_are_sorted_and_a_squash_is_named(hub):
     assert host.pull_request(1).squash_commit == hub.git("rev-parse", "main^2")
     assert {key for r in hub.requests if r.matches(MERGE) for key in r.json} == {"sha", "squash"}
 
-    hub.project["merge_trains_enabled"] = True
-    assert host.rules("main").merge_queue
+    for flag, queue in ((True, True), ("true", True), ("false", False)):
+        hub.project["merge_trains_enabled"] = flag
+        assert host.rules("main").merge_queue is queue
     hub.project["only_allow_merge_if_pipeline_succeeds"] = None
     assert host.rules("main").unknown
