@@ -1,30 +1,23 @@
 """The JSON Schema of every message, event and view, generated from their structs."""
 
+import importlib
+import pkgutil
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
-from duscode.protocol import (
-    local_ci,
-    messages,
-    notices,
-    queue_messages,
-    reminders,
-    self_review,
-    shipping,
-)
+from duscode import protocol
 from duscode.protocol.children import ActorFailed, SetAside
 from duscode.protocol.events import Event
+from duscode.protocol.messages import Message, OfRun, OfTrack
 from duscode.protocol.report import Report
-
-_MODULES = (messages, queue_messages, notices, reminders, self_review, shipping, local_ci)
-_BASES = (messages.Message, messages.OfRun, messages.OfTrack)
 
 
 def message_schema() -> dict[str, Any]:
-    values = {name: value for module in _MODULES for name, value in vars(module).items()}.values()
-    classes = (value for value in values if isinstance(value, type))
-    sent = [kind for kind in classes if issubclass(kind, messages.Message) and kind not in _BASES]
+    for module in pkgutil.iter_modules(protocol.__path__, f"{protocol.__name__}."):
+        importlib.import_module(module.name)
+    sent = [kind for kind in _kinds_of(Message) if kind not in (OfRun, OfTrack)]
     schemas, definitions = msgspec.json.schema_components(
         [Event, Report, ActorFailed, SetAside, *sent]
     )
@@ -33,3 +26,10 @@ def message_schema() -> dict[str, Any]:
         "anyOf": list(schemas),
         "$defs": definitions,
     }
+
+
+def _kinds_of(base: type) -> Iterator[type]:
+    for kind in sorted(base.__subclasses__(), key=lambda kind: (kind.__module__, kind.__name__)):
+        if kind.__module__.startswith(protocol.__name__):
+            yield kind
+        yield from _kinds_of(kind)
