@@ -53,12 +53,19 @@ def current_terms(
 
 
 def resume(
-    workspace: Workspace, run: Run, terms: Terms, seconds: float | None, *, detached: bool
+    workspace: Workspace,
+    run: Run,
+    terms: Terms,
+    seconds: float | None,
+    *,
+    detached: bool,
+    behind: tuple[str, ...] = (),
 ) -> None:
     workspace.connect()
     _drop_refused_login(workspace, run.id)
     deadline, terminal = seconds and time.time() + seconds, open_terminal()
-    workspace.deliver(RUNNER, Resume(run.id, terms, deadline, detached, not terminal, terminal))
+    order = Resume(run.id, terms, deadline, detached, not terminal, terminal, behind)
+    workspace.deliver(RUNNER, order)
     wake(workspace, run.id)
 
 

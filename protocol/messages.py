@@ -46,6 +46,8 @@ class Resume(OfRun, frozen=True):
     detached: bool = False
     headless: bool = False
     terminal: int | None = None
+    behind: tuple[str, ...] = ()
+    """The runs that go before this one's queue."""
 
 
 class Amend(OfRun, frozen=True):

@@ -37,18 +37,14 @@ def holds(queue: Queue | None, tracks: Mapping[str, Track], settings: Settings) 
 class _Turns:
     def __init__(self, queue: Queue, tracks: Iterable[Track], in_order: str) -> None:
         self._paused, self._in_order = bool(queue.paused), in_order
+        self._behind = queue.behind
         self._requests = {request.number: request for request in queue.requests}
         self._left = [track for track in tracks if not track.is_over]
         self._reach = {track.name: self._reach_of(track) for track in self._left}
         self._stuck = {t.name for t in self._left if t.hold and t.hold.kind in _OWN_CARDS}
         """They need the owner, and hold up only what builds on them."""
-        self._resting = {
-            t.name for t in self._left if t.parking and t.parking.wait.what != "rate_limit"
-        }
-        """They wait on the outside, and hold up only what is known to clash with them.
-
-        A rate limit would meet every next request too, and all would then start from one commit.
-        """
+        self._resting = {t.name for t in self._left if t.parking and not _meets_all(t)}
+        """They wait on the outside, and hold up only what is known to clash with them."""
         self._at_work = next((track for track in self._left if track.phase == "working"), None)
 
     def holds(self) -> Iterator[tuple[str, str]]:
@@ -73,6 +69,8 @@ class _Turns:
     def _before_start(self, track: Track) -> str:
         if self._paused and track.engine == "lead":
             return "waits, because the queue is paused"
+        if self._behind and track.engine == "lead":
+            return f"waits for run {self._behind[0]}; `dus queue resume` starts it now"
         # The nearest one ahead is the last to get out of the way.
         for other in reversed(self._left):
             ahead = other.place < track.place or other.started is not None
@@ -91,6 +89,8 @@ class _Turns:
             return clash
         if other.name in self._resting:
             return ""
+        if _meets_all(other):
+            return "this would meet the same rate limit"
         if self._in_order:
             return f"the queue runs in order, since {self._in_order}"
         if ours.files is None or theirs.files is None:
@@ -103,6 +103,12 @@ class _Turns:
         files = request.touches if request and track.engine == "lead" else track.plan.files
         whole = track.engine == "lead" or track.plan.one_at_a_time
         return _reach(files, request.series if request and whole else ())
+
+
+def _meets_all(track: Track) -> bool:
+    """Each request begins on Dus's model. Started under its limit, all would share one old base."""
+    parked_on = track.parking.wait.what if track.parking else None
+    return parked_on == "rate_limit" and track.engine == "lead"
 
 
 @functools.lru_cache(1 << 10)

@@ -4,6 +4,8 @@ from msgspec import Struct
 
 MOST_REQUESTS = 100
 ANY_FILE = ("**",)
+HELD_QUEUE_KEY = "held-queue"
+"""Holds the id of the run whose queue is `behind` others."""
 
 
 def queue_key(name: str = "") -> str:
@@ -39,6 +41,8 @@ class Queue(Struct, omit_defaults=True):
     """The requests that the predictor is being asked about."""
     paused: str = ""
     """Why no further request starts, and what to do about it."""
+    behind: tuple[str, ...] = ()
+    """The runs that were continued with it. No further request starts while one is at work."""
 
     def numbered(self, number: int | None) -> Request | None:
         return next((request for request in self.requests if request.number == number), None)

@@ -4,12 +4,13 @@ from msgspec.structs import replace
 
 from duscode.actors.runner import parking
 from duscode.actors.runner.board import Board
+from duscode.actors.runner.schedule import UNDER_WAY
 from duscode.actors.runner.track_life import TrackLife
 from duscode.protocol import queue_messages as q
 from duscode.protocol.places import slug
 from duscode.protocol.plan import TrackPlan
 from duscode.protocol.plan_checks import MAX_TRACKS
-from duscode.protocol.requests import ANY_FILE, Queue, Request
+from duscode.protocol.requests import ANY_FILE, HELD_QUEUE_KEY, Queue, Request
 from duscode.protocol.runs import Track
 from duscode.protocol.wording import one_line
 
@@ -20,6 +21,7 @@ def add(board: Board, order: q.Enqueue) -> bool:
     """False if all of them had been added before."""
     queue = board.run.queue = board.run.queue or Queue()
     new = [request for request in order.requests if request.key not in queue.keys]
+    queue.behind = () if board.run.ended else queue.behind
     if new and (order.paused or board.run.ended):
         pause(board, order.paused)
     for request in new:
@@ -57,6 +59,21 @@ def pause(board: Board, reason: str) -> None:
         board.emit(
             *(("queue.paused", reason) if reason else ("queue.resumed", "The queue goes on"))
         )
+
+
+def resume(board: Board, behind: tuple[str, ...]) -> None:
+    pause(board, "")
+    if queue := board.run.queue:
+        queue.behind = behind
+        if behind:
+            board.turn.save(HELD_QUEUE_KEY, board.run.id)
+
+
+def is_at_work(board: Board | None) -> bool:
+    """False for a run that is over or stopped, or that only waits on the owner or the outside."""
+    if not board or board.run.ended or board.run.stopped or board.run.train_card:
+        return False
+    return any(track.phase in UNDER_WAY and not track.asking for track in board.tracks.values())
 
 
 def own_track(board: Board, request: Request, name: str, waits_for: tuple[str, ...] = ()) -> Track:

@@ -116,7 +116,7 @@ class RunLife:
             case m.Resume():
                 self._amend(message.terms)
                 self._resume(message.deadline)
-                queue_life.pause(self.board, "")
+                queue_life.resume(self.board, message.behind)
                 run.detached |= message.detached
                 run.headless, run.terminal = message.headless, message.terminal
             case m.Amend():

@@ -2,14 +2,14 @@
 
 from duscode.actors.runner import finishing, queue_life, shipping
 from duscode.actors.runner.board import Board
-from duscode.actors.runner.pacing import RoomFor
+from duscode.actors.runner.pacing import RoomFor, advance
 from duscode.actors.runner.run_life import RunLife
 from duscode.actors.runner.session_life import Sessions, ToSessions, take_in
 from duscode.protocol import messages as m
 from duscode.protocol import queue_messages as q
 from duscode.protocol.addresses import INBOX
 from duscode.protocol.children import ActorFailed, Revoke, run_and_track
-from duscode.protocol.requests import queue_key
+from duscode.protocol.requests import HELD_QUEUE_KEY, queue_key
 from duscode.protocol.runs import LATEST_RUN_KEY, named_run_key
 from duscode.protocol.sessions import BranchTaken
 from duscode.protocol.shipping import Ship
@@ -32,6 +32,22 @@ class Runs:
         self._boards: dict[str, Board] = {}
 
     def handle(self, message: ToRunner) -> None:
+        self._route(message)
+        if held := self._turn.load(HELD_QUEUE_KEY, str):
+            self._let_on(self._board_of(held))
+
+    def _let_on(self, board: Board | None) -> None:
+        """A queue that is stopped keeps its place, for the next `dus continue`."""
+        queue = board.run.queue if board and not (board.run.stopped or board.run.ended) else None
+        if board and queue:
+            if any(queue_life.is_at_work(self._board_of(run)) for run in queue.behind):
+                return
+            queue.behind = ()
+            board.save_run()
+            advance(board, self._room_for)
+        self._turn.save(HELD_QUEUE_KEY, None)
+
+    def _route(self, message: ToRunner) -> None:
         if isinstance(message, m.Start):
             self._start(message)
             return

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from duscode.protocol.runs import Track
 
-_UNDER_WAY = ("working", "checking", "reviewing", "ready")
+UNDER_WAY = ("working", "checking", "reviewing", "ready")
 _OVER = ("merged", "dropped", "kept")
 
 
@@ -29,7 +29,7 @@ def schedule(tracks: Mapping[str, Track], held: Container[str] = ()) -> Schedule
     """
     left = [track for track in tracks.values() if track.phase not in _OVER]
     result = Schedule(unfinished=len(left))
-    alone = next((t for t in left if t.plan.one_at_a_time and t.phase in _UNDER_WAY), None)
+    alone = next((t for t in left if t.plan.one_at_a_time and t.phase in UNDER_WAY), None)
     out_of_order: set[str] = set()
     at_the_front = True
     for track in left:

@@ -19,6 +19,7 @@ from duscode.protocol.messages import Start
 from duscode.protocol.plan import Plan
 from duscode.protocol.plan_checks import read_plan
 from duscode.protocol.report import Report
+from duscode.protocol.requests import queue_key
 from duscode.protocol.runs import Run, named_run_key
 from duscode.protocol.settings import Mode
 from duscode.protocol.startup import STARTUP_KEY, Startup
@@ -90,16 +91,22 @@ def resume(options: Namespace) -> int:
     unfinished = [] if options.run else workspace.unfinished()
     latest = workspace.run(options.run)
     first = latest if steering.working_scopes(latest) or not unfinished else unfinished[0]
+    queue = next((run for run in unfinished if _is_the_queue(workspace, run)), None)
+    due = (queue.id, *queue.queue.behind) if queue and queue.queue else ()
     # An older run that the owner stopped stays stopped, until it is named or is the last one left.
-    others = [run for run in unfinished if run.id != first.id and not run.stopped]
+    others = [r for r in unfinished if r.id != first.id and (r.id in due or not r.stopped)]
     return _resume(workspace, [first, *others], options)
+
+
+def _is_the_queue(workspace: Workspace, run: Run) -> bool:
+    return run.id == workspace.history.load(queue_key(), str)
 
 
 def stop(options: Namespace) -> int:
     workspace = Workspace()
     runs = [workspace.run(options.run)] if options.run else workspace.unfinished()
     running = [run for run in runs if not run.ended and not run.stopped]
-    for each in running:
+    for each in sorted(running, key=lambda run: not run.queue):  # Or it would start in the gap.
         steering.stop(workspace, each.id, "you ran `dus stop`")
         say(f"Stopped {each.id}. Its work is kept, and `dus continue` carries on.")
     if not running:
@@ -110,7 +117,10 @@ def stop(options: Namespace) -> int:
 def _resume(
     workspace: Workspace, runs: list[Run], options: Namespace, *, only_joins: bool = False
 ) -> int:
-    """A command that only joins a run that is at work does not stop it when interrupted."""
+    """A command that only joins a run that is at work does not stop it when interrupted.
+
+    The queue goes last, unless it is at work already. The flags are for it and for the first run.
+    """
     first = runs[0]
     if first.ended and not steering.working_scopes(first):
         return (
@@ -118,20 +128,31 @@ def _resume(
             if options.detach
             else _print(workspace.report(first.id), options)
         )
-    flags = (options.mode, options.budget)
-    terms = [steering.current_terms(workspace, r, *(flags if r is first else ())) for r in runs]
     following, live = Following(workspace, wait=options.wait), workspace.live()
     woken = [run for run in runs if not (live and run.id in live.lent)]
+    tasks = [run for run in runs if not _is_the_queue(workspace, run)]
+    runs = [*tasks, *(run for run in runs if run not in tasks)]
+    flagged = [run for run in runs if run is first or run not in tasks]
+    flags = (options.mode, options.budget)
+    terms = [steering.current_terms(workspace, r, *(flags if r in flagged else ())) for r in runs]
     with following.catching_signals():
         for each, its_terms in zip(runs, terms, strict=True):
-            deadline = options.deadline if each is first else None
-            steering.resume(workspace, each, its_terms, deadline, detached=options.detach)
+            deadline = options.deadline if each in flagged else None
+            goes_last = each not in tasks and (each in woken or _is_held(each))
+            behind = tuple(task.id for task in tasks if goes_last)
+            steering.resume(
+                workspace, each, its_terms, deadline, detached=options.detach, behind=behind
+            )
         startup = workspace.history.load(STARTUP_KEY, Startup)
         # A start from here on is among the events that are followed.
         if startup and live and live.pid == startup.pid and any(not r.stopped for r in woken):
             say(startup.sentence())
         stops = [run.id for run in runs if run in woken or not (run.detached or only_joins)]
         return follow(workspace, following, [run.id for run in runs], options, stops)
+
+
+def _is_held(run: Run) -> bool:
+    return bool(run.queue and (run.queue.paused or run.queue.behind))
 
 
 def follow(
@@ -146,7 +167,7 @@ def follow(
         return _print_id(workspace, runs[0], options)
     following.follow(runs)
     if following.interrupted:
-        for each in stops:
+        for each in reversed(stops):
             steering.stop(workspace, each, "it was interrupted")
         following.print_news(runs)
     # Of several runs, the one that most needs the owner gives the JSON and the exit code.

@@ -6,7 +6,7 @@ import threading
 
 from tests.support.hosts.hosted import hosted
 from tests.support.model_server import ModelServer, call
-from tests.support.story import PATIENCE_SECONDS, row, statuses, until
+from tests.support.story import PATIENCE_SECONDS, row, statuses, track, until
 
 
 def scripted(steps, prediction="I would rather not say."):
@@ -112,9 +112,7 @@ def test_a_parked_task_frees_its_slot_survives_a_kill_and_returns_with_its_outpu
         page = story.dus("status").out
         assert re.search(r"q1-deploy-it waits for the deploy; next check at \d\d:\d\d", page)
         assert "dus queue resume-now q2-nap-first" in page
-        for process in story.processes():
-            process.kill()
-        until(lambda: not story.processes(), "the kill")
+        story.kill_everything()
         assert "`dus continue` carries on" in story.dus("queue", "list").out
 
         looks = len(story.notes("looks"))
@@ -132,6 +130,26 @@ def test_a_parked_task_frees_its_slot_survives_a_kill_and_returns_with_its_outpu
     assert (story.show(report, "before.txt"), story.show(report, "nap.txt")) == ("x", "awake")
     assert row(report, "q1-deploy-it")["scorecard"]["rework_rounds"] == 0
     assert all(request.tools for request in server.requests)
+
+
+def test_after_a_kill_or_a_stop_continue_finishes_the_task_and_then_the_queue(story):
+    with scripted({"Write": [writing("queued.txt")]}) as server:
+        set_up(story, server)
+        story.dus("queue", "add", "Write queued.txt")
+        story.start(track("a", f"{story.gate('x')}; echo a > a.txt"), flags=["--detach"]).result()
+        story.reached("x")
+        story.kill_everything()
+        following = story.spawn("continue", "--mode", "auto")
+        story.event("queue.resumed")
+        assert listing(story)[1]["reason"].startswith("waits for run plan-")
+        following.process.terminate()
+        following.result(1)
+        story.open("x")
+        story.dus("continue")
+
+    steps = [(e.topic, e.track) for e in story.events(("track.started", "track.merged"))]
+    queued = [(f"track.{step}", "q1-write-queued-txt") for step in ("started", "merged")]
+    assert steps[-3:] == [("track.merged", "a"), *queued]
 
 
 def test_a_wrong_prediction_costs_only_time_and_a_paused_queue_says_what_to_do(story):

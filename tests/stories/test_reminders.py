@@ -6,7 +6,6 @@ import os
 import subprocess
 import time
 
-import psutil
 import pytest
 
 from duscode.protocol.addresses import INBOX
@@ -33,13 +32,6 @@ def hook():
         yield hook
 
 
-def kill_everything(story):
-    for process in story.processes():
-        with contextlib.suppress(psutil.NoSuchProcess):
-            process.kill()
-    until(lambda: not story.processes(), "every process to end")
-
-
 def test_each_card_gets_one_reminder_on_each_channel_whatever_is_killed(story, mailbox, hook):
     # The owner's clock is set to midnight, whatever the time is here.
     story.env["TZ"] = f"OWN{time.gmtime().tm_hour}"
@@ -53,13 +45,13 @@ def test_each_card_gets_one_reminder_on_each_channel_whatever_is_killed(story, m
     assert is_running(story.places)
     assert (mailbox.messages, hook.posts) == ([], [])
 
-    kill_everything(story)
+    story.kill_everything()
     story.settings(notify=notify)
     hook.answering.clear()
     story.dus("up")
     until(lambda: hook.posts, "the webhook")
     assert story.dus("status", "--json").json["state"] == "needs_you"
-    kill_everything(story)  # It has arrived, and the sender does not know.
+    story.kill_everything()  # It has arrived, and the sender does not know.
     hook.answering.set()
     story.dus("up")
     story.event("notice.posted")

@@ -231,6 +231,12 @@ class Story:
                 found.append(process)
         return found
 
+    def kill_everything(self):
+        for process in self.processes():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        until(lambda: not self.processes(), "every process to end")
+
     def kernel_log(self):
         log = self.places.state / "supervisor.log"
         return log.read_text(errors="replace")[-6000:] if log.exists() else ""

@@ -6,6 +6,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
+from duscode.actors.runner.children import job_name
 from duscode.actors.runner.pacing import Room
 from duscode.actors.runner.request_words import RequestReader
 from duscode.actors.runner.runs import Runs, ToRunner
@@ -341,12 +342,29 @@ def test_a_poller_that_keeps_crashing_fails_the_wait():
     assert (office.running, office.track(1).waited.how) == ([1], "failed")
 
 
-def test_a_rate_limit_frees_the_slot_but_keeps_the_order_since_the_next_would_meet_it_too():
-    office = Office("a.py", "b.py", "c.py", "Something", workers=2)
-    office.send(q.Predicted("r", (4,)))
-    for number in (1, 2, 3):
-        office.park(number, "rate_limit", every=0, next_look=office.kernel.now + 200)
-    assert office.standing[4] == "waits for q3-c-py: Dus cannot tell which files this will touch"
+def test_behind_a_worker_s_rate_limit_the_next_starts_and_behind_dus_s_own_none_can():
+    office = Office("a.py", "b.py", "c.py", parallel=False)
+    office.work(1, plan=Plan((TrackPlan("part", "A part", ("a.py",)),), "Plan"))
+    office.park("part", "rate_limit", every=0, next_look=office.kernel.now + 200)
+    assert office.running == [2]
+    office.park(2, "rate_limit", every=0, next_look=office.kernel.now + 100)
+    assert office.standing[3] == "waits for q2-b-py: this would meet the same rate limit"
+
+
+@pytest.mark.parametrize("pause", ["card", "wait", "stop"])
+def test_a_continued_queue_waits_for_the_task_until_that_no_longer_works(pause):
+    office = Office("a.py", paused="Paused.")
+    office.send(m.Start(Run("t", "Task", BASE, BASE, 0, "Do it", branch="c"), office.terms))
+    office.send(m.Resume("r", office.terms, behind=("t",)))
+    assert office.standing[1].startswith("waits for run t")
+    (task,) = office.kernel.scan(track_key("t"), Track)
+    ways = {
+        "card": m.Asking("t", job_name("t", task), "card"),
+        "wait": q.Parked("t", task.name, task.ticket, Parking(Wait("ci", "CI"), every=30)),
+        "stop": m.Stop("t", "you said so"),
+    }
+    office.send(ways[pause])
+    assert office.running == [1]
 
 
 def test_a_stopped_run_s_wait_keeps_no_supervisor_up_until_it_continues():
