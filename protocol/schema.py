@@ -29,7 +29,8 @@ def message_schema() -> dict[str, Any]:
 
 
 def _kinds_of(base: type) -> Iterator[type]:
-    for kind in sorted(base.__subclasses__(), key=lambda kind: (kind.__module__, kind.__name__)):
+    kinds: list[type] = base.__subclasses__()
+    for kind in sorted(kinds, key=lambda kind: (kind.__module__, kind.__name__)):
         if kind.__module__.startswith(protocol.__name__):
             yield kind
         yield from _kinds_of(kind)
