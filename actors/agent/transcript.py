@@ -60,6 +60,12 @@ class Started(Line, frozen=True):
     """The first open call is about to change something, and must not be made twice."""
 
 
+class Dozed(Line, frozen=True):
+    """The first open call's command was ended in a long sleep, and goes on after a parked wait."""
+
+    output: str
+
+
 class Returned(Line, frozen=True):
     """The result of the first open call."""
 
@@ -137,7 +143,7 @@ class Ended(Line, frozen=True):
 
 
 _OfInstalled = Joined | Briefed | Requested | Decided | Reported
-_OfBuiltIn = Answered | Told | Compacted | Restricted
+_OfBuiltIn = Answered | Dozed | Told | Compacted | Restricted
 Record = (
     Opened | Began | Started | Returned | Reminded | Steered | Ended | _OfBuiltIn | _OfInstalled
 )
@@ -182,6 +188,7 @@ class Transcript:
         self.turn = Turn()
         self.open_calls: list[ToolCallPart] = []
         self.started = False
+        self.dozed: Dozed | None = None
         self.calls_closed = 0
         self.reply: ModelResponse | None = None
         """The model's latest reply, until it is due to speak again."""
@@ -226,7 +233,8 @@ class Transcript:
                 raise DuscodeError(f"{self.path} was written by a newer Duscode. Update Duscode.")
             case Began(prompt=prompt):
                 while self.open_calls:
-                    self._close(Returned(INTERRUPTED if self.started else _NOT_RUN, failed=True))
+                    begun = self.started or self.dozed
+                    self._close(Returned(INTERRUPTED if begun else _NOT_RUN, failed=True))
                 self._begin(record)
                 self._tell(UserPromptPart(prompt))
             case Answered(raw, paid):
@@ -234,6 +242,8 @@ class Transcript:
                 self._count(paid)
             case Started():
                 self.started = True
+            case Dozed():
+                self.started, self.dozed = False, record
             case Returned():
                 self._close(record)
             case Reminded(text):
@@ -302,7 +312,7 @@ class Transcript:
             )
             turn.uses.append(made)
         turn.seconds, turn.reminders = turn.seconds + result.seconds, 0
-        self.started, self.calls_closed = False, self.calls_closed + 1
+        self.started, self.dozed, self.calls_closed = False, None, self.calls_closed + 1
         if result.ending:
             self.endings[turn.name] = result.ending
         self._tell(ToolReturnPart(call.tool_name, result.text, call.tool_call_id))

@@ -96,6 +96,18 @@ class Job:
     def ended(self) -> bool:
         return self._done.is_set()
 
+    def only_sleeps(self, command: str) -> bool:
+        """Whether the shell of this command waits in a `sleep`, with nothing running beside it."""
+        if not (running := self._running):
+            return False
+        with contextlib.suppress(psutil.Error):
+            family = psutil.Process(running[1]).children(recursive=True)
+            parents = {process.ppid() for process in family}
+            ends = [p for p in family if p.pid not in parents and p.status() != "zombie"]
+            if len(ends) == 1 and ends[0].cmdline()[:1] == ["sleep"]:
+                return command in psutil.Process(ends[0].ppid()).cmdline()
+        return False
+
     def poll(self, seconds: float = 0) -> Ran | None:
         """Waits up to `seconds`, reporting activity. None if the command is still running."""
         deadline = time.monotonic() + seconds

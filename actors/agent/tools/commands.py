@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from duscode.actors.agent.excerpts import around_failure
 from duscode.actors.agent.tools import parked
 from duscode.actors.agent.tools.bench import Bench
-from duscode.actors.agent.tools.sleeps import long_sleep, slept_through
+from duscode.actors.agent.tools.sleeps import Sleep, long_sleep, slept_through
 from duscode.actors.agent.tools.tool import Arguments, Blocked, Tool, ToolError, about
-from duscode.actors.drivers.shell import How, Ran
+from duscode.actors.agent.transcript import Dozed
+from duscode.actors.drivers.shell import How, Job, Ran
 from duscode.actors.guards.host_actions import NEVER_PUSHES, pushes_or_merges
 from duscode.actors.guards.masking import MASK, has_mask
 from duscode.actors.guards.permissions import command_approval, is_check
@@ -22,6 +23,7 @@ from duscode.protocol.waits import Wait
 USUAL_SECONDS = 300
 MOST_JOBS = 4
 _GRACE_SECONDS = 60
+_LOOK_SECONDS = 0.5
 
 
 class RunCommand(Arguments, frozen=True):
@@ -38,17 +40,32 @@ class CheckJob(Arguments, frozen=True):
 
 
 def run_command(bench: Bench, given: RunCommand) -> str:
-    """A long sleep at the start parks the track, unless that would end a background job."""
+    """A long sleep parks the track, unless that would end a background job."""
     sleep = long_sleep(given.command) if bench.assignment.parks and not given.background else None
     if not sleep or _running_jobs(bench) or 0 < given.timeout_seconds < sleep.seconds:
-        return _run(bench, given)
-    if sleep.rest:  # Asked now, while the owner may still be there.
-        _approve(bench, sleep.rest, network=given.network)
+        return _run(bench, given, given.command)
+    if sleep.is_later and not bench.transcript.dozed:
+        return _run(bench, given, given.command, until_asleep=True) or run_command(bench, given)
+    before = f"{bench.transcript.dozed.output}\n" if bench.transcript.dozed else ""
+    try:
+        return before + _sleep(bench, given, sleep)
+    except ToolError as error:
+        error.args = (f"{before}{error}",)
+        raise
+
+
+def _sleep(bench: Bench, given: RunCommand, sleep: Sleep) -> str:
+    """The yes is asked for first, while the owner may still be there."""
+    if sleep.until or sleep.rest:
+        _approve(bench, given.command, network=given.network)
+    why = f"`{bench.headline(sleep.until or given.command)}`"
     if sleep.until:
-        told = poll_command(bench, sleep.until, "", sleep.seconds, 0, network=given.network)
+        told = parked.poll(
+            bench, "command", why, command=sleep.until, network=given.network, every=sleep.seconds
+        )
     else:
-        told = parked.wait_for_time(bench, f"`{bench.headline(given.command)}`", sleep.seconds)
-    return f"{told}\n{_run(bench, replace(given, command=sleep.rest))}" if sleep.rest else told
+        told = parked.wait_for_time(bench, why, sleep.seconds)
+    return f"{told}\n{_run(bench, given, sleep.rest)}" if sleep.rest else told
 
 
 def poll_command(
@@ -87,7 +104,8 @@ def _running_jobs(bench: Bench) -> int:
     return sum(not job.ended for job in bench.jobs.values())
 
 
-def _run(bench: Bench, given: RunCommand) -> str:
+def _run(bench: Bench, given: RunCommand, command: str, *, until_asleep: bool = False) -> str:
+    """`command` is all of the given one, or its end. Gives "" if it was ended in its sleep."""
     shell, checks = bench.assignment.shell, bench.assignment.terms.recipe.checks.values()
     if shell is None:
         raise ToolError("You cannot run commands here.")
@@ -97,6 +115,8 @@ def _run(bench: Bench, given: RunCommand) -> str:
     note = bench.begin(approval)
     number, owners = bench.transcript.calls_closed, is_check(given.command, checks)
     bench.outputs.mkdir(exist_ok=True)
+    if bench.transcript.dozed:  # The transcript has that part of the output.
+        _log(bench, number).unlink(missing_ok=True)
     how = How(
         log=_log(bench, number),
         network=given.network,
@@ -104,19 +124,38 @@ def _run(bench: Bench, given: RunCommand) -> str:
         on_activity=lambda _: bench.desk.show(),
     )
     if given.background:
-        bench.jobs[number] = shell.start(given.command, **how)
+        bench.jobs[number] = shell.start(command, **how)
         return f"Started as job {number}. Follow it with check_job.{note}"
     wish = given.timeout_seconds or (bench.settings.check_timeout_seconds if owners else 0)
     seconds = allowed_seconds(bench, wish or USUAL_SECONDS)
-    wait = job_wait(f"running {bench.headline(given.command)}", seconds)
+    wait = job_wait(f"running {bench.headline(command)}", seconds)
     # A check is there to look, so a file that changes while it runs was the owner's doing.
-    changing = contextlib.nullcontext() if owners else bench.changing(given.command)
+    changing = contextlib.nullcontext() if owners else bench.changing(command)
     with changing, bench.desk.waiting(wait):
-        ran = shell.run_anywhere(given.command, timeout=seconds, **how)
+        ran = (
+            _until_asleep(shell.start(command, **how), command, seconds)
+            if until_asleep
+            else shell.run_anywhere(command, timeout=seconds, **how)
+        )
+    if ran is None:
+        bench.transcript.add(Dozed(bench.masker.mask(_output(_log(bench, number)))))
+        return ""
     bench.seconds_used = ran.seconds
-    if slept_through(given.command, ran.seconds):
+    if slept_through(command, ran.seconds):
         bench.desk.notice("slept", f"{bench.step.who} slept through {ran.seconds:.0f} s.")
     return _result(bench, ran, number, note)
+
+
+def _until_asleep(job: Job, command: str, seconds: float) -> Ran | None:
+    """None once only its sleep was left. A server that it has started keeps it running."""
+    deadline = time.monotonic() + seconds
+    try:
+        while not job.poll(_LOOK_SECONDS) and time.monotonic() < deadline:
+            if job.only_sleeps(command):
+                return None
+        return job.wait(0)
+    finally:
+        job.stop()
 
 
 def check_job(bench: Bench, given: CheckJob) -> str:

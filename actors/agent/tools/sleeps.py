@@ -1,4 +1,4 @@
-"""Finds the long sleep, or the slow polling loop, with which a command starts."""
+"""Finds the long sleep, or the slow polling loop, that a command holds."""
 
 import re
 from typing import NamedTuple
@@ -13,6 +13,14 @@ _LOOP = re.compile(
     rf"(until|while !) (?P<test>[^\n]{{1,2000}}?)[;\n]\s*do\s+{_SLEEP}[;\n]\s*done[ \t]*{_REST}",
     re.DOTALL,
 )
+_LATER = re.compile(r"(&&|;|\n)[ \t]*(?=(sleep|until|while !)[ \t])")
+_CD = re.compile(r"cd[ \t]+[\w./-]+(?=[ \t]*(&&|;|\n|\Z))")
+_HARMLESS = re.compile(r"""'[^']*'|"[^"\\`]*"|\d?>&\d""")
+_IN_THE_SHELL = re.compile(
+    r"""['"\\`(){}#&]|<<|\bsleep\b|(^|[;|\n])[ \t]*(\w+\+?=|(if|for|while|until|case|cd|pushd|"""
+    r"set|unset|export|readonly|declare|source|\.|eval|exec|read|trap|umask|ulimit|alias|shopt)\s)"
+)
+"""What opens a block, or leaves something in the shell that the rest may need."""
 
 
 class Sleep(NamedTuple):
@@ -21,11 +29,28 @@ class Sleep(NamedTuple):
     """For a loop: the command whose success ends it. `seconds` is then the pause between tries."""
     rest: str
     """What runs afterwards."""
+    is_later: bool = False
+    """Other steps come first, so the command may never get to it."""
 
 
 def long_sleep(command: str) -> Sleep | None:
-    """One later in a command is left alone, since what came before may be running in its shell."""
-    if not (found := _PLAIN.fullmatch(command := command.strip()) or _LOOP.fullmatch(command)):
+    """One later in a command counts only if all that follows can run in a new shell."""
+    if sleep := _at_the_start(command := command.strip()):
+        return sleep
+    if not (found := _LATER.search(command)) or not (
+        sleep := _at_the_start(command[found.end() :])
+    ):
+        return None
+    before = command[: found.start()]
+    cd = moved[0] if (moved := _CD.match(before)) else ""
+    if _IN_THE_SHELL.search(_HARMLESS.sub("_", before.removeprefix(cd)).replace("&&", ";")):
+        return None
+    until, rest = (f"{cd}; {part}" if cd and part else part for part in (sleep.until, sleep.rest))
+    return Sleep(sleep.seconds, until, rest, is_later=True)
+
+
+def _at_the_start(command: str) -> Sleep | None:
+    if not (found := _PLAIN.fullmatch(command) or _LOOP.fullmatch(command)):
         return None
     seconds, until = float(found["number"]) * _UNITS[found["unit"]], found.groupdict().get("test")
     # `!` negates one pipeline, and not the list after it.

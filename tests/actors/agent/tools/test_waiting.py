@@ -31,6 +31,14 @@ def turn(studio, waited=None, **options):
         ("sleep 300\r\nls", None),
         ("until test -f a; do sleep 30; done; cat a", (30, "test -f a", "cat a")),
         ("while ! curl x | grep up\ndo\n  sleep 1m\ndone", (60, "curl x | grep up", "")),
+        ("./deploy 'a&b' 2>&1 && sleep 5m && ls", (300, "", "ls")),
+        ("cd x && make; until a; do sleep 30; done; b", (30, "cd x; a", "cd x; b")),
+        ("V=1; sleep 600; echo $V", None),
+        ("make && cd x && sleep 600; ls", None),
+        (". env; sleep 600; ls", None),
+        ("echo 'a; sleep 600; b'", None),
+        ("cat <<E\nsleep 600\nE", None),
+        ("for n in 1 2; do a; sleep 600; done", None),
         ("sleep 59", None),
         ("sleep 600 &", None),
         ("sleep 600 || true", None),
@@ -40,7 +48,7 @@ def turn(studio, waited=None, **options):
     ],
 )
 def test_which_sleeps_become_waits(command, found):
-    assert long_sleep(command) == found
+    assert (sleep := long_sleep(command)) is found or sleep[:3] == found
 
 
 @pytest.mark.parametrize(
@@ -60,6 +68,38 @@ def test_what_follows_a_long_sleep_runs_on_the_return_unless_the_owner_stopped_i
     assert turn(studio, Waited(parking, how)) == Replied("Ok.")
     assert studio.file("x").exists() is runs
     assert studio.server.requests[1].results[0].endswith("up" if runs else "what is left.")
+
+
+def test_a_sleep_in_mid_command_is_parked_and_nothing_is_run_or_asked_twice(studio):
+    command = "echo one | tee -a x && sleep 10m && echo two | tee -a x"
+    studio.server.script = in_order(call("run_command", command=command), "Ok.")
+    studio.desk.answers = ["allow"] * 9
+    parking = turn(studio, mode="ask")
+    assert (turn(studio, mode="ask").call, studio.file("x").read_text()) == (parking.call, "one\n")
+
+    assert turn(studio, Waited(parking, "ended", "it is time"), mode="ask") == Replied("Ok.")
+    assert studio.file("x").read_text() == "one\ntwo\n"
+    (result,) = studio.server.requests[1].results
+    assert result == "one\nThe wait is over: it is time.\nExit code 0.\ntwo"
+    assert len({card.key for card in studio.desk.cards}) == 1
+
+
+@pytest.mark.parametrize(
+    ("before", "result"),
+    [
+        ("false", "Exit code 1"),
+        ("sh -c 'tail -f /dev/null &'", "Exit code 0.\nafter"),
+        ("sh -c 'sleep 0.2; true'", None),
+    ],
+)
+def test_it_is_parked_only_once_it_is_reached_and_runs_alone(studio, monkeypatch, before, result):
+    monkeypatch.setattr("duscode.actors.agent.tools.sleeps.LONG_SECONDS", 0.1)
+    monkeypatch.setattr("duscode.actors.agent.tools.commands._LOOK_SECONDS", 0.02)
+    command = f"{before} && touch reached && sleep {0.3 if result else 600} && echo after"
+    studio.server.script = in_order(call("run_command", command=command), "Ok.")
+    assert (turn(studio) == Replied("Ok.")) is bool(result)
+    assert studio.file("reached").exists() is (before != "false")
+    assert not result or studio.server.requests[1].results[0].startswith(result)
 
 
 def test_a_polled_command_needs_the_yes_of_any_command_and_each_call_has_its_own_wait(studio):
