@@ -7,7 +7,7 @@ from duscode.protocol.events import Event
 from duscode.protocol.feedback import FEEDBACK, Blocked
 from duscode.protocol.history import History
 from duscode.protocol.report import open_cards
-from duscode.protocol.runs import LEAD_TRACK, Track, run_key, track_key
+from duscode.protocol.runs import Track, run_key, track_key
 from duscode.protocol.self_review import CLOSED_CARDS, ClosedCard
 
 _TOPICS = ("actor.quiet", "actor.stalled", "track.fallback", "track.slept")
@@ -20,7 +20,7 @@ class Week(NamedTuple):
     events: list[Event]
     """Only those that a finding can rest on."""
     went_well: set[tuple[str, str | None]]
-    """Runs and tracks: one that landed, and Dus's own once it has planned or answered."""
+    """Runs and tracks: one that landed, and Dus's own once it has edited, planned or answered."""
     blocked_steps: int
 
 
@@ -50,6 +50,7 @@ def _events(history: History, since: float) -> list[Event]:
 
 
 def _went_well(history: History, run: str, name: str) -> bool:
+    """A track that is gone from its run has made way for its plan, or its answer."""
     if track := history.load(track_key(run, name), Track):
-        return track.phase == "merged"
-    return name == LEAD_TRACK and history.raw(run_key(run)) is not None
+        return track.phase in ("merged", "kept")
+    return history.raw(run_key(run)) is not None

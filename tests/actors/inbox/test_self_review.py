@@ -11,7 +11,7 @@ from duscode.protocol.feedback import Blocked, note_blocked
 from duscode.protocol.history import History
 from duscode.protocol.places import Places
 from duscode.protocol.plan import TrackPlan
-from duscode.protocol.runs import Track, track_key
+from duscode.protocol.runs import Track, run_key, track_key
 from duscode.protocol.self_review import WEEK_SECONDS, counts_text
 from duscode.protocol.turn import Turn
 from duscode.supervisor.journal import Journal
@@ -21,14 +21,15 @@ CHOICES = tuple(Choice(name, name) for name in ("allow", "always", "deny", "more
 
 
 class Project:
-    """A real journal, with one track that landed and one that was dropped."""
+    """A real journal, with a track that landed, one that was dropped, and edits in a session."""
 
     def __init__(self, state, name="shop"):
         self.state, self._path = state, state / f"projects/{name}-0123/journal.sqlite"
         self._path.parent.mkdir(parents=True)
         self.turn = Turn(History(self._path))
         self.turn.now = NOW - 86400
-        for track, phase in (("good", "merged"), ("bad", "dropped")):
+        self.turn.save(run_key("run"), "A run")
+        for track, phase in (("good", "merged"), ("bad", "dropped"), ("dus", "kept")):
             plan = TrackPlan(track, "Something", ("**",))
             self.turn.save(track_key("run", track), Track(plan, 0, "agent", phase))
 
@@ -79,6 +80,8 @@ HISTORIES = [
     ),
     ("stall_alarm", "good", lambda p: [p.event("actor.quiet"), p.event("actor.stalled")]),
     ("budget_stop", "good", lambda p: p.card("budget", "more")),
+    ("budget_stop", "dus", lambda p: p.card("budget", "more", track="dus")),
+    ("budget_stop", "q1-planned", lambda p: p.card("budget", "more", track="q1-planned")),
     ("fallback_kept", "good", lambda p: p.event("track.fallback")),
     ("long_sleep", "good", lambda p: p.event("track.slept")),
 ]
