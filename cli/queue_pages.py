@@ -50,6 +50,17 @@ def wait_lines(parked: WaitView) -> Iterator[Line]:
         yield [("  Stop waiting: ", "dim"), f"dus queue stop-waiting {parked.track}"]
 
 
+def ended(parked: WaitView, how: str) -> str:
+    """What Resume now, or Stop waiting, has done."""
+    if not parked.ships:
+        return (
+            f"{parked.track} no longer waits for {parked.wait.why}, and goes on at the next pause."
+        )
+    if how == "resumed":
+        return f"Dus looks at {parked.track} now, and waits on if nothing has changed."
+    return f"Dus no longer follows {parked.track}, which stays open. `dus ship` carries on."
+
+
 def replies(view: QueueView | None) -> Iterator[Line]:
     for request in view.requests if view else ():
         if request.reply:

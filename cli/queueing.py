@@ -115,7 +115,7 @@ class QueueClient:
                 f"{parked.track} cannot go on without its model. `dus queue resume-now` tries the "
                 "model again at once, and `dus stop` stops the work."
             )
-        self._tell(q.EndWait(parked.run, parked.track, how))
+        self._tell(q.EndWait(parked.run, "" if parked.ships else parked.track, how))
         steering.wake(self._workspace, parked.run)
         return parked
 
@@ -137,7 +137,7 @@ class QueueClient:
     def _wait(self, which: str | None, run: str | None) -> WaitView:
         waits = [each for each in self.view().waits if run in (None, each.run)]
         found = [each for each in waits if which in (None, each.track)]
-        if which and not found and waits:
+        if which and not found and waits and self.view().requests:
             request = self._request(which)
             found = [w for w in waits if w.run == request.run and w.track in request.tracks]
         if len(found) == 1:

@@ -15,6 +15,7 @@ from duscode.protocol.history import History
 from duscode.protocol.queue_order import holds, why_in_order
 from duscode.protocol.requests import Request, queue_key
 from duscode.protocol.runs import UNFINISHED, Run, Track, parked_key, run_key, terms_key, track_key
+from duscode.protocol.ship_waits import read_wait
 from duscode.protocol.terms import Terms
 from duscode.protocol.waits import Wait
 from duscode.protocol.wording import listed
@@ -48,6 +49,8 @@ class WaitView(Struct, kw_only=True):
     wait: Wait
     output: str
     """What the latest look showed."""
+    ships: bool = False
+    """It is the run's pull request that waits, and `track` is a name for that."""
 
 
 class QueueView(Struct, kw_only=True):
@@ -71,9 +74,10 @@ def read_queue(history: History, name: str = "", lent: Sequence[str] | None = No
         run, terms = history.load(run_key(run_id), Run), history.load(terms_key(run_id), Terms)
         unfinished = history.scan(UNFINISHED, str)
         tracks = {each: _tracks_of(history, each) for each in {*unfinished, run_id}}
+        shipping = [wait for each in unfinished if (wait := _of_shipping(history, each))]
     at_work = lent is None or run_id in lent
     view = (run and terms and queue_of(run, terms, tracks[run_id], at_work=at_work)) or QueueView()
-    view.waits = [wait for each in unfinished for wait in _waits(each, tracks[each])]
+    view.waits = [wait for each in unfinished for wait in _waits(each, tracks[each])] + shipping
     return view
 
 
@@ -134,6 +138,14 @@ def _waits(run: str, tracks: Mapping[str, Track]) -> list[WaitView]:
         for name, track in tracks.items()
         if track.parking
     ]
+
+
+def _of_shipping(history: History, run: str) -> WaitView | None:
+    if not (found := read_wait(history, run)):
+        return None
+    shipment, wait = found
+    name = f"pr-{shipment.number}"
+    return WaitView(run=run, track=name, wait=wait, output=shipment.doing, ships=True)
 
 
 def _request(

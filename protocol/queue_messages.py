@@ -42,6 +42,7 @@ class EndWait(OfRun, frozen=True):
     """Resume now, or Stop waiting."""
 
     track: str
+    """Empty for the run's pull request."""
     how: Literal["resumed", "abandoned"]
 
 

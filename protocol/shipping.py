@@ -31,7 +31,8 @@ from duscode.protocol.verification import Verification
 
 Decision = Literal["pending", "hosted_passed", "local_passed", "checks_failed", "unable_to_run"]
 PullState = Literal["open", "merged", "merged_unverified", "closed"]
-Why = Literal["news", "blind", "alarm", "resumed"]
+Why = Literal["news", "blind", "alarm", "resumed", "abandoned"]
+MERGE_QUEUE_SECONDS = 300
 HOSTS_SCOPE = "(hosts)"
 """The environment of the one watcher that serves all runs."""
 CI_WATCHER = f"ci_watcher/{HOSTS_SCOPE}"
@@ -123,6 +124,18 @@ class Watch(OfRun, frozen=True):
     awake: bool = True
     """No card is open, so it keeps the supervisor up."""
     green: Green | None = None
+
+
+class Watched(Struct):
+    watch: Watch
+    since: float
+    polled: float
+    activity: str | None = None
+
+
+class Watches(Struct):
+    by_run: dict[str, Watched] = {}
+    due: float | None = None
 
 
 class Asked(Struct):

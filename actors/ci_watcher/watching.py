@@ -5,8 +5,6 @@ It calls no model and decides nothing: the shipper then reads the host for itsel
 
 from collections.abc import Callable
 
-from msgspec import Struct
-
 from duscode.actors.drivers.hosts.host import Host, HostDown, RateLimited
 from duscode.actors.drivers.remotes import Remote
 from duscode.protocol import shipping as s
@@ -17,30 +15,17 @@ from duscode.protocol.terms import Terms
 from duscode.protocol.turn import Turn
 
 ToWatcher = s.Watch | s.Poll
-_MERGE_QUEUE_SECONDS = 300
 _REPAIR_SECONDS, _REPAIR_POLLS = 1800, 30
 """A change of rules shows in no fingerprint, so a shipper looks again after the longer of these."""
 _AWAKE_MARGIN_SECONDS = 120
 _FEW = 4
 
 
-class Watched(Struct):
-    watch: s.Watch
-    since: float
-    polled: float
-    activity: str | None = None
-
-
-class Watches(Struct):
-    by_run: dict[str, Watched] = {}
-    due: float | None = None
-
-
 class Watcher:
     def __init__(self, turn: Turn, host_for: Callable[[Terms], Host]) -> None:
         self._turn = turn
         self._host_for = host_for
-        self._watches = turn.load(s.CI_WATCHER, Watches) or Watches()
+        self._watches = turn.load(s.CI_WATCHER, s.Watches) or s.Watches()
 
     def handle(self, message: ToWatcher) -> None:
         turn, watches = self._turn, self._watches
@@ -48,7 +33,7 @@ class Watcher:
         if isinstance(message, s.Watch):
             before = watches.by_run.get(message.run)
             activity = before.activity if before else None
-            watches.by_run[message.run] = Watched(message, turn.now, turn.now, activity)
+            watches.by_run[message.run] = s.Watched(message, turn.now, turn.now, activity)
             if watches.due is None:
                 self._poll_at(turn.now + message.seconds)
         elif message.due == watches.due:
@@ -71,14 +56,14 @@ class Watcher:
             host = self._host_for(terms)
             pause = chosen or host.poll_seconds(len(left))
             self._poll(
-                host, Remote(terms.places, host), pause, 0 if chosen else _MERGE_QUEUE_SECONDS
+                host, Remote(terms.places, host), pause, 0 if chosen else s.MERGE_QUEUE_SECONDS
             )
         except RateLimited as limit:
             pause = max(pause, limit.until - turn.now)
         except DuscodeError as error:
             for name in left:
                 self._stir(name, "news" if isinstance(error, HostDown) else "blind")
-            pause = max(pause, min(pause * 4, _MERGE_QUEUE_SECONDS))
+            pause = max(pause, min(pause * 4, s.MERGE_QUEUE_SECONDS))
         self._poll_at(turn.now + pause)
 
     def _poll(self, host: Host, remote: Remote, pause: float, slow_pause: float) -> None:

@@ -14,6 +14,7 @@ from duscode.protocol import shipping as s
 from duscode.protocol.addresses import INBOX, train_of
 from duscode.protocol.checks import Revision
 from duscode.protocol.children import ChildSpec, Remove, Revoke, Spawn
+from duscode.protocol.queue_messages import EndWait
 from duscode.protocol.runs import (
     LATEST_RUN_KEY,
     UNFINISHED,
@@ -61,6 +62,8 @@ def handle(board: Board, message: object) -> None:
                 tell_owner(board, "not_shipped", f"Nothing was shipped. {message.problem}")
         case m.Resume() if run.ship:
             board.turn.tell(s.shipper_of(run.id), s.Stir(run.id, "resumed"))
+        case EndWait(track="") if run.ship:
+            board.turn.tell(s.shipper_of(run.id), s.Stir(run.id, message.how))
 
 
 def holds_open(board: Board) -> bool:

@@ -17,6 +17,7 @@ from duscode.protocol.cards import Answer
 from duscode.protocol.children import ChildSpec, Revoke, Share, Spawn
 from duscode.protocol.runs import Run, run_key, terms_key
 from duscode.protocol.ship_orders import ShipOrder
+from duscode.protocol.ship_waits import wait_of
 from duscode.protocol.terms import Terms
 from duscode.protocol.turn import Turn
 
@@ -114,6 +115,8 @@ def _answered(moves: Moves, asked: s.Asked, answer: Answer) -> None:
 
 def _stirred(moves: Moves, stir: s.Stir) -> None:
     shipment = moves.shipment
+    if stir.why == "abandoned" and wait_of(shipment):
+        moves.end("You stopped waiting. `dus ship` carries on from here.", reached=False)
     if stir.why == "alarm":
         if shipment.alarm is None or moves.turn.now < shipment.alarm:
             return

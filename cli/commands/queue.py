@@ -83,7 +83,7 @@ def resume(options: Namespace) -> int:
 def end_wait(options: Namespace) -> int:
     client = QueueClient.at_work(Workspace())
     parked = client.end_wait(options.request, options.how)
-    say(f"{parked.track} no longer waits for {parked.wait.why}, and goes on at the next pause.")
+    say(queue_pages.ended(parked, options.how))
     return _show(client, options)
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from duscode.cli import steering
+from duscode.cli import queue_pages, steering
 from duscode.cli.channels import tell_inbox
 from duscode.cli.queueing import QueueClient
 from duscode.cli.web.rendering import fingerprint
@@ -100,7 +100,7 @@ class Unpark(_Action, frozen=True):
 
     def do(self, workspace: Workspace) -> str:
         parked = QueueClient(workspace).end_wait(self.track, self.choice, run=self.run)
-        return f"{parked.track} no longer waits, and goes on at the next pause."
+        return queue_pages.ended(parked, self.choice)
 
 
 class Mute(_Action, frozen=True):
