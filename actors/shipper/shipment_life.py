@@ -17,6 +17,7 @@ from duscode.protocol.cards import Answer
 from duscode.protocol.children import ChildSpec, Revoke, Share, Spawn
 from duscode.protocol.runs import Run, run_key, terms_key
 from duscode.protocol.ship_orders import ShipOrder
+from duscode.protocol.ship_steps import Look
 from duscode.protocol.ship_waits import wait_of
 from duscode.protocol.terms import Terms
 from duscode.protocol.turn import Turn
@@ -121,7 +122,11 @@ def _stirred(moves: Moves, stir: s.Stir) -> None:
         if shipment.alarm is None or moves.turn.now < shipment.alarm:
             return
         shipment.alarm = None
-    shipment.stale = True
+    if shipment.step and isinstance(shipment.step[1], Look) and shipment.sight:
+        # On a slow host, news during every look would leave no turn for anything else.
+        moves.wake_at(moves.turn.now + shipment.sight.poll_seconds)
+    else:
+        shipment.stale = True
     shipment.blind |= stir.why == "blind"
     if stir.why == "resumed":
         shipment.watch = None

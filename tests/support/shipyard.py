@@ -116,6 +116,8 @@ class Clerk(InProcess):
         if not self._desk or self._desk.terms != self.terms_of(do.run):
             self._desk = Desk(run, self.terms_of(do.run), self.environment, yard.clock, yard.sleep)
         yard.before_step(do.step)
+        while yard.overtaken:
+            self.turn.tell(*yard.overtaken.pop())
         self.turn.tell(s.shipper_of(do.run), s.Done(do.run, do.ticket, take(self._desk, do.step)))
 
 
@@ -164,6 +166,8 @@ class Shipyard:
         self.steps = Counter()
         self.at_step = {}
         """By a step's name, what to do once just before it is taken."""
+        self.overtaken = []
+        """Mail that arrives before the step's own answer."""
         self.crashes = False
         """Every turn of a shipping actor is lost once, after its effects, with all processes."""
         self.run, self.parts, self.git = None, dict(_PARTS), Git(self.places.git_dir)

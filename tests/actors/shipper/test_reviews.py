@@ -3,6 +3,7 @@
 import pytest
 
 from duscode.actors.drivers.host_text import marker, name_for
+from duscode.protocol.shipping import Stir, shipper_of
 from tests.support.hosts.hub import MERGE
 
 
@@ -71,3 +72,19 @@ def test_a_crash_after_each_effect_gives_one_pull_request_one_reply_and_one_merg
     assert hub.git("ls-tree", "--name-only", "main").count(".txt") == 3
     twice = {name for name, count in yard.steps.items() if count >= 2}
     assert twice >= {"Commit", "Push", "Describe", "Rerun", "Respond", "Merge", "Confirm"}
+
+
+def test_news_during_every_look_does_not_keep_dus_from_acting(yard):
+    yard.model = answers
+    yard.with_ci()
+    yard.ship()
+    yard.hub.comment(1, "Why this way?")
+
+    def stir():
+        assert yard.steps["Look"] < 12
+        yard.at_step["Look"] = stir
+        yard.overtaken.append((shipper_of(yard.run), Stir(yard.run, "news")))
+
+    yard.at_step["Look"] = stir
+    yard.wait(10)
+    assert len(yard.hub.said(1)) == 1
