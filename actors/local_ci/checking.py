@@ -91,7 +91,7 @@ class Runs:
 
     def _close(self, entry: ci.Entry) -> None:
         self._state.checking, self._state.untidy = None, True
-        history.record(self._turn, entry)
+        history.record(self._turn, _where_it_ran(entry))
         self._turn.emit("local_ci.checked", f"{entry.label}: {entry.summary}")
 
     def _entry(self, target: ci.Target, base: str) -> ci.Entry:
@@ -113,3 +113,11 @@ class Runs:
         """It replaces what the host is still owed about that commit, as that target."""
         target = posting.target
         self._state.outbox[f"{target.number or ''}@{target.commit}"] = ci.Letter(posting)
+
+
+def _where_it_ran(entry: ci.Entry) -> ci.Entry:
+    """This machine's platform and runtimes say nothing of a node of the fleet."""
+    results = filter(None, (entry.of_head, entry.of_merge))
+    nodes = {outcome.node for result in results for outcome in result.outcomes} or {""}
+    platform = ", ".join(node or entry.platform for node in sorted(nodes))
+    return replace(entry, platform=platform, runtimes={} if any(nodes) else entry.runtimes)

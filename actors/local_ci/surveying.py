@@ -20,7 +20,7 @@ from duscode.protocol.checks import Suite
 from duscode.protocol.environment import keys_in, without_keys
 from duscode.protocol.errors import UsageError
 from duscode.protocol.hosting import PullRequest
-from duscode.protocol.settings import Fleet, Settings
+from duscode.protocol.settings import Settings
 from duscode.protocol.settings_files import PROJECT_FILE, load_settings
 from duscode.protocol.terms import Author, Terms
 from duscode.protocol.wording import one_line
@@ -100,7 +100,7 @@ class Surveyor:
 
 
 def _without_host_token(access: HostAccess, settings: Settings) -> Settings:
-    """No setting hands it to a check. All runs here, so that the history's platform is true."""
+    """No setting hands it to a check."""
     environment, sandbox = access.environment, settings.sandbox
     for name in settings.key_variables:
         if name in environment and name not in keys_in(environment):
@@ -109,7 +109,7 @@ def _without_host_token(access: HostAccess, settings: Settings) -> Settings:
         tokens = {host.token_env for host in settings.hosts.values()}
         tokens |= {n for n, value in environment.items() if access.host.mask(value) != value}
         sandbox = replace(sandbox, pass_env=tuple(n for n in sandbox.pass_env if n not in tokens))
-    return replace(settings, sandbox=sandbox, fleet=Fleet())
+    return replace(settings, sandbox=sandbox)
 
 
 def _between(access: HostAccess, since: str | None, tip: str) -> tuple[str, ...] | None:

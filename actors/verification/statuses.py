@@ -19,14 +19,16 @@ def status_of(name: str, verdict: Verdict, base_branch: str, opening: str = "") 
     if result.problem or not result.suite.checks:
         why = result.problem or "the project has no checks"
         return Status(name, "error", f"{opening}could not run locally: {why}")
+    node = next((outcome.node for outcome in result.outcomes), "")
+    where = f"locally, on {node}" if node else "locally"
     if not result.failures:
-        return Status(name, "passed", f"{opening}passed locally: {listed([*result.suite.checks])}")
+        return Status(name, "passed", f"{opening}passed {where}: {listed([*result.suite.checks])}")
     judged, known = judge(verdict, (), None), f" (already fails on {base_branch})"
     if isinstance(judged, Refusal):
         uncompared = f" (already fails on {base_branch}; tests were not compared)"
         known = uncompared if judged.kind == "base_failing" else ""
     failed = listed([outcome.name for outcome in result.failures], 3)
-    return Status(name, "failed", f"{opening}failed locally{known}: {failed}")
+    return Status(name, "failed", f"{opening}failed {where}{known}: {failed}")
 
 
 def statuses_of(verification: Verification, base_branch: str) -> tuple[Status, Status]:
