@@ -14,6 +14,7 @@ from duscode.actors.drivers.copies.pool import clean_copy
 from duscode.actors.drivers.copy import CopyError
 from duscode.actors.drivers.fleet.access import NoFleet
 from duscode.actors.drivers.fleet.jobs import Fleet
+from duscode.actors.drivers.fleet.nodes import ALL_TAKEN, Node
 from duscode.actors.drivers.locks import one_of
 from duscode.actors.drivers.records import write_whole
 from duscode.actors.drivers.shell import Shell
@@ -37,6 +38,7 @@ _LOWEST_PRIORITY = 19
 class CheckJob(Actor):
     accepts = RunChecks
     _room: FleetRoom | None = None
+    _queued = False
 
     def handle(self, job: RunChecks) -> None:
         terms = self.turn.load(terms_key(job.run), Terms)
@@ -89,11 +91,7 @@ class CheckJob(Actor):
                 copy = held.enter_context(clean_copy(self.places, job.revision.commit))
             shell = held.enter_context(Shell(terms, copy, self.environment))
             here = Workplace(terms, copy, shell, self.environment, logs)
-            # Each check twice, three set-ups, and the wait for another copy's.
-            steps = 2 * len(job.suite.checks) + 4
-            deadline = time.time() + steps * terms.settings.check_timeout_seconds + _MARGIN_SECONDS
-            running = f"running {', '.join(job.suite.checks)}"
-            with self.waiting(Wait("job", running, deadline=deadline)):
+            with self.waiting(_running(job, terms)):
                 return run_suite(here, msgspec.msgpack.encode(job))
 
     def _on_the_fleet(self, job: RunChecks, terms: Terms, logs: Path) -> SuiteRun | None:
@@ -103,11 +101,26 @@ class CheckJob(Actor):
                 self.turn.tell(CHECKER, FleetSeen(job.run, job.scope, room))
                 self.commit_so_far()
 
+        def placed(node: Node | None) -> None:
+            if node or not self._queued:
+                waits.close()
+                wait = _running(job, terms, f" on {node.name}") if node else Wait("slot", ALL_TAKEN)
+                waits.enter_context(self.waiting(wait))
+            self._queued = not node
+
         masker = Masker(keys_in(self.environment).values())
+        (logs := logs / "fleet").mkdir()
         try:
-            with self.waiting(Wait("job", f"running {', '.join(job.suite.checks)} on the fleet")):
-                fleet = Fleet(terms, masker, (logs / "fleet").joinpath, self.show, seen)
-                return check_on(fleet, job, self.places, masker, logs / "fleet")
+            with self.waiting(Wait("job", "looking for a node")), contextlib.ExitStack() as waits:
+                fleet = Fleet(terms, masker, logs.joinpath, self.show, placed, seen)
+                return check_on(fleet, job, self.places, masker)
         except NoFleet as error:
             seen(FleetRoom(0, masker.mask(str(error))))
         return None
+
+
+def _running(job: RunChecks, terms: Terms, where: str = "") -> Wait:
+    # Each check twice, three set-ups, and the wait for another copy's.
+    steps = 2 * len(job.suite.checks) + 4
+    deadline = time.time() + steps * terms.settings.check_timeout_seconds + _MARGIN_SECONDS
+    return Wait("job", f"running {', '.join(job.suite.checks)}{where}", deadline=deadline)

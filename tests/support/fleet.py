@@ -117,6 +117,11 @@ class Hosts:
     def cut_off(self, name):
         self.owner.run(f"ip link set {name}-end nomaster")
 
+    def commands(self, program):
+        nodes = (psutil.Process(node.pid) for node in self.nodes.values())
+        children = (child for node in nodes for child in node.children(recursive=True))
+        return [child for child in children if _arguments(child)[:1] == [program]]
+
     def running(self, name, words):
         """Waits for a command of that node with these arguments."""
 

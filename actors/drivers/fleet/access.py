@@ -50,7 +50,7 @@ def certificate_in(user_config: str) -> Path:
 
 
 def require_dask() -> None:
-    if not importlib.util.find_spec("distributed"):
+    if not all(map(importlib.util.find_spec, ("distributed", "cryptography"))):
         raise NoFleet("Dask is not installed: install Duscode again with its extra, as `.[fleet]`")
 
 

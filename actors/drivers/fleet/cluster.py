@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import os
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,7 +13,7 @@ from distributed import Client, Security
 
 from duscode.actors.drivers.fleet import link, node, packs, wire
 from duscode.actors.drivers.fleet.access import Address, NoFleet
-from duscode.actors.drivers.fleet.nodes import Node, Watcher, nodes_in, room_in
+from duscode.actors.drivers.fleet.nodes import Node, Watcher, choices_in, nodes_in, room_in
 from duscode.actors.drivers.git import Git
 from duscode.protocol.wording import one_line
 
@@ -104,45 +105,48 @@ async def _soon(call: Awaitable[T], seconds: float = _PATIENCE_SECONDS) -> T:
 class _Attempt:
     def __init__(self, cluster: _Cluster, order: wire.Order, git: Git, watcher: Watcher) -> None:
         self.node: Node | None = None
-        self._id = f"duscode-{os.urandom(12).hex()}"
+        self._id = ""
         self._cluster, self._order, self._git, self._watcher = cluster, order, git, watcher
 
     async def carry_out(self, lost: set[str]) -> tuple[bytes, Node]:
-        workers = [each.address for each in await self._recount(lost) if each.takes_more]
-        task = self._cluster.client.submit(node.serve, self._id, key=self._id, workers=workers)
-        try:
-            on = await self._place(workers)
-            self._watcher.placed(on)
-            return await self._follow(on), on
-        except BaseException:
-            with contextlib.suppress(_Lost):
-                if self.node:
-                    await _soon(self._cluster.call(self.node, link.cancel, self._id), 0.5)
-            raise
-        finally:
-            task.release()
+        """To release the task, or to hang up, is to cancel it."""
+        while True:
+            self._id = f"duscode-{os.urandom(12).hex()}"
+            workers = [each.address for each in choices_in(await self._recount(lost))]
+            task = self._cluster.client.submit(node.serve, self._id, key=self._id, workers=workers)
+            try:
+                if on := await self._place(task, lost):
+                    self._watcher.placed(on)
+                    await self._cluster.call(on, link.tell, self._id, wire.encode(self._order))
+                    return await self._follow(on), on
+            finally:
+                task.release()
 
     async def _recount(self, lost: set[str]) -> list[Node]:
         nodes = [each for each in await self._cluster.nodes() if each.address not in lost]
-        if (room := room_in(nodes)).problem:
+        holds_it = any(self._id in each.jobs for each in nodes)
+        if (room := room_in(nodes)).problem and not holds_it:
             raise NoFleet(room.problem)
-        self._watcher.counted(room)
+        if room.slots:
+            self._watcher.counted(room)
         return nodes
 
-    async def _place(self, workers: list[str]) -> Node:
-        """Waits for a slot. Dask may move a task that waits, so it is looked for each time."""
-        order = wire.encode(self._order)
-        while True:
-            nodes = [each for each in await self._cluster.nodes() if each.address in workers]
-            if not nodes:
-                raise _Lost
+    async def _place(self, task: Any, lost: set[str]) -> Node | None:
+        """Waits for a slot. None if another node has one free first."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not task.done() and time.monotonic() < deadline:
+            nodes = await self._recount(lost)
             self.node = next((each for each in nodes if self._id in each.jobs), None)
             if not self.node:
                 await asyncio.sleep(0.005)
             elif await self._cluster.call(self.node, link.has_slot, self._id):
-                await self._cluster.call(self.node, link.tell, self._id, order)
                 return self.node
-            self._watcher.waits()
+            elif any(each.has_free_slot for each in nodes if each is not self.node):
+                return None
+            else:
+                deadline = time.monotonic() + _PATIENCE_SECONDS
+                self._watcher.placed(None)
+        raise _Lost
 
     async def _follow(self, on: Node) -> bytes:
         beside = [asyncio.create_task(self._keep_counting())]
@@ -173,7 +177,7 @@ class _Attempt:
                 self._watcher.counted(room)
 
     async def _send_history(self, on: Node, has: tuple[str, ...]) -> None:
-        pieces, piece = packs.pieces(self._git, self._order.commits, has), b"."
+        pieces, piece = packs.pieces(self._git, self._order.history, has), b"."
         while piece:
             piece = await asyncio.to_thread(next, pieces, b"")
             await self._cluster.call(on, link.tell, self._id, wire.encode(wire.Piece(piece)))

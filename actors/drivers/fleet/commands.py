@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import time
 from collections.abc import Mapping
 from typing import Unpack
 
@@ -14,13 +15,17 @@ from duscode.actors.drivers.copy import Copy
 from duscode.actors.drivers.dependencies import prepare
 from duscode.actors.drivers.fleet import overlays, wire
 from duscode.actors.drivers.fleet.access import NoFleet
-from duscode.actors.drivers.fleet.jobs import Fleet
+from duscode.actors.drivers.fleet.jobs import Errand, Fleet
+from duscode.actors.drivers.fleet.nodes import ALL_TAKEN, Node
 from duscode.actors.drivers.shell import How, Ran, Shell
 from duscode.actors.drivers.workplace import Workplace
 from duscode.protocol.scope import says_what_to_install
 from duscode.protocol.terms import Terms
 
-_READS_REFS = re.compile(r"(^|[\s;&|(`])git\s")
+_CALLS_GIT = re.compile(r"(^|[\s;&|(`])git\s")
+_TEMPORARY = re.compile(r"(?<![\w.-])/tmp\b|\bTMPDIR\b")
+_QUEUE_SECONDS = 5
+_LOG = "command.log"
 
 
 class Command(Struct, frozen=True):
@@ -43,15 +48,27 @@ class FleetShell(Shell):
     def __init__(self, terms: Terms, copy: Copy, environment: Mapping[str, str], base: str) -> None:
         super().__init__(terms, copy, environment)
         self._terms, self._own_copy, self._base = terms, copy, base
+        self._fetched = False
 
     def run_anywhere(self, command: str, *, timeout: float, **how: Unpack[How]) -> Ran:
-        recipe = self._terms.recipe
-        # A node would run the owner's set-up again for each of an agent's commands.
-        slow = recipe.setup and not recipe.setup_detected and not how.get("owners")
-        if not (slow or how.get("network") or _READS_REFS.search(command)):
+        self._fetched |= how.get("network", False)
+        if not self._belongs_here(command, how.get("owners", False)):
             with contextlib.suppress(NoFleet):
                 return self._on_a_node(command, timeout, how)
         return self.run(command, timeout=timeout, **how)
+
+    def _belongs_here(self, command: str, owners: bool) -> bool:
+        """Whether it may lean on what only this shell has, or a node would be much slower."""
+        recipe, folders = self._terms.recipe, (self._own_copy.path, self._copy)
+        # A node would run the owner's set-up again for each of an agent's commands.
+        slow = recipe.setup and not recipe.setup_detected
+        return bool(
+            self._fetched
+            or not all(job.ended for job in self._jobs)
+            or any(str(folder) in command for folder in folders)
+            or _CALLS_GIT.search(command)
+            or (not owners and (slow or _TEMPORARY.search(command)))
+        )
 
     def _on_a_node(self, text: str, timeout: float, how: How) -> Ran:
         copy, stdin = self._own_copy, how.get("stdin", b"")
@@ -61,11 +78,18 @@ class FleetShell(Shell):
         assert isinstance(stdin, bytes)
         variables, files = dict(how.get("variables", {})), overlays.read(copy.path, names)
         command = Command(text, timeout, stdin, variables, how.get("owners", False), files)
-        show = how.get("on_activity") or (lambda _: None)
-        fleet = Fleet(self._terms, self.masker, lambda _: how["log"], show)
-        ended, _ = fleet.run(run_command, command, Ended, (head,), {})
+        show, began = how.get("on_activity") or (lambda _: None), time.monotonic()
+
+        def placed(node: Node | None) -> None:
+            if not (node or command.owners) and time.monotonic() > began + _QUEUE_SECONDS:
+                raise NoFleet("an agent's quick look should not wait for whole checks")
+            show(f"running on {node.name}" if node else ALL_TAKEN)
+
+        fleet = Fleet(self._terms, self.masker, lambda _: how["log"], show, placed)
+        ended, _ = fleet.run(Errand(run_command, command, Ended, (head,), [text], {}))
         overlays.apply(copy.path, ended.changes)
-        return replace(ended.ran, output=self.masker.mask(ended.ran.output))
+        hint = self.masker.mask(ended.ran.sandbox_hint)
+        return replace(ended.ran, output=fleet.tail(_LOG), sandbox_hint=hint)
 
 
 def run_command(here: Workplace, arguments: bytes) -> Ended:
@@ -77,7 +101,7 @@ def run_command(here: Workplace, arguments: bytes) -> Ended:
     before = overlays.read(copy.path, overlays.beyond_head(copy))
     ran = here.shell.run(
         given.text,
-        log=here.logs / "command.log",
+        log=here.logs / _LOG,
         timeout=given.timeout,
         stdin=given.stdin,
         variables=given.variables,

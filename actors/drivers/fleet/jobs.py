@@ -2,16 +2,17 @@
 
 import contextlib
 import importlib
+import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from duscode.actors.drivers.environments.lending import lendable
-from duscode.actors.drivers.fleet import wire
+from duscode.actors.drivers.fleet import packs, wire
 from duscode.actors.drivers.fleet.access import (
     Address,
     NoFleet,
@@ -22,6 +23,7 @@ from duscode.actors.drivers.fleet.access import (
 from duscode.actors.drivers.fleet.nodes import Node, Watcher
 from duscode.actors.drivers.git import Git, GitError
 from duscode.actors.drivers.output import Output
+from duscode.actors.drivers.sandbox.named import paths_in_command
 from duscode.actors.drivers.workplace import Workplace
 from duscode.actors.guards.masking import Masker
 from duscode.protocol.errors import UsageError
@@ -40,8 +42,24 @@ def warm_up() -> None:
         importlib.import_module("duscode.actors.drivers.fleet.cluster")
 
 
+class Errand(NamedTuple, Generic[T]):
+    """`work` runs on a node with the arguments, in a copy of the first commit and the overlay."""
+
+    work: Callable[[Workplace, bytes], T]
+    arguments: object
+    result: type[T]
+    commits: tuple[str, ...]
+    commands: Sequence[str]
+    """All that it may run, but for the set-up."""
+    overlay: wire.Overlay
+
+
 class Fleet:
-    """`log_for` names the file here for each of a job's logs. `show` gets its latest line."""
+    """For one job. `log_for` names the file here for each of its logs; `show` gets the last line.
+
+    A node does not know this machine's keys. So whatever is cut from a log must be cut from
+    `log` or `tail`, where the keys were masked whole.
+    """
 
     def __init__(
         self,
@@ -49,43 +67,51 @@ class Fleet:
         masker: Masker,
         log_for: Callable[[str], Path],
         show: Callable[[str | None], None],
+        placed: Callable[[Node | None], None],
         counted: Callable[[FleetRoom], None] = lambda _: None,
     ) -> None:
-        self._terms, self._masker, self._log_for = terms, masker, log_for
-        self._show, self._counted = show, counted
+        self._terms, self._masker, self._log_for, self._show = terms, masker, log_for, show
+        self._watcher = Watcher(self._logged, placed, self._lost, counted, lambda: show(None))
         self._git = Git(terms.places.git_dir)
         self._outputs: dict[str, Output] = {}
+        self._losses = 0
 
-    def run(
-        self,
-        work: Callable[[Workplace, bytes], T],
-        arguments: object,
-        kind: type[T],
-        commits: tuple[str, ...],
-        overlay: wire.Overlay,
-    ) -> tuple[T, Node]:
-        """`work` runs on a node, in a copy of the first commit. Raises `NoFleet` if it cannot."""
-        self._require_portable(commits[0])
+    def run(self, errand: Errand[T]) -> tuple[T, Node]:
+        """Raises `NoFleet` if the job must run on this machine."""
+        self._require_portable(errand.commits[0])
         address, certificate = self._way_in()
         from duscode.actors.drivers.fleet import cluster
 
-        shallow = self._git.git_dir / "shallow"
-        order = wire.Order(
-            f"{work.__module__}:{work.__name__}",
-            wire.encode(arguments),
-            _for_a_node(self._terms),
-            commits,
-            overlay,
-            shallow.read_bytes() if shallow.exists() else b"",
-        )
-        watcher = Watcher(self._logged, self._placed, self._lost, self._counted, self._waits)
         try:
-            result, node = cluster.run(address, certificate, order, self._git, watcher)
+            order = self._order(errand)
+            result, node = cluster.run(address, certificate, order, self._git, self._watcher)
         except GitError as error:
             raise NoFleet(f"its history could not be packed: {error}") from None
         finally:
-            self._close_logs()
-        return msgspec.msgpack.decode(result, type=kind), node
+            for output in self._outputs.values():
+                output.close()
+        return msgspec.msgpack.decode(result, type=errand.result), node
+
+    def log(self, name: str) -> Path:
+        """Where the latest attempt's log of that name is, if it has any content."""
+        return self._log_for("again-" * self._losses + Path(name).name)
+
+    def tail(self, name: str) -> str:
+        return self._outputs[name].tail if name in self._outputs else ""
+
+    def _order(self, errand: Errand[T]) -> wire.Order:
+        terms, shallow = self._terms, self._git.git_dir / "shallow"
+        commands = [terms.recipe.setup or "", *errand.commands]
+        return wire.Order(
+            f"{errand.work.__module__}:{errand.work.__name__}",
+            wire.encode(errand.arguments),
+            _for_a_node(terms),
+            errand.commits,
+            errand.overlay,
+            packs.refs(self._git, terms.default_refs),
+            tuple(os.fsencode(path) for each in commands for path in paths_in_command(each)),
+            shallow.read_bytes() if shallow.exists() else b"",
+        )
 
     def _require_portable(self, commit: str) -> None:
         terms, rules = self._terms, self._terms.settings.sandbox_rules
@@ -116,24 +142,16 @@ class Fleet:
 
     def _logged(self, name: str, content: bytes) -> None:
         if name not in self._outputs:
-            self._outputs[name] = Output(self._log_for(Path(name).name), self._masker)
+            self._outputs[name] = Output(self.log(name), self._masker)
         self._outputs[name].feed(content)
         self._show(self._outputs[name].last_line)
 
-    def _placed(self, node: Node) -> None:
-        self._show(f"running on {node.name}")
-
     def _lost(self, node: Node | None) -> None:
-        for output in self._outputs.values():
-            output.feed(f"\n[Duscode lost {node.name if node else 'the node'}.]\n".encode())
-        self._close_logs()
-
-    def _waits(self) -> None:
-        self._show(None)
-
-    def _close_logs(self) -> None:
         while self._outputs:
-            self._outputs.popitem()[1].close()
+            _, output = self._outputs.popitem()
+            output.feed(f"\n[Duscode lost {node.name if node else 'the node'}.]\n".encode())
+            output.close()
+        self._losses += 1
 
 
 def _for_a_node(terms: Terms) -> Terms:

@@ -5,7 +5,7 @@ import contextlib
 import queue
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
 
 from duscode.actors.drivers.fleet import wire
 
@@ -45,22 +45,28 @@ class Link:
         raise Abandoned
 
 
-@contextlib.contextmanager
-def linked(attempt: str) -> Iterator[Link]:
-    """The link stays until the owner has taken all that was said, or has gone."""
-    link = _links[attempt] = Link()
-    try:
+def begin(attempt: str) -> None:
+    _links[attempt] = Link()
+
+
+def end(attempt: str) -> None:
+    """Whatever of it still runs is ended."""
+    if link := _links.pop(attempt, None):
+        link.cancelled.set()
+
+
+def end_all() -> None:
+    for attempt in list(_links):
+        end(attempt)
+
+
+def attend(attempt: str, work: Callable[[Link], None]) -> None:
+    """Returns once the owner has taken all that was said, or has gone."""
+    if link := _links.get(attempt):
         with contextlib.suppress(Abandoned):
-            yield link
+            work(link)
         while not link.outgoing.empty() and link.is_live:
             link.cancelled.wait(_LOOK_SECONDS)
-    finally:
-        del _links[attempt]
-
-
-def cancel_all() -> None:
-    for link in list(_links.values()):
-        link.cancelled.set()
 
 
 async def has_slot(attempt: str) -> bool:
@@ -84,8 +90,3 @@ async def listen(attempt: str) -> list[bytes] | None:
     while link.outgoing.empty() and time.monotonic() < link.heard_at + _LISTEN_SECONDS:
         await asyncio.sleep(_LOOK_SECONDS)
     return [link.outgoing.get() for _ in range(link.outgoing.qsize())]
-
-
-async def cancel(attempt: str) -> None:
-    if link := _links.get(attempt):
-        link.cancelled.set()

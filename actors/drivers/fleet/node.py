@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from duscode.actors.drivers.copies.pool import clean_copy
 from duscode.actors.drivers.fleet import overlays, packs, wire
-from duscode.actors.drivers.fleet.link import Abandoned, Link, linked
+from duscode.actors.drivers.fleet.link import Abandoned, Link, attend
 from duscode.actors.drivers.git import Git
 from duscode.actors.drivers.job import Killed
 from duscode.actors.drivers.locks import locked
@@ -30,17 +30,23 @@ def serve(attempt: str) -> None:
 
     So a task that Dask starts again, after a node died, cannot run a job twice.
     """
-    with linked(attempt) as link:
-        order = link.hear()
-        assert isinstance(order, wire.Order)
-        try:
-            done = wire.Done(wire.encode(_carry_out(order, link)))
-        except (DuscodeError, Killed, OSError) as error:
-            done = wire.Done(problem=str(error))
-        link.say(done)
+    attend(attempt, _answer)
+
+
+def _answer(link: Link) -> None:
+    order = link.hear()
+    assert isinstance(order, wire.Order)
+    try:
+        done = wire.Done(wire.encode(_carry_out(order, link)))
+    except (DuscodeError, Killed, OSError) as error:
+        done = wire.Done(problem=str(error))
+    link.say(done)
 
 
 def _carry_out(order: wire.Order, link: Link) -> object:
+    for path in order.paths:
+        if not os.path.exists(path):
+            raise DuscodeError(f"it has no {path.decode(errors='replace')}")
     places = _cache_with_history(order, link)
     terms = replace(order.terms, places=places)
     with (
@@ -71,12 +77,11 @@ def _cache_with_history(order: wire.Order, link: Link) -> Places:
             root.parent.chmod(0o700)
             hashing = "sha256" if len(order.commits[0]) == 64 else "sha1"
             Git(git.git_dir, root).run("init", "-q", "--template=", f"--object-format={hashing}")
-        if not packs.holds(git, order.commits):
-            if order.shallow:
-                with (git.git_dir / "shallow").open("ab") as ends:
-                    ends.write(order.shallow)
-            link.say(wire.Wants(tuple(packs.tips(git))))
+        if len(held := packs.held(git, order.history)) < len(order.history):
+            packs.end_history_at(git, order.shallow)
+            link.say(wire.Wants((*packs.tips(git), *held)))
             packs.receive(git, _pack(link), order.commits)
+        packs.set_refs(git, order.refs)
     return Places.of(root, git.git_dir)
 
 
@@ -98,14 +103,14 @@ def _attended(link: Link, shell: Shell, logs: Path) -> Iterator[None]:
                     link.say(wire.Logged(log.name, content))
                 sent[log] = file.tell()
 
-    def attend() -> None:
+    def watch() -> None:
         with contextlib.suppress(Abandoned):
             while not finished.wait(_LOOK_SECONDS) and link.is_live:
                 send_logs()
         if not link.is_live:
             shell.close()
 
-    attendant = threading.Thread(target=attend, daemon=True)
+    attendant = threading.Thread(target=watch, daemon=True)
     attendant.start()
     try:
         yield

@@ -8,6 +8,8 @@ from msgspec import Struct
 from duscode.actors.drivers.fleet import wire
 from duscode.protocol.fleet import FleetRoom
 
+ALL_TAKEN = "waits for a slot on the fleet"
+
 
 class Node(Struct, frozen=True):
     name: str
@@ -20,9 +22,13 @@ class Node(Struct, frozen=True):
     jobs: tuple[str, ...]
 
     @property
+    def has_free_slot(self) -> bool:
+        return self.room > len(self.jobs)
+
+    @property
     def takes_more(self) -> bool:
         """Dask keeps a node to its slots. One with less room is passed over while it is full."""
-        return self.room == self.slots or self.room > len(self.jobs)
+        return self.room == self.slots or self.has_free_slot
 
     def __str__(self) -> str:
         return f"{self.name} ({self.platform})"
@@ -32,7 +38,8 @@ class Watcher(NamedTuple):
     """Told how a job on the fleet goes, on the thread that gave the job."""
 
     logged: Callable[[str, bytes], None]
-    placed: Callable[[Node], None]
+    placed: Callable[[Node | None], None]
+    """With None, again and again, while it waits for a slot."""
     lost: Callable[[Node | None], None]
     counted: Callable[[FleetRoom], None]
     waits: Callable[[], None]
@@ -48,6 +55,11 @@ def nodes_in(identity: Mapping[str, Any], processing: Mapping[str, Sequence[str]
         room = (worker["nthreads"], own.get("room", 0), own["why"])
         nodes.append(Node(name or address, address, own.get("platform", "unknown"), *room, jobs))
     return sorted(nodes, key=lambda node: node.name)
+
+
+def choices_in(nodes: Sequence[Node]) -> list[Node]:
+    free = [node for node in nodes if node.has_free_slot]
+    return free or [node for node in nodes if node.takes_more]
 
 
 def room_in(nodes: Sequence[Node]) -> FleetRoom:

@@ -5,10 +5,11 @@ A bundle itself needs a ref in the owner's repository, which a killed job would 
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from duscode.actors.drivers.git import Git
+from duscode.actors.drivers.records import write_whole
 
 _PIECE_BYTES = 2**20
 _TIPS = "refs/has/"
@@ -17,8 +18,7 @@ _PACKS_BEFORE_MERGING = 32
 
 
 def pieces(git: Git, wanted: Sequence[str], has: Sequence[str]) -> Iterator[bytes]:
-    listing = git.text("cat-file", "--batch-check", stdin=_lines(has)).splitlines()
-    shared = [f"^{line.split()[0]}" for line in listing if " commit " in line]
+    shared = [f"^{name}" for name in held(git, has)]
     # Git renames the finished pack, so the folder must lie on the disk of its objects.
     with tempfile.TemporaryDirectory(prefix="tmp_fleet_", dir=git.git_dir / "objects") as folder:
         packing = ("-c", "pack.packSizeLimit=0", "pack-objects", "-q", "--revs", f"{folder}/pack")
@@ -28,9 +28,33 @@ def pieces(git: Git, wanted: Sequence[str], has: Sequence[str]) -> Iterator[byte
         yield from iter(lambda: pack.read(_PIECE_BYTES), b"")
 
 
-def holds(git: Git, commits: Sequence[str]) -> bool:
+def held(git: Git, names: Sequence[str]) -> list[str]:
     """A pack is indexed whole or not at all, so a commit that is there has its history."""
-    return " missing" not in git.text("cat-file", "--batch-check", stdin=_lines(commits))
+    listing = git.text("cat-file", "--batch-check=%(objectname)", stdin=_lines(names))
+    return [line for line in listing.splitlines() if not line.endswith(" missing")]
+
+
+def refs(git: Git, branches: Sequence[str]) -> dict[bytes, str]:
+    """The tags, and these branches."""
+    listing = git.run("for-each-ref", "--format=%(refname) %(objectname)", "refs/tags", *branches)
+    return {name: at.decode() for name, at in map(bytes.split, listing.out.splitlines())}
+
+
+def set_refs(git: Git, wanted: Mapping[bytes, str]) -> None:
+    now = refs(git, ("refs/heads", "refs/remotes"))
+    # Apart, since git cannot put `a/b` in the place of `a` in one step.
+    gone = [b"delete %s\n" % name for name in now.keys() - wanted.keys()]
+    moved = [b"update %s %s\n" % (name, at.encode()) for name, at in wanted.items() - now.items()]
+    for orders in filter(None, (gone, moved)):
+        git.run("update-ref", "--no-deref", "--stdin", stdin=b"".join(orders))
+
+
+def end_history_at(git: Git, shallow: bytes) -> None:
+    """Earlier ends stay, since the cache still lacks what lies behind them."""
+    if shallow:
+        path = git.git_dir / "shallow"
+        ends = {*shallow.split(), *(path.read_bytes().split() if path.exists() else ())}
+        write_whole(path, b"".join(end + b"\n" for end in sorted(ends)))
 
 
 def tips(git: Git) -> list[str]:

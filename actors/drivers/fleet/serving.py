@@ -6,12 +6,13 @@ import logging
 import os
 import platform
 import signal
+import warnings
 from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Any
 
 import dask.config
-from distributed import Scheduler, Worker
+from distributed import Scheduler, Worker, WorkerPlugin
 
 from duscode.actors.drivers.fleet import link, wire
 from duscode.actors.drivers.fleet.access import Address, NoFleet, Refused, knock
@@ -21,6 +22,7 @@ from duscode.supervisor.load import LoadWatch
 _RETRY_SECONDS = 2
 _CONFIG = {
     "distributed.scheduler.allowed-failures": 0,  # The owner makes each new attempt.
+    "distributed.scheduler.work-stealing": False,  # The owner moves a job that waits.
     "distributed.scheduler.worker-ttl": f"{2 * wire.LEASE_SECONDS}s",
     # Dask always opens an HTTP port, with no TLS. It stays on the loopback, and serves nothing.
     "distributed.scheduler.http.routes": [],
@@ -33,6 +35,19 @@ _NO_PAGE = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
 Say = Callable[[str], None]
 
 
+class _Attempts(WorkerPlugin):
+    """An attempt ends as soon as its owner or the scheduler hangs up. The lease covers silence."""
+
+    def transition(self, key: object, start: str, finish: str, **_: object) -> None:
+        if finish == "executing":
+            link.begin(str(key))
+        elif start == "executing":
+            link.end(str(key))
+
+    def teardown(self, worker: Worker) -> None:
+        link.end_all()
+
+
 def schedule(address: Address, certificate: Path, say: Say) -> None:
     async def serve() -> None:
         where = {"host": address.host, "port": address.port, "protocol": "tls"}
@@ -40,7 +55,10 @@ def schedule(address: Address, certificate: Path, say: Say) -> None:
             say(f"The scheduler listens on {address}.")
             await scheduler.finished()
 
-    _until_ended(serve())
+    try:
+        _until_ended(serve())
+    except RuntimeError as error:
+        raise NoFleet(f"nothing can listen on {address} ({error.__cause__ or error})") from None
 
 
 def join(
@@ -58,23 +76,21 @@ def join(
         options: dict[str, Any] = {"metrics": {"duscode": own_facts}, "memory_limit": 0, **_NO_PAGE}
         # A node that comes back must not collide with what the scheduler still lists of it.
         options |= {"name": f"{name}#{os.urandom(4).hex()}", "death_timeout": wire.LEASE_SECONDS}
-        worker = Worker(str(address), nthreads=slots, security=security(certificate), **options)
-        async with worker:
+        options |= {"nthreads": slots, "plugins": (_Attempts(),)}
+        async with Worker(str(address), security=security(certificate), **options) as worker:
             say(f"{name} has joined {address}, with room for {slots} at a time.")
-            try:
-                await worker.finished()
-            finally:
-                link.cancel_all()
+            await worker.finished()
 
     async def stay() -> None:
-        said = ""
+        said: str | None = None
         while True:
             try:
                 await asyncio.to_thread(knock, address, certificate)
                 await work()
                 said = ""
             except (NoFleet, OSError, RuntimeError) as error:
-                if isinstance(error, Refused) and not said:
+                # Later on, a scheduler that is just ending looks the same as one that refuses.
+                if isinstance(error, Refused) and said is None:
                     raise
                 if said != (said := f"Waiting, because {error}."):
                     say(said)
@@ -93,5 +109,6 @@ def _until_ended(program: Coroutine[Any, Any, None]) -> None:
 
     for name in ("distributed", "tornado"):
         logging.getLogger(name).setLevel(logging.DEBUG if "DUS_DEBUG" in os.environ else 100)
+    warnings.filterwarnings("ignore", "Couldn't detect a suitable IP")  # With no default route.
     with dask.config.set(_CONFIG):
         asyncio.run(main())

@@ -33,8 +33,16 @@ class Order(Said, frozen=True):
     commits: tuple[str, ...]
     """The copy holds the first. The node needs the history of them all."""
     overlay: Overlay
+    refs: dict[bytes, str]
+    """The tags and the default branch, which builds read for a version or a base."""
+    paths: tuple[bytes, ...]
+    """What its commands name outside the copy. A node that lacks one passes the job back."""
     shallow: bytes = b""
     """Where the history of a shallow clone ends."""
+
+    @property
+    def history(self) -> list[str]:
+        return [*self.commits, *self.refs.values()]
 
 
 class Wants(Said, frozen=True):

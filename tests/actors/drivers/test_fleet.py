@@ -5,7 +5,7 @@ import pytest
 from duscode.actors.drivers.copy import Copy
 from duscode.actors.drivers.fleet import overlays, packs, wire
 from duscode.actors.drivers.fleet.access import Address, NoFleet
-from duscode.actors.drivers.fleet.nodes import nodes_in, room_in
+from duscode.actors.drivers.fleet.nodes import choices_in, nodes_in, room_in
 from duscode.protocol.errors import UsageError
 from tests.support.shells import write
 from tests.support.trees import Trees
@@ -17,13 +17,22 @@ def test_a_cache_is_sent_only_what_it_lacks(tmp_path):
     second = owner.commit(first, {"small": "change"})
     sizes = []
     for commit in (first, second):
-        assert not packs.holds(node.git, [commit])
+        assert not packs.held(node.git, [commit])
         pack = list(packs.pieces(owner.git, [commit], [*packs.tips(node.git), "1" * 40]))
         packs.receive(node.git, pack, [commit])
         sizes.append(sum(map(len, pack)))
     assert sizes[0] > 100_000 > 1000 > sizes[1]
     assert node.text(second, "small") == "change"
     node.git.run("fsck", "--strict")
+
+
+def test_a_cache_follows_the_owners_tags(tmp_path):
+    node = Trees(tmp_path)
+    first = node.commit(None, {"a": "1"})
+    second = node.commit(first, {"a": "2"})
+    for refs in ({b"refs/tags/v1": first, b"refs/tags/a": first}, {b"refs/tags/a/\xff": second}):
+        packs.set_refs(node.git, refs)
+        assert packs.refs(node.git, ()) == refs
 
 
 def checked_out(root, files):
@@ -77,6 +86,7 @@ def test_room_follows_each_nodes_slots_load_and_version():
     nodes = nodes_in({"workers": workers}, {"a": ["1", "2", "3", "4"], "b": ["5"]})
     assert [node.takes_more for node in nodes] == [True, False, False]
     assert room_in(nodes).slots == 5
+    assert choices_in(nodes) == nodes[:1]
     assert "c: it runs another version" in room_in(nodes[2:]).note
     assert "no node" in room_in([]).note
 
