@@ -1,5 +1,6 @@
 """Sends one plain text to one channel. Apprise's own words may quote a key, so none gets out."""
 
+import functools
 import html
 import logging
 import os
@@ -7,17 +8,25 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import apprise
+from apprise.plugins.custom_json import NotifyJSON
 from apprise.plugins.email import NotifyEmail
+from apprise.plugins.slack import NotifySlack
+from apprise.plugins.workflows import NotifyWorkflows
 
 from duscode.actors.drivers.network import ca_file
+from duscode.actors.drivers.notifications import departure
 from duscode.actors.drivers.notifications.channels import Channel
 
 LONGEST_SECONDS = 60
 _READ_SECONDS = 30
 _DESKTOP = "desktop"
+_TOO_SLOW = "it did not answer in time"
+_WATCHED = (NotifyEmail, NotifyJSON, NotifySlack, NotifyWorkflows)
+"""They are known to send by SMTP or HTTP alone."""
 _CAUSES = {
     r"error=(\d{3})\b": r"it answered with HTTP \1",
     r"CERTIFICATE_VERIFY_FAILED": "its certificate is not trusted",
@@ -51,8 +60,17 @@ def flaw_of(channel: Channel) -> str:
     return "Apprise cannot use its URL. See docs/reminders.md for the forms"
 
 
-def send(channel: Channel, subject: str, text: str, *, unsubscribe: str = "") -> Result:
+def send(
+    channel: Channel,
+    subject: str,
+    text: str,
+    *,
+    unsubscribe: str = "",
+    on_leaving: Callable[[], None] = lambda: None,
+) -> Result:
+    """`on_leaving` is called once, on any thread, before anything of the message can arrive."""
     if channel.scheme == _DESKTOP:
+        on_leaving()
         return _to_desktop(subject, text)
     if not (service := _service(channel)):
         return Result("failed", flaw_of(channel))
@@ -63,6 +81,16 @@ def send(channel: Channel, subject: str, text: str, *, unsubscribe: str = "") ->
     if isinstance(service, NotifyEmail):
         service.headers["Auto-Submitted"] = "auto-generated"
         service.headers |= {"List-Unsubscribe": f"<{unsubscribe}>"} if unsubscribe else {}
+    if not isinstance(service, _WATCHED):
+        on_leaving()
+        return _notify(service, subject, text, lambda: None)
+    leave = functools.cache(on_leaving)
+    with departure.watching(leave):
+        return _notify(service, subject, text, lambda: bool(leave.cache_info().currsize))
+
+
+def _notify(service: Any, subject: str, text: str, has_left: Callable[[], bool | None]) -> Result:
+    """`has_left` gives None where that cannot be seen."""
     said: list[str] = []
     result = apprise.Apprise(service).notify(
         text,
@@ -74,7 +102,9 @@ def send(channel: Channel, subject: str, text: str, *, unsubscribe: str = "") ->
     )
     if result:
         return Result("sent")
-    return _failure(said, timed_out=result.status == apprise.AppriseResultStatus.TIMEOUT)
+    if result.status == apprise.AppriseResultStatus.TIMEOUT:  # Its thread may yet send it.
+        return Result("unknown", _TOO_SLOW)
+    return _failure(said, has_left())
 
 
 def _service(channel: Channel) -> Any:
@@ -92,13 +122,15 @@ def _service(channel: Channel) -> Any:
         return None
 
 
-def _failure(said: list[str], *, timed_out: bool) -> Result:
+def _failure(said: list[str], has_left: bool | None) -> Result:
     words = "\n".join(line for line in said if "payload" not in line.lower())
-    if timed_out or "Read timed out" in words:
-        return Result("unknown", "it did not answer in time")
+    if "Read timed out" in words:
+        return Result("failed" if has_left is False else "unknown", _TOO_SLOW)
     for form, cause in _CAUSES.items():
         if found := re.search(form, words):
             return Result("failed", found.expand(cause))
+    if has_left:
+        return Result("unknown", "the connection broke after it was sent")
     return Result("failed", "it could not be reached, or did not take the message")
 
 

@@ -1,5 +1,7 @@
 import json
+import socket
 import sys
+import threading
 
 import pytest
 import requests
@@ -94,6 +96,30 @@ def test_a_message_that_was_read_but_not_answered_may_have_arrived(hook, monkeyp
     monkeypatch.setattr(sending, "_READ_SECONDS", 0)
     hook.answering.clear()
     assert sending.send(Channel(f"{hook.url}?rto=0.05"), "s", "t").outcome == "unknown"
+
+
+def test_a_message_counts_as_under_way_only_from_just_before_it_leaves(hook, mailbox):
+    def arrived_at_leaving(url, inbox):
+        noted = []
+        sending.send(Channel(url), "s", "t", on_leaving=lambda: noted.append(len(inbox)))
+        return noted
+
+    assert arrived_at_leaving(mailbox.url.replace(PASSWORD, "wrong"), mailbox.messages) == []
+    assert arrived_at_leaving(mailbox.url, mailbox.messages) == [len(mailbox.messages) - 1]
+    assert arrived_at_leaving(hook.url, hook.posts) == [0]
+    mailbox.messages.clear()
+
+
+@pytest.mark.parametrize(("scheme", "outcome"), [("json", "unknown"), ("jsons", "failed")])
+def test_a_hang_up_is_tried_again_only_if_it_came_before_the_message(scheme, outcome):
+    def hang_up():
+        with listener.accept()[0] as peer:
+            peer.recv(9999)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=hang_up).start()
+        url = f"{scheme}://127.0.0.1:{listener.getsockname()[1]}/"
+        assert sending.send(Channel(url), "s", "t").outcome == outcome
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS has its own program")
