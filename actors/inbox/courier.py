@@ -1,10 +1,14 @@
 """The inbox's child that does the sending, and ends when there is none to do."""
 
+import os
 import socket
 import time
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 
-from duscode.actors.drivers.notifications import sending
+from msgspec.json import encode
+
+from duscode.actors.drivers.notifications import sending, unsubscribing
 from duscode.actors.drivers.notifications.channels import Channel, channels_for
 from duscode.actors.inbox.reminder_life import due_at
 from duscode.protocol.addresses import INBOX
@@ -16,22 +20,19 @@ from duscode.protocol.waits import Wait
 from duscode.protocol.web_address import web_address
 from duscode.supervisor.actor import Actor
 
-_UNDER_WAY = "courier-sending"
-
 
 class Courier(Actor):
-    """No channel can be asked whether a message arrived, so the journal is told before each goes.
+    """No channel can be asked whether a message arrived, so each is noted just before it leaves.
 
-    One that was under way at a crash is reported as unknown, and never sent again.
+    One that had left at a crash is reported as unknown, and never sent again.
     """
 
     accepts = Send
 
     def handle(self, order: Send) -> None:
-        was_under_way = self.turn.load(_UNDER_WAY, Send) == order
+        had_left = self._last.exists() and self._last.read_bytes() == encode(order)
         cut_short = Sent(order, "unknown", "Duscode stopped while it was being sent")
-        self.turn.tell(INBOX, cut_short if was_under_way else self._send(order))
-        self.turn.save(_UNDER_WAY, None)
+        self.turn.tell(INBOX, cut_short if had_left else self._send(order))
 
     def _send(self, order: Send) -> Sent:
         reminder, now = self._history.load(REMINDERS + order.reminder, Reminder), time.time()
@@ -43,10 +44,10 @@ class Courier(Actor):
         if not reminder or not channel or due_at(reminder, settings, now) > now:
             return Sent(order, "skipped")
         text, unsubscribe = self._text(reminder.letter, channel)
-        self._record(order)
+        subject, note = reminder.letter.subject, partial(self._note, order)
         deadline = time.time() + 2 * sending.LONGEST_SECONDS
         with self.waiting(Wait("job", f"sending to {channel.title}", deadline=deadline)):
-            result = sending.send(channel, reminder.letter.subject, text, unsubscribe=unsubscribe)
+            result = sending.send(channel, subject, text, unsubscribe=unsubscribe, on_leaving=note)
         return Sent(order, *result)
 
     def _text(self, letter: Letter, channel: Channel) -> tuple[str, str]:
@@ -57,16 +58,18 @@ class Courier(Actor):
         link = f"{address.link(letter.page)}\n(opens while dus web runs on {socket.gethostname()})"
         if not channel.is_email:
             return f"{letter.text}\n{link}", ""
-        unsubscribe = address.link(f"/unsubscribe/{channel.id}")
+        unsubscribe = address.link(f"/unsubscribe/{unsubscribing.code_for(self.places, channel)}")
         return f"{letter.email_text}\n{link}\n\nUnsubscribe: {unsubscribe}\n", unsubscribe
 
-    def _record(self, order: Send) -> None:
-        """Returns once the disk has it."""
-        self.turn.save(_UNDER_WAY, order)
-        self.turn.sync()
-        self.commit_so_far()
-        while self._history.load(_UNDER_WAY, Send) != order:
-            time.sleep(0.005)
+    def _note(self, order: Send) -> None:
+        """In a file, since Apprise's thread cannot use the bus. Returns once the disk has it."""
+        with self._last.open("wb", buffering=0) as file:
+            file.write(encode(order))
+            os.fsync(file.fileno())
+
+    @property
+    def _last(self) -> Path:
+        return self.places.state / "last-sent.json"
 
     @cached_property
     def _history(self) -> History:

@@ -34,6 +34,14 @@ def why_foreign(request: Request) -> str:
     return ""
 
 
+def is_public(request: Request) -> bool:
+    """The script, the style and the icon; and the unsubscribe link, which has its own code."""
+    path: str = request.scope["path"]
+    if _only_reads(request):
+        return bool(re.fullmatch(r"/static/.*|/unsubscribe/[0-9a-f]+", path))
+    return bool(re.fullmatch(r"/unsubscribe/[0-9a-f]+/(un)?mute", path))
+
+
 def has_token(request: Request, token: str) -> bool:
     given = request.headers.get("authorization", "").removeprefix("Bearer ")
     if not given and _only_reads(request):

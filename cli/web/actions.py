@@ -5,16 +5,13 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from duscode.cli import queue_pages, steering
-from duscode.cli.channels import tell_inbox
 from duscode.cli.queueing import QueueClient
 from duscode.cli.web.rendering import fingerprint
-from duscode.cli.web.views import find_channel
 from duscode.cli.workspace import Workspace
 from duscode.protocol.cards import Answer, Card
 from duscode.protocol.errors import DuscodeError, UsageError
 from duscode.protocol.notices import Suggestion, open_suggestions
 from duscode.protocol.report import open_cards
-from duscode.protocol.settings_files import user_file, write_setting
 
 
 class _Action(Struct, frozen=True, tag_field="action", tag=str.lower, forbid_unknown_fields=True):
@@ -103,17 +100,4 @@ class Unpark(_Action, frozen=True):
         return queue_pages.ended(parked, self.choice)
 
 
-class Mute(_Action, frozen=True):
-    channel: str
-    choice: Literal["mute", "unmute"]
-
-    def do(self, workspace: Workspace) -> str:
-        channel, mutes = find_channel(workspace, self.channel), self.choice == "mute"
-        others = [name for name in workspace.settings.notify.muted if name != channel.id]
-        muted = [*others, channel.id] if mutes else others
-        write_setting(user_file(workspace.places), "notify.muted", muted or None)
-        tell_inbox()
-        return "Unsubscribed." if mutes else "Subscribed again."
-
-
-Action = Reply | Steer | Order | Unpark | Mute
+Action = Reply | Steer | Order | Unpark

@@ -16,7 +16,7 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from duscode.cli.web import access
+from duscode.cli.web import access, unsubscribe
 from duscode.cli.web.actions import Action
 from duscode.cli.web.rendering import render
 from duscode.cli.web.views import VIEWS, Page
@@ -38,6 +38,8 @@ class Site:
             routes=[
                 Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
                 Route("/act", self._act, methods=["POST"]),
+                Route("/unsubscribe/{code}", self._unsubscribe),
+                Route("/unsubscribe/{code}/{choice}", self._unsubscribe, methods=["POST"]),
                 *(Route(path, partial(self._show, view)) for path, view in VIEWS.items()),
                 Route("/{rest:path}", partial(self._show, _no_such_page)),
             ],
@@ -47,11 +49,10 @@ class Site:
     async def _admit(
         self, request: Request, serve: Callable[[Request], Awaitable[Response]]
     ) -> Response:
-        """Only the script, the style and the icon need no token."""
         response: Response
         if why := access.why_foreign(request):
             response = PlainTextResponse(why, 403)
-        elif request.scope["path"].startswith("/static/") or access.has_token(request, self._token):
+        elif access.is_public(request) or access.has_token(request, self._token):
             response = await serve(request)
         elif request.method == "GET":
             response = HTMLResponse(render("locked.html"), 401)
@@ -70,6 +71,11 @@ class Site:
                 page = render("problem.html", problem=str(error), **frame)
                 return HTMLResponse(page, 404 if isinstance(error, UsageError) else 503)
         return HTMLResponse(render(template, waiting=waiting, **frame, **values))
+
+    def _unsubscribe(self, request: Request) -> Response:
+        code, choice = request.path_params["code"], request.path_params.get("choice")
+        with self._one_action if choice else contextlib.nullcontext():
+            return unsubscribe.respond(self._project.places, code, choice and choice == "mute")
 
     async def _act(self, request: Request) -> Response:
         body = b""

@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from duscode.actors.drivers.notifications.channels import Channel, by_id
 from duscode.cli.commands.tracks import DIFF_STYLES
 from duscode.cli.track_work import find_track, log_lines, patch_of
 from duscode.cli.workspace import Workspace
-from duscode.protocol.errors import UsageError
 from duscode.protocol.notices import notices, open_suggestions
 from duscode.protocol.queue import read_queue
 from duscode.protocol.report import Report, open_cards, read_report
@@ -106,17 +104,6 @@ def card(workspace: Workspace, card: str) -> Page:
     return "card.html", {"cards": shown, "name": card}
 
 
-def unsubscribe(workspace: Workspace, channel: str) -> Page:
-    muted = channel in workspace.settings.notify.muted
-    return "unsubscribe.html", {"channel": find_channel(workspace, channel), "muted": muted}
-
-
-def find_channel(workspace: Workspace, name: str) -> Channel:
-    if not (channel := by_id(workspace.settings.notify.urls).get(name)):
-        raise UsageError("That address is no longer in `notify.urls`, so nothing is sent to it.")
-    return channel
-
-
 def _report(workspace: Workspace, run: str) -> Report:
     return workspace.report(workspace.run(run).id)
 
@@ -142,5 +129,4 @@ VIEWS: dict[str, Callable[..., Page]] = {
     "/runs/{run}/timeline": timeline,
     "/runs/{run}/tracks/{track}": log,
     "/runs/{run}/tracks/{track}/diff": diff,
-    "/unsubscribe/{channel}": unsubscribe,
 }

@@ -61,7 +61,7 @@ def test_each_card_gets_one_reminder_on_each_channel_whatever_is_killed(story, m
     assert card["question"] in post["message"]
     for part in ("Project: project", report["run"], "a needs you", f"/cards/{card['id']}"):
         assert part in text
-    assert mail["List-Unsubscribe"].strip("<>") in text
+    assert mail["List-Unsubscribe"].strip(" <>") in text
     assert not [word for word in ("ledger", "echo", "token", PASSWORD) if word in text]
     (notice,) = story.dus("notices", "--json").json["notices"]
     assert "may not have reached json" in notice["notice"]["text"]

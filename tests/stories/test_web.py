@@ -1,5 +1,6 @@
 """`dus web`, in real Chromium and over plain HTTP."""
 
+import contextlib
 import html
 import http.client
 import json
@@ -10,7 +11,11 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+from duscode.protocol.addresses import INBOX
+from duscode.protocol.cards import Choice
+from duscode.protocol.client import Client
 from duscode.protocol.launching import is_running
+from duscode.protocol.notices import Suggestion
 from duscode.protocol.web_address import address_file
 from tests.support.browser import PHONE, chromium, fits_a_phone, needs_chromium, serve, tunnel
 from tests.support.model_server import ModelServer, call
@@ -80,16 +85,23 @@ def test_the_owner_watches_a_run_and_answers_its_card_from_the_emails_link(story
         text = until(lambda: mailbox.messages, "the email")[0].get_content()
         to_card, to_unsubscribe = re.findall(r"http://\S+", text)
 
-        page.goto(to_unsubscribe)
-        expect(main).to_contain_text("Stop all reminders to email")
-        settings = story.home / ".config/duscode/config.json"
-        assert "muted" not in settings.read_text()
-        page.click("text=Unsubscribe")
-        expect(main).to_contain_text("Nothing is sent to email")
-
         page.goto(to_card)
         expect(main.locator(".card")).to_contain_text("export needs you")
         with tunnel(urlsplit(url).port) as port:
+            page.goto(f"http://localhost:{port}{urlsplit(to_unsubscribe).path}")
+            expect(main).to_contain_text("Stop all reminders to email")
+            assert fits_a_phone(page, "unsubscribe")
+            assert "muted" not in (story.home / ".config/duscode/config.json").read_text()
+            wrong = fetch(
+                url,
+                urlsplit(to_unsubscribe).path + "0/mute",
+                {"": ""},
+                Origin=url[: url.index("/?")],
+            )
+            assert wrong[0] == 404
+            page.click("text=Unsubscribe")
+            expect(main).to_contain_text("Nothing is sent to email")
+
             page.goto(f"http://localhost:{port}{urlsplit(to_card).path}")
             expect(main).to_contain_text("This page needs its token")
             assert "export" not in page.content()
@@ -124,7 +136,7 @@ def test_the_owner_watches_a_run_and_answers_its_card_from_the_emails_link(story
 
 
 @needs_chromium
-def test_the_owner_steers_the_queue_and_a_parked_wait(story, page):
+def test_the_owner_steers_the_queue_and_a_parked_wait_and_answers_a_suggestion(story, page):
     def script(request):
         waiting = call("wait_for", what="time", why="the deploy", seconds=3600)
         return "Done." if request.step or not request.tools else waiting
@@ -146,6 +158,19 @@ def test_the_owner_steers_the_queue_and_a_parked_wait(story, page):
         page.click("text=Resume now")
         expect(rows.first).to_contain_text("Answered")
 
+    edit = (Choice("keep", "Keep it"), Choice("edit", "Edit it"))
+    with contextlib.closing(Client(story.places)) as client:
+        client.tell(INBOX, Suggestion("key", "lesson", "Keep this lesson?", edit, MARKUP, "Old"))
+    page.get_by_role("link", name="Cards").click()
+    expect(page.locator("form pre")).to_have_text(MARKUP)
+    assert fits_a_phone(page, "suggestion")
+    page.click("text=Edit it")
+    expect(page.locator("#told.failed")).not_to_be_empty()
+    page.fill("textarea", "Test the empty list too")
+    page.click("text=Edit it")
+    expect(page.locator("main")).not_to_contain_text("Keep this lesson?")
+    assert "Test the empty list too" in story.dus("lessons", "list").out
+
 
 def test_it_refuses_strangers_and_answers_only_the_card_that_was_shown(story):
     run = story.run(track("a", "seq 30000 | tee a.txt; exit 1"), expect=3).json["run"]
@@ -162,6 +187,8 @@ def test_it_refuses_strangers_and_answers_only_the_card_that_was_shown(story):
         (401, "/cards", None, {}),
         (401, "/cards?token=%C3%A9", None, {}),
         (401, "/act", answer, {"Origin": origin}),
+        (401, "/unsubscribe/ab/mute", None, {}),
+        (404, "/unsubscribe/ab", None, {}),
         (401, f"/act?token={token}", answer, {"Origin": origin}),
         (403, "/cards", None, own | {"Host": "localhost.example.com"}),
         (403, "/cards", None, own | {"Origin": "http://example.com"}),

@@ -101,7 +101,8 @@ async function act(form, button) {
   const fields = { ...Object.fromEntries(new FormData(form)), choice: button.value };
   document.body.classList.add("busy");
   try {
-    const reply = await request("/act", { method: "POST", body: JSON.stringify(fields) });
+    const path = form.id === "unsubscribe" ? `${location.pathname}/${button.value}` : "/act";
+    const reply = await request(path, { method: "POST", body: JSON.stringify(fields) });
     tell(await reply.text(), !reply.ok);
   } catch {
     tell("The connection broke. Once it is back, the page shows whether that counted.", true);
