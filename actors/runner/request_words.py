@@ -60,7 +60,7 @@ class RequestReader:
 
     def read(self, text: str) -> Request:
         """A request that names files is taken to touch those. Raises `UsageError`."""
-        if not text.strip():
+        if not (text := text.removeprefix("\ufeff")).strip():
             raise UsageError('A request is empty. Say what you want: dus queue add "Add export".')
         if len(text) > LONGEST_REQUEST:
             raise UsageError(

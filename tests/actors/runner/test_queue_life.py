@@ -118,6 +118,7 @@ def requests(texts):
     [
         ("a.py", "b.py", None),
         ("app.py", "src/", "both change src/app.py"),
+        ("app.py", "\ufeffapp.py\r\n", "both change src/app.py"),
         ("db/migrations/2.sql", "a migration in b.py", "both change migration numbers"),
         ("package.json", "bump zod in b.py", "both change the lockfile"),
         ("a.py", "Then b.py", "it builds on that"),
