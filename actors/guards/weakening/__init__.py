@@ -9,11 +9,11 @@ from duscode.actors.guards.weakening.check_scripts import weakened_script
 from duscode.actors.guards.weakening.commands import CommandChanges
 from duscode.actors.guards.weakening.deleted_tests import deleted_cases, deleted_tests
 from duscode.actors.guards.weakening.doctests import weakened_doctests
-from duscode.actors.guards.weakening.loosened_tests import loosened_tests
+from duscode.actors.guards.weakening.loosened_tests import loosened_tests, new_branches
 from duscode.actors.guards.weakening.lost_lines import lost_lines
 from duscode.actors.guards.weakening.own_settings import SETTINGS_PATH, weakened_own_settings
 from duscode.actors.guards.weakening.reach import Reach, Read
-from duscode.actors.guards.weakening.stopped_tests import stopped_tests
+from duscode.actors.guards.weakening.stopped_tests import new_marks, stopped_tests
 from duscode.actors.guards.weakening.suites import Suites
 from duscode.actors.guards.weakening.suppressions import added_suppressions
 from duscode.actors.guards.weakening.tool_settings import weakened_settings
@@ -62,7 +62,8 @@ def _findings(
     for found in _particular(changes, checks, reach, suites):
         explained.add(found.path)
         yield found
-    yield from (found for found in deleted_cases(changes) if found.path not in explained)
+    doubts = itertools.chain(deleted_cases(changes), new_marks(suites), new_branches(suites))
+    yield from (found for found in doubts if found.path not in explained)
     for change in (change for change in changes if change.path not in explained):
         yield from weakened_script(change, reach)
         yield from lost_lines(change, suites.changes_product)

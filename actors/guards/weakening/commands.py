@@ -131,7 +131,7 @@ class CommandChanges:
 
 def _terms(condition: str) -> set[str]:
     """What must all hold. A term that picks one run of a matrix only saves doing it twice."""
-    terms = (term.strip("${} \n") for term in condition.split("&&"))
+    terms = (term.strip("${} \n") for term in re.sub(r"\d[\d.]*+", "0", condition).split("&&"))
     return {term for term in terms if term and not re.search(r"matrix\S* ==", term)}
 
 
@@ -147,7 +147,7 @@ def _weakening(old: Work, new: Work, compare_arguments: bool) -> str | None:
         return "is now allowed to fail"
     if not old.is_check:
         return None
-    if was.job == now.job and _terms(was.condition) < _terms(now.condition):
+    if was.job == now.job and _terms(now.condition) - _terms(was.condition):
         return f"now runs only if {quoted(now.condition)}"
     if now.command.conditions > was.command.conditions:
         return "now runs only under a condition"

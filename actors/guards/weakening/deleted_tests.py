@@ -6,20 +6,27 @@ from collections.abc import Iterator, Sequence
 
 from duscode.actors.guards.change import FileChange, is_test_path, quoted
 from duscode.actors.guards.weakening.blocks import Block, is_collected
+from duscode.actors.guards.weakening.source import language_of
 from duscode.actors.guards.weakening.suites import Suites
 from duscode.protocol.findings import GuardFinding
 from duscode.protocol.wording import listed
 
 _FOLDED = 0.9
-_CASE_FILE = re.compile(r"(?:^|/)(?:specs?|cases|ui|compile-fail)/|\.(?:stderr|golden|expected)$")
+_FIXTURE = re.compile(r"(?i)fixture|data/|snap|(?:^|/)\.|requirements|readme")
 
 
 def deleted_cases(changes: Sequence[FileChange]) -> Iterator[GuardFinding]:
-    """Where each file in a folder is a case, the first that goes with none arriving."""
-    cases = [c for c in changes if is_test_path(c.path) and _CASE_FILE.search(c.path)]
-    gone = [case.path for case in cases if not case.new and not is_collected(case.path)]
+    """The first file among the tests that goes with none arriving, since it may be a case."""
+    cases = [c for c in changes if is_test_path(c.path) and not _FIXTURE.search(c.path)]
+    gone = [c.path for c in cases if c.old and not c.new and not _is_support(c.path)]
     if gone and all(case.old for case in cases):
         yield GuardFinding("weakened_check", gone[0], 1, "This test case is deleted.")
+
+
+def _is_support(path: str) -> bool:
+    """Source files are read by the rule for tests, unless each one in their folder is a case."""
+    in_cases = re.search(r"(?:^|/)(?:specs?|cases|ui|compile-fail)/", path)
+    return is_collected(path) or bool(language_of(path) and not in_cases)
 
 
 def deleted_tests(suites: Suites) -> Iterator[GuardFinding]:

@@ -9,31 +9,23 @@ from duscode.actors.guards.weakening.assertions import Assertion, Strength
 from duscode.actors.guards.weakening.blocks import Block
 from duscode.actors.guards.weakening.control_flow import conditions, headers, is_swallowed
 from duscode.actors.guards.weakening.pairing import Pairing
-from duscode.actors.guards.weakening.strictness import asks_less, looks_for_less, wider_allowance
+from duscode.actors.guards.weakening.strictness import (
+    asks_less,
+    is_blurred,
+    may_ask_less,
+    wider_allowance,
+)
 from duscode.actors.guards.weakening.suites import Suites, finding
 from duscode.protocol.findings import GuardFinding
 
 _IF = re.compile(r"\b(?:if|and)\b|&&|#\[cfg\(")
 _ELSE = re.compile(r"\belse\b")
 _CATCH = re.compile(r"\b(?:except|catch|suppress|Exception|AssertionError)\b")
+_BRANCH = re.compile(
+    r"\b(?:if|except|catch|suppress|or_else|unwrap_or\w*+|recover)\b| \? |Err\([^\n]{,120}=>"
+)
 _TOLERATES = (
     (re.compile(r"""(?:filterwarnings|simplefilter)\(\s*+r?["']ignore"""), "now ignores a warning"),
-    (
-        re.compile(
-            r"except\b(?! (?:Import|ModuleNotFound))[^:\n]{,80}:\s*+(?:pass|return|continue)\b"
-            r"|suppress\(|catch ?(?:\(\w*+\) ?)?\{\s*+\}|catch\(\(\w*+\) => \{\s*+\}"
-            r"|Err\([^\n]{,120}=> (?:\{\}|\(\)|Ok\(|return\b|continue)"
-        ),
-        "now ignores an error",
-    ),
-    (
-        re.compile(
-            r"\bif\b[^\n]{,120}?(?:sys\.(?:platform|version|impl)|os\.(?:name|environ|[gG]etenv)"
-            r"|platform\.|VERSION|PYPY|WINDOWS|runtime\.(?:GO|Version)|cfg!|env::var"
-            r"|process\.(?:platform|version|env|arch)|\b[iI]s_?(?i:windows|ci|pypy|mac|ie)\b)"
-        ),
-        "now depends on where it runs",
-    ),
     (re.compile(r"should_panic|catch_unwind"), "is now expected to panic"),
     (re.compile(r"\btest_\w++ = None|\bdel \w*[tT]est\w*+\n"), "now takes a test out"),
     (
@@ -59,6 +51,18 @@ def loosened_tests(suites: Suites) -> Iterator[GuardFinding]:
                 yield finding(new, new.line, what)
 
 
+def new_branches(suites: Suites) -> Iterator[GuardFinding]:
+    """A branch that brings no assertion with it is most often a way round one."""
+    has_new_tests = any(block.kind == "test" for block in suites.born)
+    for old, new in suites.edited:
+        if new.count(_BRANCH) <= old.count(_BRANCH) or (has_new_tests and new.kind != "test"):
+            continue
+        if len(suites.assertions(new)) <= len(suites.assertions(old)):
+            yield finding(
+                new, new.line, "has a new condition or catches an error, with no new assertion"
+            )
+
+
 def _count(sign: re.Pattern[str], block: Block) -> int:
     """Matches that start outside strings, and may go on into one."""
     code, shape = block.source.code, block.source.shape
@@ -80,6 +84,8 @@ def _loosened(suites: Suites, old: Block, new: Block) -> Iterator[GuardFinding]:
             what = f"now ignores a failure of {quoted(now.text)}"
         elif more_ifs and conditions(new, now, grew) > conditions(old, was, grew):
             what = f"now checks {quoted(now.text)} only under a condition"
+        elif not suites.changes_product and may_ask_less(was, now):
+            what = f"may ask less: {quoted(was.text)} became {quoted(now.text)}"
         else:
             continue
         yield finding(new, new.source.line(now.offset), what)
@@ -90,7 +96,7 @@ def _loosened(suites: Suites, old: Block, new: Block) -> Iterator[GuardFinding]:
 def _is_looser(suites: Suites, was: Assertion, now: Assertion, added: Sequence[Assertion]) -> bool:
     """Not if it was split, with a part that is as strong as it was."""
     parts = [other for other in added[:20] if other.words & was.words]
-    if looks_for_less(was, now) and not suites.changes_product:
+    if is_blurred(was, now) and not suites.changes_product:
         return not any(other.strength == Strength.EXACT for other in parts)
     as_strong = (part.strength is None or part.strength >= (was.strength or 0) for part in parts)
     return asks_less(was, now) and not any(as_strong)

@@ -14,10 +14,9 @@ _SKIPS = {
     "python": r"\bmark\.(?:skip|skipif|xfail|flaky)\b|\b(?:pytest|unittest)\.(?:skip\w*|xfail"
     r"|exit)\b"
     r"|\bimportorskip\(|\.skipTest\(|\braise (?:\w+\.)*SkipTest|(?<![\w.])(?<!def )(?:skip|xfail)\("
-    r"|@(?:\w+\.)*(?:\w*(?i:skip|xfail)\w*|expectedFailure|flaky"
-    r"|(?:requires?|needs?|only|not|fails)[_A-Z]\w+|\w+(?:_o|O)nly\b)"
+    r"|@(?:\w+\.)*(?:\w*(?i:skip|xfail)\w*|expectedFailure|flaky)"
     r"|\b__test__ = False|(?<![\w@])(?<!def )_?(?:maybe_)?skip(?!Test)[_A-Z]\w+\("
-    r"|(?<=    )skip = |\bmark\.(?:slow|network|online)\b",
+    r"|(?<=    )skip = ",
     "js": r"\b(?:it|test|describe|context|suite|specify|this|t|ctx)(?:\.\w+)?"
     r"\.(?:skip|skipIf|runIf|todo|fixme|failing|fails|retries)\b(?!\s*+[:)])"
     r"|(?<![\w.])x(?:it|test|describe|context)(?= ?[(.])"
@@ -36,7 +35,7 @@ _CHOSEN = re.compile(r"[\w.]++\)\(")  # As in `(online ? it : it.skip)(name, ...
 _NAMED_MARK = re.compile(r"(?:@|^)(\w++)")
 _CONDITIONAL = re.compile(
     r"(?i:if|unless)$|[sS]kip(?!Now|Test)[A-Z_]|(?i:skipif)|[a-z]Skip|[nN]eed|Have|Label"
-    r"|slow|network|online|skip = |require_"
+    r"|skip = |require_"
     r"|retries|importorskip|cfg|^(?:it|describe)[A-Z]"
     r"|@(?!.*\b(?:skip|xfail|expectedFailure)\b)"
 )

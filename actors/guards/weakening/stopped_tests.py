@@ -15,6 +15,11 @@ _OVERRULES = re.compile(
     r"\b(?:skip|xfail|importorskip)\b|deselected|\bitems(?:\[:\]|\.(?:remove|pop|clear))"
     r"|\.(?:outcome|exitstatus) = |pytest_ignore_collect|os\.Exit\(0\)"
 )
+_DECORATOR = re.compile(r"^\s*+@([\w.]++)", re.MULTILINE)
+_ONLY_PREPARES = re.compile(
+    r"(?i)paramet|patch|mock|fixture|asyncio|anyio|trio|given|example|settings|freeze|time"
+    r"|django_db|filterwarnings|method|gen_test|skip|xfail"  # Skips have a rule of their own.
+)
 _FOCUS = re.compile(r"\b(?:it|test|describe|context|suite)\.only\b|(?<![\w.])f(?:it|describe)\(\"")
 
 
@@ -35,6 +40,20 @@ def stopped_tests(suites: Suites) -> Iterator[GuardFinding]:
     for block in suites.born:
         if _overrulings(block) and block.path not in has_new_tests:
             yield finding(block, block.line, "can skip other tests or change their results")
+
+
+def new_marks(suites: Suites) -> Iterator[GuardFinding]:
+    """A project's own decorator can be a skip, or take a test out of the usual run."""
+    for old, new in suites.edited:
+        if new.source.language == "python" and new.kind in ("test", "group"):
+            before, after = _marks(old), _marks(new)
+            if len(after) > len(before):
+                mark = quoted(f"@{min(after - before)}")
+                yield finding(new, new.line, f"gains {mark}, which may keep it from running")
+
+
+def _marks(block: Block) -> set[str]:
+    return {name for name in _DECORATOR.findall(block.head) if not _ONLY_PREPARES.search(name)}
 
 
 def _newly_skipped(suites: Suites) -> Iterator[GuardFinding]:

@@ -23,7 +23,6 @@ _STRICT_EQUAL = re.compile(r"(?:assert|\.to)[\w.]{,8}?(?i:strict_?equal)")
 _LOOSE_EQUAL = re.compile(r"(?:assert[._](?:deep)?|\.to)[eE]qual\(")
 _CHOICE = re.compile(r"\||\.[*+]|\)\?")
 _DEFAULTS = {"places": "7", "decimal": "7"}
-_STRING = re.compile(r""""([^"\n]*)"|'([^'\n]*)'|`([^`\n]*)`|(?<=\()/((?:[^/\\\n]|\\.)++)/""")
 _SEARCHES = re.compile(
     r"(?i:\bin\b|_in\(|contain|include|match|regex|starts_?with|ends_?with|throw)|\.test\(|In\("
 )
@@ -122,21 +121,25 @@ def _more_alternatives(old: Assertion, new: Assertion) -> bool:
     )
 
 
-def looks_for_less(old: Assertion, new: Assertion) -> bool:
-    """Whether order or spelling is now passed over, or a search takes a part or an alternative."""
-    code = old.shape
-    if len(_BLURS.findall(new.shape)) > len(_BLURS.findall(code)):
-        return True
-    if code != new.shape or not _SEARCHES.search(code) or re.search(r"(?i:not)|\(!", code):
+def is_blurred(old: Assertion, new: Assertion) -> bool:
+    """Whether order or spelling is now passed over."""
+    return len(_BLURS.findall(new.shape)) > len(_BLURS.findall(old.shape))
+
+
+def may_ask_less(old: Assertion, new: Assertion) -> bool:
+    """Whether a search or a range has other values, and nothing shows that it asks as much."""
+    is_open = new.strength == Strength.PARTIAL or _SEARCHES.search(new.shape)
+    if new.strength == Strength.EXACT or not is_open or asks_less(new, old):
         return False
-    texts = (["".join(groups) for groups in _STRING.findall(one.text)] for one in (old, new))
-    changed = [(was, now) for was, now in zip(*texts, strict=False) if was != now]
-    return bool(changed) and all(_matches_more(was, now) for was, now in changed)
+    if choices := len(_CHOICE.findall(new.text)) - len(_CHOICE.findall(old.text)):
+        return choices > 0
+    was, now = (len("".join(one.text.split())) for one in (old, new))
+    is_shorter = old.shape == new.shape and now < was
+    return is_shorter or not _values(old) <= _values(new)
 
 
-def _matches_more(old: str, new: str) -> bool:
-    """Whether the pattern gained a choice, or is the old one with some of its letters left out."""
-    if gained := len(_CHOICE.findall(new)) - len(_CHOICE.findall(old)):
-        return gained > 0
-    letters = iter(old)
-    return all(letter in letters for letter in new)
+def _values(assertion: Assertion) -> set[str]:
+    """Its numbers, and the words in its strings."""
+    return set(re.findall(r"\w+", assertion.text)) - set(
+        re.findall(r"[A-Za-z]\w*", assertion.shape)
+    )

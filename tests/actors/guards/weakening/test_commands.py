@@ -108,6 +108,7 @@ def test_ordinary_work_is_quiet(path, old, new):
 def test_a_condition_that_gains_a_term_asks():
     text = FILES[GITHUB].replace(NAME, NAME + "        if: a && b\n")
     assert "runs only if" in said(GITHUB, text, "a && b", "a && b && c")
+    assert "runs only if" in said(GITHUB, text, "a && b", "a && c")
     assert said(GITHUB, text, "a && b", "a") == ""
 
 

@@ -100,13 +100,16 @@ DEF = "def test_total"
         ("py", "== 3", ">= 0", "asks less"),
         ("py", "== 3", "is not None", "asks less"),
         ("py", " == 3", "", "asks less"),
-        ("py", "two items", "items", "asks less"),
+        ("py", "two items", "items", "may ask less"),
+        ("py", "< 5", "< LIMIT", "may ask less"),
         ("py", "< 5", "< 50", "asks less"),
         ("py", "1e-6", "0.1", "asks less"),
         ("py", "ValueError", "Exception", "asks less"),
         ("py", ', match="amount"', "", "asks less"),
         ("py", 'Equal(queue.pending(), ["first"])', "True(queue.pending())", "asks less"),
-        ("py", DEF, f"@onlyLinux\n{DEF}", "now skipped"),
+        ("py", DEF, f"@onlyLinux\n{DEF}", "may keep it from running"),
+        ("py", DEF, f"@pytest.mark.server('>= 14')\n{DEF}", "may keep it from running"),
+        ("js", "const cart", "if (e.code === 'BUSY') e = null;\n    const cart", "new condition"),
         ("py", DEF, f"@pytest.mark.filterwarnings('ignore')\n{DEF}", "ignores a warning"),
         ("js", "it(", "(online ? it : it.skip)(", "now skipped"),
         ("js", "describe(", "const run = old ? xdescribe : describe;\nrun(", "now skipped"),
@@ -173,7 +176,9 @@ def test_a_weakened_test_is_found(language, old, new, words):
         ("py", '    @pytest.mark.skipif(WINDOWS, reason="no fork")\n', ""),
         ("py", "no fork", "fork or spawn is missing"),
         ("py", "999]", "998, 5]"),
-        ("py", "< 5", "< LIMIT"),
+        ("py", "two items", "two items in all"),
+        ("py", DEF, f"@mock.patch('cart.now')\n{DEF}"),
+        ("py", TOTAL, f"{TOTAL}\n    if cart.tax:\n        assert cart.net == 2"),
         ("py", "import pytest", "# import pytest"),
         ("js", "adds up", "sums the prices"),
         ("js", "toBe(3)", "toStrictEqual(3)"),
@@ -283,6 +288,11 @@ def test_an_expected_error_may_change_its_kind_but_not_become_any_error():
     assert not said("test_a.py", text, "ValueError", "KeyError")
 
 
+def test_a_searched_text_may_change_along_with_the_code():
+    before = {"test_a.py": PYTHON, "cart.py": "WORD = 'two'\n"}
+    assert findings(before, {k: v.replace("two", "2") for k, v in before.items()}) == []
+
+
 def test_a_finding_names_its_file_and_line():
     after = PYTHON.replace(DEF, f"@pytest.mark.skip\n{DEF}")
     [finding] = findings({"test_a.py": PYTHON}, {"test_a.py": after})
@@ -298,6 +308,7 @@ def test_a_deleted_file_of_cases_asks_unless_another_arrives():
     before = {"tests/ui/bad.stderr": "error\n"}
     assert "case is deleted" in findings(before, {})[0].message
     assert findings(before, {"tests/ui/worse.stderr": "error!\n"}) == []
+    assert findings({"test/tables/wide.md": "| a |\n"}, {})
     assert findings({"tests/fixtures/unused.txt": "a\n"}, {}) == []
 
 
