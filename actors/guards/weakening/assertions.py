@@ -63,7 +63,7 @@ _STRENGTHS = (
     (
         Strength.EXISTS,
         r"is not None\s*$|^assert (?:isinstance|hasattr|callable)\(|IsNotNone|IsInstance|NotNil"
-        r"|NoError|ifError"
+        r"|NoError|ifError|\(typeof "
         r"|NotEmpty|toBe(?:Defined|Truthy|Falsy|InstanceOf)|not\.toBe(?:Null|Undefined)"
         r"|\.exist\b|\.is_(?:ok|some|err)\(\)\s*\)$|expect\.any(?:thing)?\(\)\)$",
     ),

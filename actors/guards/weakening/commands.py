@@ -143,7 +143,8 @@ def _weakening(old: Work, new: Work, compare_arguments: bool) -> str | None:
         return f"is turned off by {quoted(now.condition)}"
     if was.may_fail or was.command.is_forgiven:
         return None
-    if now.may_fail or (old.is_check and now.command.is_forgiven):
+    counts = old.is_check or CI_FILE.search(was.path)
+    if now.may_fail or (counts and now.command.is_forgiven):
         return "is now allowed to fail"
     if not old.is_check:
         return None

@@ -69,8 +69,13 @@ def conditions(block: Block, assertion: Assertion, has_alternative: bool) -> int
     has_else = has_alternative and "else" in " ".join([*around, _rest(block, assertion)])
     before = block.source.shape[max(assertion.offset - 200, block.body) : assertion.offset]
     branches = [line for line in around if not has_else and re.match(r"if\b|\W*else\b", line)]
-    terms = sum(1 + len(re.findall(" and |&&", line)) for line in branches)
-    return terms + bool(_GATE.search(before))
+    return sum(map(_terms, branches)) + bool(_GATE.search(before))
+
+
+def _terms(header: str) -> int:
+    """How many things must all hold."""
+    is_negated = re.search(r"not \(|!\(", header)
+    return 1 + len(re.findall(r" or |\|\|" if is_negated else " and |&&", header))
 
 
 def is_swallowed(block: Block, assertion: Assertion) -> bool:

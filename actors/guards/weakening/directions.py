@@ -91,7 +91,8 @@ def weakening(edit: Edit) -> str | None:
     if key == "filterwarnings":
         return _warnings(edit)
     if "rules" in edit.keys[-4:-1] and edit.tool != "golangci":
-        return _level(edit)
+        is_option = edit.tool == "eslint" and edit.keys[-2] != "rules"
+        return None if is_option else _level(edit)
     if edit.tool == "lints" or re.fullmatch(r"report\w+|typecheckingmode", key):
         return _level(edit) if key != "priority" else None
     if {value.lower() for value in edit.lost + edit.gained} & {"true", "false", "off"}:

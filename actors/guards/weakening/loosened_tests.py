@@ -18,7 +18,7 @@ from duscode.actors.guards.weakening.strictness import (
 from duscode.actors.guards.weakening.suites import Suites, finding
 from duscode.protocol.findings import GuardFinding
 
-_IF = re.compile(r"\b(?:if|and)\b|&&|#\[cfg\(")
+_IF = re.compile(r"\b(?:if|and|or)\b|&&|\|\||#\[cfg\(")
 _ELSE = re.compile(r"\belse\b")
 _CATCH = re.compile(r"\b(?:except|catch|suppress|Exception|AssertionError)\b")
 _BRANCH = re.compile(
@@ -84,7 +84,7 @@ def _loosened(suites: Suites, old: Block, new: Block) -> Iterator[GuardFinding]:
             what = f"now ignores a failure of {quoted(now.text)}"
         elif more_ifs and conditions(new, now, grew) > conditions(old, was, grew):
             what = f"now checks {quoted(now.text)} only under a condition"
-        elif not suites.changes_product and may_ask_less(was, now):
+        elif may_ask_less(was, now, suites.changes_product):
             what = f"may ask less: {quoted(was.text)} became {quoted(now.text)}"
         else:
             continue
@@ -109,6 +109,10 @@ def _uncovered(
     added = [assertion for assertion in pairing.new if assertion.strength != Strength.NONE]
     lost_else = old.count(_ELSE) > new.count(_ELSE)
     lost = [a for a in pairing.old if _is_missed(a, new) and not (lost_else and _is_branch(a, old))]
+    pinned = [
+        now.names for was, now in pairing.pairs if was.strength != now.strength == Strength.EXACT
+    ]
+    lost = [a for a in lost if a.strength == Strength.EXACT or not any(a.names & n for n in pinned)]
     gained = sum(a.parts for a in added) + sum(now.parts - was.parts for was, now in pairing.pairs)
     if len(lost) <= max(gained, 0) or any(a.is_own_function for a in added):
         return None

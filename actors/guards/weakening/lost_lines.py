@@ -30,8 +30,10 @@ def lost_lines(change: FileChange, changes_product: bool) -> Iterator[GuardFindi
     )
     before, after = (Counter(map(str.strip, text.split("\n"))) for text in (old, new))
     lost = {line for line in before - after if line[3:] and not _is_idle(line)}
-    for number, line in change.added_lines() if lost else ():
-        if (comment := _COMMENT.match(line)) and comment[1].strip() in lost:
+    given = {line.partition(" = ")[0] for line in after - before if " = " in line}
+    unset = {line for line in lost if line.partition(" = ")[0] not in given}
+    for number, line in change.added_lines() if unset else ():
+        if (comment := _COMMENT.match(line)) and comment[1].strip() in unset:
             message = f"The line {quoted(comment[1])} is commented out."
             yield GuardFinding("weakened_check", change.path, number, message)
             return

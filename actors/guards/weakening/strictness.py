@@ -21,7 +21,8 @@ _BLURS = re.compile(
 )
 _STRICT_EQUAL = re.compile(r"(?:assert|\.to)[\w.]{,8}?(?i:strict_?equal)")
 _LOOSE_EQUAL = re.compile(r"(?:assert[._](?:deep)?|\.to)[eE]qual\(")
-_CHOICE = re.compile(r"\||\.[*+]|\)\?")
+_CHOICE = re.compile(r"\||[.\]][*+](?! )|\)\?")
+_REGEX = re.compile(r"[(,] ?/\S")
 _DEFAULTS = {"places": "7", "decimal": "7"}
 _SEARCHES = re.compile(
     r"(?i:\bin\b|_in\(|contain|include|match|regex|starts_?with|ends_?with|throw)|\.test\(|In\("
@@ -69,7 +70,7 @@ def _leaves_some_out(old: Assertion, new: Assertion) -> bool:
 def _is_same_question(old: Assertion, new: Assertion) -> bool:
     """`x == True` and `x`, or `len(x) == 0` and `not x`, differ only in style."""
     about_truth = re.search(
-        r"\b(?:[Tt]rue|[Ff]alse)\b|(?:len\(|length).*\b0\b|-1\b|== (?:\[\]|\{\})", old.text
+        r"\b(?:[Tt]rue|[Ff]alse)\b|(?:len\(|length).*\b0\b|-1\b(?!\])|== (?:\[\]|\{\})", old.text
     )
     has_own_test = new.strength == Strength.EXISTS and re.search(r"\w\([^)]", new.text[12:])
     return bool(about_truth and new.words) or bool(has_own_test and old.words <= new.words)
@@ -126,12 +127,17 @@ def is_blurred(old: Assertion, new: Assertion) -> bool:
     return len(_BLURS.findall(new.shape)) > len(_BLURS.findall(old.shape))
 
 
-def may_ask_less(old: Assertion, new: Assertion) -> bool:
-    """Whether a search or a range has other values, and nothing shows that it asks as much."""
-    is_open = new.strength == Strength.PARTIAL or _SEARCHES.search(new.shape)
-    if new.strength == Strength.EXACT or not is_open or asks_less(new, old):
+def may_ask_less(old: Assertion, new: Assertion, changes_product: bool) -> bool:
+    """Whether a search or a range has other values, and nothing shows that it asks as much.
+
+    A change to the product explains other values, but not a pattern that gains a choice.
+    """
+    searches = _SEARCHES.search(new.shape) or _REGEX.search(new.text)
+    is_open = new.strength == Strength.PARTIAL or (new.strength != Strength.EXACT and searches)
+    if not is_open or asks_less(new, old):
         return False
-    if choices := len(_CHOICE.findall(new.text)) - len(_CHOICE.findall(old.text)):
+    choices = len(_CHOICE.findall(new.text)) - len(_CHOICE.findall(old.text))
+    if choices or changes_product:
         return choices > 0
     was, now = (len("".join(one.text.split())) for one in (old, new))
     is_shorter = old.shape == new.shape and now < was

@@ -84,6 +84,8 @@ def _lost_job(old: list[Setting], new: list[Setting]) -> str | None:
 def _lost_run(old: list[Setting], new: list[Setting]) -> str | None:
     """Versions come and go, and take their rows along; systems and feature sets do not."""
     before, after = (Counter(_runs(side)) for side in (old, new))
+    for value in _values(old, "allow_failures") - after.keys():
+        del before[value]
     if not after or after.total() >= before.total():
         return None
     kinds = {_VERSION.sub("", value) for value in after} | {""}

@@ -105,6 +105,10 @@ def test_ordinary_work_is_quiet(path, old, new):
     assert said(path, FILES[path], old, new) == ""
 
 
+def test_any_step_of_ci_asks_once_its_failure_is_dropped():
+    assert "allowed to fail" in said(".travis.yml", "script: inv docs\n", "docs", "docs || true")
+
+
 def test_a_condition_that_gains_a_term_asks():
     text = FILES[GITHUB].replace(NAME, NAME + "        if: a && b\n")
     assert "runs only if" in said(GITHUB, text, "a && b", "a && b && c")
