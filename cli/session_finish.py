@@ -48,7 +48,8 @@ def _gather(
                 f"Run `git switch {elsewhere}`, and finish again."
             )
         return elsewhere, ()
-    ours = [*map(shown, commit_edits(terms, session, workspace.history))]
+    environment = workspace.admission.environment
+    ours = [*map(shown, commit_edits(terms, session, workspace.history, environment))]
     branch = own_branch(git, terms) or session.branch
     notes = [f"Dus's own edits, now committed on {branch}: {listed(ours, 10)}."] * bool(ours)
     theirs = listed([*map(shown, changes.owners)], 10)

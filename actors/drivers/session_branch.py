@@ -5,17 +5,20 @@ Nothing here changes a file that the owner has edited, and every step bears repe
 
 import itertools
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from duscode.actors.drivers.edits import Edits
 from duscode.actors.drivers.git import Entry, Git, GitError, nul_separated, shown
+from duscode.protocol.environment import keys_in
 from duscode.protocol.errors import UsageError
+from duscode.protocol.findings import GuardFinding
 from duscode.protocol.history import History
 from duscode.protocol.places import slug
-from duscode.protocol.runs import Run, run_key
+from duscode.protocol.runs import LEAD_TRACK, Run, Track, run_key, track_key
 from duscode.protocol.sessions import Session
 from duscode.protocol.terms import Author, Terms
 from duscode.protocol.turn import Turn
-from duscode.protocol.wording import listed
+from duscode.protocol.wording import finding_lines, listed
 
 COMMITTED = "duscode: commit edits"
 """In a branch's reflog, marks a commit that Dus made with no hook and no signature."""
@@ -51,19 +54,52 @@ def take_branch(terms: Terms, session: Session) -> str:
     return branch
 
 
-def commit_edits(terms: Terms, session: Session, history: History | Turn) -> list[str]:
+def commit_edits(
+    terms: Terms, session: Session, history: History | Turn, environment: Mapping[str, str]
+) -> list[str]:
     """Commit Dus's edits, and none of the owner's, on the session's branch. Returns the files."""
     edits = Edits(terms.places, session)
     git, changes = edits.copy.git, edits.changes()
     require_apart(changes.entangled)
     if not changes.dus:
         return []
+    leads = (history.load(track_key(run, LEAD_TRACK), Track) for run in changes.runs)
+    allowed = [found for lead in leads if lead for found in lead.current.allowed]
+    _require_safe(terms, git, changes.dus, allowed, environment)
     branch = take_branch(terms, session)
     runs = (history.load(run_key(run), Run) for run in changes.runs)
     subject, *others = [run.title for run in runs if run] or [session.title]
     message = f"{subject}\n\n" + "".join(f"- {request}\n" for request in others)
     commit_files(git, branch, changes.dus, message.rstrip() + "\n", terms.author)
     return sorted(changes.dus)
+
+
+def _require_safe(
+    terms: Terms,
+    git: Git,
+    files: Mapping[str, Entry | None],
+    allowed: Sequence[GuardFinding],
+    environment: Mapping[str, str],
+) -> None:
+    """Edits that a plan or an interrupt followed were never checked.
+
+    A weakened check can be taken back, so it is left to the card that asks to merge or push.
+    """
+    from duscode.actors.drivers.inspection import Inspector  # Slow to import.
+
+    inspector = Inspector(Path(terms.places.user_cache), keys_in(environment).values())
+    before = git.tree_of("HEAD")
+    found = inspector.inspect(git, before, git.edit_tree(before, files))
+    agreed = {(one.path, one.message) for one in allowed}
+    if barred := [
+        one
+        for one in found
+        if one.rule != "weakened_check" and (one.path, one.message) not in agreed
+    ]:
+        raise UsageError(
+            f"Dus's edits are not committed, because of what the guards found.\n"
+            f"{finding_lines(barred)}\nMend those files, or commit them yourself, and try again."
+        )
 
 
 def commit_files(

@@ -23,7 +23,7 @@ class MergeTrain(Actor):
         terms = self.turn.load(terms_key(run), Terms)
         assert terms
         if isinstance(message, session_folder.ToFolder):
-            session_folder.handle(self.turn, terms, message)
+            session_folder.handle(self.turn, terms, message, self.environment)
         elif not isinstance(message, m.OpenSession):
             TrainLife(self.turn, self.name, GitGround(self, terms)).handle(message)
         match message:

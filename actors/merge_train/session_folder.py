@@ -1,5 +1,7 @@
 """What the train does in the folder of a session: takes a branch there, and leaves it."""
 
+from collections.abc import Mapping
+
 from duscode.actors.drivers import session_branch
 from duscode.actors.drivers.git import Git, shown
 from duscode.protocol.addresses import RUNNER
@@ -21,7 +23,7 @@ from duscode.protocol.wording import listed
 ToFolder = TakeBranch | LeaveBranch
 
 
-def handle(turn: Turn, terms: Terms, message: ToFolder) -> None:
+def handle(turn: Turn, terms: Terms, message: ToFolder, environment: Mapping[str, str]) -> None:
     run = turn.load(run_key(message.run), Run)
     session = turn.load(session_key(run.session or ""), Session) if run else None
     assert session
@@ -31,7 +33,7 @@ def handle(turn: Turn, terms: Terms, message: ToFolder) -> None:
     else:
         try:
             if message.commit_edits and (
-                files := session_branch.commit_edits(terms, session, turn)
+                files := session_branch.commit_edits(terms, session, turn, environment)
             ):
                 news = f"Committed Dus's edits to {listed([*map(shown, files)], 10)}."
             branch = session_branch.take_branch(terms, session)

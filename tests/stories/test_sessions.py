@@ -260,6 +260,24 @@ def test_dus_steers_a_planned_worker_and_stop_and_the_queue_cover_the_session(st
     assert story.git("for-each-ref", "refs/duscode") == ""
 
 
+def test_unchecked_edits_are_not_committed_with_a_secret_or_a_marker(story, owner):
+    start = story.git("rev-parse", "HEAD")
+    token = "ghp_" + "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xYz1Ab"
+    leak = call("run_command", command=f"printf %s%s {token[:9]} {token[9:]} > key.txt")
+    owner.open()
+    owner.client.set_mode("auto")
+    owner.asks("Build it", [leak, edit("line 1", "<<<<<<< HEAD")], plan("a"))
+    owner.client.answer(owner.card("plan"), "commit")
+    card = until(lambda: [c for c in owner.stream.view().cards if c.kind == "setup_failed"])[0]
+    assert "app.txt:2" in card.question
+    assert "key.txt:1" in card.question
+    owner.client.answer(card, "stop")
+    owner.until(lambda view: view.state == "stopped")
+    with pytest.raises(UsageError, match="not committed"):
+        owner.client.finish()
+    assert story.git("rev-list", "--branches", f"^{start}") == ""
+
+
 def test_an_installed_agent_streams_and_its_edits_can_be_undone(story, owner):
     agent = FakeAgent(story.home)
     first = [["say", "Writing "], ["say", "it."], ["write", "new.txt", "x\n"], ["say", "Done."]]

@@ -33,7 +33,7 @@ class Folder(Site):
         return self.edits.undo(self.terms().author, everything=everything)
 
     def commit_edits(self):
-        return commit_edits(self.terms(), self.session, History(self.places.journal))
+        return commit_edits(self.terms(), self.session, History(self.places.journal), {})
 
 
 @pytest.fixture
