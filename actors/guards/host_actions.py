@@ -11,6 +11,8 @@ _SEARCHES = re.compile(r"\s*(?:grep|rg|git\s+grep)\s[^;&|`$\n]*")
 _RULES = re.compile(
     r"(?i)/branches/\S{1,300}/protection|/rulesets?\b|branch[_-]?(?:protection|restriction)"
     r"|protect(?:ed)?[_-]branch|/approval_rules|(?:create|update|delete)\w{0,20}_?ruleset"
+    r"|/approval_settings|projects/[^/\s]{1,200}/approvals\b|approvals_before_merge"
+    r"|only_allow_merge_if"
 )
 _CALLS_A_HOST = re.compile(rf"{_START}(?:gh|glab|tea|curl|wget|https?|xh)\s|https?://")
 

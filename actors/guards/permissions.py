@@ -57,7 +57,8 @@ def command_approval(
     A saved rule is the whole command, so it covers nothing that merely starts the same way.
     """
     if command_touches_branch_rules(command):
-        return _approval(step, f"{step.who} {_BRANCH_RULES}", command)
+        reach = " The command gets the network." * network
+        return _approval(step, f"{step.who} {_BRANCH_RULES}{reach}", command)
     if network:
         # No rule: what `npm install` fetches and runs depends on files that the agent can change.
         return _approval(step, f"{step.who} wants to run a command with the network.", command)

@@ -42,3 +42,10 @@ def test_a_key_names_one_call_and_what_was_shown():
 
     assert len({card.key for card in (*cards, command("ls", network=True))}) == 4
     assert command("ls") == cards[0]
+
+
+def test_required_reviews_ask_in_every_mode_and_the_card_names_the_network():
+    text = "glab api -X POST projects/1/approvals -f approvals_required=2"
+    for step in (ASK, ASK._replace(mode="auto"), ASK._replace(approved=True)):
+        assert command(text, step).rule is None
+    assert "network" in command(text, network=True).question
