@@ -32,7 +32,8 @@ from duscode.protocol.waits import Wait
 from duscode.supervisor.actor import Actor
 
 _MARGIN_SECONDS = 60
-_LOWEST_PRIORITY = 19
+_NICENESS = 10
+"""At 19, a machine that is not yet busy would starve a check until it timed out."""
 
 
 class CheckJob(Actor):
@@ -44,7 +45,7 @@ class CheckJob(Actor):
         terms = self.turn.load(terms_key(job.run), Terms)
         assert terms
         if terms.low_priority:  # This process ends with its job.
-            os.nice(_LOWEST_PRIORITY)
+            os.nice(_NICENESS)
         terms = replace(terms, recipe=replace(terms.recipe, setup=job.suite.setup))
         try:
             result = self._check(job, terms)

@@ -1,10 +1,8 @@
-"""Local CI through the real `dus`: on a real Gitea, and in the other hosts' billing outages."""
+"""Local CI through the real `dus`, on a real Gitea."""
 
 import json
 import os
 import signal
-
-import pytest
 
 from tests.support.hosts.hosted import hosted
 from tests.support.hosts.hub import MERGE, TOKEN_VARIABLE
@@ -13,6 +11,7 @@ from tests.support.screens import ENTER, Window
 from tests.support.story import until
 
 ONE_FLAG = "test $(ls *.flag 2>/dev/null | wc -l) -le 1"
+NICE = min(os.nice(0) + 10, 19)
 QUICK = {"pollSeconds": 0.5, "queuedTooLongSeconds": 0.5}
 
 
@@ -63,14 +62,14 @@ def test_with_no_model_and_no_run_it_checks_strangers_only_with_a_yes_and_surviv
         assert ours(host, main) == {HEAD: "passed"}
         assert ours(host, green_alone) == {HEAD: "passed", MERGED: "failed"}
         assert ours(host, forked) == {}
-        assert set(story.notes("seen")) == {" token= nice=19"}
+        assert set(story.notes("seen")) == {f" token= nice={NICE}"}
         page = story.dus("local-ci", "log", "#1").out
         assert "the whole output" in page
         assert f"main at {main}" in page
 
         story.dus("answer", card["id"], "allow")
         settled(host, forked, head="passed", merged="passed")
-        assert story.notes("seen")[-1] == "forked.txt token= nice=19"
+        assert story.notes("seen")[-1] == f"forked.txt token= nice={NICE}"
 
         slow = hub.push("slow", {"slow.txt": ""})
         hub.open_pull("slow")
@@ -150,21 +149,3 @@ def test_with_no_runner_it_merges_only_where_it_counts_and_ends_when_a_runner_re
         story.event("local_ci.recovered")
         assert "turned itself off, because hosted CI passes again" in story.dus("notices").out
         assert not story.dus("local-ci", "--json").json["enabled"]
-
-
-@pytest.mark.parametrize(("kind", "words"), [("github", "spending limit"), ("gitlab", "minutes")])
-def test_a_billing_outage_takes_the_same_path(story, kind, words):
-    project(story, ONE_FLAG)
-    story.settings(shipping={"pollSeconds": 0.5})
-    with hosted(kind, story) as hub:
-        hub.add_ci(test="true")
-        ship(story, hub)
-        card = card_of(story, "ci_outage")
-        assert words in card["question"] + card["detail"]
-        story.dus("answer", card["id"], "local_ci")
-        settled(hub.open(), hub.tip("feature"), head="passed", merged="passed")
-        assert not hub.count(MERGE)
-
-        story.dus("answer", card_of(story, "ci_outage")["id"], "count")
-        story.dus("answer", card_of(story, "merge")["id"], "merge")
-        assert hub.pulls() == {1: "merged"}

@@ -1,6 +1,10 @@
 import pytest
 
+from tests.support.hosts.hosted import hosted
+from tests.support.hosts.hub import MERGE
+from tests.support.local_ci import HEAD, MERGED, BuildBox
 from tests.support.shipyard import shipyard
+from tests.support.story import Story
 
 
 @pytest.fixture
@@ -24,3 +28,26 @@ def test_shipping_runs_the_default_branchs_release_audit_too(yard):
     yard.hub.outage("feature")
     yard.answer("ci_outage", "count")
     assert "test, release-audit" in yard.hub.open().jobs(yard.hub.tip("feature"))[-1].words
+
+
+@pytest.mark.parametrize(("kind", "words"), [("github", "spending limit"), ("gitlab", "minutes")])
+def test_a_billing_outage_leads_to_local_ci_a_merge_and_back(tmp_path, monkeypatch, kind, words):
+    with hosted(kind, Story(tmp_path)) as hub:
+        box = BuildBox(hub, monkeypatch)
+        head = box.with_ci()
+        box.ship()
+        hub.outage("feature")
+        card = box.card("ci_outage")
+        assert words in card.question + card.detail
+        box.answer("ci_outage", "local_ci")
+        assert box.statuses(head) == {HEAD: "passed", MERGED: "passed"}
+        assert not hub.count(MERGE)
+
+        box.answer("ci_outage", "count")
+        box.answer("merge", "merge")
+        assert hub.pulls() == {1: "merged"}
+        box.next_pass()
+        assert box.statuses(hub.tip()) == {HEAD: "passed"}
+        hub.job("main", "test", "passed")
+        box.next_pass()
+        assert not box.state.on

@@ -311,7 +311,7 @@ def test_what_the_host_does_not_take_is_posted_later_and_holds_up_nothing(box):
 
 def test_what_could_not_run_is_an_error_and_is_tried_again_a_few_times(box):
     box.problem = "`test` could not start"
-    box.turn_on()
+    box.turn_on(everySeconds=600)
     box.wait(3600)
     assert (box.results, len(box.checked)) == ({None: "error"}, 3)
     box.problem = ""
