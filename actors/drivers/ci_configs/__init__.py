@@ -21,6 +21,8 @@ _FORMATS = {
     "gitlab": (".gitlab-ci.yml", formats.gitlab),
     "bitbucket": ("bitbucket-pipelines.yml", formats.bitbucket),
 }
+_WORKFLOW_FOLDERS = {"github": "github", "gitea": "gitea|github", "forgejo": "forgejo|gitea|github"}
+"""A host reads only the first of these that exists, so a new one would turn the others off."""
 
 
 class CiConfig(Struct, frozen=True):
@@ -44,8 +46,8 @@ def config_for(kind: str, files: ProjectFiles, recipe: Recipe, default_branch: s
 def configs_among(paths: Iterable[str], kind: str) -> list[str]:
     """The files that already configure this host's CI."""
     own = _FORMATS[kind][0]
-    folder = own.rpartition("/")[0]
-    return [p for p in paths if p == own or (folder and re.fullmatch(rf"{folder}/[^/]+ya?ml", p))]
+    workflow = re.compile(rf"\.({_WORKFLOW_FOLDERS.get(kind)})/workflows/[^/]+\.ya?ml")
+    return [p for p in paths if p == own or (kind in _WORKFLOW_FOLDERS and workflow.fullmatch(p))]
 
 
 class _Dumper(yaml.SafeDumper):

@@ -101,7 +101,8 @@ def test_a_command_stays_text(configs):
 
 def test_only_that_hosts_configs_count():
     paths = [".github/workflows/test.yaml", ".github/dependabot.yml", ".gitlab-ci.yml"]
-    assert configs_among(paths, "github") == paths[:1]
+    for kind in ("github", "gitea", "forgejo"):
+        assert configs_among(paths, kind) == paths[:1]
     assert configs_among(paths, "bitbucket") == []
 
 
