@@ -75,6 +75,9 @@ def test_a_job_moves_on_from_a_node_that_is_killed_or_cut_off_and_then_from_the_
     assert (statuses(report), nodes_of(report)) == ({"two": "merged"}, {""})
     assert "Work runs on this machine, because the fleet" in story.dus("status").out
 
+    hosts.scheduler = story.spawn("fleet", "scheduler")
+    hosts.joined("c")
+
 
 def test_a_job_that_waits_moves_to_a_new_node_and_a_stop_ends_it_there(story, hosts):
     hosts.join("a")

@@ -89,6 +89,9 @@ class Hosts:
     def join(self, *names, slots=1):
         for name in names:
             self.nodes[name] = self.start(name, self.invitation(name), slots)
+        self.joined(*names)
+
+    def joined(self, *names):
         for name in names:
             while "has joined" not in (line := self.nodes[name].stderr.readline()):
                 assert line, f"{name} ended"

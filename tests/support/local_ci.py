@@ -67,6 +67,7 @@ class CheckJob(Part):
         log.parent.mkdir(parents=True)
         log.write_text("Its output.\n")
         facts = {"failed_tests": tests, "by_test": bool(tests) and not clash, "log": str(log)}
+        facts["node"] = box.node
         code = int(bool(tests) or clash)
         outcomes = tuple(
             CheckOutcome(*each, code, tree, **facts) for each in job.suite.checks.items()
@@ -80,7 +81,7 @@ class BuildBox(Shipyard):
         super().__init__(hub.story, hub, monkeypatch)
         self.host = hub.open()
         self.held, self.problem, self.strain = False, "", None
-        self.ids = itertools.count()
+        self.ids, self.node = itertools.count(), ""
         load = SimpleNamespace(strain=lambda _: self.strain)
         monkeypatch.setattr(scouting, "LoadWatch", lambda _: load)
         self.kernel.obey(Spawn(ci.LOCAL_CI_SPEC))

@@ -3,11 +3,12 @@ import os
 import pytest
 
 from duscode.actors.drivers.copy import Copy
-from duscode.actors.drivers.fleet import overlays, packs, wire
+from duscode.actors.drivers.fleet import link, overlays, packs, wire
 from duscode.actors.drivers.fleet.access import Address, NoFleet
+from duscode.actors.drivers.fleet.commands import FleetShell
 from duscode.actors.drivers.fleet.nodes import choices_in, nodes_in, room_in
 from duscode.protocol.errors import UsageError
-from tests.support.shells import write
+from tests.support.shells import Site, write
 from tests.support.trees import Trees
 
 
@@ -74,6 +75,39 @@ def test_too_much_to_carry_keeps_the_job_here(tmp_path):
         file.truncate(overlays.MOST_BYTES + 1)
     with pytest.raises(NoFleet, match="16 MB"):
         overlays.read(tmp_path, ["large"])
+
+
+def test_a_command_that_may_lean_on_this_shell_stays_here(tmp_path, monkeypatch):
+    site = Site(tmp_path)
+    copy, how = site.copy(), {"log": site.log, "timeout": 60}
+    monkeypatch.setattr(FleetShell, "_on_a_node", lambda *_: "sent")
+    with FleetShell(site.terms("off"), copy, site.environment, "HEAD") as shell:
+
+        def is_sent(command, **more):
+            return shell.run_anywhere(command, **how, **more) == "sent"
+
+        assert is_sent("ls .duscode/tmp")
+        assert not any(map(is_sent, [f"cd '{copy.path}'", "test -f /tmp/a", "true && git tag"]))
+        assert not is_sent(f"cd '{copy.path}'", owners=True)
+        server = shell.start("sleep 600", log=site.log)
+        assert not is_sent("true")
+        server.stop()
+        assert is_sent("true")
+        assert not is_sent("true", network=True)
+        assert not is_sent("true")
+
+
+def test_an_attempt_ends_with_its_task_or_its_scheduler_and_needs_no_lease_for_that():
+    from duscode.actors.drivers.fleet.serving import _Attempts
+
+    attempts, links = _Attempts(), []
+    for key in "ab":
+        attempts.transition(key, "ready", "executing")
+        link.attend(key, links.append)
+    attempts.transition("a", "executing", "released")
+    assert [each.is_live for each in links] == [False, True]
+    attempts.teardown(None)
+    assert not links[1].is_live
 
 
 def worker(name, slots, room, version=wire.VERSION):

@@ -50,6 +50,15 @@ def test_each_kind_of_result_is_posted_as_what_it_is_though_every_turn_is_lost_o
     assert [entry.base for entry in box.entries] == [None, main, main, main]
 
 
+def test_a_pass_on_the_fleet_names_its_node_and_not_this_machine(box):
+    box.node = "box1 (Darwin arm64)"
+    box.story.settings(fleet={"scheduler": "box1"})
+    box.turn_on()
+    assert box.kernel.load(terms_key(LOCAL_CI_SCOPE), Terms).settings.fleet.scheduler
+    assert f"on {box.node}" in box.words(box.hub.tip())[HEAD]
+    assert [(entry.platform, entry.runtimes) for entry in box.entries] == [(box.node, {})]
+
+
 def test_a_failure_is_compared_with_the_default_branchs_recorded_result(box):
     box.hub.push("main", {"fixed.txt": "bad"})
     outdated = box.pull("outdated", {"a.txt": "x"})
