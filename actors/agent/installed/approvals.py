@@ -10,7 +10,6 @@ from duscode.actors.agent.tools.tool import Blocked, ToolError
 from duscode.actors.agent.transcript import Decided
 from duscode.actors.drivers.acp.events import Action
 from duscode.actors.drivers.git import shown
-from duscode.actors.guards.host_actions import NEVER_PUSHES, pushes_or_merges
 from duscode.actors.guards.permissions import command_approval, edit_approval, tool_approval
 from duscode.protocol.cards import Question
 
@@ -49,9 +48,9 @@ def _questions(bench: Bench, action: Action) -> Iterator[Question | None]:
     mask, terms = bench.masker.mask, bench.assignment.terms
     if action.kind in EDITING and action.paths:
         yield from (_about_edit(bench, action, path) for path in action.paths)
-    elif action.command and pushes_or_merges(action.command):
-        bench.report_blocked(NEVER_PUSHES[0])
-        raise Blocked(*NEVER_PUSHES)
+    elif action.command and (limit := bench.limit_on(action.command)):
+        bench.report_blocked(limit[0])
+        raise Blocked(*limit)
     elif action.command:
         yield command_approval(
             bench.step,

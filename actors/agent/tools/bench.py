@@ -17,6 +17,7 @@ from duscode.actors.agent.tools.tool import ToolError
 from duscode.actors.agent.transcript import Began, Started, Transcript
 from duscode.actors.drivers.git import shown
 from duscode.actors.drivers.shell import Job
+from duscode.actors.guards.command_limits import limit_on
 from duscode.actors.guards.masking import Masker
 from duscode.actors.guards.permissions import Step, is_granted
 from duscode.protocol.cards import Question
@@ -133,6 +134,11 @@ class Bench:
         """The text as one short line, for the board."""
         line = " ".join(self._labelled(text).split())
         return line if len(line) <= _LONGEST_ACTION else f"{line[:_LONGEST_ACTION]}..."
+
+    def limit_on(self, command: str) -> tuple[str, str] | None:
+        """The rule that refuses this command, and the safe path."""
+        given = self.assignment
+        return limit_on(command, str(given.copy.path), given.terms.places.root)
 
     def report_blocked(self, rule: str) -> None:
         text = f"Duscode blocked a step of {self.step.who}: {shown(rule)}"

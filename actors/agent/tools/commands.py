@@ -14,7 +14,6 @@ from duscode.actors.agent.tools.sleeps import Sleep, long_sleep, slept_through
 from duscode.actors.agent.tools.tool import Arguments, Blocked, Tool, ToolError, about
 from duscode.actors.agent.transcript import Dozed
 from duscode.actors.drivers.shell import How, Job, Ran
-from duscode.actors.guards.host_actions import NEVER_PUSHES, pushes_or_merges
 from duscode.actors.guards.masking import MASK, has_mask
 from duscode.actors.guards.permissions import command_approval, is_check
 from duscode.protocol.cards import Question
@@ -89,8 +88,8 @@ def _approval(bench: Bench, command: str, *, network: bool) -> Question | None:
     terms, rules = bench.assignment.terms, bench.settings.sandbox_rules
     if has_mask(command):
         raise Blocked(f"the command holds `{MASK}`, which is not the secret.", "Do without it.")
-    if pushes_or_merges(command):
-        raise Blocked(*NEVER_PUSHES)
+    if limit := bench.limit_on(command):
+        raise Blocked(*limit)
     return command_approval(
         bench.step,
         bench.masker.mask(command),

@@ -68,6 +68,13 @@ def test_what_the_sandbox_refuses_is_named_as_duscodes_limit(studio):
     assert studio.desk.notices[0][0] == "blocked"
 
 
+def test_copying_the_repository_into_itself_is_refused_and_listed(studio):
+    (result,) = studio.results(run("mkdir x && cp -r * x"))
+
+    assert ("Duscode's limit" in result, "$TMPDIR" in result) == (True, True)
+    assert (studio.file("x").exists(), studio.desk.notices[0][0]) == (False, "blocked")
+
+
 def test_a_long_sleep_that_cannot_be_parked_is_noted_for_the_self_review(studio, monkeypatch):
     monkeypatch.setattr("duscode.actors.agent.tools.sleeps.LONG_SECONDS", 0.05)
     studio.results(run("true; sleep 0.06"), run("true; sleep 0.03; sleep 0.03"), run("true"))
