@@ -87,7 +87,7 @@ class GitLab(StandIn):
         if not (pull := self.all_pulls.get(int(number))):
             return _no(404, "404 Not found")
         more = {"detailed_merge_status": self._readiness(pull), "head_pipeline": self.head_pipeline}
-        return self._shown(pull) | more
+        return self._shown(pull) | more | {"user": {"can_merge": self.may_merge}}
 
     @route(f"PUT {_REQUEST}")
     def _edit_request(self, request, number):
@@ -140,6 +140,7 @@ class GitLab(StandIn):
     def _reply(self, request, number, to):
         first, body = self.all_pulls[int(number)].note(to), self._obeyed(request.json["body"])
         where = {"path": first.path, "line": first.line, "parent": first.id}
+        where["internal"] = first.internal
         return Answer(201, _note(self.add_note(number, "owner", body, **where)))
 
     @route(f"POST {_REQUEST}/notes")
@@ -302,4 +303,5 @@ def _note(note):
         "position": note.path and {"new_path": note.path, "new_line": note.line},
         "resolvable": bool(note.path),
         "resolved": note.resolved,
+        "internal": note.internal,
     }

@@ -42,6 +42,7 @@ class Note:
     parent: int | None = None
     verdict: bool | None = None
     resolved: bool = False
+    internal: bool = False
 
 
 @dataclass

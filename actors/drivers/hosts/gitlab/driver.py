@@ -159,6 +159,8 @@ class GitLab(Driver):
         if reply.status in (400, 401) or "merge train" in words or not pull.readiness_words:
             return refusal(words, {})
         result = _AFTER_A_REFUSAL.get(pull.readiness, "refused")
+        if reply.status == 405 and pull.readiness == "clear":  # Its check ended in between.
+            result = "not_ready"
         return MergeOutcome(result, f"{words} ({pull.readiness_words})")
 
     def post_status(
@@ -243,6 +245,8 @@ class GitLab(Driver):
     def _pull(self, request: wire.MergeRequest) -> PullRequest:
         merged, pipeline = request.state == "merged", request.head_pipeline
         by, words = request.merge_user or request.merged_by, request.detailed_merge_status
+        if words == "mergeable" and not request.user.can_merge:
+            words = "your login may not merge into this branch"
         result = request.merge_commit_sha or request.squash_commit_sha or request.sha
         ref = pipeline.ref.removeprefix(f"refs/merge-requests/{request.iid}") if pipeline else ""
         return PullRequest(
@@ -281,10 +285,12 @@ def _merged(pull: PullRequest) -> MergeOutcome | None:
 def _comment(note: wire.Note, discussion: wire.Discussion, url: str) -> Comment:
     place = discussion.notes[0].position
     path = place.new_path or place.old_path
+    # Only a reply in its own thread stays as hidden as an internal note is.
+    alone = discussion.individual_note and not note.internal
     return Comment(
         id=str(note.id),
         kind="inline" if path else "plain",
-        thread=str(note.id) if discussion.individual_note else discussion.id,
+        thread=str(note.id) if alone else discussion.id,
         author=note.author.user,
         body=note.body,
         created=seconds(note.created_at) or 0,

@@ -48,6 +48,10 @@ class Pipeline(Struct):
     created_at: datetime | None = None
 
 
+class Rights(Struct, frozen=True):
+    can_merge: bool = True
+
+
 class MergeRequest(Struct):
     iid: int
     state: str
@@ -62,6 +66,7 @@ class MergeRequest(Struct):
     draft: bool = False
     work_in_progress: bool = False
     author: Account = Account()
+    user: Rights = Rights()
     detailed_merge_status: str = ""
     has_conflicts: bool = False
     head_pipeline: Pipeline | None = None
@@ -133,6 +138,7 @@ class Note(Struct):
     author: Account = Account()
     body: str = ""
     system: bool = False
+    internal: bool = False
     created_at: datetime | None = None
     position: Position = Position()
     resolvable: bool = False

@@ -77,6 +77,13 @@ def test_no_text_sets_off_a_quick_action(hub):
     assert hub.said(1) == ["\\/merge\nSee\n\\/close now\n/usr/bin/env true"]
 
 
+def test_an_internal_note_gets_no_public_reply(hub):
+    host = hub.open()
+    hub.comment(1, "This is the hole that a customer found").internal = True
+    host.reply(1, host.comments(host.pull_request(1))[0], "The hole is closed")
+    assert [note.internal for note in hub.all_pulls[1].notes] == [True, True]
+
+
 def test_refusals_are_sorted_and_a_squash_is_named(hub):
     host, head = hub.open(), hub.tip("a")
     assert host.approvals(host.pull_request(1)).enough is None
@@ -86,7 +93,11 @@ def test_refusals_are_sorted_and_a_squash_is_named(hub):
     hub.review(1)
     hub.still_checking = True
     assert host.merge(1, head, "merge").result == "not_ready"
-    hub.still_checking = hub.may_merge = False
+    hub.still_checking = False
+    hub.fail(MERGE, 405, {"message": "405 Method Not Allowed"})
+    assert host.merge(1, head, "merge").result == "not_ready"
+    hub.may_merge = False
+    assert host.pull_request(1).readiness == "blocked"
     assert host.merge(1, head, "merge").result == "refused"
     hub.may_merge = hub.expired = True
     with pytest.raises(LoginExpired):
