@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from duscode.actors.drivers.hosts.api import Api
 from duscode.actors.drivers.hosts.bitbucket import wire
@@ -28,31 +29,51 @@ _PIPELINE_LINK = re.compile(r"/pipelines/(?:home#!/)?results/(\d+)")
 _UNWATCHED_SECONDS = 900
 
 
+class _Held(NamedTuple):
+    until: float
+    statuses: list[wire.Status]
+    jobs: list[Job]
+
+
 class Checks:
     def __init__(self, api: Api, repo: str, web: str) -> None:
         self._api, self._repo, self._web = api, repo, web
-        self._running = Recent[str, tuple[float, list[wire.Status], list[Job]]]()
+        self._held = Recent[str, _Held]()
 
     def jobs(self, commit: str) -> list[Job]:
-        """To save quota, pipelines are not read while their own statuses say that they run."""
+        """To save quota, pipelines are not read while their own statuses stay as they were."""
         api, now = self._api, self._api.clock()
         statuses = api.every(f"{self._repo}/commit/{commit}/statuses", wire.Status, key="values")
-        held = self._running.get(commit)
-        if held and held[1] == statuses and now - held[0] < _UNWATCHED_SECONDS:
-            return list(held[2])
+        held = self._held.get(commit)
+        if held and held.statuses == statuses and now < held.until:
+            return list(held.jobs)
         query = {"target.commit.hash": commit, "sort": "-created_on"}
         listed = api.every_if_shown(f"{self._repo}/pipelines", wire.Pipeline, query, "values")
         own = (each for each in listed if commit.startswith(each.target.commit.hash))
         pipelines = sorted(own, key=lambda pipeline: pipeline.build_number)
-        newest = {(each.target.ref_name, each.target.selector): each for each in pipelines}
-        numbers = {pipeline.build_number for pipeline in pipelines}
+        newest = {(each.target.ref_name, each.target.selector): each for each in pipelines}.values()
         posted = {s.key: s for s in sorted(statuses, key=lambda status: status.updated_on)}.values()
-        jobs = [self._job(pipeline) for pipeline in newest.values()]
-        mirrored = any(s.state == "INPROGRESS" and _pipeline_of(s) in numbers for s in posted)
-        running = mirrored and any(job.state == "running" for job in jobs)
-        jobs += [_posted(status) for status in posted if _pipeline_of(status) not in numbers]
-        self._running.put(commit, (now if running else -_UNWATCHED_SECONDS, statuses, list(jobs)))
+        # A pipeline's own status is the first to link to it. Its steps may post more that do.
+        mirrors = {_pipeline_of(s): s for s in sorted(posted, key=_created, reverse=True)}
+        mirrors = {n: mirrors[n] for each in pipelines if (n := each.build_number) in mirrors}
+        pairs = [(each, mirrors.get(each.build_number)) for each in newest]
+        jobs = [self._job(*pair) for pair in pairs]
+        told = [mirror and _STATES.get(mirror.state) for _, mirror in pairs]
+        agreed = bool(jobs) and told == [job.state for job in jobs]
+        jobs += [_posted(status) for status in posted if status not in mirrors.values()]
+        self._held.put(commit, _Held(now + _UNWATCHED_SECONDS * agreed, statuses, list(jobs)))
         return jobs
+
+    def have_changed(self, commit: str) -> bool:
+        """Whether the hosted jobs are no longer what `jobs` last gave."""
+        if not (held := self._held.get(commit)):
+            return False
+        self._held.put(commit, held._replace(until=0))
+        before, now = (
+            {(job.id, job.state) for job in jobs if not job.ours}
+            for jobs in (held.jobs, self.jobs(commit))
+        )
+        return before != now
 
     def log(self, job: Job) -> Iterator[bytes]:
         """That of each step that failed."""
@@ -71,16 +92,18 @@ class Checks:
             target = self._api.get(f"{path}/{quoted(run)}", dict[str, object]).get("target")
             asked = {"type": "pipeline", "target": target}
             started |= self._api.write("POST", path, asked, (400, 403, 404)).ok
-        self._running = Recent()
+        self._held = Recent()
         return started
 
     def no_runner(self, words: str) -> Outage:
         fix = "Check the workspace's build minutes, and that any runner of your own is online."
         return Outage("no_runner", words, fix, f"{self._web}/pipelines")
 
-    def _job(self, pipeline: wire.Pipeline) -> Job:
+    def _job(self, pipeline: wire.Pipeline, mirror: wire.Status | None) -> Job:
         state, selector = pipeline.state, pipeline.target.selector
         word = state.result.name if state.name == "COMPLETED" else state.stage.name or state.name
+        if word == "PAUSED" and mirror and mirror.state == "SUCCESSFUL":
+            word = mirror.state  # It stands before a manual step, and the host counts a pass.
         error = state.result.error
         return Job(
             id=f"pipeline/{pipeline.uuid}",
@@ -106,6 +129,10 @@ class Checks:
 def _pipeline_of(status: wire.Status) -> int | None:
     found = _PIPELINE_LINK.search(status.url)
     return int(found[1]) if found and not is_ours(status.key) else None
+
+
+def _created(status: wire.Status) -> float:
+    return seconds(status.created_on) or 0
 
 
 def _posted(status: wire.Status) -> Job:

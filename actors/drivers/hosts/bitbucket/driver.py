@@ -128,6 +128,7 @@ class Bitbucket(Driver):
 
     def reply(self, number: int, to: Comment, body: str) -> None:
         asked = self._note(body) | {"parent": {"type": "pullrequest_comment", "id": int(to.id)}}
+        self._comments = Recent(200)
         self._api.write("POST", f"{self._request(number)}/comments", asked)
 
     def comment(self, number: int, body: str, *, replacing: str | None = None) -> str:
@@ -143,6 +144,8 @@ class Bitbucket(Driver):
 
     def merge(self, number: int, head: str, method: MergeMethod) -> MergeOutcome:
         """Bitbucket takes no expected head, so the branch is read in the request before."""
+        if self._checks.have_changed(head):
+            return MergeOutcome("not_ready", "Its builds have changed.")
         source = self._read(number).source
         repo = _repository(source.repository.full_name or self.repository().path)
         if self._branch(repo, source.branch.name).target.hash != head:
@@ -172,7 +175,7 @@ class Bitbucket(Driver):
         self._api.write("POST", f"{self._repo}/commit/{commit}/statuses/build", status)
 
     def poll_seconds(self, pull_requests: int) -> float:
-        """Three requests for each pull request make 460 an hour."""
+        """Two and a half requests for each pull request make 385 an hour."""
         return max(30, 23.5 * pull_requests)
 
     @cached_property

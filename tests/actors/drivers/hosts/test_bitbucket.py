@@ -33,6 +33,33 @@ def test_builds_are_counted_once_and_ours_never(hub):
     assert host.jobs(hub.tip())[0].outage.kind == "billing"
 
 
+def test_a_status_that_links_to_a_pipeline_is_not_always_its_own(hub):
+    head = hub.tip("a")
+    hub.job(head, "deploy", "manual")
+    own = {"key": "own", "state": "SUCCESSFUL", "created_on": "2027-01-01T00:00:00Z"}
+    own["url"] = f"{hub.url}/{hub.path}/pipelines/results/{hub.runs[head, 'ci']}"
+    other = own | {"key": "coverage", "state": "FAILED", "created_on": "2027-01-01T00:01:00Z"}
+    hub.fail("/statuses", 200, {"values": [other, own]})
+    found = [(job.name, job.state) for job in hub.open().jobs(head)]
+    assert found == [("pipeline (default)", "passed"), ("coverage", "failed")]
+    assert [job.state for job in hub.open().jobs(head)] == ["manual"]
+
+
+def test_an_hour_of_polls_is_cheap_and_no_merge_rests_on_a_remembered_pass(hub):
+    host, head = hub.open(), hub.tip("a")
+    hub.job(head, "test", "passed")
+    for _ in range(int(3600 / host.poll_seconds(20)) + 1):
+        pull = host.pull_request(1)
+        host.jobs(pull.head, pull), host.comments(pull)
+        hub.sleep(host.poll_seconds(20))
+    assert (hub.count() - 1) * 20 + 1 < 450  # The repository is read once for all twenty.
+
+    host.jobs(head)
+    hub.fail("/statuses", 200, next(r for r in hub.requests if r.matches("/statuses")).answer.body)
+    hub.job(head, "test", "queued", group="with no status yet")
+    assert (host.merge(1, head, "merge").result, hub.count(MERGE)) == ("not_ready", 0)
+
+
 def test_rules_that_only_warn_are_read_and_hidden_ones_are_unknown(hub):
     host, by_model = hub.open(), {"branch_match_kind": "branching_model", "pattern": ""}
     hub.restrictions = [
