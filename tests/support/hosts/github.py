@@ -12,7 +12,7 @@ _UNDER_WAY = {"queued": "queued", "running": "in_progress", "manual": "waiting"}
 _WORDS = {"passed": "success", "failed": "failure"}
 _STATUSES = _WORDS | {"running": "pending"}
 _PULL = r"~/pulls/(\d+)"
-ACTIONS_APP = 15368
+ACTIONS_APP, DEPLOYER_APP = 15368, 8329
 
 
 class GitHub(StandIn):
@@ -228,6 +228,9 @@ class GitHub(StandIn):
     @route("GET ~/actions/runs")
     def _workflow_runs(self, request):
         runs = []
+        if request.query.get("event") == "merge_group":
+            queued = {"id": 1, "head_branch": "gh-readonly-queue/main/pr-1-0"}
+            return self.listed(request, [queued] * self.classic_queue, "workflow_runs")
         for (commit, group), run in self.runs.items():
             if commit == request.query["head_sha"]:
                 states = [job.state for job in self.newest(commit, group)]
@@ -275,6 +278,20 @@ class GitHub(StandIn):
             for job in self.newest(commit, "")
         ]
         return self.listed(request, statuses, "statuses")
+
+    @route(r"GET ~/commits/(\w+)/statuses")
+    def _posters(self, request, commit):
+        """An app named `deployer` posts the statuses named `deploy`."""
+        statuses = [
+            {"id": job.id, "context": job.name, "state": _STATUSES.get(job.state, job.state)}
+            | {"creator": {"login": "deployer[bot]" if job.name == "deploy" else "deployer"}}
+            for job in self.newest(commit, "")
+        ]
+        return self.listed(request, statuses)
+
+    @route("GET /apps/deployer")
+    def _app(self, request):
+        return {"id": DEPLOYER_APP, "slug": "deployer"}
 
     @route(r"POST ~/statuses/(\w+)")
     def _post_status(self, request, commit):

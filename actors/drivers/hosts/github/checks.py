@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from duscode.actors.drivers.hosts.api import Api
+from duscode.actors.drivers.hosts.driver import quoted
 from duscode.actors.drivers.hosts.github import wire
 from duscode.actors.drivers.hosts.recent import Recent
 from duscode.actors.drivers.hosts.replies import seconds
@@ -32,14 +33,14 @@ _STATES: dict[str, JobState] = {
 }
 _UNDER_WAY = ("queued", "running", "manual")
 _HARMLESS = ("passed", "skipped")
-_APP_AVATAR = re.compile(r"/in/(\d+)")
-"""A status names the app that posted it only by its picture."""
 
 
 class Checks:
     def __init__(self, api: Api, repo: str, web: str, billing: str) -> None:
         self._api, self._repo, self._web, self._billing = api, repo, web, billing
         self._explained = Recent[int, tuple[Outage | None, int]]()
+        self._posters = Recent[int, str]()
+        self._apps = Recent[str, str]()
 
     def jobs(self, commit: str) -> list[Job]:
         api, repo = self._api, self._repo
@@ -70,7 +71,7 @@ class Checks:
                 words=status.description,
                 url=status.target_url,
                 ours=is_ours(name),
-                app=app[1] if (app := _APP_AVATAR.search(status.avatar_url)) else "",
+                app="" if is_ours(name) else self._app_of(status.id, commit),
                 created=seconds(status.created_at),
             )
             for name, status in newest.items()
@@ -96,6 +97,20 @@ class Checks:
     def no_runner(self, words: str) -> Outage:
         fix = "Start a runner with the labels in the job's `runs-on`, or change those labels."
         return Outage("no_runner", words, fix, f"{self._web}/settings/actions/runners")
+
+    def _app_of(self, status: int, commit: str) -> str:
+        """The id of the app that posted it, or nothing where the host does not say."""
+        if self._posters.get(status) is None:  # Only the full list of statuses names who did.
+            path = f"{self._repo}/commits/{commit}/statuses"
+            listed = self._api.every_if_shown(path, wire.Status)
+            self._posters.put(status, "")
+            for each in reversed(listed):
+                self._posters.put(each.id, each.creator.login)
+        slug, bot, _ = (self._posters.get(status) or "").partition("[bot]")
+        if bot and self._apps.get(slug) is None:
+            app = self._api.get_if_shown(f"/apps/{quoted(slug)}", wire.App)
+            self._apps.put(slug, str(app.id) if app else "")
+        return (bot and self._apps.get(slug)) or ""
 
     def _of_run(
         self, run: wire.WorkflowRun, checks: list[wire.CheckRun], all_placed: bool

@@ -21,7 +21,7 @@ from duscode.actors.drivers.hosts.github import wire
 from duscode.actors.drivers.hosts.github.checks import Checks
 from duscode.actors.drivers.hosts.github.graph import Graph
 from duscode.actors.drivers.hosts.github.rules import METHODS, read_rules
-from duscode.actors.drivers.hosts.host import HostError, NotFound, OutcomeUnknown
+from duscode.actors.drivers.hosts.host import Forbidden, HostError, NotFound, OutcomeUnknown
 from duscode.actors.drivers.hosts.remotes import Remote
 from duscode.actors.drivers.hosts.replies import seconds
 from duscode.protocol.hosting import (
@@ -78,7 +78,12 @@ class GitHub(Driver):
 
     def me(self) -> User:
         self.source()  # Settles where the API is.
-        return self._api.get("/user", wire.Account).user
+        try:
+            return self._api.get("/user", wire.Account).user
+        except Forbidden:  # As for the token of an app, or of a workflow.
+            if login := self._graph.viewer():
+                return wire.Account(login).user
+            raise
 
     def find_pull_request(self, branch: str, base: str) -> PullRequest | None:
         query = {"state": "open", "head": self._head(branch), "base": base}

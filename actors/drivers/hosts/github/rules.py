@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from duscode.actors.drivers.hosts.api import Api
 from duscode.actors.drivers.hosts.driver import quoted
 from duscode.actors.drivers.hosts.github.graph import Graph, UpdateRule
+from duscode.actors.drivers.hosts.github.wire import WorkflowRun
 from duscode.actors.drivers.hosts.host import Forbidden, NotFound
 from duscode.protocol.hosting import MergeMethod, RequiredCheck, Rules
 
@@ -87,11 +88,23 @@ def read_rules(api: Api, graph: Graph, repo: str, name: str) -> tuple[Rules, set
             "Use a token that may read the repository's administration, or merge on the host."
         )
         classic = _as_rules(branch.protection)
-    if classic and graph.has_merge_queue(name):
-        classic.append(_Rule("merge_queue"))
+    queue = graph.has_merge_queue(name) if classic else False
+    if queue is None and (graph.denied or _was_ever_queued(api, repo, name)):
+        unknown = unknown or (
+            f"{name} may have a merge queue, which only GraphQL shows, and {api.site.name} gives "
+            "this login no answer there. Use a token that may use GraphQL, or merge on the host."
+        )
+    classic += [_Rule("merge_queue")] * bool(queue)
     rules += classic
     found = replace(_combined(rules), unknown=unknown, protected=branch.protected or bool(rules))
     return found, {method for method in METHODS if all(_allows(rule, method) for rule in rules)}
+
+
+def _was_ever_queued(api: Api, repo: str, name: str) -> bool:
+    """A queue tests its entries on branches of its own, and those runs stay listed."""
+    reply = api.ask(f"{repo}/actions/runs", {"event": "merge_group"}, allow=(403, 404, 422))
+    runs = reply.read(list[WorkflowRun], "workflow_runs") if reply.ok else []
+    return any(run.head_branch.startswith(f"gh-readonly-queue/{name}/") for run in runs)
 
 
 def _rulesets(api: Api, repo: str, name: str) -> list[_Rule]:

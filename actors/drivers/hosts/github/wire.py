@@ -155,7 +155,7 @@ class Status(Struct):
     id: int = 0
     description: str = ""
     target_url: str = ""
-    avatar_url: str = ""
+    creator: Account = Account()
     created_at: datetime | None = None
 
 

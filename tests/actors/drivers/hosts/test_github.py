@@ -5,7 +5,7 @@ import pytest
 from duscode.actors.drivers.hosts.host import OutcomeUnknown
 from duscode.actors.guards.merge_decision import failed_jobs, live_jobs, unmet_checks
 from duscode.protocol.hosting import RequiredCheck, Rules
-from tests.support.hosts.github import BILLING
+from tests.support.hosts.github import BILLING, DEPLOYER_APP
 from tests.support.hosts.hub import MERGE
 
 PLAIN_MERGE = "PUT .*/merge$"
@@ -40,12 +40,19 @@ def test_jobs_that_look_greener_or_redder_than_they_are(hub):
     assert [job.name for job in live_jobs(host.jobs(starting))] == ["ci"]
     assert [job.name for job in failed_jobs(host.jobs(broken))] == ["ci"]
 
-    for app, unmet in ((8329, []), (7, ["deploy"])):
-        status = {"context": "deploy", "state": "success", "avatar_url": f"{hub.url}/in/{app}?v=4"}
-        hub.fail("/status", 200, {"statuses": [status]})
-        assert (
-            unmet_checks(Rules(checks=(RequiredCheck("deploy", "8329"),)), host.jobs(tip)) == unmet
-        )
+
+def test_a_status_meets_a_rule_for_one_app_only_on_the_hosts_word(hub):
+    def unmet(name, app):
+        return unmet_checks(Rules(checks=(RequiredCheck(name, str(app)),)), hub.open().jobs(tip))
+
+    tip = hub.tip()
+    hub.status(tip, "deploy", "passed")
+    hub.status(tip, "by a person", "passed")
+    assert unmet("deploy", DEPLOYER_APP) == []
+    assert unmet("deploy", 7)
+    assert unmet("by a person", DEPLOYER_APP)
+    hub.fail("/apps/", 404)
+    assert unmet("deploy", DEPLOYER_APP)
 
 
 def test_only_a_job_that_ran_no_step_is_an_outage(hub):
@@ -89,7 +96,12 @@ def test_what_graphql_fails_to_say_is_not_taken_for_no(hub):
         hub.fail("graphql", status, body)
         assert hub.open().rules("main").unknown
     hub.has_graphql = False
-    assert hub.open().rules("main").others == ("conversation resolution",)
+    assert "merge queue" in hub.open().rules("main").unknown
+    hub.classic_queue = False
+    rules = hub.open().rules("main")
+    assert (rules.unknown, rules.others) == (None, ("conversation resolution",))
+    hub.fail("graphql", 200, {"errors": [{"type": "FORBIDDEN"}]})
+    assert "merge queue" in hub.open().rules("main").unknown
 
 
 def test_a_refused_merge_is_sorted_and_never_forced(hub):
@@ -122,3 +134,9 @@ def test_a_refused_merge_is_sorted_and_never_forced(hub):
     hub.job("a", "test", "passed")
     hub.fail("merge-async", 501)
     assert host.merge(1, head, "rebase").commit == hub.tip() != head
+
+
+def test_a_workflows_token_knows_whose_it_is(hub):
+    hub.fail("/user", 403, {"message": "Resource not accessible by integration"})
+    hub.fail("graphql", 200, {"data": {"viewer": {"login": "github-actions[bot]"}}})
+    assert hub.open().me().id == "github-actions[bot]"
