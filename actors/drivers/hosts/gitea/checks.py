@@ -9,6 +9,7 @@ from duscode.actors.drivers.hosts.replies import seconds
 from duscode.protocol.hosting import Job, JobState, is_ours
 
 _ACTIONS_LINK = re.compile(r"/actions/runs/(\d+)/jobs/\d+$")
+_MOST_DRIFT = 50
 _STATES: dict[str, JobState] = {
     "pending": "running",
     "success": "passed",
@@ -39,13 +40,22 @@ class Checks:
         return [self._job(commit, status) for status in newest.values()]
 
     def log(self, job: Job) -> Iterator[bytes]:
-        link = _ACTIONS_LINK.search(job.url)
-        if not link or not (run := self._run(job)):
+        if not (link := _ACTIONS_LINK.search(job.url)):
             return
+        run = self._run(job)
         path = f"{self._repo}/actions/runs/{run}/jobs"
-        for each in self._api.every_if_shown(path, wire.ActionsJob, key="jobs"):
-            if each.html_url.endswith(link[0]):
-                yield from self._api.stream(f"{self._repo}/actions/jobs/{each.id}/logs")
+        listed = self._api.every_if_shown(path, wire.ActionsJob, key="jobs") if run else []
+        found = next((each for each in listed if each.html_url.endswith(link[0])), None)
+        if not found:  # The job's web page offers the log of a public repository.
+            web = f"{self._api.site.url}{self._repo.removeprefix('/repos')}{link[0]}/logs"
+            pieces = self._api.stream(web)
+            first = next(pieces, b"")
+            if first and not first.lstrip().startswith(b"<"):  # Or else it is the sign-in page.
+                yield first
+                yield from pieces
+                return
+        if found := found or self._near_its_task(job, link[0]):
+            yield from self._api.stream(f"{self._repo}/actions/jobs/{found.id}/logs")
 
     def rerun(self, jobs: Sequence[Job]) -> bool:
         """Gitea 1.25 has no such call."""
@@ -70,6 +80,20 @@ class Checks:
             ours=is_ours(status.context),
             created=seconds(status.created_at),
         )
+
+    def _near_its_task(self, job: Job, link: str) -> wire.ActionsJob | None:
+        """A writer may read a job but list only tasks, whose ids run close to those of jobs."""
+        path = f"{self._repo}/actions"
+        reply = self._api.ask(f"{path}/tasks", {"limit": 50}, allow=(403, 404))
+        tasks = reply.read(list[wire.Run], "workflow_runs") if reply.ok else []
+        if not (task := next((t.id for t in tasks if t.run_number == int(job.run)), 0)):
+            return None
+        near = range(max(task - _MOST_DRIFT, 1), task + _MOST_DRIFT)
+        for number in sorted(near, key=lambda number: abs(number - task)):
+            found = self._api.get_if_shown(f"{path}/jobs/{number}", wire.ActionsJob)
+            if found and found.html_url.endswith(link):
+                return found
+        return None
 
     def _run(self, job: Job) -> int | None:
         """The id of the job's run. A link holds its number, and only an owner can look that up."""

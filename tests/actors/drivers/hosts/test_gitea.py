@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from tests.support.hosts.hosted import hosted
+from tests.support.hosts.hub import TOKEN_VARIABLE
 
 
 def test_a_link_or_a_description_decides_nothing(story):
@@ -20,3 +21,21 @@ def test_a_link_or_a_description_decides_nothing(story):
         status |= {"description": "Has been skipped", "target_url": job.url}
         hub.call("POST", f"/statuses/{hub.tip()}", status)
         assert [job.state for job in host.jobs(hub.tip())] == ["failed", "failed"]
+
+
+def test_a_writer_who_is_not_the_owner_gets_the_log(story):
+    with hosted("gitea", story) as other:  # So that the number of the run below is not its id.
+        other.add_ci(test="true")
+        other.job("main", "test", "queued")
+    story.git("remote", "remove", "origin")
+    story.git("reset", "-q", "--hard", "HEAD^")
+    with hosted("gitea", story) as hub:
+        hub.add_ci(test="echo it broke; false")
+        hub.run_jobs("main")
+        tip, story.env[TOKEN_VARIABLE] = hub.tip(), hub.server.tokens["reviewer"]
+        host = hub.open()
+        (job,) = host.jobs(tip)
+        for private in (False, True):
+            hub.call("PATCH", "", {"private": private})
+            assert b"it broke" in b"".join(host.log(job))
+            assert hub.count("actions/tasks") == private
