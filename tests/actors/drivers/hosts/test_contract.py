@@ -10,6 +10,8 @@ from duscode.actors.drivers.hosts.host import (
     RateLimited,
 )
 from duscode.protocol.hosting import HEAD_STATUS
+from tests.support.hosts.descriptions import misfits
+from tests.support.hosts.front import Answer, Request
 from tests.support.hosts.hosted import KINDS, hosted
 from tests.support.hosts.hub import MERGE
 from tests.support.story import until
@@ -19,6 +21,7 @@ from tests.support.story import until
 def hub(request, story):
     with hosted(request.param, story) as hub:
         yield hub
+    assert misfits(hub.kind, hub.requests) == []
 
 
 def states(host, commit):
@@ -161,3 +164,11 @@ def test_a_fork_and_faults(hub):
     assert (hub.count() - before, limit.value.until) == (1, now[0] + 90)
     now[0] += 90
     assert host.pull_request(1).state == "merged"
+
+
+def test_traffic_that_departs_from_the_description_is_noticed():
+    asked, answer = b'{"state": "green", "colour": 1}', Answer(201, {"id": "one"})
+    status = Request("POST", "/api/v3/repos/o/r/statuses/abc?deep=1", {}, asked, answer)
+    found = " ".join(misfits("github", [status, Request("GET", "/api/v3/no/such", {}, b"")]))
+    for words in ("'green' is not", "field colour", "parameter deep", "'one' is not", "such call"):
+        assert words in found
