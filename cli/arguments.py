@@ -220,15 +220,19 @@ def _add_upkeep(commands: _Commands) -> None:
     config = commands.add(
         "config",
         "config:config",
-        "show or change the settings",
+        "show or change the settings; log in to a git host",
         "",
         "set checks.test 'pytest -q' --project",
         "set mode auto --user",
+        "login github.com",
     )
     config.add_argument(
-        "action", nargs="?", choices=("list", "get", "set", "unset"), default="list"
+        "action",
+        nargs="?",
+        choices=("list", "get", "set", "unset", "login", "logout"),
+        default="list",
     )
-    config.add_argument("key", nargs="?", metavar="KEY", help="dotted, as in workers.maxConcurrent")
+    config.add_argument("key", nargs="?", metavar="KEY", help="as in lead.budgetUsd, or a host")
     config.add_argument("value", nargs="?", metavar="VALUE", help="JSON, or plain text")
     where = config.add_mutually_exclusive_group()
     where.add_argument("--user", action="store_true", help="for all your projects")

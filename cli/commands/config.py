@@ -35,6 +35,15 @@ _TEXT_KEYS = (
 
 
 def config(options: Namespace) -> int:
+    if options.action in ("login", "logout"):
+        from duscode.cli.login import login, logout  # Slow to import.
+
+        if options.value is not None or options.project:
+            raise UsageError(
+                f"`dus config {options.action}` takes only a host. A token is typed at the prompt "
+                "or piped in, which keeps it out of your shell's history."
+            )
+        return (login if options.action == "login" else logout)(options.key)
     if options.action != "list" and not options.key:
         raise UsageError(f"Name a key, as in `dus config {options.action} workers.maxConcurrent`.")
     if (options.action == "set") != (options.value is not None):

@@ -1,5 +1,6 @@
 """`dus doctor`: what Duscode found here, what is missing, and how to get it."""
 
+import contextlib
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from typing import Literal
@@ -146,6 +147,37 @@ def _proved_models(workspace: Workspace) -> Diagnosis:
     return Diagnosis("ok", f"Proved by real calls, which cost {cost}", details)
 
 
+def _host(workspace: Workspace) -> Diagnosis:
+    """Only shipping needs one, so no fault here is more than a warning."""
+    from duscode.actors.drivers.hosts.host import Forbidden, HostError  # Slow to import.
+    from duscode.actors.drivers.hosts.opening import open_host
+
+    admission, details = workspace.admission, []
+    if not admission.git.run("remote").out:
+        return Diagnosis("ok", "None. `dus ship` needs a remote named origin.")
+    try:
+        with contextlib.closing(
+            open_host(admission.git, workspace.settings, admission.environment)
+        ) as host:
+            target, source = host.repository(), host.source()
+            details.append(f"token: from {host.token_source}")
+            with contextlib.suppress(Forbidden):  # An app's token has no account.
+                details.append(f"account: {host.me().login}")
+            details += [f"branches go to the fork {source.path}"] * (source != target)
+            branch = workspace.settings.default_branch or target.default_branch
+            rules = host.rules(branch)
+    except HostError as error:
+        return Diagnosis("warning", error.problem, [*filter(None, [error.fix]), *details])
+    stops = {
+        rules.unknown or "": rules.unknown,
+        f"{branch} has a merge queue, so Dus does not merge": rules.merge_queue,
+        f"this login may not merge into {branch}": not rules.may_merge,
+    }
+    held = [words for words, holds in stops.items() if holds]
+    message = f"{target.path} on {host.name} ({host.kind})"
+    return Diagnosis("warning" if held else "ok", message, details + held)
+
+
 def _reminders(workspace: Workspace, *, sends: bool) -> Diagnosis:
     notify = workspace.settings.notify
     if not notify.urls:
@@ -176,5 +208,6 @@ _LOOKS = {
     "copies": _copies,
     "sandbox": _sandbox,
     "models": _models,
+    "host": _host,
     "journal": _journal,
 }

@@ -1,5 +1,6 @@
 """From a project's git remote to the driver for its host."""
 
+import contextlib
 import time
 from collections.abc import Callable, Mapping
 
@@ -10,7 +11,7 @@ from duscode.actors.drivers.hosts.gitea.driver import Gitea
 from duscode.actors.drivers.hosts.github.driver import GitHub
 from duscode.actors.drivers.hosts.gitlab.driver import GitLab
 from duscode.actors.drivers.hosts.host import Host
-from duscode.actors.drivers.hosts.remotes import Remote, find_remote
+from duscode.actors.drivers.hosts.remotes import Remote, Site, find_remote
 from duscode.protocol.hosting import HostKind
 from duscode.protocol.settings import Settings
 
@@ -37,3 +38,11 @@ def open_host(
     """
     found = find_remote(git, remote, settings.hosts, environment)
     return DRIVERS[found.site.kind](found, Api(found.site, environment, clock, sleep))
+
+
+def try_token(site: Site, token: str, environment: Mapping[str, str]) -> None:
+    """Raises `LoginExpired` if the host rejects it, and another `HostError` if it cannot say."""
+    lent = {**environment, "DUS_TRIED_TOKEN": token}
+    api = Api(site._replace(token_env="DUS_TRIED_TOKEN"), lent, time.time, time.sleep)
+    with contextlib.closing(DRIVERS[site.kind](Remote(site, "", ""), api)):
+        api.ask("/user", allow=(403,))  # The token of an app or a repository has no account.

@@ -13,6 +13,7 @@ from duscode.actors.drivers.hosts.host import NoHost
 from duscode.protocol.errors import UsageError
 from duscode.protocol.hosting import HostKind
 from duscode.protocol.settings import Host as HostSettings
+from duscode.protocol.settings_files import in_full
 
 _PUBLIC = {
     "github.com": HostSettings("github"),
@@ -93,6 +94,24 @@ def site_named(name: str, hosts: Mapping[str, HostSettings]) -> Site | None:
     return Site(key, "gitea" if entry.kind == "forgejo" else entry.kind, url, entry.token_env)
 
 
+def find_site(name: str, hosts: Mapping[str, HostSettings]) -> Site:
+    """The host that a person means by this name or URL."""
+    address = parse(f"{name if '://' in name else f'https://{name}'}/a")
+    if not address:
+        raise UsageError("Name the host as in `github.com` or `git.example.com:3000`.")
+    if site := site_named(f"{address.host}:{address.port}", hosts) or site_named(
+        address.host, hosts
+    ):
+        return site
+    raise UsageError(str(_unknown(name, address, hosts)))
+
+
+def hosts_command(hosts: Mapping[str, HostSettings], name: str, entry: Mapping[str, str]) -> str:
+    """The command that adds this entry. It replaces the whole setting, so it repeats the rest."""
+    kept = {key: {k: v for k, v in in_full(each).items() if v} for key, each in hosts.items()}
+    return f"dus config set hosts {shlex.quote(json.dumps(kept | {name: entry}))} --user"
+
+
 def find_remote(
     git: Git, remote: str, hosts: Mapping[str, HostSettings], environment: Mapping[str, str]
 ) -> Remote:
@@ -118,7 +137,7 @@ def find_remote(
                 url = re.sub(r"^(https?://)[^/]*@", r"\1", url, flags=re.IGNORECASE)
                 url = re.sub(r"^([\w+]+://[^/:]*):[^/]*@", r"\1@", url)
                 return Remote(site, _path(site, address), url, not stays)
-    raise _unknown(remote, next(iter(addresses.values()), None))
+    raise _unknown(remote, next(iter(addresses.values()), None), hosts)
 
 
 def _names(address: Address, ssh: str, environment: Mapping[str, str]) -> Iterator[str]:
@@ -156,16 +175,15 @@ def _path(site: Site, address: Address) -> str:
     return "/".join(parts if site.kind == "gitlab" else parts[-2:])
 
 
-def _unknown(remote: str, address: Address | None) -> NoHost:
+def _unknown(remote: str, address: Address | None, hosts: Mapping[str, HostSettings]) -> NoHost:
     if not address:
         fix = f"Point it at one with `git remote set-url {remote} URL`."
         return NoHost(f"The remote {remote} is not on a git host.", fix)
     web = address.scheme.startswith("http")
     name = f"{address.host}:{address.port}" if web and address.port else address.host
     url = f"{address.scheme if web else 'https'}://{name}"
-    entry = json.dumps({name: {"kind": "KIND", "url": url}})
+    command = hosts_command(hosts, name, {"kind": "KIND", "url": url})
     return NoHost(
         f"Dus does not know what kind of host {name} is.",
-        f"Say so with `dus config set hosts {shlex.quote(entry)} --user`. "
-        "KIND is github, gitlab, bitbucket, gitea or forgejo.",
+        f"Say so with `{command}`. KIND is github, gitlab, bitbucket, gitea or forgejo.",
     )

@@ -13,10 +13,11 @@ from duscode.actors.drivers.hosts.remotes import Site, parse
 from duscode.actors.drivers.network import ca_file
 from duscode.actors.guards.masking import MASK
 from duscode.protocol.errors import DuscodeError
-from duscode.protocol.wording import one_line
 
 _KEYRING = (sys.executable, "-P", "-m", "keyring")
+_HAS_KEYRING = "import keyring; assert keyring.get_keyring().priority > 0; print('yes')"
 _SERVICE = "duscode"
+TOOLS = {"github": "gh", "gitlab": "glab"}
 _GITHUB = ("GH_TOKEN", "GITHUB_TOKEN")
 _ENTERPRISE = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 _GITLAB = ("GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "OAUTH_TOKEN")
@@ -125,7 +126,7 @@ class Login:
         for source, found in self._sources():
             if not (token := found.strip().lstrip("\ufeff")):
                 continue
-            if not (token.isascii() and token.isprintable()) or " " in token:
+            if not is_token(token):
                 raise LoginExpired(f"What {source} holds is not a token.", self._fix())
             if token != self._rejected:
                 return source, token
@@ -139,24 +140,12 @@ class Login:
         if site.token_env:  # With no fallback, which would act as somebody else.
             yield f"${site.token_env}", lent.get(site.token_env, "")
             return
-        yield from ((f"${name}", lent.get(name, "")) for name in self._usual_variables())
+        yield from ((f"${name}", lent.get(name, "")) for name in usual_variables(site, lent))
+        yield "the keyring", _saved(site, lent)  # It was saved for Dus, so it beats a tool's.
         if site.kind == "github":
             yield "`gh`", _output(("gh", "auth", "token", "--hostname", site.address), lent)
         if site.kind == "gitlab":
             yield "`glab`", self._from_glab()
-        yield "the keyring", _output((*_KEYRING, "get", _SERVICE, site.address), lent)
-
-    def _usual_variables(self) -> Sequence[str]:
-        """Those that `gh` and `glab` read, where they are meant for this host."""
-        address, lent = self._site.address, self._environment
-        if self._site.kind == "github":
-            if address == "github.com":
-                return _GITHUB
-            return _ENTERPRISE if lent.get("GH_HOST", address) == address else ()
-        meant = parse(f"https://{lent.get('GITLAB_HOST', 'gitlab.com').split('://')[-1]}/a")
-        if self._site.kind == "gitlab" and meant:
-            return _GITLAB[:2] if f"{meant.host}:{meant.port}".rstrip(":") == address else ()
-        return ()
 
     def _from_glab(self) -> str:
         """Only the hidden helper refreshes an OAuth token, and older versions lack it."""
@@ -179,7 +168,9 @@ class Login:
         keyring = f"`dus config login {site.name}`"
         if self.source.startswith("$"):
             return f"Set {self.source[1:]} to a valid token, or unset it and run {keyring}."
-        if tool := {"github": "gh", "gitlab": "glab"}.get(site.kind):
+        if self.source == "the keyring":
+            return f"Run {keyring} with a new one."
+        if tool := TOOLS.get(site.kind):
             return f"Run `{tool} auth login --hostname {site.address}`, or {keyring}."
         return f"Run {keyring}, or name a variable that holds one in the host's `tokenEnv`."
 
@@ -193,14 +184,48 @@ class _GlabAnswer(msgspec.Struct):
     token: _GlabToken
 
 
-def save_token(site: Site, token: str, environment: Mapping[str, str]) -> None:
-    """Put it in the system keyring."""
+def is_token(text: str) -> bool:
+    """Whether it could go in a header."""
+    return text.isascii() and text.isprintable() and " " not in text and bool(text)
+
+
+def usual_variables(site: Site, environment: Mapping[str, str]) -> Sequence[str]:
+    """Those that `gh` and `glab` read, where they are meant for this host."""
+    address = site.address
+    if site.kind == "github":
+        if address == "github.com":
+            return _GITHUB
+        return _ENTERPRISE if environment.get("GH_HOST", address) == address else ()
+    meant = parse(f"https://{environment.get('GITLAB_HOST', 'gitlab.com').split('://')[-1]}/a")
+    if site.kind == "gitlab" and meant:
+        return _GITLAB[:2] if f"{meant.host}:{meant.port}".rstrip(":") == address else ()
+    return ()
+
+
+def has_keyring(environment: Mapping[str, str]) -> bool:
+    return bool(_output((sys.executable, "-P", "-c", _HAS_KEYRING), environment))
+
+
+def save_token(site: Site, token: str, environment: Mapping[str, str]) -> bool:
+    """Put it in the system keyring. False where that is missing or locked."""
     _output((*_KEYRING, "set", _SERVICE, site.address), environment, f"{token}\n")
-    if _output((*_KEYRING, "get", _SERVICE, site.address), environment).strip() != token:
+    return _saved(site, environment) == token
+
+
+def forget_token(site: Site, environment: Mapping[str, str]) -> bool:
+    """Take it out of the system keyring. False where it was not there."""
+    if not _saved(site, environment):
+        return False
+    _output((*_KEYRING, "del", _SERVICE, site.address), environment)
+    if _saved(site, environment):
         raise DuscodeError(
-            "The token was not saved: this machine has no unlocked keyring. Put it in a variable, "
-            f"and name that as `tokenEnv` for {one_line(site.name)} in the `hosts` setting."
+            f"The keyring kept the token. Remove its entry {_SERVICE}, {site.address} by hand."
         )
+    return True
+
+
+def _saved(site: Site, environment: Mapping[str, str]) -> str:
+    return _output((*_KEYRING, "get", _SERVICE, site.address), environment).strip()
 
 
 def _output(command: Sequence[str], environment: Mapping[str, str], stdin: str = "") -> str:

@@ -70,14 +70,16 @@ def tagged(request, answer):
 
 
 class Front:
-    def __init__(self, answer):
-        self.answer, self.port = answer, 0
+    def __init__(self, answer, tls=None):
+        self.answer, self.port, self._tls = answer, 0, tls
         self.crashes, self.sockets = [], []
         self._server = None
         self.start()
 
     def start(self):
         self._server = _Server(("127.0.0.1", self.port), _Handler)
+        if self._tls:
+            self._server.socket = self._tls.wrap_socket(self._server.socket, server_side=True)
         self._server.front, self.port = self, self._server.server_port
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
 

@@ -52,7 +52,7 @@ class Hub(ABC):
     def connect(self):
         """Make this the story's `origin`, with its main branch, settings and token."""
         story, entry = self.story, {"kind": self.kind, "url": self.url, "tokenEnv": TOKEN_VARIABLE}
-        story.settings(hosts={self.url.removeprefix("http://"): entry})
+        story.settings(hosts={self.url.partition("//")[2]: entry})
         story.env[TOKEN_VARIABLE] = self.token
         login = f"!f() {{ echo username=owner; echo password=${{{TOKEN_VARIABLE}#*:}}; }}; f"
         story.git("config", "--global", f"credential.{self.url}.helper", login)
@@ -66,6 +66,12 @@ class Hub(ABC):
         settings = load_settings(places).settings
         self._opened.append(open_host(Git(places.git_dir), settings, self.story.env, **times))
         return self._opened[-1]
+
+    def use_tls(self, context):
+        """Before `connect`: serve https with this `ssl.SSLContext`."""
+        self._front.stop()
+        self._front = Front(self._answer, context)
+        self.url = f"https://127.0.0.1:{self._front.port}"
 
     def close(self):
         for host in self._opened:
