@@ -83,7 +83,8 @@ def _site(name: str | None, hosts: Mapping[str, Host]) -> Site:
 
 
 def _no_keyring(site: Site, hosts: Mapping[str, Host]) -> DuscodeError:
-    variable = f"{site.kind.upper()}_TOKEN"
+    # A usual name, such as GITHUB_TOKEN, would go to the public host too.
+    variable = "TOKEN_" + re.sub(r"[^A-Z0-9]", "_", site.name.upper())
     entry = {"kind": site.kind, "url": site.url, "tokenEnv": variable}
     token = "EMAIL:API_TOKEN" if site.kind == "bitbucket" else "the token"
     tool = tokens.TOOLS.get(site.kind)

@@ -57,7 +57,7 @@ def test_with_no_keyring_the_way_forward_keeps_the_other_hosts(story):
     code, said = piped(story, "made-up-token", "login", "127.0.0.1:1")
     assert (code, "no unlocked keyring" in said) == (1, True)
     words = shlex.split(re.search("`dus config (set .*)`", said)[1])
-    hosts["127.0.0.1:1"]["tokenEnv"] = "GITEA_TOKEN"
+    hosts["127.0.0.1:1"]["tokenEnv"] = "TOKEN_127_0_0_1_1"
     assert (words[:2], json.loads(words[2])) == (["set", "hosts"], hosts)
 
     code, said = piped(story, "", "login", "127.0.0.1:1", "made-up-token")
