@@ -26,7 +26,7 @@ _STATES: dict[str, JobState] = {
     "EXPIRED": "cancelled",
 }
 _PIPELINE_LINK = re.compile(r"/pipelines/(?:home#!/)?results/(\d+)")
-_UNWATCHED_SECONDS = 900
+_UNWATCHED_SECONDS = 1800
 
 
 class _Held(NamedTuple):

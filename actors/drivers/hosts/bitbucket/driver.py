@@ -175,7 +175,7 @@ class Bitbucket(Driver):
         self._api.write("POST", f"{self._repo}/commit/{commit}/statuses/build", status)
 
     def poll_seconds(self, pull_requests: int) -> float:
-        """Two and a half requests for each pull request make 385 an hour."""
+        """Two requests for each pull request, and a third every fourth time, make 345 an hour."""
         return max(30, 23.5 * pull_requests)
 
     @cached_property

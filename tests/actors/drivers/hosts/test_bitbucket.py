@@ -52,7 +52,7 @@ def test_an_hour_of_polls_is_cheap_and_no_merge_rests_on_a_remembered_pass(hub):
         pull = host.pull_request(1)
         host.jobs(pull.head, pull), host.comments(pull)
         hub.sleep(host.poll_seconds(20))
-    assert (hub.count() - 1) * 20 + 1 < 450  # The repository is read once for all twenty.
+    assert (hub.count() - 1) * 20 + 1 < 400  # The repository is read once for all twenty.
 
     host.jobs(head)
     hub.fail("/statuses", 200, next(r for r in hub.requests if r.matches("/statuses")).answer.body)
