@@ -306,6 +306,7 @@ def _add_ship(commands: _Commands) -> None:
     which = "a run's id (default: the current branch); `verify` checks its pull request now"
     ship.add_argument("words", nargs="*", metavar="[verify] RUN", help=which)
     ship.add_argument("--all", action="store_true", help="also commit your uncommitted changes")
+    ship.add_argument("--ask", action="store_true", help="ask about those, even when detached")
     ship.add_argument("-m", "--message", metavar="TEXT", help="for the commit and the title")
     ship.set_defaults(key=None)
     _add_shipping(ship)

@@ -220,6 +220,8 @@ class SessionClient:
 
         if self._facts.dus_is_busy:
             raise UsageError("Dus is at work. Interrupt it first, then undo.")
+        if any(run.finishing and run.finishing.state == "under_way" for run in self._facts.runs()):
+            raise UsageError("This session is being merged. Answer its card with Not now first.")
         edits, lead = self._edits(), self._facts.lead()
         before = edits.changes().runs
         files = [*map(shown, edits.undo(self.workspace.admission.author(), everything=everything))]
@@ -232,6 +234,14 @@ class SessionClient:
         self._conversation.add(Entry("notice", f"Took back Dus's edits to {names}. {kept}"))
         self.workspace.deliver(RUNNER, Undone(self.id, gone, tuple(files)))
         return files
+
+    def in_doubt(self) -> list[str]:
+        """The files that changed during a step of Dus's, perhaps by the owner's hand."""
+        return self._edits().in_doubt() if _has_folder(self.session) else []
+
+    def settle(self, paths: Sequence[str], *, dus: bool) -> None:
+        """Say whose those changes were."""
+        self._edits().settle(paths, dus=dus)
 
     def finish(self) -> None:
         """Start merging the session into the default branch. A `merge` card follows the checks,

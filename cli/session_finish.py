@@ -1,9 +1,14 @@
-"""Makes a whole session ready for the merge train: Dus's edits become a commit on its branch."""
+"""Makes a whole session ready for the merge train: Dus's edits become a commit on no branch."""
 
 from duscode.actors.drivers.branches import subjects_lacked
 from duscode.actors.drivers.edits import Edits
 from duscode.actors.drivers.git import Git, shown
-from duscode.actors.drivers.session_branch import commit_edits, current_branch, own_branch
+from duscode.actors.drivers.session_branch import (
+    current_branch,
+    own_branch,
+    prepare_commit,
+    take_branch,
+)
 from duscode.cli.session_views import SessionFacts
 from duscode.cli.workspace import Workspace
 from duscode.protocol.errors import UsageError
@@ -19,10 +24,10 @@ def session_order(workspace: Workspace, session: Session, target: str) -> Finish
     if held and held.finishing and held.finishing.state == "under_way":
         tip = workspace.admission.git.revision(f"refs/heads/{held.finishing.branch}")
         return Finish(held.id, target, tip, branch=held.finishing.branch)
-    git, branch, notes = workspace.admission.git, *_gather(workspace, session, target)
+    git, branch, edits, notes = workspace.admission.git, *_gather(workspace, session, target)
     if not (branch and git.resolve(f"refs/heads/{branch}")):
         raise UsageError("There is nothing to merge: this session has changed nothing.")
-    head = git.revision(f"refs/heads/{branch}")
+    head = git.revision(edits or f"refs/heads/{branch}")
     if git.is_ancestor(head.commit, f"refs/heads/{target}"):
         return None
     first = workspace.history.load(run_key(session.runs[0]), Run)
@@ -32,14 +37,14 @@ def session_order(workspace: Workspace, session: Session, target: str) -> Finish
 
 def _gather(
     workspace: Workspace, session: Session, target: str
-) -> tuple[str | None, tuple[str, ...]]:
-    """The branch that holds all of the session, and what its card should say of the folder."""
+) -> tuple[str | None, str | None, tuple[str, ...]]:
+    """The session's branch, a commit of Dus's edits on top, and what the card should say."""
     facts, edits = SessionFacts(workspace, session), Edits(workspace.places, session)
     if facts.state(workspace.live()) == "working":
         raise UsageError("This session is still at work. Wait for it, or stop it first.")
     git, terms = edits.copy.git, workspace.terms(session.runs[-1])
     if not edits.copy.path.is_dir():
-        return session.branch, ()
+        return session.branch, None, ()
     changes = edits.changes()
     if elsewhere := _work_elsewhere(git, session, target):
         if changes.dus or changes.entangled:
@@ -47,13 +52,20 @@ def _gather(
                 f"This session's work is on {elsewhere}, and Dus's edits are on another branch. "
                 f"Run `git switch {elsewhere}`, and finish again."
             )
-        return elsewhere, ()
+        return elsewhere, None, ()
     environment = workspace.admission.environment
-    ours = [*map(shown, commit_edits(terms, session, workspace.history, environment))]
-    branch = own_branch(git, terms) or session.branch
-    notes = [f"Dus's own edits, now committed on {branch}: {listed(ours, 10)}."] * bool(ours)
-    theirs = listed([*map(shown, changes.owners)], 10)
-    return branch, (*notes, *[f"Your uncommitted changes stay out: {theirs}."] * bool(theirs))
+    commit, ours = prepare_commit(terms, session, workspace.history, environment)
+    branch = take_branch(terms, session) if commit else own_branch(git, terms) or session.branch
+    doubted = edits.in_doubt()
+    lists = {
+        "Dus's own edits go in": ours,
+        "Your uncommitted changes stay out": [p for p in changes.owners if p not in doubted],
+        "These may be Dus's or yours, and stay out; `/finish` asks whose they are": doubted,
+    }
+    notes = (
+        f"{what}: {listed([*map(shown, paths)], 10)}." for what, paths in lists.items() if paths
+    )
+    return branch, commit, tuple(notes)
 
 
 def _work_elsewhere(git: Git, session: Session, target: str) -> str | None:

@@ -41,7 +41,8 @@ def order_for(workspace: Workspace, options: Namespace, run: Run | None = None) 
     host_of(workspace).close()
     if (options.mode or workspace.settings.mode) == "plan":
         raise UsageError("Plan mode changes nothing, so it cannot ship. Pass `--mode ask`.")
-    asks = options.wait or (is_interactive() and not options.detach)
+    asks = options.wait or getattr(options, "ask", False)
+    asks = asks or (is_interactive() and not options.detach)
     return ShipOrder(
         secrets.token_hex(6),
         options.until or ("green" if options.draft else "merged"),

@@ -223,6 +223,8 @@ class Finishing(Struct, omit_defaults=True):
     ticket: int
     state: Literal["under_way", "merged", "declined", "refused"] = "under_way"
     branch: str = ""
+    head: str = ""
+    """What is merged: the branch's tip, or a commit of Dus's edits on top of it."""
     commit: str | None = None
     reason: str = ""
     closing: bool = False

@@ -131,6 +131,7 @@ class LeaveBranch(OfRun, frozen=True):
     """The session is merged into this branch, so a checkout that Dus moved may go back to it."""
 
     target: str
+    merged: str = ""
 
 
 class BranchTaken(OfRun, frozen=True):

@@ -2,12 +2,15 @@
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from duscode.actors.agent.excerpts import ends_of
 from duscode.actors.drivers.edits import Edits
+from duscode.actors.drivers.git import shown
+from duscode.actors.drivers.sandbox.overlay import Draft
 from duscode.actors.guards.masking import Masker
 from duscode.protocol.conversation import Conversation
 from duscode.protocol.sessions import Entry
@@ -15,6 +18,13 @@ from duscode.protocol.wording import listed
 
 _LONGEST_DIFF = 20_000
 _LONGEST_OUTPUT = 1_200
+
+
+@dataclasses.dataclass
+class Command:
+    draft: Draft | None = None
+    note: str = ""
+    """For the model, once the command has ended."""
 
 
 @dataclasses.dataclass
@@ -53,22 +63,38 @@ class Sitting:
         self.conversation.add(replace(entry, text=text))
 
     @contextlib.contextmanager
-    def changing(self, command: str = "", only: list[str] | None = None) -> Iterator[None]:
-        """Around a step that runs this command, or writes only these files."""
-        self.edits.begin(self.run, command, only)
-        try:
-            yield
-        finally:
-            self.tell_of(*self.edits.end(self.run), by_command=only is None)
+    def running(self, *, sandboxed: bool) -> Iterator[Command]:
+        """Around a command. Only with a draft is it known which changes the command made."""
+        if not (sandboxed and self._can_draft):
+            self.edits.begin(self.run)
+            try:
+                yield Command()
+            finally:
+                self.tell_of_doubt(self.edits.end(self.run))
+            return
+        with self.edits.drafting(self.run) as landed:
+            yield (command := Command(self.edits.draft))
+        if landed.made:
+            self.show(Entry("output", f"Changed {_named(landed.made)}"))
+        if landed.left_out:
+            names, lost = _named(landed.left_out), "The command's change there was left out."
+            self.show(Entry("notice", f"You saved {names} meanwhile. {lost}"))
+            command.note = f"\nThe owner saved {names} meanwhile. {lost} Read it again."
 
-    def tell_of(self, ours: list[str], others: list[str], *, by_command: bool) -> None:
-        if by_command and ours:
-            self.show(Entry("output", f"Changed {listed(ours, 10)}"))
-        if by_command and others:
-            text = "changed meanwhile. That may have been you, so it counts as your change."
-            self.show(Entry("notice", f"{listed(others, 10)} {text}"))
+    def tell_of_doubt(self, paths: list[str]) -> None:
+        if paths:
+            asks = "`/undo`, `/finish` and `/ship` will ask whether that was Dus or you."
+            self.show(Entry("output", f"Changed meanwhile: {_named(paths)}. {asks}"))
+
+    @functools.cached_property
+    def _can_draft(self) -> bool:
+        return self.edits.draft.works()
 
     def _speak(self, text: str) -> None:
         if text := text if self._speaking else text.lstrip():
             self.conversation.add(Entry("dus", text, continues=self._speaking))
             self._speaking = True
+
+
+def _named(paths: list[str]) -> str:
+    return listed([*map(shown, paths)], 10)

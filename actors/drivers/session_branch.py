@@ -58,20 +58,30 @@ def commit_edits(
     terms: Terms, session: Session, history: History | Turn, environment: Mapping[str, str]
 ) -> list[str]:
     """Commit Dus's edits, and none of the owner's, on the session's branch. Returns the files."""
+    commit, files = prepare_commit(terms, session, history, environment)
+    if commit:
+        advance(Git(session.git_dir, session.folder), take_branch(terms, session), commit)
+    return files
+
+
+def prepare_commit(
+    terms: Terms, session: Session, history: History | Turn, environment: Mapping[str, str]
+) -> tuple[str | None, list[str]]:
+    """A commit of Dus's edits on no branch, so that they can still be undone, and its files."""
     edits = Edits(terms.places, session)
     git, changes = edits.copy.git, edits.changes()
     require_apart(changes.entangled)
     if not changes.dus:
-        return []
+        return None, []
     leads = (history.load(track_key(run, LEAD_TRACK), Track) for run in changes.runs)
     allowed = [found for lead in leads if lead for found in lead.current.allowed]
     _require_safe(terms, git, changes.dus, allowed, environment)
-    branch = take_branch(terms, session)
     runs = (history.load(run_key(run), Run) for run in changes.runs)
     subject, *others = [run.title for run in runs if run] or [session.title]
     message = f"{subject}\n\n" + "".join(f"- {request}\n" for request in others)
-    commit_files(git, branch, changes.dus, message.rstrip() + "\n", terms.author)
-    return sorted(changes.dus)
+    commit = _commit_of(git, changes.dus, message.rstrip() + "\n", terms.author)
+    git.set_ref(f"refs/duscode/{session.id}/prepared", commit)
+    return commit, sorted(changes.dus)
 
 
 def _require_safe(
@@ -105,16 +115,24 @@ def _require_safe(
 def commit_files(
     git: Git, branch: str, files: Mapping[str, Entry | None], message: str, author: Author
 ) -> None:
-    """On the branch that is checked out. Whatever else is staged stays staged."""
-    parent = git.revision("HEAD")
-    tree = git.edit_tree(parent.tree, files)
-    commit = git.commit(tree, [parent.commit], message, author)
-    gone = Entry("0", "0" * len(tree))
-    rows = (f"{' '.join(file or gone)}\t{path}" for path, file in files.items())
+    advance(git, branch, _commit_of(git, files, message, author))
+
+
+def advance(git: Git, branch: str, commit: str) -> None:
+    """The branch that is checked out, to a child of its tip. What else is staged stays staged."""
+    parent = git.revision(f"{commit}^").commit
+    paths = git.changed_paths(parent, commit)
+    files, gone = git.files(commit, paths), Entry("0", "0" * len(commit))
+    rows = (f"{' '.join(files.get(path, gone))}\t{path}" for path in paths)
     git.run("update-index", "-z", "--index-info", stdin=nul_separated(rows))
     ref = f"refs/heads/{branch}"
-    git.run("update-ref", "--create-reflog", "-m", COMMITTED, ref, commit, parent.commit)
+    git.run("update-ref", "--create-reflog", "-m", COMMITTED, ref, commit, parent)
     git.run("update-index", "-q", "--refresh", allow=(0, 1))
+
+
+def _commit_of(git: Git, files: Mapping[str, Entry | None], message: str, author: Author) -> str:
+    parent = git.revision("HEAD")
+    return git.commit(git.edit_tree(parent.tree, files), [parent.commit], message, author)
 
 
 def require_at_rest(git: Git) -> None:
@@ -131,12 +149,24 @@ def require_apart(entangled: Sequence[str]) -> None:
         )
 
 
-def leave_branch(session: Session, target: str) -> str:
-    """Once merged, a checkout that Dus moved goes back. Returns what to tell the owner."""
+def leave_branch(session: Session, target: str, merged: str = "") -> str:
+    """Once merged, the branch takes Dus's edits, and a checkout that Dus moved goes back.
+
+    Returns what to tell the owner.
+    """
     git = Git(session.git_dir, session.folder)
     try:
         branch = current_branch(git) or ""
-        if session.id[-6:] not in branch or not git.is_ancestor("HEAD", f"refs/heads/{target}"):
+        is_prepared = merged == git.resolve(f"refs/duscode/{session.id}/prepared")
+        if (
+            is_prepared
+            and branch == session.branch
+            and git.resolve(f"{merged}^") == git.resolve("HEAD")
+        ):
+            advance(git, branch, merged)
+        if session.own_worktree or session.id[-6:] not in branch:
+            return ""
+        if not git.is_ancestor("HEAD", f"refs/heads/{target}"):
             return ""
         git.run("switch", "--quiet", "--no-overwrite-ignore", target, to_the_end=True)
     except GitError as error:

@@ -23,6 +23,7 @@ from duscode.actors.drivers.sandbox.confinement import Confinement
 from duscode.actors.drivers.sandbox.guest import Guest
 from duscode.actors.drivers.sandbox.hints import withheld_key
 from duscode.actors.drivers.sandbox.named import paths_in_command
+from duscode.actors.drivers.sandbox.overlay import Draft
 from duscode.actors.drivers.slots import Slot
 from duscode.actors.guards.masking import Masker
 from duscode.protocol.environment import GIT_LOCATION_VARIABLES, keys_in
@@ -61,6 +62,8 @@ class How(TypedDict, total=False):
     cache: Path | None
     """Stands in for the copy's own."""
     guest: Guest
+    draft: Draft | None
+    """Takes what it writes to the copy. Only the sandbox can do that."""
 
 
 class Shell:
@@ -184,7 +187,13 @@ class Shell:
         if owners:
             named += self._sandbox.named_by([*self._environment.values(), *variables.values()])
         launch = self._sandbox.launch(
-            program, held, named=named, network=network, cache=cache, guest=how.get("guest")
+            program,
+            held,
+            named=named,
+            network=network,
+            cache=cache,
+            guest=how.get("guest"),
+            draft=how.get("draft"),
         )
         return launch, {**self._sandbox.environment(environment, network, cache), **variables}
 

@@ -25,7 +25,7 @@ class InPlace(RoundFiles):
         folder = self.edits.copy
         if not (folder.path.is_dir() and folder.git_dir.is_dir()):
             raise CopyError(f"this session's folder, {folder.path}, is gone. Start a new session.")
-        self.edits.recover()
+        self.edits.end()
         self.copy = Copy(folder.path, folder.git_dir, withheld_in(folder, terms))
         self.name = CopyName(session.folder, current_branch(folder.git) or "HEAD")
 

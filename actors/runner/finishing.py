@@ -36,7 +36,8 @@ def handle(board: Board, message: object) -> None:
             board.emit("session.finished", text)
             if run.session:
                 tell_dus_later(board, f"{text}.")
-                board.turn.tell(finishing_train_of(run.id), LeaveBranch(run.id, under_way.target))
+                leave = LeaveBranch(run.id, under_way.target, under_way.head)
+                board.turn.tell(finishing_train_of(run.id), leave)
             # A run with tracks still to land needs its folder.
             session = run.ended and run.folder and run.branch and CopyName(run.folder, run.branch)
             _close(board, under_way, None if run.session else session or None)
@@ -56,6 +57,7 @@ def _begin(board: Board, finish: m.Finish) -> None:
     train, scope = finishing_train_of(run.id), finishing_scope(run.id)
     run.finishing = Finishing(finish.target, run.finishing.ticket + 1 if run.finishing else 1)
     branch = run.finishing.branch = finish.branch or run.branch or ""
+    run.finishing.head = finish.head.commit
     title, boards = run.title, [board]
     if session := board.turn.load(session_key(run.session or ""), Session):
         session.branch, session.finishing = branch, run.id

@@ -41,7 +41,7 @@ def other_changes(found: Gathered) -> Question:
     return Question(
         f"others/{found.others}",
         "other_changes",
-        f"{counted(len(found.others), 'file')} here hold changes that Dus did not make. Ship them?",
+        f"You have uncommitted changes in {counted(len(found.others), 'file')}. Ship them too?",
         (leave, commit, NOT_NOW),
         "\n".join(found.others),
     )

@@ -115,7 +115,8 @@ async def _mode(repl: "Repl", typed: str) -> None:
 async def _undo(repl: "Repl", typed: str) -> None:
     if typed not in ("", "all"):
         raise UsageError("`/undo` takes back the latest request's edits, and `/undo all` all.")
-    await repl.call(lambda client: client.undo(everything=bool(typed)))
+    if await _is_settled(repl):
+        await repl.call(lambda client: client.undo(everything=bool(typed)))
 
 
 async def _stop(repl: "Repl", _: str) -> None:
@@ -129,12 +130,20 @@ async def _continue(repl: "Repl", _: str) -> None:
 
 
 async def _finish(repl: "Repl", _: str) -> None:
-    await repl.call(lambda client: client.finish())
+    if await _is_settled(repl):
+        await repl.call(lambda client: client.finish())
 
 
 async def _ship(repl: "Repl", typed: str) -> None:
-    await repl.run_dus(["ship", "--detach", "--mode", repl.prompt.mode, *split(typed)])
-    await repl.call(lambda client: client.follow_shipping())
+    if await _is_settled(repl):
+        await repl.run_dus(["ship", "--detach", "--ask", "--mode", repl.prompt.mode, *split(typed)])
+        await repl.call(lambda client: client.follow_shipping())
+
+
+async def _is_settled(repl: "Repl") -> bool:
+    from duscode.cli.repl.doubts import settle
+
+    return await settle(repl)
 
 
 async def _queue(repl: "Repl", typed: str) -> None:

@@ -76,9 +76,9 @@ with tempfile.TemporaryDirectory() as folder:
     edits = Edits(client.workspace.places, client.session)
 
     def edit():
-        edits.begin("run", only=["d0/0.txt"])
-        Path("d0/0.txt").write_text(f"{time.time()}\n")
-        assert edits.end("run")[0]
+        file, text = Path("d0/0.txt"), f"{time.time()}\n".encode()
+        with edits.rewriting("run", str(file), file.read_bytes(), text):
+            file.write_bytes(text)
 
     status = min(seconds(lambda: git("status", "-s")) for _ in range(3))
     one = min(seconds(edit) for _ in range(3))

@@ -236,13 +236,16 @@ def test_dus_edits_are_shipped_with_a_ci_row_and_the_merge_card_in_place(story):
             window.shows(READY)
             window.say("Add a file")
             window.told("edits are Verified")
+            (story.root / "mine.txt").write_text("mine")
             window.say("/ship")
+            window.answer("mine.txt")
             window.shows(r"CI  #1  pending")
             (branch,) = hub.tips.keys() - {"main"}
             hub.job(branch, "test", "passed")
             window.answer("Merge")
             window.told(r"Pull request 1  merged")
         assert hub.pulls() == {1: "merged"}
+        assert "mine.txt" not in hub.git("ls-tree", "main")
 
 
 def test_with_no_terminal_it_names_the_headless_command(story):

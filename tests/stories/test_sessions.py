@@ -134,6 +134,7 @@ def test_small_edits_are_checked_undone_and_finished_beside_the_owners_own(story
     if not SANDBOX_PROBLEM:
         assert "4711" not in told
         assert not [*story.root.glob(".*/x")]
+    owner.client.settle(owner.client.in_doubt(), dus=True)  # Where the sandbox has no overlays.
     (row,) = owner.client.report().tracks
     assert (row.uncommitted, row.verified, row.commit) == (True, True, None)
     assert (story.git("branch", "--show-current"), story.git("rev-parse", "HEAD")) == (
@@ -147,6 +148,16 @@ def test_small_edits_are_checked_undone_and_finished_beside_the_owners_own(story
     assert owner.client.undo() == ["app.txt"]
     assert (story.root / "app.txt").read_text() == mine.replace("line 1", "one")
     assert [(t.status, t.verified) for t in owner.client.report().tracks] == [("dropped", False)]
+
+    owner.asks("Now seven", edit("line 7", "seven"), "Changed.")
+    owner.rests()
+    owner.client.finish()
+    card = owner.card("merge")
+    with pytest.raises(UsageError, match="being merged"):
+        owner.client.undo()
+    owner.client.answer(card, "not_now")
+    owner.rests()
+    assert (story.git("rev-parse", "HEAD"), owner.client.undo()) == (start, ["app.txt"])
 
     owner.client.finish()
     card = owner.card("merge")

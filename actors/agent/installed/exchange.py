@@ -71,6 +71,8 @@ class Exchange:
 
     def _attend(self, prompt: str) -> str | None:
         self._bench.show("thinking")
+        if self._witness:
+            self._witness.look()
         self._session.prompt(prompt)
         try:
             while self._patience is None or self._patience > 0:
@@ -87,6 +89,8 @@ class Exchange:
         finally:
             self._log_reply()
             self._record()
+            if self._witness:
+                self._witness.leave(alone=not self._under_way)
 
     @property
     def _is_over(self) -> bool:
@@ -153,7 +157,7 @@ class Exchange:
                 self._bench.log(f"> {doing}{' (failed)' * (action.status == 'failed')}")
                 if self._witness:
                     line = self._bench.headline(doing)
-                    self._witness.saw(action, line, began, alone=not self._under_way)
+                    self._witness.saw(action, line, alone=not self._under_way)
                 self._note_use(action)
             # It can be told something only in a new prompt, and between two steps little is lost.
             if not (self._under_way or self._is_over) and self._bench.unread_notes():

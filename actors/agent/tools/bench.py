@@ -1,6 +1,5 @@
 """Everything that a tool may use."""
 
-import contextlib
 import hashlib
 import os
 from collections.abc import Callable
@@ -92,12 +91,6 @@ class Bench:
         """Show it in the session's conversation, if there is one."""
         if self.sitting:
             self.sitting.show(entry)
-
-    def changing(
-        self, command: str = "", only: list[str] | None = None
-    ) -> contextlib.AbstractContextManager[None]:
-        """In a session's folder, what changes inside the block is recorded as Dus's."""
-        return self.sitting.changing(command, only) if self.sitting else contextlib.nullcontext()
 
     def is_in_scope(self, path: PurePosixPath) -> bool:
         """Raises `ToolError` for the scribe, whose work is never sent back."""

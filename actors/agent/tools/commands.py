@@ -8,6 +8,7 @@ from typing import Annotated
 from msgspec.structs import replace
 
 from duscode.actors.agent.excerpts import around_failure
+from duscode.actors.agent.sitting import Command
 from duscode.actors.agent.tools import parked
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.sleeps import Sleep, long_sleep, slept_through
@@ -129,8 +130,11 @@ def _run(bench: Bench, given: RunCommand, command: str, *, until_asleep: bool = 
     seconds = allowed_seconds(bench, wish or USUAL_SECONDS)
     wait = job_wait(f"running {bench.headline(command)}", seconds)
     # A check is there to look, so a file that changes while it runs was the owner's doing.
-    changing = contextlib.nullcontext() if owners else bench.changing(command)
-    with changing, bench.desk.waiting(wait):
+    running: contextlib.AbstractContextManager[Command] = contextlib.nullcontext(Command())
+    if bench.sitting and not owners:
+        running = bench.sitting.running(sandboxed=bench.assignment.terms.confinement == "sandbox")
+    with bench.desk.waiting(wait), running as step:
+        how["draft"] = step.draft
         ran = (
             _until_asleep(shell.start(command, **how), command, seconds)
             if until_asleep
@@ -142,7 +146,7 @@ def _run(bench: Bench, given: RunCommand, command: str, *, until_asleep: bool = 
     bench.seconds_used = ran.seconds
     if slept_through(command, ran.seconds):
         bench.desk.notice("slept", f"{bench.step.who} slept through {ran.seconds:.0f} s.")
-    return _result(bench, ran, number, note)
+    return _result(bench, ran, number, note + step.note)
 
 
 def _until_asleep(job: Job, command: str, seconds: float) -> Ran | None:

@@ -1,5 +1,6 @@
 """The tools that change files."""
 
+import contextlib
 import difflib
 import re
 from pathlib import PurePosixPath
@@ -87,9 +88,12 @@ def _save(bench: Bench, path: PurePosixPath, before: bytes | None, text: str) ->
         diff = bench.masker.mask(diff_of(shown(str(path)), file.text, text))
         approval = edit_approval(bench.step, shown(str(path)), diff, in_scope=in_scope)
     note = bench.begin(approval)
-    if approval and bench.bounds.read(path) != before:
-        raise ToolError(f"{path} changed while the owner was asked. Read it again.")
-    with bench.changing(only=[str(path)]):
+    with contextlib.ExitStack() as recorded:
+        if sitting := bench.sitting:
+            recorded.enter_context(sitting.edits.rewriting(sitting.run, str(path), before, content))
+        if (approval or sitting) and bench.bounds.read(path) != before:
+            when = "while the owner was asked" if approval else "just now"
+            raise ToolError(f"{path} changed {when}. Read it again.")
         bench.bounds.write(path, content)
     bench.present(Entry("diff", diff))
     bench.changed = () if is_temporary(path) else (shown(str(path)),)

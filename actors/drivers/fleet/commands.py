@@ -52,7 +52,7 @@ class FleetShell(Shell):
 
     def run_anywhere(self, command: str, *, timeout: float, **how: Unpack[How]) -> Ran:
         self._fetched |= how.get("network", False)
-        if not self._belongs_here(command, how.get("owners", False)):
+        if not (how.get("draft") or self._belongs_here(command, how.get("owners", False))):
             with contextlib.suppress(NoFleet):
                 return self._on_a_node(command, timeout, how)
         return self.run(command, timeout=timeout, **how)

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from duscode.actors.drivers.sandbox.overlay import Draft
+
 
 class Access(enum.Enum):
     HIDDEN = enum.auto()
@@ -29,6 +31,8 @@ class Bounds(Struct, frozen=True):
     ports: tuple[int, ...] = ()
     sockets: tuple[Path, ...] = ()
     network: bool = False
+    draft: Draft | None = None
+    """Takes what is written to the copy."""
 
 
 @functools.lru_cache(maxsize=4096)

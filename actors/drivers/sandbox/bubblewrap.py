@@ -13,6 +13,7 @@ from duscode.actors.drivers.launch import Launch
 from duscode.actors.drivers.sandbox import ISOLATION, find_bubblewrap
 from duscode.actors.drivers.sandbox.bounds import Bounds, lineage
 from duscode.actors.drivers.sandbox.mounts import Mount, mounts_for
+from duscode.actors.drivers.sandbox.overlay import Draft
 from duscode.protocol.errors import DuscodeError
 
 
@@ -24,7 +25,7 @@ def launch(
         raise DuscodeError("`bwrap` is no longer on the PATH. `dus doctor` says how to get it.")
     mounts = mounts_for(bounds)
     arguments = [bubblewrap, *ISOLATION, *(["--share-net"] if bounds.network else [])]
-    arguments += _arguments(mounts)
+    arguments += _arguments(mounts, bounds.draft)
     if bounds.network or not bounds.ports:
         return Launch([*arguments, "--", *program], _end)
     # asyncio is slow to load, and most projects let no port through.
@@ -37,12 +38,16 @@ def launch(
     return Launch([*arguments, "--", *listen, *program], _end, (channel,))
 
 
-def _arguments(mounts: dict[Path, Mount]) -> list[str]:
+def _arguments(mounts: dict[Path, Mount], draft: Draft | None) -> list[str]:
     """A folder that stays empty is closed by its mode, which is quicker than a second mount."""
     filled = {parent for place in mounts for parent in lineage(place)[1:]}
     first, last = [], []
     for place, (option, source) in mounts.items():
-        if source:
+        if draft and place == draft.folder:
+            first += draft.arguments
+        elif draft and option == "--bind-try" and _is_drafted(place, draft, mounts):
+            continue
+        elif source:
             first += [option, source, str(place)]
         elif place in filled:
             first += [option, str(place)]
@@ -50,6 +55,12 @@ def _arguments(mounts: dict[Path, Mount]) -> list[str]:
         else:
             first += ["--perms", "0555", option, str(place)]
     return first + last
+
+
+def _is_drafted(place: Path, draft: Draft, mounts: dict[Path, Mount]) -> bool:
+    """Whether the draft makes it writable already. A mount of its own would go round the draft."""
+    between = (each for each in lineage(place) if draft.folder in each.parents and each in mounts)
+    return draft.folder in place.parents and all(mounts[p].option == "--bind-try" for p in between)
 
 
 def _end(pid: int) -> None:

@@ -19,6 +19,7 @@ from duscode.actors.drivers.sandbox.bounds import Access, Bounds, access_to, lin
 from duscode.actors.drivers.sandbox.guest import Guest
 from duscode.actors.drivers.sandbox.mounts import RUN, TMP, mounts_for, shows
 from duscode.actors.drivers.sandbox.named import links_to
+from duscode.actors.drivers.sandbox.overlay import Draft
 from duscode.actors.drivers.sandbox.rules import (
     copy_rules,
     own_folders,
@@ -68,11 +69,12 @@ class Confinement:
         network: bool,
         cache: Path | None,
         guest: Guest | None = None,
+        draft: Draft | None = None,
     ) -> Launch:
         """The program in the sandbox, where it may also read the `named` paths."""
         self._stock(cache)
         make_folder(self._slot.tmp, _TMPDIR)
-        bounds = self._bounds(named, network, cache or self._cache)
+        bounds = replace(self._bounds(named, network, cache or self._cache), draft=draft)
         if guest:
             links = {**bounds.links, **links_to([*guest.write, *guest.read])}
             bounds = replace(bounds, rules=guest.let_in(bounds.rules, self._copy), links=links)

@@ -1,15 +1,22 @@
 """Telling Dus's edits from the owner's, in one folder."""
 
+import os
+
 import pytest
 
-from duscode.actors.drivers import edits as module
+from duscode.actors.agent.installed.witness import Witness
+from duscode.actors.agent.sitting import Sitting
+from duscode.actors.drivers.acp.events import Action, Edit
 from duscode.actors.drivers.copies.withheld import withheld_in
 from duscode.actors.drivers.edits import Edits
 from duscode.actors.drivers.session_branch import commit_edits, leave_branch, take_branch
+from duscode.actors.drivers.shell import Shell
+from duscode.actors.guards.masking import Masker
+from duscode.protocol.conversation import Conversation
 from duscode.protocol.errors import UsageError
 from duscode.protocol.history import History
 from duscode.protocol.sessions import Session
-from tests.support.shells import Site, write
+from tests.support.shells import SANDBOX_PROBLEM, Site, write
 
 TEXT = "".join(f"{number}\r\n" for number in range(10))
 
@@ -22,9 +29,28 @@ class Folder(Site):
         self.edits = Edits(self.places, self.session)
 
     def dus(self, run, files):
-        self.edits.begin(run, only=list(files))
-        write(self.root, files)
-        self.edits.end(run)
+        for name, text in files.items():
+            before = path.read_bytes() if (path := self.root / name).exists() else None
+            with self.edits.rewriting(run, name, before, text.encode()):
+                write(self.root, {name: text})
+
+    def command(self, run, text, meanwhile=None):
+        """The owner saves these files while it runs."""
+        draft = self.edits.draft
+        if SANDBOX_PROBLEM or not draft.works():
+            pytest.skip("needs the sandbox, with overlays")
+        with Shell(self.terms(), self.edits.copy, os.environ) as shell:
+            with self.edits.drafting(run) as landed:
+                ran = shell.run(text, timeout=60, log=draft.place / "log", draft=draft)
+                assert ran.exit_code == 0, ran
+                write(self.root, meanwhile or {})
+            return landed
+
+    def agent(self):
+        conversation = Conversation(self.places, self.session.id)
+        witness = Witness(Sitting("one", conversation, self.edits, Masker([])))
+        witness.look()
+        return witness
 
     def text(self, name="a.txt"):
         return (self.root / name).read_bytes().decode()
@@ -77,21 +103,75 @@ def test_what_the_owner_commits_reverts_or_deletes_is_no_longer_duss(folder):
     assert folder.undo(everything=True) == []
 
 
-def test_a_long_command_claims_only_what_it_names_and_no_commit_that_arrives(folder, monkeypatch):
-    folder.edits.begin("one", "true")
-    folder.commit({"landed.txt": "a track's"})
-    assert folder.edits.end("one") == ([], [])
-    monkeypatch.setattr(module, "QUICK_SECONDS", 0)
-    monkeypatch.setattr(module, "LARGEST_NEW_FILE", 10)
-    folder.edits.begin("one", "generate -o out.txt")
-    write(folder.root, {"out.txt": "made", "a.txt": "typed meanwhile", "data.bin": "x" * 11})
-    assert folder.edits.end("one") == (["out.txt"], ["a.txt"])
+def test_what_the_owner_saves_during_a_command_stays_theirs(folder):
+    folder.commit({"clash.txt": "one\n", "old/gone.txt": "x", "old/saved.txt": "x", "b.txt": "b"})
+    command = (
+        "sed -i s/3/dus/ a.txt; echo dus > clash.txt; cat b.txt; rm -r old; chmod +x b.txt; "
+        "mkdir -p new/empty; echo made > 'new/é [x].txt'; ln -s a.txt link"
+    )
+    mine = {"a.txt": TEXT.replace("8", "mine"), "clash.txt": "mine\n", "old/saved.txt": "mine"}
+    mine |= {"new/mine.txt": "mine", "uv.lock": "mine"}
+    made, left_out = folder.command("one", command, mine)
+    assert made == ["a.txt", "b.txt", "link", "new/é [x].txt", "old/gone.txt"]
+    assert left_out == ["clash.txt", "old/saved.txt"]
+    assert folder.text() == mine["a.txt"].replace("3", "dus")
+    assert (folder.root / "new/empty").is_dir()
+    assert (folder.edits.changes().owners, folder.edits.in_doubt()) == (sorted(mine), [])
+    assert folder.undo() == made
+    assert {name: folder.text(name) for name in mine} == mine
+    assert folder.text("old/gone.txt") == "x"
 
-    monkeypatch.setattr(module, "QUICK_SECONDS", -1)  # All that follows is long after its start.
-    folder.edits.begin("one", only=["cut-off.txt"])
-    write(folder.root, {"cut-off.txt": "the owner's, the next day"})
-    folder.edits.recover()
-    assert folder.undo() == ["out.txt"]
+
+def test_undo_brings_back_ignored_files_but_not_over_the_owners(folder):
+    write(folder.root, {f"keys/{name}": "old" for name in ("data", "gone", "later", "saved")})
+    command = "cd keys; rm gone; for f in data later saved made; do echo new > $f; done"
+    assert folder.command("one", command, {"keys/saved": "mine!"}) == ([], ["keys/saved"])
+    folder.command("one", "echo newer > keys/data")
+    write(folder.root, {"keys/later": "mine, later"})
+    assert folder.undo() == ["keys/data", "keys/gone"]
+    left = {path.name: path.read_text() for path in (folder.root / "keys").iterdir()}
+    assert left == {"data": "old", "gone": "old", "later": "mine, later", "saved": "mine!"}
+
+
+def test_a_command_may_swap_files_folders_and_links_and_no_link_is_followed(folder, tmp_path):
+    write(outside := tmp_path / "outside", {"x": "untouched"})
+    (folder.root / "link").symlink_to(outside)
+    folder.commit({"was/deep/x": "x", "again/x": "x"})
+    command = "rm -r link was a.txt again; mkdir link a.txt again; touch link/x a.txt/x was again/y"
+    assert not folder.command("one", command).left_out
+    assert [*folder.edits.changes().dus] == [
+        *("a.txt", "a.txt/x", "again/x", "again/y", "link", "link/x", "was", "was/deep/x")
+    ]
+    folder.undo()
+    assert (folder.git("status", "--porcelain"), (outside / "x").read_text()) == ("", "untouched")
+
+
+def test_with_no_draft_a_commands_changes_are_the_owners_until_they_say_otherwise(folder):
+    folder.edits.begin("one")
+    folder.commit({"landed.txt": "a track's"})
+    write(folder.root, {"out.txt": "made", "a.txt": "typed meanwhile"})
+    assert folder.edits.end("one") == folder.edits.in_doubt() == ["a.txt", "out.txt"]
+    assert folder.commit_edits() == []
+    folder.edits.settle(["out.txt"], dus=True)
+    folder.edits.settle(["a.txt"], dus=False)
+    assert (folder.edits.in_doubt(), folder.undo()) == ([], ["out.txt"])
+    assert folder.text() == "typed meanwhile"
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_an_installed_agent_gets_only_the_lines_that_it_reports(folder, whole):
+    witness, mine = folder.agent(), TEXT.replace("8", "mine")
+    before = mine.replace("\r", "") if whole else "2\n3\n"
+    write(folder.root, {"a.txt": mine.replace("3", "dus"), "new.txt": "mine and more"})
+    edit = Edit("a.txt", before, before.replace("3", "dus"))
+    witness.saw(Action("edit", edits=(edit,)), "", alone=True)
+    witness.saw(Action("read", locations=("new.txt",)), "", alone=True)
+    witness.saw(Action("edit", edits=(Edit("new.txt", "", "mine and more"),)), "", alone=True)
+    witness.leave(alone=True)
+    write(folder.root, {"after.txt": "mine"})
+    assert folder.edits.end() == []
+    assert "new.txt" in folder.edits.in_doubt()
+    assert (folder.undo(), folder.text()) == (["a.txt"], mine)
 
 
 def test_only_duss_lines_are_committed_and_never_on_the_default_branch(folder):
