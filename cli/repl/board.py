@@ -7,6 +7,8 @@ from duscode.cli.repl import rows
 from duscode.cli.terminal import Line
 from duscode.protocol.report import Report, TrackReport
 
+OPENERS = {"f2": "log", "f3": "diff", "f4": "findings"}
+HINT = " · F2 log · F3 diff · F4 findings"
 TRACK_KEYS = "↑↓ track · l log · d diff · f findings · Esc back"
 MARKS = {"merged": "✓", "needs_you": "!", "dropped": "×", "waiting": "○", "ready": "●"}
 """A track in any other status is at work, and has the spinner."""
@@ -26,6 +28,14 @@ def places(reports: Sequence[Report]) -> list[Place]:
     return [(report.run or "", track.name) for report in reports for track in report.tracks]
 
 
+def marked(reports: Sequence[Report], last: Place | None) -> Place | None:
+    """The track that a key opens: the one last chosen, or else the first that is at work."""
+    if last in places(reports):
+        return last
+    first = ((r.run or "", track.name) for r in reports for track in pages.busiest(r.tracks, 1))
+    return next(first, None)
+
+
 def board_rows(
     reports: Sequence[Report], chosen: Place | None, width: int, room: int, now: float
 ) -> list[Line]:
@@ -33,6 +43,7 @@ def board_rows(
     ci = [rows.fit(row, width) for report in reports for row in ship_pages.ci_rows(report)]
     ci = ci[: max(room // 2, 1)]
     reports = [report for report in reports if report.tracks]
+    chosen = marked(reports, chosen)
     share = max((room - len(ci)) // max(len(reports), 1), 1)
     found = [row for report in reports for row in _run(report, chosen, width, share, now)]
     return [*found, *ci][: max(room, 0)]
@@ -65,8 +76,9 @@ def _run(report: Report, chosen: Place | None, width: int, room: int, now: float
 
 
 def _shown(tracks: list[TrackReport], chosen: str | None, room: int) -> list[TrackReport]:
-    if chosen is None:
-        return pages.busiest(tracks, max(room, 0))
+    busiest = pages.busiest(tracks, max(room, 0))
+    if chosen is None or any(track.name == chosen for track in busiest):
+        return busiest
     place = next((number for number, track in enumerate(tracks) if track.name == chosen), 0)
     start = max(min(place - room // 2, len(tracks) - room), 0)
     return tracks[start : start + max(room, 0)]

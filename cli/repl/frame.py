@@ -48,7 +48,9 @@ class Frame:
         room -= len(card) + len(doing)
         extras = [rows.fit(line, width) for line in view.extras[: max(room // 3, 0)]]
         most = min(room - len(extras) - 1, max(height // 2, 8))
-        team = _spaced([*board.board_rows(view.reports, prompt.track, width, most, now), *extras])
+        team = _spaced(
+            [*board.board_rows(view.reports, prompt.last_track, width, most, now), *extras]
+        )
         writing = [rows.fit(line, width) for line in _last(list(view.writing), room - len(team))]
         if 0 < len(writing) < len(view.writing):
             writing[0] = [("  …", "dim")]
@@ -114,7 +116,11 @@ class Frame:
         if desk.open_count and not desk.card:
             left.append((f" · {counted(desk.open_count, 'card')} open (Tab)", "bold magenta"))
         else:
-            left.append((" · Ctrl-T tracks" if board.places(view.reports) else " · /help", "dim"))
+            count = len(board.places(view.reports))
+            keys = " · Ctrl-T track" * (count > 1) + board.HINT if count else " · /help"
+            if count and rows.cells([*left, keys, view.cost]) + 2 > width:
+                left.pop()
+            left.append((keys, "dim"))
         room = width - rows.cells(left) - len(view.cost) - 5
         branch = rows.plain(rows.fit([view.branch], room)) if room > 8 else ""
         return rows.apart(left, [(" · ".join(filter(None, [branch, view.cost])), "dim")], width)

@@ -20,7 +20,8 @@ KEYS = (
     ("Ctrl-G", "Write the message in $EDITOR"),
     ("Shift-Tab", "Cycle Plan, Ask and Auto"),
     ("Esc", "Interrupt Dus. /stop also stops the workers"),
-    ("Ctrl-T", "Go to the board: l log, d diff, f findings"),
+    ("F2, F3, F4", "Open the marked track's log, diff or findings"),
+    ("Ctrl-T", "Mark another track; there l, d and f do the same"),
     ("Tab", "Turn to the card, and back to your line"),
     ("Ctrl-C", "Clear the line, or interrupt; twice leaves"),
     ("Ctrl-D", "Leave. Work goes on"),
@@ -100,6 +101,8 @@ class Bindings:
         self._on(f"{Keys.Any.value}|backspace", lambda: None, "board")
         for key, what in (("l|enter", "log"), ("d", "diff"), ("f", "findings")):
             self._on(key, partial(self._open_track, what), "board")
+        for key, what in board.OPENERS.items():
+            self._on(key, partial(self._open_track, what))
 
     def _menu(self) -> Menu[str] | None:
         dialog = self._prompt.dialogs.open
@@ -111,7 +114,9 @@ class Bindings:
             prompt.desk.move(step)
         elif prompt.track and prompt.focus == "board":
             places = board.places(prompt.view.reports)
-            prompt.track = places[(places.index(prompt.track) + step) % len(places)]
+            prompt.track = prompt.last_track = places[
+                (places.index(prompt.track) + step) % len(places)
+            ]
         elif menu := self._menu():
             menu.move(step)
 
@@ -195,11 +200,14 @@ class Bindings:
         desk.typed()  # A key that is held down answers one card, not the next one too.
         self._prompt.actions.answer(card, choice, with_words=with_words)
 
+    def _marked(self) -> board.Place | None:
+        place = board.marked(self._prompt.view.reports, self._prompt.last_track)
+        self._prompt.flash("" if place else "No track is on the board. /log and /diff list them.")
+        return place
+
     def _to_board(self) -> None:
-        places = board.places(self._prompt.view.reports)
-        self._prompt.track = places[0] if places else None
-        self._prompt.flash("" if places else "No track is on the board. /log and /diff list them.")
+        self._prompt.track = self._prompt.last_track = self._marked()
 
     def _open_track(self, what: str) -> None:
-        assert self._prompt.track
-        self._prompt.actions.open_track(self._prompt.track, what)
+        if place := self._marked():
+            self._prompt.actions.open_track(place, what)

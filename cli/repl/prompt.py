@@ -64,6 +64,8 @@ class Prompt:
         self.hint = ""
         self.track: board.Place | None = None
         """The chosen track, while the board has the keys."""
+        self.last_track: board.Place | None = None
+        """It keeps the board's mark afterwards."""
         self.line = TypedLine(history)
         self.desk = CardDesk(time.monotonic)
         self.dialogs = Dialogs(self._refocus)

@@ -12,7 +12,7 @@ import pytest
 from tests.stories.test_supervision_clients import install_copy
 from tests.support.hosts.hosted import hosted
 from tests.support.model_server import KEY, ModelServer, Reply, call
-from tests.support.screens import CHOICES, DOWN, ENTER, ESC, SHIFT_TAB, TAB, Window, ctrl
+from tests.support.screens import CHOICES, ENTER, ESC, SHIFT_TAB, TAB, UP, Window, ctrl
 from tests.support.story import track, until
 
 PARTS = ("export", "reminders", "search")
@@ -61,7 +61,7 @@ def test_on_default_settings_three_tracks_ask_twice_while_two_repls_and_a_monito
                 second.hides("Needs you")
                 story.reached("search")
                 first.shows(r"✓ export +Merged[\s\S]*search +Working +\$0\.\d+ +\d+ s ago +\w+")
-                first.type(ctrl("t") + DOWN + "d")
+                first.type(ctrl("t") + UP + "d")
                 first.told(r"\+the reminders")
                 first.type(ESC)
                 story.open("search")

@@ -254,10 +254,11 @@ def test_a_half_typed_line_survives_news_dialogs_and_the_board(sit):
             seat.prompt.print([[f"event {number}"]])
             if number % 20 == 0:
                 await seat.show(reports=board("a", "b"), doing="thinking")
+        await seat.press("\x1bOQ")  # F2
         await seat.press(ctrl("r"), "x", ESC, ctrl("t"), DOWN, "x", "d", "f", "l", ESC, SHIFT_TAB)
-        await seat.press("re", ENTER)
-        opened = [("b", "diff"), ("b", "findings"), ("b", "log")]
-        assert seat.done == [*opened, "mode", "漢字 and more"]
+        await seat.press("r", "\x1bOR", "e", ENTER)  # F3
+        opened = [("a", "log"), ("b", "diff"), ("b", "findings"), ("b", "log")]
+        assert seat.done == [*opened, "mode", ("b", "diff"), "漢字 and more"]
         assert re.findall(r"event (\d+)", seat.screen.whole) == [str(n) for n in range(100)]
         assert seat.screen.whole.count("Three") == 1
 
