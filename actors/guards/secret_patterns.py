@@ -36,7 +36,7 @@ _PLACEHOLDER = re.compile(
     r"|\\[wdsS]|\[\^",
     re.IGNORECASE,
 )
-_WORDS = re.compile(r"(?:(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+(?![a-z]))\d{0,4}+[-_. /]*+)++")
+_WORDS = re.compile(r"(?>(?:(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+(?![a-z]))\d{0,4}+[-_. /]*+)+)")
 _FILLER = re.compile("pass|secret", re.IGNORECASE)
 _NO_REAL_HOST = re.compile(r"example|localhost|^127\.|\.(?:test|invalid)$")
 _SAMPLE_JWT = ".eyJzdWIiOiIxMjM0NTY3ODkw"  # Its subject is "1234567890".

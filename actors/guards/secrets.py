@@ -37,7 +37,9 @@ _PRIVATE_KEY = re.compile(
 )
 _LONG_WORD = re.compile(r"[A-Za-z0-9_+/=-]{12,}")
 _RUN = re.compile(r"[A-Za-z0-9]{8,}")
-_ORDINARY_RUN = re.compile(r"(?=.{,40}$)[a-z]{,15}+(?:[A-Z]{1,5}[a-z]{2,15}+)*+[A-Z]{,15}+\d{,3}")
+_ORDINARY_RUN = re.compile(
+    r"(?=.{,40}$)[a-z]{,15}+(?>(?:[A-Z]{1,5}[a-z]{2,15}+)*)[A-Z]{,15}+\d{,3}"
+)
 _GUESSED = ("password", "password in a URL", "token in an Authorization header")
 _SHORTEST_IN_EXAMPLES = 16
 

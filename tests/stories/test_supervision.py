@@ -158,7 +158,8 @@ def test_a_landing_whose_git_was_killed_half_way_is_taken_up_again(story):
 def test_a_damaged_journal_is_explained_and_the_advice_works(story):
     story.dus("up")
     story.dus("down")
-    story.places.journal.write_bytes(b"damaged" * 1000)
+    for part in story.places.state.glob("journal.sqlite*"):  # Its log may hold a whole copy.
+        part.write_bytes(b"damaged" * 1000)
     assert "is damaged" in story.dus("status", expect=1).err
     assert "is damaged" in story.dus("up", expect=1).err
     story.dus("down")

@@ -22,7 +22,7 @@ from duscode.actors.merge_train.joins.outline import kind_of
 
 MAX_CHARACTERS = 2_000_000
 _LFS_POINTER = "version https://git-lfs."
-_JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[\w.+-]+|[^\s,]')
+_JSON_TOKEN = re.compile(r'"(?>(?:[^"\\]|\\.)*)"|[\w.+-]+|[^\s,]')
 
 
 class Outcome(NamedTuple):

@@ -7,7 +7,7 @@ from duscode.actors.merge_train.joins.hunks import Hunk, Lines, Sides, weave
 from duscode.actors.merge_train.joins.layout import lines_of
 
 _LONGEST_LIST = 20_000
-_STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
+_STRING = r""""(?>(?:[^"\\\n]|\\.)*)"|'(?>(?:[^'\\\n]|\\.)*)'"""
 _NAME = r"(?:type )?[\w$]++(?: as [\w$]++)?"
 # What opens the list, what an item looks like, and what closes it.
 _FORMS = (
@@ -21,7 +21,7 @@ _FORMS = (
 _LISTS = tuple(
     (
         re.compile(
-            rf"(?P<head>\n*+{head})(?P<lead>\s*+)(?P<items>(?:(?:{item})(?:\s*+,\s*+(?:{item}))*+)?)"
+            rf"(?P<head>\n*+{head})(?P<lead>\s*+)(?P<items>(?:(?:{item})(?>(?:\s*+,\s*+(?:{item}))*))?)"
             rf"(?P<trail>,?\s*?)(?P<tail>{tail}\n*)"
         ),
         re.compile(item),
