@@ -54,7 +54,7 @@ class HostAccess:
     @cached_property
     def scrub(self) -> Callable[[str], str]:
         """For all text that goes to the host."""
-        return scrubber(self.inspector, self.mask)
+        return scrubber(self.inspector, self.mask, self.git)
 
     def mask(self, text: str) -> str:
         """For all text that comes from the host, or goes to the journal."""
