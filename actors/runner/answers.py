@@ -27,6 +27,13 @@ def apply(board: Board, tracks: list[Track], answer: Answer) -> None:
     board.save_run()
 
 
+def settle_service(board: Board, service: str, allowed: bool) -> None:
+    board.run.consents.append(service)
+    if allowed:
+        board.set_terms(replace(board.terms, settings=board.terms.settings.with_service(service)))
+        board.turn.tell(INBOX, Remember(service))
+
+
 def _to_the_run(board: Board, hold: Hold, answer: Answer) -> None:
     run = board.run
     match hold.kind, answer.choice:
@@ -38,12 +45,7 @@ def _to_the_run(board: Board, hold: Hold, answer: Answer) -> None:
             if board.terms.models:
                 board.add(_track_that_fixes(board, hold, answer))
         case "service", "allow" | "deny":
-            service = hold.failures[0].blocked_service
-            run.consents.append(service)
-            if answer.choice == "allow":
-                settings = board.terms.settings.with_service(service)
-                board.set_terms(replace(board.terms, settings=settings))
-                board.turn.tell(INBOX, Remember(service))
+            settle_service(board, hold.failures[0].blocked_service, answer.choice == "allow")
         case "sandbox", "always":
             run.consents.append("sandbox")
         case "setup", "retry":

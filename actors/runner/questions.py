@@ -79,23 +79,6 @@ def base_failing(failures: Sequence[CheckOutcome], epoch: int, terms: Terms) -> 
     )
 
 
-def service(failure: CheckOutcome) -> Question:
-    name = failure.blocked_service
-    what = f"port {name}" if name.isdigit() else f"the socket {name}"
-    allow = Choice("allow", f"Let this project's commands reach {what}, and nothing else")
-    deny = Choice("deny", "Keep it closed")
-    docker = "docker" in name or "podman" in name
-    cost = " Whoever reaches that socket controls this whole machine." if docker else ""
-    return Question(
-        f"service/{name}",
-        "service",
-        f"The check `{failure.name}` seems to need {what}, which Duscode's sandbox keeps "
-        f"closed. The failure may not be the project's.{cost}",
-        (deny, allow) if docker else (allow, deny),
-        failure_detail([failure]),
-    )
-
-
 def no_sandbox(terms: Terms) -> Question:
     return Question(
         "no-sandbox",

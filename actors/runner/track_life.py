@@ -25,6 +25,7 @@ from duscode.protocol.children import Remove, Spawn
 from duscode.protocol.findings import GuardFinding
 from duscode.protocol.runs import Hold, HoldKind, Phase, Round, Setback, Track, parked_key
 from duscode.protocol.scorecard import Scorecard
+from duscode.protocol.service_card import service_card, unasked_service
 from duscode.protocol.wording import counted, one_line
 
 _NEIGHBOURS_NAMED = 20
@@ -331,8 +332,8 @@ class TrackLife:
         judged = judge(current.verdict, self.run.waivers, self.track.name)
         if isinstance(judged, Evidence):
             # Tests that a closed service fails on the base too must not pass for known failures.
-            if blocked := self._unasked_service(judged.result.failures):
-                self.park("service", questions.service(blocked), [blocked])
+            if blocked := unasked_service(judged.result.failures, self.run.consents):
+                self.park("service", service_card(blocked), [blocked])
                 return True
             if setback := setbacks.in_flaky_tests(self.track):
                 self.set_back(setback)
@@ -350,17 +351,13 @@ class TrackLife:
         if refusal.kind == "no_verdict":
             self.park("hitch", questions.hitch(self.track, "check_blocked", refusal.problem))
             self.track.current.verdict = None
-        elif blocked := self._unasked_service(failures):
-            self.park("service", questions.service(blocked), [blocked])
+        elif blocked := unasked_service(failures, self.run.consents):
+            self.park("service", service_card(blocked), [blocked])
         elif refusal.kind == "base_failing" and not self.track.mends_base:
             question = questions.base_failing(failures, self.run.epoch, self.board.terms)
             self.park("base", question, failures)
         else:
             self.set_back(from_train or setbacks.of_failures(failures))
-
-    def _unasked_service(self, failures: Sequence[CheckOutcome]) -> CheckOutcome | None:
-        settled = ("", *self.run.consents)
-        return next((each for each in failures if each.blocked_service not in settled), None)
 
     def _end(self, phase: Phase) -> None:
         track = self.track
