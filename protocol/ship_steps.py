@@ -53,6 +53,8 @@ class Sight(Tagged, frozen=True, kw_only=True):
     """The branch as it is on the host."""
     standing: Standing
     """Of the branch here, beside that on the host."""
+    before: str = ""
+    """The tree of the local head's first parent, where the host lacks that head."""
     pull: PullRequest | None = None
     jobs: tuple[Job, ...] = ()
     has_ci: bool = False
@@ -110,7 +112,7 @@ class Look(Tagged, frozen=True):
 
 
 class CatchUp(Tagged, frozen=True):
-    """Move the branch here forward to where it is on the host."""
+    """Move the branch here forward to where it is on the host, or make it again there."""
 
     old: str
     new: str
@@ -123,11 +125,14 @@ class Vet(Tagged, frozen=True):
     own: tuple[str, ...] = ()
     """Commits that Dus made, with no hook and no signature."""
     wording: str = ""
+    outside: bool = False
+    """The owner lets the hooks run outside the sandbox, on these files."""
 
 
 class RunHooks(Tagged, frozen=True):
     subject: Subject
     pushed: str | None
+    outside: bool = False
 
 
 class Push(Tagged, frozen=True):
@@ -162,6 +167,12 @@ class Diagnose(Tagged, frozen=True):
 class Rerun(Tagged, frozen=True):
     number: int
     jobs: tuple[Job, ...]
+
+
+class Nudge(Tagged, frozen=True):
+    """Add an empty commit, for a host that has no call to run jobs again."""
+
+    head: Revision
 
 
 class PostStatuses(Tagged, frozen=True):
@@ -260,6 +271,8 @@ class Trouble(Tagged, frozen=True):
     problem: str
     detail: str = ""
     until: float | None = None
+    confined: str | None = None
+    """The tree on which a hook failed in the sandbox."""
 
 
 Step = (
@@ -274,6 +287,7 @@ Step = (
     | Respond
     | Diagnose
     | Rerun
+    | Nudge
     | PostStatuses
     | DraftCi
     | SaveSetting

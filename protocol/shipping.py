@@ -74,6 +74,8 @@ class CiRecord(Struct, omit_defaults=True):
     rerun: list[str] = []
     """The failed attempts that were started again."""
     rerun_at: float = 0.0
+    cannot_rerun: bool = False
+    """The host has no call for it."""
     remark: str = ""
     """Why a re-run or a fix came to nothing."""
     declined: bool = False
@@ -168,12 +170,18 @@ class Shipment(Struct, omit_defaults=True):
     """Whether the owner's own uncommitted changes stay out."""
     to_commit: bool = False
     to_push: bool = False
+    wanted: str | None = None
+    """The tree to push. Any other holds commits that the owner made since, and did not ship."""
+    landed: bool = False
+    """An errand has landed since the last look."""
     to_verify: bool = False
     flagged: tuple[GuardFinding, ...] = ()
     allowed: list[GuardFinding] = []
     vetted: Vetted | None = None
     hooked: str | None = None
     """The head that the owner's hooks accepted."""
+    outside: str | None = None
+    """The tree on which the owner lets them run outside the sandbox."""
     rewrites: int = 0
     rewritten: Revision | None = None
     subject: str = ""
@@ -188,9 +196,13 @@ class Shipment(Struct, omit_defaults=True):
     state: PullState = "open"
     described: str = ""
     verification: Verification | None = None
+    settling: str = ""
+    """The service about which the runner was last given the owner's answer."""
     posted: int | None = None
     """The verification whose statuses are on the host."""
     ci: CiRecord = field(default_factory=CiRecord)
+    nudged: str = ""
+    """The tree for which an empty commit last had CI run again."""
     fix_rounds: int = 0
     guidance: str = ""
     drafted: Drafted | None = None
@@ -241,6 +253,13 @@ class Recommitted(OfRun, frozen=True):
 
 class Pushed(OfRun, frozen=True):
     head: Revision
+
+
+class SettleService(OfRun, frozen=True):
+    """The owner's answer about a port or socket that the pull request's checks need."""
+
+    service: str
+    allowed: bool
 
 
 class ShippingEnded(OfRun, frozen=True):

@@ -5,6 +5,7 @@ An errand is an ordinary track, so it takes the same worker, gate and train as a
 
 from msgspec.structs import replace
 
+from duscode.actors.runner.answers import settle_service
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import guard_spec, train_spec
 from duscode.actors.runner.own_work import tell_owner
@@ -29,7 +30,7 @@ from duscode.protocol.runs import (
 from duscode.protocol.sessions import BranchTaken, TakeBranch
 from duscode.protocol.turn import Turn
 
-FromShipping = s.Ship | s.RunErrand | s.Recommitted | s.Pushed | s.ShippingEnded
+FromShipping = s.Ship | s.RunErrand | s.Recommitted | s.Pushed | s.SettleService | s.ShippingEnded
 _LINGER_SECONDS = 60
 
 
@@ -53,6 +54,10 @@ def handle(board: Board, message: object) -> None:
             _recommitted(board, message.commits)
         case s.Pushed():
             run.head = message.head
+        case s.SettleService() if run.ship:
+            settle_service(board, message.service, message.allowed)
+            board.save_run()
+            board.turn.tell(s.shipper_of(run.id), s.Stir(run.id, "news"))
         case s.ShippingEnded() if run.ship and run.ship.id == message.order:
             _ended(board)
         case BranchTaken() if run.ship and all(t.is_over for t in board.tracks.values()):

@@ -120,12 +120,24 @@ def _mend(moves: Moves, failed: list[Job]) -> bool:
     if code and moves.terms.models and (ci.insisted or (rounds_left and not ci.gave_up)):
         return _fix_jobs(moves, code)
     unsteady = [found.job for found in ci.diagnoses if found.kind != "preexisting"]
-    if unsteady and not (code or ci.rerun):
-        assert shipment.number
-        return moves.do(steps.Rerun(shipment.number, tuple(unsteady)), "running jobs again")
+    nudged = shipment.nudged == moves.sight.local.head.tree
+    # A new commit could cost the pull request its approvals, so then the owner decides.
+    may_nudge = ci.cannot_rerun and not moves.sight.approvals.approved_by
+    may_nudge &= all(job.run for job in unsteady)  # An outside service may not answer a push.
+    if unsteady and not (code or nudged) and (may_nudge or not ci.rerun):
+        return _rerun(moves, unsteady)
     spent = f"That is after {counted(most, 'round')} of fixes." * bool(code and not rounds_left)
-    _ask_about_jobs(moves, failed, ci.remark or spent or "It was run again." * bool(ci.rerun))
+    again = "It was run again." * bool(ci.rerun or nudged)
+    _ask_about_jobs(moves, failed, ci.remark or spent or again)
     return True
+
+
+def _rerun(moves: Moves, jobs: list[Job]) -> bool:
+    shipment, head = moves.shipment, moves.sight.local.head
+    assert shipment.number
+    if shipment.ci.cannot_rerun or shipment.nudged == head.tree:
+        return line_up(moves) or moves.do(steps.Nudge(head), "running jobs again")
+    return moves.do(steps.Rerun(shipment.number, tuple(jobs)), "running jobs again")
 
 
 def _fix_jobs(moves: Moves, found: list[steps.Diagnosis]) -> bool:
@@ -146,8 +158,7 @@ def _ask_about_jobs(moves: Moves, failed: list[Job], remark: str) -> None:
     if answer.choice == "fix":
         ci.insisted, shipment.fix_rounds, shipment.guidance = True, 0, answer.text
     else:
-        assert shipment.number
-        moves.do(steps.Rerun(shipment.number, tuple(failed)), "running jobs again")
+        _rerun(moves, failed)
 
 
 def _given_up_at(moves: Moves) -> float:

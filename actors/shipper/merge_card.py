@@ -46,8 +46,9 @@ def merge_card(moves: Moves, case: Case, clearance: Clearance, method: MergeMeth
     verdict = f"It is not Verified: {'; '.join(doubts)}." if doubts else "It is Verified."
     if opposed := sight.approvals.changes_requested_by:
         verdict += f" But {listed(opposed)} asked for changes, and has not approved since."
+    into = f"{sight.base_branch}@{base}"
     return Question(
-        f"merge/{pull.number}/{head}/{base}/{method}/{reason}/{command}/{opposed}",
+        f"merge/{pull.number}/{head}/{into}/{method}/{reason}/{command}/{opposed}",
         "merge",
         f"Merge pull request {pull.number} ({head[:8]}) into {sight.base_branch} ({base[:8]}), "
         f"{how}? {reason[0].upper()}{reason[1:]}. {verdict}",

@@ -1,5 +1,7 @@
 """The stages that prove a pull request, ask, merge it, and confirm what the merge gave."""
 
+import shlex
+
 from duscode.actors.guards.gate import judge
 from duscode.actors.guards.merge_decision import Case, Ruling, clear, decide, unmet_rules
 from duscode.actors.shipper import ci, outage_card, proof, publishing, questions
@@ -163,6 +165,8 @@ def _confirm(moves: Moves) -> bool:
     merged = f"Pull request {shipment.number} is merged into {moves.sight.base_branch}"
     merged += f" as {found.commit[:8]}" if found.commit else ""
     how = f"{merged}, but unverified: {found.doubt}." if found.doubt else f"{merged}, as verified."
+    base = shlex.quote(moves.sight.base_branch)
+    how += f" To have it here, run `git switch {base} && git pull --ff-only`."
     return moves.end(how, reached=not found.doubt, topic=f"ship.{shipment.state}")
 
 

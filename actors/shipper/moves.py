@@ -103,7 +103,7 @@ class Moves:
     def errand(self, title: str, goal: str, errand: Errand, done: str = "") -> bool:
         name = f"dus-{errand.kind}-{self.next_ticket()}"
         plan = TrackPlan(name, goal, ("**",), title, done)
-        self.shipment.errand = (name, errand)
+        self.shipment.errand, self.shipment.wanted = (name, errand), self.sight.local.head.tree
         self.turn.tell(RUNNER, s.RunErrand(self.run.id, plan, errand, self.sight.local.head))
         self.emit("ship.errand", f"{name}: {title}")
         return self.wait(f"{name}: {title}")

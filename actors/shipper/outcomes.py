@@ -61,6 +61,7 @@ def of_errand(moves: Moves, errand: Errand, ended: s.ErrandEnded) -> None:
     shipment = moves.shipment
     shipment.stale = True
     shipment.to_push |= ended.landed
+    shipment.landed = ended.landed
     match errand.kind:
         case "comment" if owed := shipment.answering:
             shipment.answering = None
@@ -79,11 +80,14 @@ def of_errand(moves: Moves, errand: Errand, ended: s.ErrandEnded) -> None:
 
 
 def _seen(moves: Moves, sight: steps.Sight) -> None:
-    moves.shipment.sight = sight
+    shipment = moves.shipment
+    if shipment.landed and shipment.wanted == sight.before:  # The errand's commit alone is new.
+        shipment.wanted = sight.local.head.tree
+    shipment.sight, shipment.landed = sight, False
     if sight.pull:
         _numbered(moves, sight.pull.number, sight.pull.url)
         if sight.pull.state == "open":
-            moves.shipment.state = "open"
+            shipment.state = "open"
             ci.record(moves)
 
 
@@ -112,8 +116,12 @@ def _finished(moves: Moves, step: steps.Step, remark: str) -> None:
         case steps.Rerun():
             shipment.ci.rerun, shipment.ci.remark = [job.id for job in step.jobs], remark
             shipment.ci.rerun_at = 0.0 if remark else moves.turn.now
-            shipment.ci.progressed_at = moves.turn.now
+            shipment.ci.progressed_at, shipment.ci.cannot_rerun = moves.turn.now, bool(remark)
             moves.emit("ci.rerun", remark or f"Running {counted(len(step.jobs), 'job')} again")
+        case steps.Nudge():
+            shipment.to_push = True
+            shipment.nudged = shipment.wanted = step.head.tree
+            moves.emit("ci.rerun", "Running CI again, with an empty commit")
         case steps.PostStatuses():
             shipment.posted = step.verification.ticket
     shipment.stale = True

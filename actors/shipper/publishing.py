@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from duscode.actors.shipper import proof, questions
 from duscode.actors.shipper.moves import Moves
 from duscode.protocol import ship_steps as steps
+from duscode.protocol.addresses import RUNNER
 from duscode.protocol.findings import GuardFinding
+from duscode.protocol.service_card import service_card, unasked_service
 from duscode.protocol.sessions import Session, session_key
 from duscode.protocol.ship_orders import Errand
-from duscode.protocol.verification import Subject
+from duscode.protocol.shipping import SettleService
+from duscode.protocol.verification import Subject, Verification
 from duscode.protocol.wording import counted, listed
 
 _MOST_REWRITES = 2
@@ -53,7 +56,8 @@ def push(moves: Moves) -> bool:
     if not shipment.to_push or sight.standing in ("same", "behind"):
         shipment.to_push = False
         return False
-    if sight.standing == "diverged":
+    shipment.wanted = shipment.wanted or local.head.tree
+    if sight.standing == "diverged" or (sight.remote and shipment.wanted != local.head.tree):
         return line_up(moves)
     if sight.pull and local.is_behind and shipment.brought != local.base.commit:
         return bring_base(moves)
@@ -123,10 +127,11 @@ def line_up(moves: Moves) -> bool:
     here, there = sight.local.head, sight.remote.head
     if sight.standing == "behind":
         return moves.do(steps.CatchUp(here.commit, there.commit), "catching up with the host")
-    if sight.standing == "same" or (sight.standing == "ahead" and shipment.to_push):
+    shipped = shipment.to_push and shipment.wanted in (None, here.tree)
+    if sight.standing == "same" or (sight.standing == "ahead" and shipped):
         return False
     if answer := moves.ask(questions.out_of_step(moves)):
-        shipment.to_push = True
+        shipment.to_push, shipment.wanted = True, None
         if answer.choice == "merge":
             goal = "Merge the commits that this branch has on the host, keeping both sides."
             moves.errand("Bring in the host's commits", goal, Errand("merge", change=there))
@@ -141,7 +146,8 @@ def vet(moves: Moves, subject: Subject, *, unpushed: bool = False) -> bool:
     landed = [(t.landing, t.snapshot) for t in moves.tracks if t.landing and t.snapshot]
     own = tuple(each.commit for end, made in landed for each in (end.revision, made.change))
     pushed = remote.head.commit if remote else None
-    step = steps.Vet(subject, unpushed, pushed, own, shipment.subject)
+    outside = shipment.outside == subject.head.tree
+    step = steps.Vet(subject, unpushed, pushed, own, shipment.subject, outside)
     return moves.do(step, "running the guards")
 
 
@@ -162,10 +168,22 @@ def check(moves: Moves, subject: Subject) -> bool:
             moves.verifier.cancel(done)
         done = moves.verifier.begin(subject, moves.suite, moves.next_ticket())
         shipment.verification, shipment.decision = done, "pending"
+    if done.is_complete:
+        return _offer_service(moves, done)
     head, base = subject.commits
-    return not done.is_complete and moves.wait(
-        f"checking {head[:8]}, and its merge onto {base[:8]}"
-    )
+    return moves.wait(f"checking {head[:8]}, and its merge onto {base[:8]}")
+
+
+def _offer_service(moves: Moves, done: Verification) -> bool:
+    """Tests that a closed service fails on the base too must not pass for known failures."""
+    failures = (each for verdict in done.verdicts for each in verdict.result.failures)
+    if not (blocked := unasked_service(failures, moves.run.consents)):
+        return False
+    service = blocked.blocked_service
+    if moves.shipment.settling != service and (answer := moves.ask(service_card(blocked))):
+        moves.shipment.settling = service
+        moves.turn.tell(RUNNER, SettleService(moves.run.id, service, answer.choice == "allow"))
+    return True
 
 
 def _run_hooks(moves: Moves, subject: Subject, pushed: str | None) -> bool:
@@ -180,7 +198,8 @@ def _run_hooks(moves: Moves, subject: Subject, pushed: str | None) -> bool:
     if shipment.hooked == subject.head.commit:
         shipment.rewrites = 0
         return False
-    return moves.do(steps.RunHooks(subject, pushed), "running your hooks")
+    outside = shipment.outside == subject.head.tree
+    return moves.do(steps.RunHooks(subject, pushed, outside), "running your hooks")
 
 
 def _flagged(moves: Moves, findings: Sequence[GuardFinding]) -> bool:

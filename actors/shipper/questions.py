@@ -13,6 +13,10 @@ from duscode.protocol.wording import counted, finding_lines, listed
 NOT_NOW = Choice("not_now", "Not now; `dus ship` carries on from here")
 _RETRY = Choice("retry", "I have fixed it; try again")
 _FIX = Choice("fix", "Dus fixes it; add text to steer it")
+_OUTSIDE = Choice(
+    "outside",
+    "Run the hooks outside the sandbox, this once; the change's code can then act as you",
+)
 _BY_HAND = "No model is set up to fix it (`dus setup`). Commit a fix, and run `dus ship` again."
 _KINDS = {
     "login": LOGIN_CARD,
@@ -33,7 +37,8 @@ def trouble(found: Trouble) -> Question:
     key = kind if kind in ("host_down", LOGIN_CARD) else f"{kind}/{found.problem}"
     question = f"{found.problem.rstrip('.')}. Nothing is lost."
     outline = f"Shipping cannot go on ({kind.replace('_', ' ')}). Nothing is lost."
-    return Question(key, kind, question, (first, NOT_NOW), found.detail, outline=outline)
+    choices = (first, *[_OUTSIDE] * bool(found.confined), NOT_NOW)
+    return Question(key, kind, question, choices, found.detail, outline=outline)
 
 
 def other_changes(found: Gathered) -> Question:
@@ -103,7 +108,8 @@ def comments(threads: Sequence[Thread]) -> Question:
 
 
 def ci_failed(moves: Moves, names: str, found: Sequence[Diagnosis], remark: str) -> Question:
-    rerun = Choice("rerun", "Run the failed jobs again")
+    by_commit = moves.shipment.ci.cannot_rerun or moves.shipment.nudged
+    rerun = Choice("rerun", "Run the failed jobs again" + ", by an empty commit" * bool(by_commit))
     choices: tuple[Choice, ...] = (_FIX, rerun, NOT_NOW) if moves.terms.models else (NOT_NOW, rerun)
     advice = "" if moves.terms.models else _BY_HAND
     if all(each.kind == "preexisting" for each in found):

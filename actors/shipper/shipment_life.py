@@ -83,6 +83,7 @@ def _begun(shipment: s.Shipment | None, order: ShipOrder) -> s.Shipment:
         shipment.consents, shipment.attempt = [], None
     if order.until and not (order.verify and under_way):
         shipment.to_commit, shipment.to_push = bool(order.checkout), True
+        shipment.wanted = None
         shipment.gathered, shipment.flagged, shipment.rewrites = None, (), 0
         shipment.brought, shipment.setback, shipment.left_out = None, "", None
     return shipment
@@ -110,6 +111,8 @@ def _take_in(moves: Moves, message: ToShipper) -> None:
 def _answered(moves: Moves, asked: s.Asked, answer: Answer) -> None:
     """The host is read again before any answer is acted on."""
     asked.answer, moves.shipment.stale = answer, True
+    if answer.choice == "retry":  # What the owner has committed by now goes too.
+        moves.shipment.wanted = None
     if answer.choice == "not_now":
         moves.end("You chose not now. `dus ship` carries on from here.", reached=False)
 

@@ -40,6 +40,8 @@ def get_past(moves: Moves) -> bool:
         return moves.wait(f"trying again soon: {trouble.problem}", trouble.until)
     if answer := moves.ask(questions.trouble(trouble)):
         shipment.trouble = None
-        shipment.subject = answer.text if trouble.kind == "message" else shipment.subject
+        shipment.outside = trouble.confined if answer.choice == "outside" else shipment.outside
+        if trouble.kind == "message":
+            shipment.subject = answer.text or shipment.subject
         return True
     return moves.wake_at(trouble.until)

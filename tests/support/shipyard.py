@@ -5,8 +5,9 @@
     yard.wait(60)
     yard.answer("merge", "merge")
 
-The checks pass unless a `.txt` file holds the word `bad`, or two hold `clash`. `yard.model` plays
-the worker: it gets the brief and the copy's folder, and returns its report.
+The checks pass unless a `.txt` file holds the word `bad`, or two hold `clash`, or one names the
+port 5432 while that is closed. `yard.model` plays the worker: it gets the brief and the copy's
+folder, and returns its report.
 """
 
 import contextlib
@@ -97,10 +98,13 @@ class CheckJob(Part):
 
     def handle(self, job):
         tree, git = job.revision.tree, Git(self.world.places.git_dir)
-        found = git.run("grep", "-ho", "-e", "bad", "-e", "clash", tree, allow=(0, 1)).out.decode()
-        code = int("bad" in found or found.count("clash") > 1)
+        found = git.run("grep", "-hoE", "bad|clash|5432", tree, allow=(0, 1)).out.decode()
+        rules = self.turn.load(terms_key(job.run), Terms).settings.sandbox_rules
+        closed = "5432" * ("5432" in found and 5432 not in rules.ports)
+        code = int("bad" in found or found.count("clash") > 1 or bool(closed))
         outcomes = (
-            CheckOutcome(n, c, code, tree, output=found) for n, c in job.suite.checks.items()
+            CheckOutcome(name, command, code, tree, output=found, blocked_service=closed)
+            for name, command in job.suite.checks.items()
         )
         self.world.checked.append(tree)
         result = CheckResult(tree, job.suite, tuple(outcomes))

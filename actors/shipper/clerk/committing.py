@@ -13,6 +13,8 @@ from duscode.actors.shipper.clerk.desk import Desk
 from duscode.protocol import ship_steps as steps
 from duscode.protocol.checks import Revision
 
+_NUDGE = "Run CI again\n\nThis commit is empty. The host has no other way to restart its jobs.\n"
+
 
 def gather(desk: Desk, step: steps.Gather) -> steps.Gathered:
     changes = _changes(desk, step)
@@ -53,6 +55,15 @@ def draft_ci(desk: Desk, step: steps.DraftCi) -> steps.Drafted:
     commit = git.commit(tree, [head.commit], "Run the project's checks in CI\n", desk.terms.author)
     git.set_ref(desk.ref("ci"), commit)
     return steps.Drafted(head.commit, config.path, desk.mask(config.text), Revision(commit, tree))
+
+
+def nudge(desk: Desk, step: steps.Nudge) -> None:
+    """The tree stays, so a checkout of the branch is not disturbed."""
+    git, ref, head = desk.git, f"refs/heads/{desk.branch}", step.head
+    if git.resolve(ref) == head.commit:
+        commit = git.commit(head.tree, [head.commit], _NUDGE, desk.terms.author)
+        marked = ("--create-reflog", "-m", session_branch.COMMITTED)
+        git.run("update-ref", *marked, ref, commit, head.commit)
 
 
 def _copy(where: steps.Gather) -> Copy:

@@ -11,7 +11,7 @@ _TYPES = {
     "docs": r"doc(s|ument)?",
     "test": r"tests?",
     "refactor": r"refactor|rename|simplify",
-    "chore": r"merge|bring|bump|update|upgrade|remove",
+    "chore": r"merge|bring|run ci|bump|update|upgrade|remove",
 }
 _RECENT_COMMITS = 20
 _TEMPLATE = re.compile(

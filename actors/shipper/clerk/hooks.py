@@ -1,10 +1,12 @@
 """Runs the owner's git hooks as git would, with a time limit and with none of Dus's keys.
 
-They are the owner's own programs, and expect a writable repository, so they get no sandbox.
+A hook runs the change's tests, scripts and settings, which an agent may have written. So it runs
+in the sandbox, unless the owner has said yes for these very files.
 """
 
 import contextlib
 import os
+import re
 import shlex
 import time
 from collections.abc import Iterator, Mapping
@@ -12,46 +14,96 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from duscode.actors.drivers.copies import files
 from duscode.actors.drivers.copies.pool import clean_copy
 from duscode.actors.drivers.copy import Copy
 from duscode.actors.drivers.dependencies import prepare
-from duscode.actors.drivers.remotes import ORIGIN
+from duscode.actors.drivers.folders import make_folder, real
+from duscode.actors.drivers.git import GitError
+from duscode.actors.drivers.sandbox.guest import Guest
+from duscode.actors.drivers.sandbox.keys import user_folder
+from duscode.actors.drivers.sandbox.named import paths_in_command
 from duscode.actors.drivers.shell import Ran, Shell
-from duscode.actors.drivers.troubles import Stopped
+from duscode.actors.shipper.clerk import hook_repository
 from duscode.actors.shipper.clerk.desk import Desk
-from duscode.protocol.checks import Revision
-from duscode.protocol.ship_steps import Rewritten, RunHooks, Trouble
+from duscode.protocol.ship_steps import Trouble
+
+_MOST_READ = 4096
+_OF_GIT_LFS = re.compile(rb'#!/bin/sh\ncommand -v git-lfs [^\n]*\ngit lfs pre-push "\$@"\n*')
 
 
 class Hooks:
-    def __init__(self, desk: Desk, copy: Copy, shell: Shell, log: Path) -> None:
+    def __init__(self, desk: Desk, copy: Copy, log: Path, *, outside: bool) -> None:
         self.copy = copy
+        self.confined = desk.terms.confinement == "sandbox" and not outside
         self._desk = desk
-        self._shell = shell
         self._log = log
+
+    @contextlib.contextmanager
+    def at(self, commit: str) -> Iterator[None]:
+        """Meanwhile hooks find this as HEAD, and the copy's files as staged."""
+        self.copy.git.set_ref("HEAD", commit)
+        where = (self._desk.git, self.copy, self._desk.branch, commit)
+        with hook_repository.in_place_of(*where) if self.confined else contextlib.nullcontext():
+            yield
 
     def run(self, name: str, *arguments: str, stdin: bytes = b"") -> Ran | None:
         """None where the owner has no such hook."""
-        hook = find(self._desk, name)
-        return self.command(shlex.join([str(hook), *arguments]), stdin) if hook else None
+        if not (hook := find(self._desk, name)):
+            return None
+        # Like a command of the owner's, a hook that no commit can change may read what it names.
+        is_owners = real(hook).is_relative_to(real(self._desk.git.git_dir))
+        with hook.open("rb") as script:
+            text = os.fsdecode(script.read(_MOST_READ)).partition("\0")[0]
+        named = paths_in_command(text) if is_owners else []
+        naming = shlex.join([":", *map(str, named)])
+        return self.command(f"{naming}; exec {shlex.join([str(hook), *arguments])}", stdin)
 
     def command(self, command: str, stdin: bytes = b"", variables: Mapping[str, str] = {}) -> Ran:
-        timeout = self._desk.terms.settings.check_timeout_seconds
+        desk, terms = self._desk, self._desk.terms
         # As the owner has them: other commands get neither hooks nor a way to push.
-        usual = {"HUSKY": "1", "GIT_CONFIG_COUNT": "0"}
-        given = {name: self._desk.environment.get(name, value) for name, value in usual.items()}
-        given |= {"GIT_EDITOR": ":", **variables}
-        return self._shell.run(
-            command, log=self._log, timeout=timeout, stdin=stdin, variables=given, owners=True
+        usual = {"HUSKY": "1"} | ({} if self.confined else {"GIT_CONFIG_COUNT": "0"})
+        installed = user_folder(desk.environment, "XDG_CACHE_HOME", ".cache") / "pre-commit"
+        usual |= {"PRE_COMMIT_HOME": str(installed)} if installed.is_dir() else {}
+        given = {name: desk.environment.get(name, value) for name, value in usual.items()}
+        terms = terms if self.confined else replace(terms, confinement="off")
+        with Shell(terms, self.copy, desk.environment) as shell:
+            return shell.run(
+                command,
+                log=self._log,
+                timeout=terms.settings.check_timeout_seconds,
+                stdin=stdin,
+                variables=given | {"GIT_EDITOR": ":", **variables},
+                owners=True,
+                guest=Guest(read=tuple(in_checkout(desk))),
+            )
+
+    def trouble(self, name: str, ran: Ran, tree: str, advice: str) -> Trouble:
+        problem = f"Your {name} hook {ending(ran)}{advice}"
+        if self.confined:
+            problem += f". {ran.sandbox_hint or 'It ran in the sandbox, with no network or keys'}"
+        confined = tree if self.confined else None
+        return Trouble(
+            "message" if name == "commit-msg" else "hook", problem, ran.output, confined=confined
         )
 
 
 def find(desk: Desk, name: str) -> Path | None:
-    """A relative `core.hooksPath` lies in the owner's checkout, and never in a track's copy."""
-    places, folder = desk.terms.places, configured(desk, "core.hooksPath", "path")
-    hook = Path(places.root, folder, name) if folder else Path(places.git_dir, "hooks", name)
+    hook = _folder(desk) / name
     return hook if hook.is_file() and os.access(hook, os.X_OK) else None
+
+
+def is_of_git_lfs(hook: Path) -> bool:
+    """Whether it is the `pre-push` that `git lfs install` writes, which only uploads files."""
+    return hook.stat().st_size < _MOST_READ and bool(_OF_GIT_LFS.fullmatch(hook.read_bytes()))
+
+
+def in_checkout(desk: Desk) -> list[Path]:
+    """The hooks' folder and files, where they lie among the owner's own files."""
+    root, folder = real(desk.terms.places.root), _folder(desk)
+    scripts = folder.parent if folder.name == "_" else folder  # Husky's only start those above.
+    places = map(real, (scripts, *(folder / n for n in ("pre-commit", "commit-msg", "pre-push"))))
+    inside = (path for path in places if root in path.parents and path.exists())
+    return [path for path in inside if not path.is_relative_to(real(desk.git.git_dir))]
 
 
 def configured(desk: Desk, key: str, kind: str) -> str | None:
@@ -63,15 +115,16 @@ def configured(desk: Desk, key: str, kind: str) -> str | None:
 
 
 @contextlib.contextmanager
-def in_clean_copy(desk: Desk, commit: str) -> Iterator[Hooks]:
-    """With the project's dependencies, since hooks run its tools."""
+def in_clean_copy(desk: Desk, commit: str, *, outside: bool) -> Iterator[Hooks]:
+    """With the project's dependencies, since hooks run its tools. `outside` needs a yes."""
     terms, log = desk.terms, desk.folder / f"hooks-{time.time_ns():x}.log"
     with clean_copy(terms.places, commit) as copy:
         # A set-up that fails here shows in the hook that needs it, and in the checks.
         with Shell(terms, copy, desk.environment) as confined:
             prepare(confined, terms, copy, log=log)
-        with Shell(replace(terms, confinement="off"), copy, desk.environment) as shell:
-            yield Hooks(desk, copy, shell, log)
+        if not make_folder(copy.path, ".duscode/tmp"):
+            raise GitError("The hooks need .duscode/tmp, which is a file or a link. Remove it.")
+        yield Hooks(desk, copy, log, outside=outside)
 
 
 def ending(ran: Ran) -> str:
@@ -80,45 +133,7 @@ def ending(ran: Ran) -> str:
     return f"could not start: {ran.problem}" if ran.problem else f"failed (exit {ran.exit_code})"
 
 
-def run_over_change(desk: Desk, step: RunHooks) -> Rewritten | None:
-    """`pre-commit` sees the whole change as staged. Then `pre-push` sees what would be sent."""
-    if not (find(desk, "pre-commit") or find(desk, "pre-push")):
-        return None
-    head, fork = step.subject.head, step.subject.fork.commit
-    with in_clean_copy(desk, head.commit) as hooks:
-        hooks.copy.git.set_ref("HEAD", fork)
-        tree, output = _pre_commit(desk, hooks, head.tree)
-        if tree != head.tree:
-            message = "Apply the changes that the hooks made"
-            commit = desk.git.commit(tree, [head.commit], message, desk.terms.author)
-            desk.git.set_ref(desk.ref("rewritten"), commit)
-            return Rewritten(Revision(commit, tree), output)
-        hooks.copy.git.set_ref("HEAD", head.commit)
-        ref, old = f"refs/heads/{desk.branch}", step.pushed or "0" * len(head.commit)
-        url = desk.git.text("remote", "get-url", "--push", ORIGIN)
-        sent = os.fsencode(f"{ref} {head.commit} {ref} {old}\n")
-        _require(hooks.run("pre-push", ORIGIN, url, stdin=sent), "pre-push")
-    return None
-
-
-def _pre_commit(desk: Desk, hooks: Hooks, tree: str) -> tuple[str, str]:
-    """A formatter often fails once to say that it changed files, and then passes."""
-    before = files.peek(hooks.copy)  # Set-up may have left files of its own.
-    if not (first := hooks.run("pre-commit")):
-        return tree, ""
-    staged = desk.git.changed_paths(tree, files.peek(hooks.copy, staged=True))
-    after = files.read_files(desk.terms.places, hooks.copy).tree
-    ours = {*desk.git.files(tree), *staged}
-    changed = ours.intersection(desk.git.changed_paths(before, after))
-    if not changed or first.exit_code is None:
-        _require(first, "pre-commit")
-        return tree, ""
-    _require(hooks.run("pre-commit"), "pre-commit")
-    now = desk.git.files(after)
-    return desk.git.edit_tree(tree, {path: now.get(path) for path in changed}), first.output
-
-
-def _require(ran: Ran | None, name: str) -> None:
-    if ran and ran.exit_code != 0:
-        advice = "Mend the hook, or commit what it asks for"
-        raise Stopped(Trouble("hook", f"Your {name} hook {ending(ran)}. {advice}", ran.output))
+def _folder(desk: Desk) -> Path:
+    """A relative `core.hooksPath` lies in the owner's checkout, and never in a track's copy."""
+    places, folder = desk.terms.places, configured(desk, "core.hooksPath", "path")
+    return Path(places.root, folder) if folder else Path(places.git_dir, "hooks")

@@ -23,7 +23,8 @@ def look(desk: Desk, step: Look) -> Sight:
     pull = host.pull_request(number) if number else None
     base_branch = pull.base_branch if pull else default
     base, pushed = tips(desk, base_branch)
-    if not (head := desk.git.resolve(f"refs/heads/{desk.branch}") or pushed or (pull and base)):
+    here = desk.git.resolve(f"refs/heads/{desk.branch}")
+    if not (head := here or pushed or (pull and base)):
         raise GitError(f"The branch {desk.branch} is gone. Make it again.")
     local = remote = subject_of(desk.git, head, base, author, desk.ref("merged"))
     if pushed and pushed != head:
@@ -35,7 +36,8 @@ def look(desk: Desk, step: Look) -> Sight:
         base_branch=base_branch,
         local=local,
         remote=remote if pushed else None,
-        standing=_standing(desk, head, pushed),
+        standing="behind" if pushed and not here else _standing(desk, head, pushed),
+        before=(head != pushed and desk.git.resolve(f"{head}~^{{tree}}")) or "",
         pull=_masked(desk, pull) if pull else None,
         release_checks=desk.release_checks(base),
     )

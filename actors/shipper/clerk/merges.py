@@ -119,7 +119,7 @@ def _by_command(desk: Desk, step: steps.Merge) -> steps.Tried:
     named = [host.token_env for host in desk.terms.settings.hosts.values()]
     keys = keys_in(desk.environment)
     login = {n: key for n, key in keys.items() if n in named or n.startswith(_HOST_VARIABLES)}
-    with hooks.in_clean_copy(desk, step.clearance.base) as owners:
+    with hooks.in_clean_copy(desk, step.clearance.base, outside=True) as owners:
         ran = owners.command(step.command, variables=login)
     if ran.exit_code != 0:
         raise Stopped(steps.Trouble("refused", f"`{step.command}` {hooks.ending(ran)}", ran.output))

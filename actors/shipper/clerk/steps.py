@@ -4,7 +4,14 @@ from typing import assert_never
 
 from duscode.actors.drivers import branches
 from duscode.actors.drivers.troubles import trouble_of
-from duscode.actors.shipper.clerk import committing, hooks, looking, merges, unpushed, writing
+from duscode.actors.shipper.clerk import (
+    committing,
+    hooked_change,
+    looking,
+    merges,
+    unpushed,
+    writing,
+)
 from duscode.actors.shipper.clerk.desk import Desk
 from duscode.protocol import ship_steps as steps
 from duscode.protocol.errors import DuscodeError
@@ -27,12 +34,14 @@ def _take(desk: Desk, step: steps.Step) -> steps.Outcome | None:
         case steps.Look():
             return looking.look(desk, step)
         case steps.CatchUp():
-            if blocked := branches.follow(desk.terms.places, desk.branch, step.old, step.new):
+            if not desk.git.resolve(ref := f"refs/heads/{desk.branch}"):
+                desk.git.run("update-ref", ref, step.new, "")
+            elif blocked := branches.follow(desk.terms.places, desk.branch, step.old, step.new):
                 return steps.Trouble("git", f"{desk.branch} cannot move: {blocked.reason}")
         case steps.Vet():
             return unpushed.vet(desk, step)
         case steps.RunHooks():
-            return hooks.run_over_change(desk, step)
+            return hooked_change.run(desk, step)
         case steps.Push():
             desk.remote.push(step.head, desk.branch)
         case steps.Describe():
@@ -41,6 +50,8 @@ def _take(desk: Desk, step: steps.Step) -> steps.Outcome | None:
             writing.respond(desk, step)
         case steps.Rerun():
             return writing.rerun(desk, step)
+        case steps.Nudge():
+            committing.nudge(desk, step)
         case steps.PostStatuses():
             writing.post_statuses(desk, step)
         case steps.DraftCi():

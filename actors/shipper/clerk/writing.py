@@ -51,7 +51,7 @@ def rerun(desk: Desk, step: steps.Rerun) -> steps.Finished:
     shown = {(job.id, job.state) for job in host.jobs(pull.head, pull)}
     jobs = [job for job in step.jobs if (job.id, job.state) in shown]
     if jobs and not host.rerun(jobs):
-        return steps.Finished(f"{host.name} gives Dus no way to run it again; do so on its page.")
+        return steps.Finished(f"{host.name} has no call to run it again.")
     return steps.Finished()
 
 

@@ -154,3 +154,39 @@ def test_with_no_ci_it_does_not_wait_and_offers_a_config(yard):
     yard.answer("no_ci", "add_ci")
     assert yard.hub.git("show", f"feature:{yard.hub.ci_file}") == card.detail.strip()
     assert (decision(yard), yard.cards) == ("pending", [])
+
+
+def test_a_fix_makes_a_deleted_branch_again_and_never_ships_what_the_owner_commits_meanwhile(yard):
+    story, hub = yard.story, yard.hub
+    head = yard.with_ci()
+
+    def beside_the_owner(brief, folder):
+        story.git("switch", "-q", "feature")
+        story.commit({"wip.txt": "not ready\n"})
+        return writes("a.txt", "mended\n")(brief, folder)
+
+    yard.model = beside_the_owner
+    yard.ship()
+    story.git("switch", "-q", "main")
+    story.git("branch", "-qD", "feature")
+    hub.job("feature", "test", "failed", WRONG)
+    yard.card("unshipped")
+    assert hub.tip("feature") == head
+
+    yard.answer("unshipped", "push")
+    assert hub.git("show", "feature:a.txt", "feature:wip.txt") == "mended\nnot ready"
+
+
+def test_where_the_host_cannot_run_a_job_again_one_empty_commit_does(yard):
+    hub = yard.hub
+    head = yard.with_ci()
+    yard.ship()
+    hub.fail("rerun", 403, {"message": "Not for this login"})
+    hub.job("feature", "test", "failed", NO_NETWORK)
+    yard.wait(15)
+    assert hub.git("log", "--format=%s", "--name-only", f"{head}..feature") == "Run CI again"
+
+    hub.job("feature", "test", "failed", NO_NETWORK)
+    assert "It was run again" in yard.card("ci_failed").question
+    yard.answer("ci_failed", "rerun")
+    assert hub.git("rev-list", "--count", f"{head}..feature") == "2"

@@ -41,6 +41,7 @@ def test_an_admin_waits_for_the_rules_and_a_moved_head_or_base_is_verified_and_a
         hub.tip(),
     )
     assert pull.merge.tree in yard.checked
+    assert "git switch main && git pull" in yard.report.shipping.doing
     assert yard.report.exit_code == 0
 
 

@@ -1,5 +1,6 @@
 """From a checkout to a pull request: guards, hooks, signing, and a host that says no."""
 
+from duscode.actors.drivers.inspection import Inspector
 from tests.support.made_up_secrets import github_token
 from tests.support.shells import write
 
@@ -11,8 +12,9 @@ def hook(yard, name, script):
     (yard.story.root / ".git/hooks" / name).chmod(0o755)
 
 
-def test_the_proof_stands_above_the_template_and_leaves_others_words_alone(yard):
-    story, hub = yard.story, yard.hub
+def test_the_proof_stands_above_the_template_and_leaves_others_words_alone(yard, monkeypatch):
+    story, hub, loads = yard.story, yard.hub, []
+    monkeypatch.setattr(Inspector, "_scan", lambda _, text: loads.append(text) or ())
     story.commit({".github/pull_request_template.md": "## Checklist\n"})
     head = yard.with_ci()
     write(story.root, {"mine.txt": "mine\n"})
@@ -24,6 +26,7 @@ def test_the_proof_stands_above_the_template_and_leaves_others_words_alone(yard)
     assert f"git switch --detach {head}\ncheck\n" in pull.body
     assert pull.body.endswith("## Checklist")
     assert "mine.txt" in yard.journal
+    assert not loads  # The scanner takes seconds to load, and a commit's id is no reason to.
 
     pull.body += "\n- [x] Read by hand"
     yard.ship("pr", others="ask", message="Add mine\n\nSo that it is there.")
@@ -154,3 +157,13 @@ def test_the_default_branch_is_never_pushed(yard):
 
     assert "never pushes" in yard.ship().shipping.doing
     assert (yard.hub.tip(), yard.report.exit_code) == (before, 1)
+
+
+def test_a_service_that_the_checks_need_is_offered_before_their_failure_counts(yard):
+    yard.story.settings(sandbox={})
+    yard.with_ci({"a.txt": "needs 5432\n"})
+    yard.ship("pr")
+    assert "port 5432" in yard.card("service").question
+
+    assert yard.answer("service", "allow").exit_code == 0
+    assert "**Verified.**" in yard.hub.all_pulls[1].body
