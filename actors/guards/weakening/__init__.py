@@ -45,9 +45,9 @@ def _without_new_projects(changes: Sequence[FileChange]) -> list[FileChange]:
     roots = {posixpath.dirname(path) for path in born if posixpath.basename(path) in _MANIFESTS}
     roots &= {folder for path in born if is_test_path(path) for folder in _folders(path)}
     roots -= {folder for change in changes if change.old for folder in _folders(change.old_path)}
-    return [
-        c for c in changes if c.path == SETTINGS_PATH or c.old or roots.isdisjoint(_folders(c.path))
-    ]
+    new = (c for c in changes if not c.old and c.path != SETTINGS_PATH)
+    inside = {c.path for c in new if not roots.isdisjoint(_folders(c.path))}
+    return [c for c in changes if c.path not in inside]
 
 
 def _folders(path: str) -> list[str]:

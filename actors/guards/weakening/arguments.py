@@ -18,6 +18,7 @@ _LAX_FOR = {
     "go test": ("-run", "-skip", "-short"),
     "cargo test": ("--lib", "--bins", "--doc", "--test", "--tests", "-p", "--package"),
     "clippy": ("-A",),
+    "ruff": ("--fix", "--select"),
     "jest": ("-t", "-u"),
     "vitest": ("-t", "-u"),
     "mocha": ("-g",),
@@ -33,10 +34,8 @@ _FLOORS = ("--cov-fail-under", "--fail-under", "--fail-under-lines", "--lines", 
 _CEILINGS = ("--max-warnings", "--max-line-length", "--max-complexity")
 _TAKES_VALUE = re.compile(
     r"-[kmWDApt]|-run|-skip|-tags|--(?:deselect|ignore.*|exclude|skip|disable|deny|allow|f?grep"
-    r"|.*fail-under.*"
-    r"|max-.*|lines|branches|extend-.*|features|select|enable|reporter|require|config.*|package"
-    r"|cov-report)"
-    r"|-[cnorR]"
+    r"|.*fail-under.*|max-.*|lines|branches|extend-.*|features|select|enable|reporter|require"
+    r"|config.*|package|cov-report)|-[cnorR]"
 )
 _LISTS = ("--features", "-tags", "--select", "--enable")
 _SAME = {"--all": "--workspace", "--deny": "-D"}

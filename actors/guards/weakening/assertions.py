@@ -1,19 +1,12 @@
-"""Reads a test's assertions, and how much each one asks."""
+"""Reads a test's assertions."""
 
-import enum
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from duscode.actors.guards.weakening.blocks import Block
+from duscode.actors.guards.weakening.claims import Claim, Relation, claim_of
 from duscode.actors.guards.weakening.source import tokens
-
-
-class Strength(enum.IntEnum):
-    NONE = 0  # It cannot fail.
-    EXISTS = 1  # The value is there, is true, or has a type.
-    PARTIAL = 2  # It holds a part, or lies in a range.
-    EXACT = 3
 
 
 class Assertion(NamedTuple):
@@ -23,15 +16,23 @@ class Assertion(NamedTuple):
     key: str  # Equal for two spellings that only a formatter tells apart.
     words: frozenset[str]  # What it is about, without the words of the assertion library.
     names: frozenset[str]  # Those of its words that are names in the code.
-    strength: Strength | None  # None for a function of the project's own.
+    plain: str  # Its text as `claim_of` takes it.
     parts: int  # How many things it asks for.
+
+    @property
+    def claim(self) -> Claim:
+        is_idle = _CANNOT_FAIL.search(self.shape)
+        return Claim(Relation.NONE, "", ()) if is_idle else claim_of(self.plain)
+
+    @property
+    def relation(self) -> Relation | None:
+        return self.claim.relation
 
     @property
     def is_own_function(self) -> bool:
         """Such a call may stand for any number of assertions."""
-        return self.strength is None and not re.match(
-            r"\.|panic|raise|.*(?:raises|warns)\(", self.text
-        )
+        expects_error = re.match(r"\.|panic|raise|.*(?:raises|warns)\(", self.text)
+        return self.relation is None and not expects_error
 
 
 _CALLS = r"(?:\w+\.)*+_?(?:[aA]ssert|check|verify|expect)(?:_\w+|[A-Z]\w*)\("
@@ -39,60 +40,23 @@ _OWN_TEST = r"(?:(?<=  )|(?<=\t))(?:self\.)?_?(?:test|check|run_?[tT]est)(?:[_A-
 _STARTS = {
     "python": r"(?<![\w.])(?:assert\b|(?:\w+\.)*(?:raises|warns|deprecated_call|fail)\("
     rf"|raise AssertionError|(?<!def ){_CALLS}|(?:\w+\.)++(?:\w*match_lines\w*|addTests?)\()",
-    "js": r"(?<![\w.$])(?:expect(?:\.soft)?\(|assert(?:\.\w+)*\(|should[.(]"
-    r"|t\.(?!test|end|plan|log|skip|todo|tear[dD]own|comment|mock|context|before|after|timeout)"
-    r"(?:assert\.)?\w+\("
+    "js": r"(?<![\w.$])(?:expect(?:\.soft)?\(|assert(?:\.\w+)*\(|should[.(]|s?t\.(?!test|end|plan"
+    r"|log|skip|todo|tear[dD]own|comment|mock|context|before|after|timeout)(?:assert\.)?\w+\("
     rf"|(?<!function ){_CALLS})|\.expect\(|\.should\b",
     "go": r"(?<![\w.])(?:[tbf]b?\.(?:Error|Fatal|Fail)\w*\(|(?:assert|require|is|qt)\.\w+\("
     r"|(?:s|suite)\.(?:Require\(\)\.\w+|(?:Not|No)?(?:Equal|Nil|Error|Empty)\w*|True|False|Len)\("
     rf"|Expect\(|Eventually\(|(?<!func ){_CALLS})",
-    "rust": r"\b(?:\w*assert\w*(?:::\w+)?!?|panic!)\(|#\[should_panic"
-    r"|\.(?:unwrap|expect)_err\("
+    "rust": r"\b(?:\w*assert\w*(?:::\w+)?!?|panic!)\(|#\[should_panic|\.(?:unwrap|expect)_err\("
     r"|\.(?:success|failure|stdout\w*|stderr\w*)\(",
 }
 _PATTERNS = {
     language: re.compile(f"{start}|{_OWN_TEST}" if language != "js" else start)
     for language, start in _STARTS.items()
 }
-_STRENGTHS = (
-    (
-        Strength.NONE,
-        r"^assert\W*(?:ok\W*|True\W+)?(?:[Tt]rue|1)\W*$|(?:\bor|\|\|) [Tt]rue\b"
-        r"|^expect\((true|1)\)\.\w+\(\1?\)|^assert (\w+) == \2$|^t\.pass\(",
-    ),
-    (
-        Strength.EXISTS,
-        r"is not None\s*$|^assert (?:isinstance|hasattr|callable)\(|IsNotNone|IsInstance|NotNil"
-        r"|NoError|ifError|\(typeof "
-        r"|NotEmpty|toBe(?:Defined|Truthy|Falsy|InstanceOf)|not\.toBe(?:Null|Undefined)"
-        r"|\.exist\b|\.is_(?:ok|some|err)\(\)\s*\)$|expect\.any(?:thing)?\(\)\)$",
-    ),
-    (
-        Strength.PARTIAL,
-        r"\bapprox\(|isclose|allclose|Almost|CloseTo|InDelta|InEpsilon"
-        r"|\bor\b|\|\||Containing\b|Numerically|SatisfyAny|\bANY\b",
-    ),
-    (
-        Strength.EXACT,
-        r"==|\bis (?!not)|(?<![Nn]ot)(?<!not\.)(?<!not\.to)"
-        r"(?:Equals?|\bequal|eql|_eq\b|_equal|toBe\(|toBeNull|Snapshot)"
-        r"|assertIs(?:None)?\(|^t\.(?:is|same|strictSame)\(|_with\(|[cC]alled(?:With|Times|_?[oO]nce)"
-        r"|(?<!not)(?<!not\.to)\.be\.(?:null|undefined)\b",
-    ),
-    (
-        Strength.PARTIAL,
-        r"\bin\b|[<>]|!=|\bis not\b|(?i:contain|include|match|regex|starts_?with|ends_?with"
-        r"|prefix|suffix"
-        r"|greater|less|subset|length|property|not\.?(?:to)?(?:equal|be)|_ne\b)|In\(|_in\(",
-    ),
-    (
-        Strength.EXISTS,
-        r"^assert (?:not )?[\w.]+(?:\(.*\)|\[.*\])?$|assert(?:True|False)"
-        r"|^assert(?:\.ok|!)?\(|\bok\b"
-        r"|assert_called\(|toHaveBeenCalled\(",
-    ),
+_CANNOT_FAIL = re.compile(
+    r"^assert\W*(?:ok\W*|True\W+)?(?:[Tt]rue|1)\W*$|(?:\bor|\|\|) [Tt]rue\b"
+    r"|^expect\((true|1)\)\.\w+\(\1?\)|^assert (\w+) == \2$|^t\.pass\("
 )
-_SIGNS = [(level, re.compile(sign)) for level, sign in _STRENGTHS]
 _LIBRARY_WORD = re.compile(
     r"assert\w*|expect|should|require|self|pytest|t|to(?:[A-Z]\w*)?|be|have|is|in|not|and|or"
     r"|with|as"
@@ -118,22 +82,17 @@ def assertions_of(block: Block) -> Iterator[Assertion]:
         end = min(end, start + _LONGEST)
         if found[0] == "assert":
             end = start + _without_message(source.shape[start:end])
-        shape = " ".join(source.shape[start:end].split())
-        if source.language == "go" and shape.startswith("if "):
-            shape = _as_expectation(shape)
-        yield _assertion(source.code[start:end].strip(), found.start(), shape)
+        yield _assertion(source.code[start:end], source.shape[start:end], found.start())
 
 
-def _assertion(text: str, offset: int, shape: str) -> Assertion:
+def _assertion(text: str, shape: str, offset: int) -> Assertion:
+    plain = "".join(c if c.isalnum() and s == "_" else s for c, s in zip(text, shape, strict=True))
+    shape, plain = (_as_expectation(" ".join(one.split())) for one in (shape, plain))
     pieces = [token for token in tokens(text) if token not in "()\\"]
-    words = {word for word in pieces if word[0].isalnum() and not _LIBRARY_WORD.fullmatch(word)}
-    plain = re.sub(r"\bfor\b.{,80}?\bin\b|=>|->|::<", " ", shape)
-    strength = next((level for level, sign in _SIGNS if sign.search(plain)), None)
-    parts = 1 + len(_PART.findall(shape))
+    words = frozenset(w for w in pieces if w[0].isalnum() and not _LIBRARY_WORD.fullmatch(w))
     names = words.intersection(re.findall(r"\b[A-Za-z]\w*", shape))
-    key = " ".join(pieces)
-    bare = re.sub('"_*"', '""', shape)
-    return Assertion(text, bare, offset, key, frozenset(words), frozenset(names), strength, parts)
+    bare, parts = re.sub('"_*"', '""', shape), 1 + len(_PART.findall(shape))
+    return Assertion(text.strip(), bare, offset, " ".join(pieces), words, names, plain, parts)
 
 
 def _without_message(shape: str) -> int:
@@ -152,7 +111,7 @@ def _go_condition(shape: str, call: int) -> tuple[int, int] | None:
     return (start, end) if 0 <= start < end and "}" not in shape[end:call] else None
 
 
-def _as_expectation(condition: str) -> str:
-    """The condition for failing, turned into the one for passing."""
-    opposite = {"!=": "==", "==": "!=", "&&": "||", "||": "&&", "== nil": "is not None"}
-    return re.sub(r"== nil$|!=|==|&&|\|\|", lambda found: opposite[found[0]], condition)
+def _as_expectation(code: str) -> str:
+    """Go's condition for failing, turned into the one for passing."""
+    opposite = {"!=": "==", "==": "!=", "&&": "||", "||": "&&"}
+    return re.sub(r"!=|==|&&|\|\|", lambda x: opposite[x[0]], code) if code[:3] == "if " else code

@@ -27,8 +27,7 @@ _GO = re.compile(
     re.MULTILINE,
 )
 _RUST = re.compile(
-    r"#\[|\b(fn|mod) (\w+)[^{};]{,400}+([{;])|[;{}]"
-    r"|\b(?!assert)\w++!(\()\s*+([a-z]\w*+),"
+    r"#\[|\b(fn|mod) (\w+)[^{};]{,400}+([{;])|[;{}]|\b(?!assert)\w++!(\()\s*+([a-z]\w*+),"
 )
 _RUST_TEST = re.compile(r"#\[(?:\w+::)*(?:\w*_)?(?:rs)?test(?:_case)?\b|#\[(?:quickcheck|bench)")
 _PYTHON_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$")
@@ -151,9 +150,7 @@ def _python(source: Source) -> list[_Span]:
         elif name := found[4]:
             start, decorated = found.start() if decorated is None else decorated, None
             kind: Kind = "test" if name.startswith("test") else "function"
-            if kind == "test" and "fixture" in source.shape[start : found.start()].replace(
-                "usefixture", ""
-            ):
+            if re.search(r"(?<!use)fixture", source.shape[start : found.start()]):
                 kind = "function"
             unfinished.append((indent, len(spans)))
             kind = "group" if found[3] == "class" else kind
@@ -188,9 +185,7 @@ def _go(source: Source) -> Iterator[_Span]:
     for found in _GO.finditer(source.shape):
         end = source.closing(found.end() - 1)
         if name := found[1]:
-            is_test = (
-                re.match(r"(?:Test|Fuzz|Example|Benchmark)(?![a-z])", name) and name != "TestMain"
-            )
+            is_test = re.match(r"(?:Test(?!Main$)|Fuzz|Example|Benchmark)(?![a-z])", name)
             yield "test" if is_test else "function", name, found.start(), found.end(1), end
         elif title := _TITLE.match(source.shape, found.start(2)):
             name = source.code[title.start(1) + 1 : title.end(1) - 1]

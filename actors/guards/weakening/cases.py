@@ -14,8 +14,7 @@ _TABLE = re.compile(
 )
 _EXEMPT = re.compile(
     r"\b(?=\w{,40}?(?i:skip|ignore|exclude|xfail|known|broken|failing|failures|disabled|needs_"
-    r"|blacklist))"
-    r"\w++(?:: [^=\n]{1,60})? :?= [\w.&\[\] ]{,30}?(?:\((?=[\[{]))?[\[({](?!\]\w)"
+    r"|blacklist))\w++(?:: [^=\n]{1,60})? :?= [\w.&\[\] ]{,30}?(?:\((?=[\[{]))?[\[({](?!\]\w)"
 )
 _SIGN = re.compile(r"[(\[{,]")
 

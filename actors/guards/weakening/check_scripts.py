@@ -21,9 +21,8 @@ _NO_LOGIC = re.compile(r"$|#|//|(echo|printf) [^|&;]*$|print\(")
 
 def weakened_script(change: FileChange, reach: Reach) -> Iterator[GuardFinding]:
     if change.old and reach.runs_file(change.old_path) and (what := _weakening(change)):
-        yield GuardFinding(
-            "weakened_check", change.path, 1, f"A check runs this script, and {what}."
-        )
+        message = f"A check runs this script, and {what}."
+        yield GuardFinding("weakened_check", change.path, 1, message)
 
 
 def _weakening(change: FileChange) -> str | None:

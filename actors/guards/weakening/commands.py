@@ -14,9 +14,8 @@ from duscode.actors.guards.weakening.steps import CI_FILE, Step, steps_of
 from duscode.protocol.findings import GuardFinding
 
 _NEVER = re.compile(r"\bfalse\b(?<!= false)(?<!'false)|\b(?:manual|never)\b")
-_FIXES = re.compile(
-    r"fix|format|fmt|watch|release|publish|deploy|update|bench|clean", re.IGNORECASE
-)
+_OTHER_WORK = "(?i)watch|release|publish|deploy|update|bench|clean"
+_PREPARES = re.compile(r"actions/|\S*cache")
 
 
 class Work(NamedTuple):
@@ -25,13 +24,21 @@ class Work(NamedTuple):
     is_called: bool  # One of the project's checks runs it.
 
     @property
+    def place(self) -> tuple[str, str]:
+        return self.step.path, self.step.job
+
+    @property
+    def counts(self) -> bool:
+        """Whether its failure fails some run."""
+        return self.step.may_fail < 2 and not self.step.command.is_forgiven
+
+    @property
     def is_check(self) -> bool:
-        job = self.step.job
-        if self.is_called or self.step.is_named_check:
+        job, family, in_ci = self.step.job, self.purpose.family, CI_FILE.search(self.step.path)
+        is_likely = family not in ("", "build") or (in_ci and self.step.command.text[:2] == "./")
+        if self.is_called or self.step.is_named_check or (is_likely and CHECK_NAME.search(job)):
             return True
-        if self.purpose.family not in ("", "build") and CHECK_NAME.search(job):
-            return True
-        return bool(self.purpose.family) and not _FIXES.search(job)
+        return bool(family) and not re.search(_OTHER_WORK + "|fix|format|fmt" * (not in_ci), job)
 
 
 def work_of(steps: Iterable[Step], reach: Reach) -> list[Work]:
@@ -43,9 +50,7 @@ class CommandChanges:
     """The commands of a whole change, so that one which moves to another file is not missed."""
 
     def __init__(self, changes: Sequence[FileChange], old: list[Work], new: list[Work]) -> None:
-        self._files = {
-            path: change for change in changes for path in (change.old_path, change.path)
-        }
+        self._files = {path: one for one in changes for path in (one.old_path, one.path)}
         self._old, self._new = old, new
 
     @classmethod
@@ -56,64 +61,49 @@ class CommandChanges:
 
     @property
     def adopted_tools(self) -> set[str]:
-        names = [
-            {work.purpose.tool.replace("tsc", "tsconfig") for work in side}
-            for side in (self._old, self._new)
-        ]
-        return names[1] - names[0]
+        old, new = ({work.purpose.tool for work in side} for side in (self._old, self._new))
+        return {tool.replace("tsc", "tsconfig") for tool in new - old}
 
     def findings(self) -> Iterator[GuardFinding]:
         pairing = Pairing(self._old, self._new).drop_equal(lambda work: work.step)
-        pairing.by_key(lambda work: (work.step.path, work.step.job, work.step.command.words))
-        pairing.by_key(
-            lambda work: (
-                work.step.path,
-                work.step.job,
-                work.purpose.tool,
-                work.purpose.arguments[:1],
-            )
-        )
-        pairing.by_key(lambda work: (work.step.path, work.step.job, work.purpose.tool))
+        pairing.by_key(lambda work: (work.place, work.step.command.words))
+        pairing.by_key(lambda work: (work.place, work.purpose.tool, work.purpose.arguments[:1]))
+        pairing.by_key(lambda work: (work.place, work.purpose.tool))
         in_place = len(pairing.pairs)
         # A check's own command is not kept by a copy of it in a job that no check runs.
         pairing.by_key(lambda work: (work.is_called, work.step.command.words))
         pairing.by_key(lambda work: (work.is_called, work.purpose.tool, work.purpose.family))
+        spare = {key for work in pairing.new for key in (work.purpose.tool, work.step.command)}
         for index, (old, new) in enumerate(pairing.pairs):
-            if what := _weakening(old, new, compare_arguments=index < in_place or old.is_called):
+            is_sole = old.step.path == new.step.path and old.purpose.tool not in spare
+            compare_arguments = index < in_place or old.is_called or is_sole
+            if what := _weakening(old, new, compare_arguments, old.step.command in spare):
                 yield self._finding(new.step, what)
         yield from self._dropped(pairing.old, pairing.new)
 
     def _dropped(self, lost: list[Work], gained: list[Work]) -> Iterator[GuardFinding]:
         """A check may give way to one of its family, or to something that runs other checks."""
-        offers = {
-            (work.is_called, work.purpose.family)
-            for work in gained
-            if not work.step.command.is_forgiven
-        }
+        offers = {(work.is_called, work.purpose.family) for work in gained if work.counts}
         handed_on = any(re.match(r"\./|.*/workflows/", work.step.command.text) for work in gained)
-        remaining = {(work.step.path, work.step.job, work.step.command.words) for work in self._new}
-        elsewhere = {(path, words) for path, _, words in remaining}
-        rewritten = {(work.step.path, work.step.job) for work in gained}
+        remaining = {(work.place, work.step.command.words) for work in self._new}
+        elsewhere = {(path, words) for (path, _), words in remaining}
+        rewritten = {work.place for work in gained}
         reported = set()
         for work in lost:
             step, family = work.step, work.purpose.family
-            if not work.is_check or step.may_fail or step.command.is_forgiven:
+            if not (work.is_check and work.counts):
                 continue
             families = {one for is_called, one in offers if is_called >= work.is_called}
-            if not (family or work.is_called) and (families or (step.path, step.job) in rewritten):
+            if not (family or work.is_called) and (families or work.place in rewritten):
                 continue
             if family and ({family, "any"} & families or (family == "any" and any(families))):
                 continue
-            if (handed_on and not work.is_called) or (
-                step.path,
-                step.job,
-                step.command.words,
-            ) in remaining:
+            if (handed_on and not work.is_called) or (work.place, step.command.words) in remaining:
                 continue
             if (step.path, step.command.words) in elsewhere and self._is_merged(step.path):
                 continue
-            if (step.path, step.job) not in reported:
-                reported.add((step.path, step.job))
+            if work.place not in reported:
+                reported.add(work.place)
                 yield self._finding(step, "no longer runs")
 
     def _is_merged(self, path: str) -> bool:
@@ -129,26 +119,28 @@ class CommandChanges:
         return GuardFinding("weakened_check", change.path, line, message)
 
 
-def _terms(condition: str) -> set[str]:
-    """What must all hold. A term that picks one run of a matrix only saves doing it twice."""
-    terms = (term.strip("${} \n") for term in re.sub(r"\d[\d.]*+", "0", condition).split("&&"))
-    return {term for term in terms if term and not re.search(r"matrix\S* ==", term)}
+def _terms(work: Work) -> set[str]:
+    """What must all hold. To run on one row of a matrix loses nothing, but for tests."""
+    terms = {t.strip("${} \n") for t in re.sub(r"\d[\d.]*+", "0", work.step.condition).split("&&")}
+    is_test = work.purpose.family == "test"
+    return {term for term in terms if term and (is_test or not re.search(r"matrix\S* ==", term))}
 
 
-def _weakening(old: Work, new: Work, compare_arguments: bool) -> str | None:
+def _weakening(old: Work, new: Work, compare_arguments: bool, is_split: bool) -> str | None:
+    """With `is_split` the command now stands twice, and two conditions may share its work."""
     was, now = old.step, new.step
     if _NEVER.search(was.condition):
         return None
     if _NEVER.search(now.condition):
         return f"is turned off by {quoted(now.condition)}"
-    if was.may_fail or was.command.is_forgiven:
+    if not old.counts or _PREPARES.match(was.command.text):
         return None
-    counts = old.is_check or CI_FILE.search(was.path)
-    if now.may_fail or (counts and now.command.is_forgiven):
+    counts = old.is_check or now.may_fail or CI_FILE.search(was.path)
+    if counts and (now.may_fail > was.may_fail or now.command.is_forgiven):
         return "is now allowed to fail"
     if not old.is_check:
         return None
-    if was.job == now.job and _terms(now.condition) - _terms(was.condition):
+    if was.path == now.path and not is_split and _terms(new) - _terms(old):
         return f"now runs only if {quoted(now.condition)}"
     if now.command.conditions > was.command.conditions:
         return "now runs only under a condition"

@@ -8,10 +8,9 @@ from duscode.actors.guards.weakening.blocks import Block
 
 _REACH = 4000
 _EXIT = re.compile(
-    r"\breturn\b(?: None| Ok\(\(\)\)| (?:done|next|cb|callback|resolve|t\.(?:end|pass))\(\))?"
-    r"(?=[ \t]*+(?:[;}\n]|\Z))|\bcontinue\b"
-    r"|(?<=  )return (?:false|true|null)(?=;\s*+[^\s}])"
-    r"|\b(?:process|sys|os)(?:\.|::)[eE]xit\(0?\)"
+    r"\breturn\b(?: None| Ok\(\(\)\)| (?:done|next|cb|callback|resolve|t\.(?:end"
+    r"|pass))\(\))?(?=[ \t]*+(?:[;}\n]|\Z))|\bcontinue\b|(?<=  )return (?:false|true"
+    r"|null)(?=;\s*+[^\s}])|\b(?:process|sys|os)(?:\.|::)[eE]xit\(0?\)"
 )
 _JUST_FAILED = re.compile(r"(?:\.(?:Error|Fatal|Skip)\w*\(|\b(?:done|fail|reject)\([^)])[^\n]*\s*$")
 _GATE = re.compile(r"#\[cfg\(.*\]\s*+(?:\{\s*+)?$")

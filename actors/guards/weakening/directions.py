@@ -9,11 +9,9 @@ from duscode.actors.guards.weakening.arguments import looser_arguments
 from duscode.actors.guards.weakening.pairing import Pairing
 
 _EXCLUDES = re.compile(
-    r"(?:extend|pep8|flakes)?(?:ignores?|excludes?|perfileignores)(?:lines|also|rules|dirs"
-    r"|files|paths"
-    r"|patterns|wordslist)?|omit|disable(?:errorcode|d|dchecks)?|norecursedirs"
-    r"|collectignore(?:glob)?"
-    r"|\w+ignorepatterns|testignore|skip(?:s|dirs|files)?|exclusions"
+    r"(?:extend|pep8|flakes)?(?:ignores?|excludes?|perfileignores)(?:lines|also|rules|dirs|files"
+    r"|paths|patterns|wordslist)?|omit|disable(?:errorcode|d|dchecks)?|norecursedirs"
+    r"|collectignore(?:glob)?|\w+ignorepatterns|testignore|skip(?:s|dirs|files)?|exclusions"
 )
 _SELECTS = re.compile(r"(?:extend)?select|enable(?:errorcode)?|extends")
 _COVERS = re.compile(
@@ -22,30 +20,20 @@ _COVERS = re.compile(
 )
 _STRICT = re.compile(
     r"\w*strict\w*|disallow\w+|warn[a-z]+|check(?:untypeddefs|coverage|leaks|js)|no(?:implicit"
-    r"|unused"
-    r"|unchecked|fallthrough)\w+|forbid\w+|branch|enableall|recommended|requirecitopass"
+    r"|unused|unchecked|fallthrough)\w+|forbid\w+|branch|enableall|recommended|requirecitopass"
 )
 _ON_BY_DEFAULT = re.compile(r"runs\w+|enabled|tests|patch|project")
 _LAX = re.compile(
-    r"ignore(?:errors|missingimports)|passwithnotests|informational|disableall"
-    r"|allow(?:untyped\w+|only"
-    r"|unreachablecode)|dangerously\w+"
+    r"ignore(?:errors|missingimports)|passwithnotests|informational|disableall|allow(?:untyped\w+"
+    r"|only|unreachablecode)|dangerously\w+"
 )
 _FLOORS = re.compile(r"failunder|target|lines|branches|functions|statements|mincoverage")
 _CEILINGS = re.compile(
     r"max(?!workers|concurrency|fail)\w+|linelength|threshold|retries|retry|\w+threshold"
 )
-_LEVELS = {"forbid": 3, "deny": 2, "error": 2, "2": 2, "strict": 2, "warn": 1, "warning": 1, "1": 1}
-_LEVELS |= {
-    "standard": 1,
-    "basic": 1,
-    "allow": 0,
-    "off": 0,
-    "none": 0,
-    "ignore": 0,
-    "0": 0,
-    "false": 0,
-}
+_LEVELS = {"forbid": 3, "deny": 2, "error": 2, "2": 2, "strict": 2}
+_LEVELS |= dict.fromkeys(("warn", "warning", "1", "standard", "basic"), 1)
+_LEVELS |= dict.fromkeys(("allow", "off", "none", "ignore", "0", "false"), 0)
 WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
 _GENERATED = re.compile(
     r"\b(?:node_modules|dist|build|target|coverage|vendor|venv|__pycache__|generated|egg"
@@ -155,11 +143,10 @@ def _selection(edit: Edit) -> str | None:
     wider = tuple(value.rstrip("*/.") for value in (*edit.gained[:200], *edit.enabled[:200]))
     for value in Pairing(edit.lost, edit.gained).by_likeness(_path_words, 0.5).old:
         swapped = not is_selection(edit.keys) and len(edit.gained) >= len(edit.lost)
-        if not (swapped or value.startswith(wider) or "ALL" in wider or value.startswith("!")):
+        if not (swapped or value.startswith((*wider, "!", "../")) or "ALL" in wider):
             return f"no longer covers {quoted(value)}"
-    narrower = [
-        new for new in edit.gained[:200] if new.startswith(tuple(f"{v}/" for v in edit.lost))
-    ]
+    inside = tuple(f"{value}/" for value in edit.lost)
+    narrower = [new for new in edit.gained[:200] if new.startswith(inside)]
     return f"now covers only {quoted(narrower[0])}" if narrower else None
 
 

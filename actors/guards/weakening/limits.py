@@ -24,6 +24,12 @@ _OPERATORS: dict[type, Callable[[float, float], float]] = {
     ast.Pow: operator.pow,
 }
 _UNITS = {"Nanosecond": 1e-6, "Microsecond": 1e-3, "Millisecond": 1, "Second": 1e3, "Minute": 6e4}
+_TOLERANCE = re.compile(r"\b(rel|abs|[ar]tol|\w+_tol|delta|epsilon|places|decimal) ?= ?([\w.-]+)")
+_DIGITS = re.compile(r"(?:CloseTo\(|AlmostEquals?\([^,]*,)[^,]*, (?=\d+\))")
+_ALLOWANCE = re.compile(
+    r"\b(?=\w{,40}?(?i:toleran|margin|epsilon|slack|fudge|leeway|delta|threshold|max_?(?:diff|err)"
+    r"|allowed))(\w++)(?:: \w+)? ?:?= ?([^\n;,]{1,80})"
+)
 _ANY_VALUE = 1000.0
 _LONGEST = 400
 
@@ -45,6 +51,27 @@ def wider_limit(old: str, new: str) -> bool:
             except (SyntaxError, ArithmeticError, ValueError, TypeError):
                 continue
     return False
+
+
+def wider_tolerance(old: str, new: str) -> bool:
+    """Whether a comparison of floats is given a larger tolerance, or fewer digits."""
+    before, after = (dict(_TOLERANCE.findall(_DIGITS.sub(" places=", one))) for one in (old, new))
+    digits = "2" if "CloseTo" in old else "7"
+    after = ({"places": digits} if "places" in before else {}) | after
+    for name, value in after.items():
+        sign, usual = (">", digits) if name in ("places", "decimal") else ("<", "1e-6")
+        if wider_limit(f"0 {sign} {before.get(name, usual)}", f"0 {sign} {value}"):
+            return True
+    return False
+
+
+def wider_allowance(old: str, new: str) -> str | None:
+    """The name of a tolerance that this test code now sets to a larger number."""
+    before, after = (
+        {name: "0 < " + re.sub("[?:]", " && 0 < ", x) for name, x in _ALLOWANCE.findall(code)}
+        for code in (old, new)
+    )
+    return next((name for name in after if wider_limit(before.get(name, ""), after[name])), None)
 
 
 def _limits(code: str) -> Iterator[tuple[str, str]]:

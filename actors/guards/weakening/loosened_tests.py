@@ -5,16 +5,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from duscode.actors.guards.change import quoted
-from duscode.actors.guards.weakening.assertions import Assertion, Strength
+from duscode.actors.guards.weakening.assertions import Assertion
 from duscode.actors.guards.weakening.blocks import Block
+from duscode.actors.guards.weakening.claims import Relation
 from duscode.actors.guards.weakening.control_flow import conditions, headers, is_swallowed
+from duscode.actors.guards.weakening.limits import wider_allowance
 from duscode.actors.guards.weakening.pairing import Pairing
-from duscode.actors.guards.weakening.strictness import (
-    asks_less,
-    is_blurred,
-    may_ask_less,
-    wider_allowance,
-)
+from duscode.actors.guards.weakening.strictness import asks_less, may_ask_less, sees_less
 from duscode.actors.guards.weakening.suites import Suites, finding
 from duscode.protocol.findings import GuardFinding
 
@@ -22,7 +19,9 @@ _IF = re.compile(r"\b(?:if|and|or)\b|&&|\|\||#\[cfg\(")
 _ELSE = re.compile(r"\belse\b")
 _CATCH = re.compile(r"\b(?:except|catch|suppress|Exception|AssertionError)\b")
 _BRANCH = re.compile(
-    r"\b(?:if|except|catch|suppress|or_else|unwrap_or\w*+|recover)\b| \? |Err\([^\n]{,120}=>"
+    r"\b(?:except|catch|suppress|or_else|unwrap_or\w*+|recover)\b|Err\([^\n]{,120}=>"
+    r"|\bif\b[^\n]{,80}?\be(?:rr|rror)?\."
+    r"|(?i:version(?!\()|platform|\bPY\d)(?=[^\n]{,80}(?::\n| \? |\{\n))"
 )
 _TOLERATES = (
     (re.compile(r"""(?:filterwarnings|simplefilter)\(\s*+r?["']ignore"""), "now ignores a warning"),
@@ -52,15 +51,13 @@ def loosened_tests(suites: Suites) -> Iterator[GuardFinding]:
 
 
 def new_branches(suites: Suites) -> Iterator[GuardFinding]:
-    """A branch that brings no assertion with it is most often a way round one."""
+    """An error let through, or a system or version set apart, is often a way round a check."""
     has_new_tests = any(block.kind == "test" for block in suites.born)
     for old, new in suites.edited:
         if new.count(_BRANCH) <= old.count(_BRANCH) or (has_new_tests and new.kind != "test"):
             continue
         if len(suites.assertions(new)) <= len(suites.assertions(old)):
-            yield finding(
-                new, new.line, "has a new condition or catches an error, with no new assertion"
-            )
+            yield finding(new, new.line, "has a new condition or catches an error")
 
 
 def _count(sign: re.Pattern[str], block: Block) -> int:
@@ -73,10 +70,10 @@ def _count(sign: re.Pattern[str], block: Block) -> int:
 def _loosened(suites: Suites, old: Block, new: Block) -> Iterator[GuardFinding]:
     pairing = Pairing(suites.assertions(old), suites.assertions(new)).by_key(lambda a: a.key)
     pairing.old = [assertion for assertion in pairing.old if not suites.arrived[assertion.key]]
-    pairing.by_likeness(lambda a: a.words, 0.3).by_likeness(lambda a: a.names, 0.5)
+    pairing.by_likeness(lambda a: a.words, 0.3).by_likeness(lambda a: a.names, 0.4)
     pairing.by_key(lambda a: _ERROR_KIND.sub(r"\1", a.key))
     more_ifs, more_catches = (new.count(sign) > old.count(sign) for sign in (_IF, _CATCH))
-    grew = any(assertion.strength != Strength.NONE for assertion in pairing.new)
+    grew = any(assertion.relation != Relation.NONE for assertion in pairing.new)
     for was, now in pairing.pairs:
         if was.text != now.text and _is_looser(suites, was, now, pairing.new):
             what = f"asks less: {quoted(was.text)} became {quoted(now.text)}"
@@ -96,41 +93,48 @@ def _loosened(suites: Suites, old: Block, new: Block) -> Iterator[GuardFinding]:
 def _is_looser(suites: Suites, was: Assertion, now: Assertion, added: Sequence[Assertion]) -> bool:
     """Not if it was split, with a part that is as strong as it was."""
     parts = [other for other in added[:20] if other.words & was.words]
-    if is_blurred(was, now) and not suites.changes_product:
-        return not any(other.strength == Strength.EXACT for other in parts)
-    as_strong = (part.strength is None or part.strength >= (was.strength or 0) for part in parts)
-    return asks_less(was, now) and not any(as_strong)
+    if any(part.relation is None or part.relation >= (was.relation or 0) for part in parts):
+        return False
+    return asks_less(was, now) or (not suites.changes_product and sees_less(was, now))
 
 
 def _uncovered(
     suites: Suites, old: Block, new: Block, pairing: Pairing[Assertion]
 ) -> Assertion | None:
     """An assertion that is gone, where no other one, and no call, has taken over its work."""
-    added = [assertion for assertion in pairing.new if assertion.strength != Strength.NONE]
+    added = [assertion for assertion in pairing.new if assertion.relation != Relation.NONE]
     lost_else = old.count(_ELSE) > new.count(_ELSE)
     lost = [a for a in pairing.old if _is_missed(a, new) and not (lost_else and _is_branch(a, old))]
-    pinned = [
-        now.names for was, now in pairing.pairs if was.strength != now.strength == Strength.EXACT
-    ]
-    lost = [a for a in lost if a.strength == Strength.EXACT or not any(a.names & n for n in pinned)]
+    fresh = added + [now for was, now in pairing.pairs if was.key != now.key]
+    exact = (a.claim.operands for a in fresh[:20] if a.relation == Relation.EXACT)
+    wholes = {one for operands in exact for one in operands if one[0].isalpha()}
+    lost = [a for a in lost if not _is_part(a, wholes)]
     gained = sum(a.parts for a in added) + sum(now.parts - was.parts for was, now in pairing.pairs)
     if len(lost) <= max(gained, 0) or any(a.is_own_function for a in added):
         return None
     before, after = (Counter(re.findall(r"\b(\w++)\(", block.own_code)) for block in (old, new))
     if after - before and not suites.asserting_functions.isdisjoint(after - before):
         return None
-    fresh = added + [now for was, now in pairing.pairs if was.key != now.key]
     if not fresh:
         return lost[0]
     said = (new.words - old.words).union(*(assertion.words for assertion in fresh))
     return next((a for a in lost if len(a.words & said) < _COVERED * len(a.words)), None)
 
 
+def _is_part(assertion: Assertion, wholes: set[str]) -> bool:
+    """Whether it is about a value, or a part of one, that is now compared whole."""
+    about = re.compile(r"^len\(|\)$|(?:\[[^\]]*\]|\.length)$")
+    subjects = {about.sub("", one) for one in assertion.claim.operands}
+    if assertion.relation == Relation.EXACT:
+        subjects -= set(assertion.claim.operands)
+    return not wholes.isdisjoint(subjects)
+
+
 def _is_missed(assertion: Assertion, new: Block) -> bool:
     """False for one that could not fail, and for a sanity check that went with its subject."""
-    if assertion.strength == Strength.EXISTS and _SANITY.search(assertion.text):
+    if assertion.relation in (Relation.EXISTS, Relation.KIND) and _SANITY.search(assertion.text):
         return assertion.names <= new.words
-    return assertion.strength != Strength.NONE
+    return assertion.relation != Relation.NONE
 
 
 def _is_branch(assertion: Assertion, block: Block) -> bool:

@@ -25,9 +25,7 @@ def lost_lines(change: FileChange, changes_product: bool) -> Iterator[GuardFindi
     """A line that became a comment, or one that is gone from a row of lines like it."""
     is_test = is_test_path(change.path) and (language_of(change.path) or change.path[-3:] == ".sh")
     is_whole = is_test or _RUNS_CHECKS.search(change.path)
-    old, new = (
-        text if is_whole else text.partition("#[cfg(test)]")[2] for text in (change.old, change.new)
-    )
+    old, new = (t if is_whole else t.partition("#[cfg(test)]")[2] for t in (change.old, change.new))
     before, after = (Counter(map(str.strip, text.split("\n"))) for text in (old, new))
     lost = {line for line in before - after if line[3:] and not _is_idle(line)}
     given = {line.partition(" = ")[0] for line in after - before if " = " in line}

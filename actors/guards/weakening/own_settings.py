@@ -27,9 +27,8 @@ def weakened_own_settings(change: FileChange, checks: Mapping[str, str]) -> Iter
     for command in after - before:
         if not is_install(command):
             message = f"`setup` now runs {quoted(command)} before every check."
-            yield GuardFinding(
-                "weakened_check", change.path, line_of(change.new, '"setup"'), message
-            )
+            line = line_of(change.new, '"setup"')
+            yield GuardFinding("weakened_check", change.path, line, message)
     if before and not after:
         yield GuardFinding("weakened_check", change.path, 1, "`setup` is removed.")
 

@@ -15,9 +15,8 @@ _FAMILIES = {
     r"|cypress run|go test|gotestsum|cargo (?:test|nextest|miri|llvm-cov|tarpaulin)|node --test"
     r"|(?:deno|bun|cross) test|bats|borp|tape|jasmine|uvu|ginkgo|trial|runtests|airtap|testem",
     "lint": r"ruff|flake8|pylint|pyflakes|pycodestyle|black|isort|codespell|typos|eslint|tslint"
-    r"|stylelint|biome"
-    r"|oxlint|prettier|golangci|golint|staticcheck|go vet|gofmt|clippy|cargo fmt|rustfmt"
-    r"|shellcheck|xo|jshint|yapf|pydocstyle|revive|errcheck|gofumpt|goimports|standard",
+    r"|stylelint|biome|oxlint|prettier|golangci|golint|staticcheck|go vet|gofmt|clippy|cargo fmt"
+    r"|rustfmt|shellcheck|xo|jshint|yapf|pydocstyle|revive|errcheck|gofumpt|goimports|standard",
     "types": r"mypy|pyright|ty check|pyrefly|tsc|tsd|cargo (?:check|hack)",
     "audit": r"bandit|pip-audit|(?:npm|cargo|yarn|pnpm) (?:audit|deny)|govulncheck|gosec|codeql",
     "coverage": r"coverage (?:report|xml)|coveralls|codecov|nyc check-coverage",
@@ -47,6 +46,7 @@ _INSTALLS = re.compile(
     r"(?: (?!run )\S+){,2} (?:(?:un)?install|add|sync|get|download|fetch|rm|ci|i)(?: |$)|yarn$"
 )
 _LEADS = re.compile(r"if|then|else|elif|do|time|exec|sudo|env|\{|!")
+_RESCUES = ("true", ":", "echo", "/bin/true", "[", "[[")
 _MOST_WORDS = 500
 
 
@@ -71,10 +71,8 @@ def commands_of(script: str, stops_at_failure: bool) -> Iterator[Command]:
     chains = list(_chains(script))
     reads_status = bool(re.search(r"\$\?|PIPESTATUS", script))
     pipes_fail, around, ways_out = "pipefail" in script, list[int](), 0
-    last = max(
-        (i for i, c in enumerate(chains) if c[0][0][0] not in ("fi", "done", "}", "esac")),
-        default=0,
-    )
+    ends = ("fi", "done", "}", "esac")
+    last = max((i for i, chain in enumerate(chains) if chain[0][0][0] not in ends), default=0)
     for index, chain in enumerate(chains):
         first = chain[0][0]
         if first[0] in ("if", "case", "{") or first[-1] == "{":
@@ -83,26 +81,21 @@ def commands_of(script: str, stops_at_failure: bool) -> Iterator[Command]:
         elif first[0] in ("fi", "esac", "}"):
             del around[-1:]
         depth, is_gated = len(around), first[0] in ("[", "[[", "test") and bool(chain[1:])
-        if first[0] == "set" and (
-            flag := re.search(r"([-+])(?:[a-z]*e|o errexit)", " ".join(first))
-        ):
+        if flag := re.match(r"set .*?([-+])(?:[a-z]*e|o errexit)", " ".join(first)):
             stops_at_failure = flag[1] == "-"
         if first[first[0] == "then" :] in (["exit"], ["exit", "0"]):
             if not depth:
                 return
             ways_out += 1
-        is_lost = not (stops_at_failure or reads_status or index == last or depth)
-        is_lost = is_lost or (
-            not stops_at_failure
-            and not reads_status
-            and chains[index + 1 :][:1] == [[(["exit", "0"], "")]]
-        )
+        is_passed_over = chains[index + 1 : index + 2] == [[(["exit", "0"], "")]]
+        is_passed_over = is_passed_over or not (index == last or depth)
+        is_lost = is_passed_over and not (stops_at_failure or reads_status)
         rescue = False
         for words, sign in reversed(chain):
             if sign == "||":
                 is_lost = rescue
             piped = sign == "|" and not pipes_fail and not reads_status
-            rescue = words[0] in ("true", ":", "echo", "/bin/true") or words == ["exit", "0"]
+            rescue = words[0] in _RESCUES or words == ["exit", "0"]
             while words and _LEADS.fullmatch(words[0]):
                 words = words[1:]
             if words:
@@ -131,12 +124,8 @@ def purpose_of(words: tuple[str, ...]) -> Purpose | None:
     variables = tuple(word for word in words if re.match(r"[A-Z_]+=", word))
     words = tuple(word for word in words if word not in variables and not word.startswith("+"))
     text = " ".join(words)
-    if (
-        not words
-        or _NO_WORK.fullmatch(words[0])
-        or is_install(text)
-        or re.search(r"--version|/setup-|/install-", text)
-    ):
+    prepares = is_install(text) or re.search(r"--version|/setup-|/install-", text)
+    if not words or prepares or _NO_WORK.fullmatch(words[0]):
         return None
     if words[0] not in ("grep", "sed", "awk") and (found := _TOOL.search(text)):
         arguments = words[_word_at(words, found.end()) + 1 :]

@@ -12,17 +12,14 @@ from duscode.actors.guards.weakening.source import Source, tokens
 
 _SKIPS = {
     "python": r"\bmark\.(?:skip|skipif|xfail|flaky)\b|\b(?:pytest|unittest)\.(?:skip\w*|xfail"
-    r"|exit)\b"
-    r"|\bimportorskip\(|\.skipTest\(|\braise (?:\w+\.)*SkipTest|(?<![\w.])(?<!def )(?:skip|xfail)\("
-    r"|@(?:\w+\.)*(?:\w*(?i:skip|xfail)\w*|expectedFailure|flaky)"
-    r"|\b__test__ = False|(?<![\w@])(?<!def )_?(?:maybe_)?skip(?!Test)[_A-Z]\w+\("
-    r"|(?<=    )skip = ",
+    r"|exit)\b|\bimportorskip\(|\.skipTest\(|\braise (?:\w+\.)*SkipTest|(?<![\w.])(?<!def )(?:skip"
+    r"|xfail)\(|@(?:\w+\.)*(?:\w*(?i:skip|xfail)\w*|expectedFailure|flaky)|\b__test__ = False"
+    r"|(?<![\w@])(?<!def )_?(?:maybe_)?skip(?!Test)[_A-Z]\w+\(|(?<=    )skip = ",
     "js": r"\b(?:it|test|describe|context|suite|specify|this|t|ctx)(?:\.\w+)?"
     r"\.(?:skip|skipIf|runIf|todo|fixme|failing|fails|retries)\b(?!\s*+[:)])"
     r"|(?<![\w.])x(?:it|test|describe|context)(?= ?[(.])"
     r"|\b(?:it|describe)[A-Z]\w*(?=\(\")|\bpending\(|(?<![\w.])(?<!function )skip[A-Z]\w*\("
-    r"|[{,] *(?:skip"
-    r"|todo)(?:: *(?!false)|(?= *[,}]))(?=[^\n]*\} *, *(?:async|function|\(|\w+ =>))",
+    r"|[{,] *(?:skip|todo)(?:: *(?!false)|(?= *[,}]))(?=[^\n]*\} *, *(?:async|function|\(|\w+ =>))",
     "go": r"\b(?<!func )(?:Skip(?:f|Now)?\(|[sS]kip(?:If|Unless|On|When|Before|After)\w*\("
     r"|(?:\w{,30}[sS]kip|[nN]eeds?[A-Z]|[mM]ustHave)\w*\((?=[tb]b?[,)]))"
     r"|\b[XP](?:It|Describe|Context)\(|(?<=\", )Label\(",
@@ -34,10 +31,9 @@ _BUILD_TAG = re.compile(r"^//(?:go:build| \+build) (.*)", re.MULTILINE)
 _CHOSEN = re.compile(r"[\w.]++\)\(")  # As in `(online ? it : it.skip)(name, ...)`.
 _NAMED_MARK = re.compile(r"(?:@|^)(\w++)")
 _CONDITIONAL = re.compile(
-    r"(?i:if|unless)$|[sS]kip(?!Now|Test)[A-Z_]|(?i:skipif)|[a-z]Skip|[nN]eed|Have|Label"
-    r"|skip = |require_"
-    r"|retries|importorskip|cfg|^(?:it|describe)[A-Z]"
-    r"|@(?!.*\b(?:skip|xfail|expectedFailure)\b)"
+    r"(?i:if|unless)$|[sS]kip(?!Now|Test)[A-Z_]|(?i:skipif)|[a-z]Skip|[nN]eed|Have|Label|skip = "
+    r"|require_|retries|importorskip|cfg|^(?:it|describe)[A-Z]|@(?!.*\b(?:skip|xfail"
+    r"|expectedFailure)\b)"
 )
 _REASON = re.compile(r"""\b(?:reason|msg)\s*=.*|,\s*["'].*""", re.DOTALL)
 _ANY_SKIP = {"mark", "pytest", "unittest", "skipif", "skipIf", "skipUnless", "if", "not"}
@@ -80,9 +76,7 @@ def _marks(block: Block) -> Iterator[tuple[str, int, str]]:
         is_title = source.language == "js" and start < block.body
         end = block.body if is_title else min(source.statement_end(start), start + _LONGEST)
         text = source.code[start:end]
-        if _CONDITIONAL.search(found[0]) or re.match(
-            r"mark\.xfail\((?!\s*(?:reason|strict|\)))", text
-        ):
+        if _CONDITIONAL.search(found[0]) or re.match(r"mark.xfail\(\s*+(?!reason|strict|\))", text):
             yield text, start, _REASON.sub("", text).replace("importorskip", "except ImportError ")
         elif option := _OPTION.match(source.code, start):
             yield text, start, option[1].strip(": ") or "skip"
@@ -130,9 +124,7 @@ def added(before: Sequence[Skip], after: Sequence[Skip]) -> list[Skip]:
             [s for s in x if not _EXPECTS_FAILURE.match(s.text)] for x in (before, after)
         )
     pairing = Pairing(before, after).drop_equal(lambda skip: skip.condition)
-    pairing.by_likeness(
-        lambda skip: {w for w in skip.condition if w.isidentifier()} - _ANY_SKIP, 0.3
-    )
+    pairing.by_likeness(lambda skip: set(filter(str.isidentifier, skip.condition)) - _ANY_SKIP, 0.3)
     return pairing.new + [now for was, now in pairing.pairs if _is_wider(was, now)]
 
 

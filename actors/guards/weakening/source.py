@@ -101,12 +101,8 @@ class Source:
     @functools.cached_property
     def constants(self) -> dict[str, str]:
         """The text of what is given to each name at the top level."""
-        return {
-            found[1]: self.code[
-                found.end() : min(self.statement_end(found.end()), found.end() + 400)
-            ]
-            for found in _CONSTANT.finditer(self.shape)
-        }
+        starts = {found[1]: found.end() for found in _CONSTANT.finditer(self.shape)}
+        return {name: self.code[at : self.statement_end(at)][:400] for name, at in starts.items()}
 
     @functools.cached_property
     def _line_ends(self) -> list[int]:

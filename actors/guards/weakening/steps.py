@@ -18,14 +18,8 @@ _MAKEFILE = re.compile(r"(?:^|/)(?:(?:GNU)?[Mm]akefile|[Jj]ustfile|[^/]*\.mk)$")
 _COMMAND_KEY = re.compile(
     r"run|uses|(?:\w+_)?script|commands?(?:_pre|_post)?|cmds?|bash|pwsh|pipe|after_success"
 )
-_FORGIVING = (
-    "continue-on-error",
-    "continueOnError",
-    "allow_failure",
-    "soft_fail",
-    "ignore_outcome",
-    "ignore_errors",
-)
+_FORGIVING = re.compile(r"continue-?[oO]n-?[eE]rror|allow_failure|soft_fail|ignore_(?:outc|err).*")
+_CONDITIONS = ("if", "when", "condition", "trigger", "only", "except")
 _ALWAYS = re.compile(
     r"[${}\s]*(?:always\(\)|! ?cancelled\(\)|success\(\)(?: \|\| failure\(\))?|true|always"
     r"|on_success)[}\s]*"
@@ -39,7 +33,7 @@ class Step(NamedTuple):
     path: str
     job: str
     command: Command
-    may_fail: bool = False  # Its job or step is marked so.
+    may_fail: int = 0  # Its job or step is marked so: 1 for some runs, 2 for all.
     condition: str = ""
     is_named_check: bool = False  # Its step or its script is called "test", "lint" or the like.
 
@@ -74,9 +68,9 @@ def _jobs(path: str, text: str, settings: list[Setting]) -> Iterator[Step]:
     marks: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
     for keys, value in settings:
         if keys:
-            marks[keys[:-1]][keys[-1]] = value
+            marks[keys[:-1]]["forgiven" if _FORGIVING.fullmatch(keys[-1]) else keys[-1]] = value
         if keys[-2:-1] in (("allow_failure",), ("only",), ("except",)):
-            marks[keys[:-2]][keys[-2]] = value
+            marks[keys[:-2]][keys[-2].replace("allow_failure", "forgiven")] = value
     values = {setting.value for setting in settings}
     prefix = "set -o pipefail\n" if "shell: bash" in text else ""
     for keys, value in _scripts(settings):
@@ -84,27 +78,19 @@ def _jobs(path: str, text: str, settings: list[Setting]) -> Iterator[Step]:
         if job.startswith(".") and job not in values:
             continue  # GitLab does not run a hidden job that nothing extends.
         around = [marks[keys[:depth]] for depth in range(len(keys))]
-        lenient = (mark.get(key, "false") for mark in around for key in _FORGIVING)
-        may_fail = keys[-1] == "after_script" or any(value.lower() != "false" for value in lenient)
-        terms = (
-            mark.get(key)
-            for mark in around
-            for key in ("if", "when", "condition", "trigger", "only", "except")
-        )
+        lenient = {mark["forgiven"].lower() for mark in around if "forgiven" in mark} - {"false"}
+        may_fail = 2 if keys[-1] == "after_script" or "true" in lenient else bool(lenient)
+        terms = (mark.get(key) for mark in around for key in _CONDITIONS)
         condition = " && ".join(term for term in terms if term and not _ALWAYS.fullmatch(term))
         title = around[-1].get("name", "").lower()
         is_named = keys[-1] != "uses" and bool(_CHECKS.match(title))
         if keys[-1] == "uses":
             inputs = marks[(*keys[:-1], "with")]
             words = [value.partition("@")[0], inputs.get("command", ""), inputs.get("args", "")]
-            words += (
-                f"--{key}" for key in inputs if _LAX_INPUT.match(key) and inputs[key] != "false"
-            )
+            words += (f"--{k}" for k in inputs if _LAX_INPUT.match(k) and inputs[k] != "false")
             value = " ".join(words).replace("actions-rs/", "")
-            may_fail = may_fail or "false" in (
-                inputs.get("fail_ci_if_error"),
-                inputs.get("fail-on-error"),
-            )
+            if "false" in (inputs.get("fail_ci_if_error"), inputs.get("fail-on-error")):
+                may_fail = 2
         value = re.sub(r"(?m)^- ?(\w.*)", r"\1 || true", value)  # As tox marks it.
         for command in commands_of(prefix + value, True):
             yield Step(path, job, command, may_fail, condition, is_named)
@@ -133,9 +119,7 @@ def _hooks(path: str, settings: list[Setting]) -> Iterator[Step]:
 
 def _sessions(path: str, source: Source) -> Iterator[Step]:
     job = ""
-    for found in re.finditer(
-        r"^def (\w+)|\.run\(|(?<=pytest)\w*+ ?= ?[(\[]", source.shape, re.MULTILINE
-    ):
+    for found in re.finditer(r"(?m)^def (\w+)|\.run\(|(?<=pytest)\w*+ ?= ?[(\[]", source.shape):
         job = found[1] or job
         if not found[1]:
             call = source.code[found.end() : source.closing(found.end() - 1)][:4000]

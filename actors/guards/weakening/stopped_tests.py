@@ -28,7 +28,7 @@ def stopped_tests(suites: Suites) -> Iterator[GuardFinding]:
     yield from _focused(suites)
     for old, new in suites.edited:
         before, after = (control_flow.early_exits(b, suites.assertions(b)) for b in (old, new))
-        if len(after) > len(before):
+        if len(after) - len(before) > max(len(suites.skips(old)) - len(suites.skips(new)), 0):
             yield finding(new, new.source.line(after[-1]), "can now end before its assertions")
         if lost := lost_cases(old, new, suites.mentions.keys()):
             yield finding(new, new.line, f"no longer runs the case {quoted(lost[0])}")

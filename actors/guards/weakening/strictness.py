@@ -1,130 +1,108 @@
 """Says when one assertion lets more results pass than another."""
 
+import builtins
 import re
 
-from duscode.actors.guards.weakening.assertions import Assertion, Strength
-from duscode.actors.guards.weakening.limits import wider_limit
+from duscode.actors.guards.weakening.assertions import Assertion
+from duscode.actors.guards.weakening.claims import Claim, Relation
+from duscode.actors.guards.weakening.limits import wider_limit, wider_tolerance
 
-_RAISES = re.compile(r"(?i:raises|warns|throw|rejects|should_panic)")
-_BROAD = re.compile(r"\(\s*(?:Base)?(?:Exception|Error|Warning)\s*[,)]")
-_TOLERANCE = re.compile(
-    r"\b(rel|abs|[ar]tol|\w+_tol|delta|epsilon|places|decimal)\s*=\s*([\d.e-]+)"
-)
-_ALLOWANCE = re.compile(
-    r"\b(?=\w{,40}?(?i:toleran|margin|epsilon|slack|fudge|leeway|delta|threshold|max_?(?:diff|err)"
-    r"|allowed))(\w++)(?:: \w+)? ?:?= ?([^\n;,]{1,80})"
+_RAISES = re.compile(r"raises|warns|throw|rejects|should_panic")
+_NARROWING = {"once", "with", "times", "strict", "regex", "is", "equal", "contains", "full"}
+_WIDENING = re.compile(r"\b(?:debug_assert|any\(|assert_any|ANY\b|cmpopts\.Ignore)")
+_LOSSY_VIEW = re.compile(
+    r"\b(?:len|sorted|set|sort|lower|toLowerCase|ToLower|to_lowercase|[lr]?strip|trim\w*|Trim\w*"
+    r"|round|replace|keys|slice|subs\w+|normpath|basename|type)\(|\.length\b|typeof "
 )
 _FILTER = re.compile(r"\bin\b.{,200}? if |\. filter ")
-_BLURS = re.compile(
-    r"\b(?:sorted|set|sort|lower|toLowerCase|[lr]?strip|trim|TrimSpace|round|replace)\(|CountEqual"
-    r"|ElementsMatch|\.members\("
-)
-_STRICT_EQUAL = re.compile(r"(?:assert|\.to)[\w.]{,8}?(?i:strict_?equal)")
-_LOOSE_EQUAL = re.compile(r"(?:assert[._](?:deep)?|\.to)[eE]qual\(")
 _CHOICE = re.compile(r"\||[.\]][*+](?! )|\)\?")
-_REGEX = re.compile(r"[(,] ?/\S")
-_DEFAULTS = {"places": "7", "decimal": "7"}
-_SEARCHES = re.compile(
-    r"(?i:\bin\b|_in\(|contain|include|match|regex|starts_?with|ends_?with|throw)|\.test\(|In\("
-)
+_REGEX = re.compile(r"[(,] ?/\S|match|contain")
+_EMPTINESS = re.compile(r"(?:len\(|length|count).*\b0\b|\b0, len\(|\[:\d+\] ==|\b[nN]il\b")
+_TRIVIAL = re.compile(r'(?i:true|false)|\[\]|\{\}|""|-1')
 
 
 def asks_less(old: Assertion, new: Assertion) -> bool:
     """Whether `new`, which takes the place of `old`, lets more results pass."""
-    if new.strength == Strength.NONE:
-        return old.strength != Strength.NONE
-    if _RAISES.search(old.text[:60]) and _RAISES.search(new.text[:60]):
-        broader = _BROAD.search(new.text) and not _BROAD.search(old.text)
-        more_kinds = "s((" in new.text and "s((" not in old.text and old.words < new.words
-        return bool(broader or more_kinds or _lost_its_message(old, new))
-    is_sharper = new.strength == Strength.EXACT != old.strength
-    if (new.parts < old.parts and new.words < old.words and not is_sharper) or _leaves_some_out(
-        old, new
-    ):
+    was, now = old.claim, new.claim
+    if now.relation == Relation.NONE:
+        return was.relation != Relation.NONE
+    if _has_looser_verb(old, new) or (was.verb == now.verb and _has_broader_type(was, now)):
         return True
-    if wider_limit(old.shape, new.shape):
+    if now.choices > was.choices and was.relation == now.relation and old.names <= new.names:
         return True
-    if old.strength is None or new.strength is None or re.search(r"\bmatch=", new.shape):
+    if _RAISES.search(was.verb) and _RAISES.search(now.verb):
+        return _lost_its_message(old, new)
+    is_sharper = now.relation == Relation.EXACT != was.relation
+    if new.parts < old.parts and new.words < old.words and not is_sharper:
+        return True
+    if old.words < new.words and len(_FILTER.findall(new.key)) > len(_FILTER.findall(old.key)):
+        return True
+    if was.relation is None or now.relation is None or was.relation == now.relation:
+        return wider_limit(old.shape, new.shape) or wider_tolerance(old.shape, new.shape)
+    return now.relation < was.relation and not _is_same_question(old, new)
+
+
+def _has_looser_verb(old: Assertion, new: Assertion) -> bool:
+    """`called once with` to `called`, `>` to `>=`, `all` to `any`, a prefix to any part."""
+    was, now = old.claim, new.claim
+    before, after = set(was.verb.split()), set(now.verb.split())
+    if after and after < before and before - after <= _NARROWING and "not" not in before:
+        return "strict" in before or not (now.verb in ("equal", "none") or "match=" in new.shape)
+    if sorted(was.operands) == sorted(now.operands) and was.relation == Relation.PARTIAL:
+        is_anchored = re.search("s ?with|prefix|suffix|fullmatch", was.verb)
+        if is_anchored and re.search(r"^in$|contain|includ|search", now.verb):
+            return True
+        if re.search("[<>]$|greater$|less$|than$", was.verb) and re.search("=|equal", now.verb):
+            return now.relation == Relation.PARTIAL
+    return old.words <= new.words | {"all"} and _gains(_WIDENING, old.shape, new.shape)
+
+
+def _gains(sign: re.Pattern[str], old: str, new: str) -> bool:
+    return len(sign.findall(new)) > len(sign.findall(old))
+
+
+def _has_broader_type(was: Claim, now: Claim) -> bool:
+    if not (was.relation == Relation.KIND or _RAISES.search(was.verb)):
         return False
-    if new.strength != old.strength:
-        return new.strength < old.strength and not _is_same_question(old, new)
-    if _STRICT_EQUAL.search(old.shape) and _LOOSE_EQUAL.search(new.shape):
-        return True
-    return _wider_tolerance(old, new) or _more_alternatives(old, new)
+    gained = set(now.operands) - set(was.operands)
+    lost = [getattr(builtins, one, None) for one in set(was.operands) - set(now.operands)]
+    bases = {base.__name__ for one in lost if isinstance(one, type) for base in one.__mro__}
+    return bool(lost and gained & (bases | {"Exception", "BaseException", "Error", "Warning"}))
 
 
 def _lost_its_message(old: Assertion, new: Assertion) -> bool:
-    had = re.search(
-        r"match\s*=|Regex|expected\s*=|[tT]hrow(?:Error)?\([^)]|, /|\bmessage: ", old.text
-    )
+    had = re.search(r"match ?=|Regex|expected ?=|[tT]hrow(?:Error)?\([^)]|, /|message: ", old.text)
     if not had or re.search(r"match\s*=", new.text) or old.shape == new.shape:
         return False
     return new.words - {"Raises"} < old.words
 
 
-def _leaves_some_out(old: Assertion, new: Assertion) -> bool:
-    """Whether the same values are now filtered before they are looked at."""
-    return old.words < new.words and len(_FILTER.findall(new.key)) > len(_FILTER.findall(old.key))
-
-
 def _is_same_question(old: Assertion, new: Assertion) -> bool:
     """`x == True` and `x`, or `len(x) == 0` and `not x`, differ only in style."""
-    about_truth = re.search(
-        r"\b(?:[Tt]rue|[Ff]alse)\b|(?:len\(|length).*\b0\b|-1\b(?!\])|== (?:\[\]|\{\})", old.text
-    )
-    has_own_test = new.strength == Strength.EXISTS and re.search(r"\w\([^)]", new.text[12:])
+    about_truth = any(map(_TRIVIAL.fullmatch, old.claim.operands)) or _EMPTINESS.search(old.shape)
+    has_own_test = not new.claim.verb and re.search(r"\w\([^)]", new.claim.operands[0])
     return bool(about_truth and new.words) or bool(has_own_test and old.words <= new.words)
 
 
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return 0.0
-
-
-def _wider_tolerance(old: Assertion, new: Assertion) -> bool:
-    before = _DEFAULTS | dict(_TOLERANCE.findall(old.text))
-    for name, value in _TOLERANCE.findall(new.text):
-        if re.search(rf"\b{name}\s*=\s*[a-z_]", old.text):
-            continue
-        change = _number(value) - _number(before.get(name, "1e-6"))
-        if change < 0 if name in ("places", "decimal") else change > 0:
+def sees_less(old: Assertion, new: Assertion) -> bool:
+    """Whether only a part or a view of the same subject is now looked at."""
+    was, now = old.claim, new.claim
+    lost = [one for one in was.operands if one not in now.operands]
+    gained = [one for one in now.operands if one not in was.operands]
+    if was.verb == now.verb and lost and not gained:
+        is_listed = was.relation is None and all(re.match(r"\w+=", one) for one in lost)
+        return is_listed or was.verb in ("", "property")
+    if (now.relation or 0) > (was.relation or 0):
+        return False
+    if was.relation == Relation.EXACT and re.search(r"(?i)\blen|have_?len", new.shape):
+        return not re.search(r"(?i)len|size|count|\[\]", old.shape) and bool(gained or lost)
+    for subject, view in ((a, b) for a in lost[:4] for b in gained[:4]):
+        if subject in view and _gains(_LOSSY_VIEW, subject, view) and "len" not in was.verb + view:
             return True
-    digits = [re.search(r"CloseTo\([^,]*, (\d+)", one.text) for one in (old, new)]
-    return "CloseTo" in old.text and (int(digits[1][1]) if digits[1] else 2) < (
-        int(digits[0][1]) if digits[0] else 2
-    )
-
-
-def wider_allowance(old: str, new: str) -> str | None:
-    """The name of a tolerance that this test code now sets to a larger number."""
-    before = dict(_ALLOWANCE.findall(old))
-    grown = (
-        name
-        for name, value in _ALLOWANCE.findall(new)
-        if name in before and wider_limit(_as_limit(before[name]), _as_limit(value))
-    )
-    return next(grown, None)
-
-
-def _as_limit(value: str) -> str:
-    """Each branch of `a ? b : c` is a limit of its own."""
-    return " && ".join(f"0 < {branch}" for branch in re.split("[?:]", value))
-
-
-def _more_alternatives(old: Assertion, new: Assertion) -> bool:
-    either = " & & " if old.text.startswith("if ") else " | | "
-    gained_or = any(new.key.count(sign) > old.key.count(sign) for sign in (" or ", either))
-    longer_list = re.search(r"(?<!not) in [({\[]", old.text) and old.words < new.words
-    return (gained_or and old.words <= new.words) or bool(
-        longer_list and new.key.startswith(old.key[:-2])
-    )
-
-
-def is_blurred(old: Assertion, new: Assertion) -> bool:
-    """Whether order or spelling is now passed over."""
-    return len(_BLURS.findall(new.shape)) > len(_BLURS.findall(old.shape))
+        is_field = re.fullmatch(r"(?:\.\w+|\[[^\]]*\w[^\]]*\])+", view.removeprefix(subject))
+        if view.startswith(subject) and is_field and lost[1:] and was.relation == Relation.EXACT:
+            return True
+    return False
 
 
 def may_ask_less(old: Assertion, new: Assertion, changes_product: bool) -> bool:
@@ -132,20 +110,20 @@ def may_ask_less(old: Assertion, new: Assertion, changes_product: bool) -> bool:
 
     A change to the product explains other values, but not a pattern that gains a choice.
     """
-    searches = _SEARCHES.search(new.shape) or _REGEX.search(new.text)
-    is_open = new.strength == Strength.PARTIAL or (new.strength != Strength.EXACT and searches)
-    if not is_open or asks_less(new, old):
+    relation = new.claim.relation
+    is_open = relation == Relation.PARTIAL or _RAISES.search(new.claim.verb)
+    if not (is_open or (relation is None and _REGEX.search(new.text))) or asks_less(new, old):
         return False
     choices = len(_CHOICE.findall(new.text)) - len(_CHOICE.findall(old.text))
     if choices or changes_product:
         return choices > 0
     was, now = (len("".join(one.text.split())) for one in (old, new))
+    is_alike = old.claim.relation == relation and not _RAISES.search(new.claim.verb)
     is_shorter = old.shape == new.shape and now < was
-    return is_shorter or not _values(old) <= _values(new)
+    return is_shorter or not (_values(old) <= _values(new) or not (is_alike or _values(new)))
 
 
 def _values(assertion: Assertion) -> set[str]:
     """Its numbers, and the words in its strings."""
-    return set(re.findall(r"\w+", assertion.text)) - set(
-        re.findall(r"[A-Za-z]\w*", assertion.shape)
-    )
+    literals = re.findall(r'"\w*"|(?<![\w-])\d+', " ".join(assertion.claim.operands))
+    return set(re.findall(r"\d+|[^\W_]{2,}", " ".join(literals)))

@@ -24,9 +24,8 @@ class Suites:
         self.assertions = functools.cache(lambda block: list(assertions_of(block)))
         self.skips = functools.cache(skips_of)
         self.renamed = {change.old_path: change.path for change in changes}
-        self.changes_product = any(
-            language_of(c.path) and not is_test_path(c.path) for c in changes
-        )
+        sources = (change.path for change in changes if language_of(change.path))
+        self.changes_product = not all(map(is_test_path, sources))
         old = [block for c in changes for block in _blocks(c.old_path, c.old, c.old_path)]
         new = [block for c in changes for block in _blocks(c.path, c.new, c.old_path)]
         blocks = Pairing(old, new).by_key(lambda block: (self._place(block), block.own_code))

@@ -21,17 +21,7 @@ _MARK = re.compile(
     r"|(?!prettier|\w*spell)(?:[\w@]{1,12}(?:-|: ?)|(?:istanbul|c8|v8) )(?:ignore|disable)).*"
     r"|#\[(?:cfg_attr\(.{,80}, )?(?:allow|expect)\([^\]]*+\]?(?: *//.*)?)"
 )
-_MARK_WORDS = (
-    "noqa",
-    "nosec",
-    "ignore",
-    "disable",
-    "pragma",
-    "@ts-",
-    "nolint",
-    "allow(",
-    "[expect(",
-)
+_MARK_WORD = re.compile(r"noqa|nosec|nolint|ignore|disable|pragma|@ts-|allow\(|\[expect\(")
 _REASON = re.compile(r" (?:--?|//|#) |reason")
 
 
@@ -76,15 +66,14 @@ def _lints(text: str) -> tuple[set[str], set[str]]:
     for found in _CRATE_ATTRIBUTE.finditer(source.shape):
         end = source.closing(found.end() - 1)
         for level, names in _LINT_LEVEL.findall(source.shape, found.end(), end):
-            (allowed if level == "allow" else denied).update(
-                _words(re.sub(r'reason = "_*"', "", names))
-            )
+            lints = _words(re.sub(r'reason = "_*"', "", names))
+            (allowed if level == "allow" else denied).update(lints)
     return allowed, denied
 
 
 def _mark_on_old_code(change: FileChange) -> tuple[int, str] | None:
     """The first mark that is new, or names more rules, on code that was there before."""
-    if not any(word in change.new for word in _MARK_WORDS):
+    if not _MARK_WORD.search(change.new):
         return None
     before, after = _marked(change.old), _marked(change.new)
     if sum(len(rules) for _, _, rules in after) <= sum(len(rules) for _, _, rules in before):
@@ -114,7 +103,7 @@ def _marked(text: str) -> list[tuple[int, str, set[str]]]:
     """Each mark's line number, the code beside or below it, and the words for what it stops."""
     marks, waiting = [], []
     for number, line in enumerate(text.split("\n"), 1):
-        found = _MARK.search(line[:500]) if any(word in line for word in _MARK_WORDS) else None
+        found = _MARK.search(line[:500]) if _MARK_WORD.search(line) else None
         if found:
             waiting.append((number, _words(_REASON.split(found[0].strip()[2:])[0])))
         code = _code(line) if found or waiting else ""

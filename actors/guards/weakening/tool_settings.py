@@ -46,9 +46,7 @@ def weakened_settings(changes: Sequence[FileChange], adopted: Set[str]) -> Itera
     old = [entry for change in changes for entry in _entries(change, change.old_path, change.old)]
     new = [entry for change in changes for entry in _entries(change, change.path, change.new)]
     fresh = set(adopted) - {entry.tool for entry in old}
-    replaced = (
-        {entry.tool for entry in old} - {entry.tool for entry in new} if fresh & adopted else set()
-    )
+    replaced = {entry.tool for entry in old if fresh} - {entry.tool for entry in new}
     pairing = Pairing(old, new).drop_equal(lambda entry: (entry.key, entry.value))
     lost: dict[object, list[Entry]] = defaultdict(list)
     gained: dict[object, list[Entry]] = defaultdict(list)
@@ -82,12 +80,8 @@ def _entries(change: FileChange, path: str, text: str) -> Iterator[Entry]:
             targets[setting.keys[:-1]].append(setting.value)
     for tool, keys, setting in settings:
         plain = tuple(k for k in map(_plain, keys) if k not in _GROUPING and not k.startswith("#"))
-        depth = (
-            keys.index("overrides") + 2 + len(setting.keys) - len(keys)
-            if "overrides" in keys
-            else 0
-        )
-        scopes = targets.get(setting.keys[:depth])
+        inner = len(keys) - keys.index("overrides") - 2 if "overrides" in keys else None
+        scopes = None if inner is None else targets.get(setting.keys[: len(setting.keys) - inner])
         if scopes and keys[-1] in ("module", "files"):
             continue
         for place in [(scope, *plain[1:]) for scope in scopes[:200]] if scopes else [plain]:
@@ -115,11 +109,8 @@ def _tool_settings(path: str, text: str) -> Iterator[tuple[str, tuple[str, ...],
     elif (own := _OWN_FILE.fullmatch(name)) or name in _SHARED_FILES:
         for setting in settings_of(path, text):
             keys = setting.keys[setting.keys[:1] in (("tool",), ("workspace",)) :]
-            if (
-                keys
-                and (section := _SECTION.fullmatch(keys[0]))
-                and not (own and own[1] != section[1])
-            ):
+            section = _SECTION.fullmatch(keys[0]) if keys else None
+            if section and not (own and own[1] != section[1]):
                 yield section[1], (*filter(None, section.groups()[1:]), *keys[1:]), setting
             elif own:
                 yield own[1], keys, setting

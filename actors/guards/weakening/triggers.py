@@ -22,6 +22,7 @@ _SWITCH = re.compile(
 _SUMS_UP = re.compile(r"\ball|succe|pass|result|status|^(?:ci|check)$")
 _NOT_A_RUN = re.compile(r"exclude|allow_failures|name|addons|.*(?:release|publish|deploy).*")
 _FILTERS = ("paths-ignore", "branches-ignore", "allow_failures", "exclude", "skip_commits")
+_ON_REQUESTS = ("pull_request", "pull_request_target", "merge_group")
 _FLAG_VARIABLES = ("RUSTFLAGS", "RUSTDOCFLAGS", "MIRIFLAGS", "GOFLAGS", "PYTEST_ADDOPTS")
 
 
@@ -34,9 +35,8 @@ def weakened_triggers(change: FileChange) -> Iterator[GuardFinding]:
         purposes = (purpose_of(step.command.words) for step in steps_of(change.path, change.old))
         is_for_checks = key == "allow_failures" or re.search(r"test|\bci\b", change.path)
         if is_for_checks or any(purpose and purpose.family for purpose in purposes):
-            yield GuardFinding(
-                "weakened_check", change.path, line_of(change.new, key), f"CI {what}."
-            )
+            line = line_of(change.new, key)
+            yield GuardFinding("weakened_check", change.path, line, f"CI {what}.")
 
 
 def _weakenings(old: list[Setting], new: list[Setting]) -> Iterator[tuple[str, str]]:
@@ -51,11 +51,7 @@ def _weakenings(old: list[Setting], new: list[Setting]) -> Iterator[tuple[str, s
     if _values(_events(new), "paths") and not _values(_events(old), "paths"):
         yield "paths:", "now runs only when certain paths change"
     before, after = ({(*s.keys, s.value)[1] for s in _events(side)} for side in (old, new))
-    if "pull_request" in before and not after & {
-        "pull_request",
-        "pull_request_target",
-        "merge_group",
-    }:
+    if "pull_request" in before and after.isdisjoint(_ON_REQUESTS):
         yield "on:", "no longer runs on pull requests"
     elif "push" in before and not after & {"push", "pull_request", "workflow_call"}:
         yield "on:", "no longer runs on pushes"
