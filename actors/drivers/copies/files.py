@@ -15,7 +15,7 @@ from pathspec import GitIgnoreSpec
 from duscode.actors.drivers.copies import included, submodules
 from duscode.actors.drivers.copy import Copy
 from duscode.actors.drivers.dependencies import forget
-from duscode.actors.drivers.folders import remove
+from duscode.actors.drivers.folders import real, remove
 from duscode.actors.drivers.git import Git, nul_separated, shown
 from duscode.protocol.places import Places
 
@@ -131,7 +131,12 @@ def _read(copy: Copy, git: Git, most_bytes: int | None = None) -> Files:
         new = [path for path in new if _size_of(copy.path / path) <= most_bytes]
     changed = {*edited, *new} - included.brought(copy)
     nested = sorted(path for path in changed if path.endswith("/"))
-    if files := sorted(changed.difference(nested)):
+    # Git refuses to look at a file whose folder has become a link.
+    root = real(copy.path)
+    linked = {each for each in {*map(os.path.dirname, edited)} if real(root / each) != root / each}
+    if gone := [path for path in edited if os.path.dirname(path) in linked]:
+        git.run("update-index", "--force-remove", "-z", "--stdin", stdin=nul_separated(gone))
+    if files := sorted(changed.difference(nested, gone)):
         update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
         git.run(*update, stdin=nul_separated(files))
     return Files(git.text("write-tree"), [shown(path) for path in nested])
