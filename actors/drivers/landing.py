@@ -40,7 +40,7 @@ class Displaced:
     """The files outside git that one request's commands changed, as they were before."""
 
     def __init__(self, folder: Path, place: Path) -> None:
-        self._folder, self._files, self._list = folder, place / "files", place / "left"
+        self._folder, self._files, self._list = folder, real(place / "files"), place / "left"
         stored = self._list.read_bytes() if self._list.exists() else None
         self._left = msgspec.msgpack.decode(stored, type=_Left) if stored else _Left()
 
@@ -68,7 +68,7 @@ class Displaced:
         for name in names:
             if stamps[name]:
                 (self._folder / name).unlink()
-        kept = (name for name in names if os.path.lexists(self._files / name))
+        kept = (name for name in names if _is_in(self._files, name))
         return [name for name in kept if _move(self._files / name, self._folder, name)]
 
 
@@ -83,9 +83,8 @@ def land(
     landed: dict[str, Stamp] = {}
     for name in sorted(files, key=files.__getitem__):
         path = draft.folder / name
-        stamp = stamp_of(path)
-        is_file = stamp and real(path.parent) == path.parent
-        if is_file and stamp != stamps[name]:
+        is_file = _is_in(draft.folder, name)
+        if is_file and stamp_of(path) != stamps[name]:
             continue
         if is_file and name not in in_git and not leavings().match_file(name):
             displaced.keep(name)
@@ -96,6 +95,11 @@ def land(
         elif _move(draft.take(name), draft.folder, name):
             landed[name] = stamp_of(path)
     return landed
+
+
+def _is_in(top: Path, name: str) -> bool:
+    """Whether that file is there, with no link on the way."""
+    return bool(stamp_of(path := top / name)) and real(path.parent) == path.parent
 
 
 def _move(source: Path, top: Path, name: str) -> bool:

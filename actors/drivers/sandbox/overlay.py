@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from duscode.actors.drivers.folders import make_folder, remove
+from duscode.actors.drivers.folders import make_folder, real, remove
 from duscode.actors.drivers.sandbox import ISOLATION, find_bubblewrap
 
 _MARKS = "user.overlay."
@@ -79,10 +79,12 @@ class Draft:
         """Give the folder these folders. One that still holds a file is not removed."""
         for name, mode in sorted(folders.items(), reverse=True):
             with contextlib.suppress(OSError):
+                if real(path := self.folder / name) != path:
+                    continue
                 if mode is None:
-                    (self.folder / name).rmdir()
+                    path.rmdir()
                 elif make_folder(self.folder, name):
-                    (self.folder / name).chmod(mode)
+                    path.chmod(mode)
 
     def take(self, name: str) -> Path:
         """A written file, without the marks that only the draft needs."""

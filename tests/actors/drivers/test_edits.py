@@ -144,6 +144,9 @@ def test_a_command_may_swap_files_folders_and_links_and_no_link_is_followed(fold
     ]
     folder.undo()
     assert (folder.git("status", "--porcelain"), (outside / "x").read_text()) == ("", "untouched")
+    (outside / "deep").mkdir()
+    folder.command("two", f"rm -r was; ln -s {outside} was")
+    assert (outside / "deep").is_dir()
 
 
 def test_with_no_draft_a_commands_changes_are_the_owners_until_they_say_otherwise(folder):
