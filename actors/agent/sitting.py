@@ -83,8 +83,7 @@ class Sitting:
 
     def tell_of_doubt(self, paths: list[str]) -> None:
         if paths:
-            asks = "`/undo`, `/finish` and `/ship` will ask whether that was Dus or you."
-            self.show(Entry("output", f"Changed meanwhile: {_named(paths)}. {asks}"))
+            self.show(Entry("output", f"Changed meanwhile, by Dus or by you: {_named(paths)}"))
 
     @functools.cached_property
     def _can_draft(self) -> bool:

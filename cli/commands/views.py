@@ -51,8 +51,13 @@ def who_is_busy(workspace: Workspace, settings: Settings) -> list[str]:
     live = workspace.live()
     ours = [process.pid for process in live.processes if process.pid] if live else []
     users = [
-        f"{use.folder}: {use.program}, {use.processes} process{'es' * (use.processes > 1)}, "
+        f"{_end_of(use.folder)}: {use.program}, "
+        f"{use.processes} process{'es' * (use.processes > 1)}, "
         f"{use.cores:.1f} cores{' (started by Dus)' * use.ours}"
         for use in heaviest(ours)
     ]
     return [f"The machine is very busy. {'; '.join(users)}."] if users else []
+
+
+def _end_of(folder: str, most: int = 36) -> str:
+    return folder if len(folder) <= most else f"…{folder[1 - most :]}"

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from duscode.cli import pages
 from duscode.cli import session as sessions
 from duscode.cli.commands.notices import notice_lines
-from duscode.cli.repl.rows import hang, wrap
-from duscode.cli.repl.scrollback import Scrollback
+from duscode.cli.repl.rows import hang, plain, wrap
+from duscode.cli.repl.scrollback import Scrollback, in_slashes
 from duscode.cli.repl.view import SUGGESTION, View
 from duscode.cli.terminal import Line
 from duscode.protocol import notices
@@ -27,6 +27,8 @@ _SHOWN_OTHERWISE = (
     *("card.", "notice.", "suggestion.", "session.steered", "session.follows"),
     *("run.started", "run.ended", "run.planned", "track.ready", "track.reviewed", "track.fixing"),
 )
+_ABOUT_COST = "track.cost"
+"""Each request says it anew."""
 _ROUTINE_FOR_DUS = ("track.started", "track.worked")
 _DOING = {"checking": "Checking Dus's edits", "reviewing": "Reviewing Dus's edits"}
 
@@ -40,6 +42,7 @@ class Narrator:
         self._width = width
         self._scrollback = Scrollback()
         self._busy_since = 0.0
+        self._told_once: set[str] = set()
         self._machine = (0.0, "")
         self._offers: list[notices.Offered] | None = None
 
@@ -95,6 +98,10 @@ class Narrator:
         lines: list[Line] = []
         width = self._width()
         for event in events:
+            if event.topic == _ABOUT_COST and event.text in self._told_once:
+                continue
+            if event.topic == _ABOUT_COST:
+                self._told_once.add(event.text)
             if _is_told(event):
                 lines += self._scrollback.milestone(event, width)
             elif _is_end(event) and _has_news(report := self._client.report(event.run)):
@@ -137,7 +144,8 @@ def _of_the_team(report: Report) -> Report:
     tracks = [track for track in report.tracks if track.name != LEAD_TRACK or track.wait]
     parked = "/queue offers Resume now and Stop waiting." * any(track.wait for track in tracks)
     paused = report.queue.paused if report.queue and report.state != "stopped" else None
-    return replace(report, tracks=tracks, notes=[*filter(None, [report.slowed, paused, parked])])
+    notes = [plain(in_slashes([note])) for note in (report.slowed, paused, parked) if note]
+    return replace(report, tracks=tracks, notes=notes)
 
 
 def _has_news(report: Report) -> bool:

@@ -17,6 +17,7 @@ _COMMAND = re.compile(
     r"`dus (continue|stop|cards|status|report|setup|doctor|demo|log|diff|ship|notices|answer"
     r"|memory|skills)\b"
 )
+_ALL_WELL = re.compile(r"\AExit code 0\.\n(\(no output\)\Z)?")
 _SKILL = re.compile(r"/([\w-]+)(?:\s+|$)")
 _WITHOUT_ARGUMENTS = re.compile(r"`dus (finish|queue)[^`]*`")
 
@@ -128,6 +129,7 @@ def _entry_rows(entry: Entry, width: int) -> list[Line]:
         hunks = text[max(text.find("@@ "), 0) :].replace("\r\n", "\n")
         lines = _first(diff_lines(hunks, is_diff=True), _MOST_LINES["diff"])
     else:
+        text = text if entry.failed else _ALL_WELL.sub("", text)
         lines = _last([[(line, "dim")] for line in safe_output(text).split("\n")])
     return [rows.fit([("    │ ", "dim"), *line], width) for line in lines if text]
 
