@@ -102,9 +102,11 @@ def _reason(board: Board, finishing: Finishing, sent: m.SentBack) -> str:
     if any(failure.exit_code == _NOT_FOUND for failure in sent.setback.failures):
         advice = "A program that it needs may be missing from your PATH."
         return f"{sent.setback.summary}. {advice}\n\n{sent.setback.detail}"
+    first = "commit the uncommitted edits, " * bool(board.run.session)
     return (
-        f"{sent.setback.summary}. In {board.run.folder}, run `git merge {finishing.target}`, "
-        f"put it right and commit. Then run `dus finish` again.\n\n{sent.setback.detail}"
+        f"{sent.setback.summary}. In {board.run.folder}, {first}run "
+        f"`git merge {finishing.target}`, put it right and commit. Then run `dus finish` again."
+        f"\n\n{sent.setback.detail}"
     )
 
 

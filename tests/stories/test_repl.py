@@ -61,6 +61,7 @@ def test_on_default_settings_three_tracks_ask_twice_while_two_repls_and_a_monito
                 second.hides("Needs you")
                 story.reached("search")
                 first.shows(r"✓ export +Merged[\s\S]*search +Working +\$0\.\d+ +\d+ s ago +\w+")
+                first.shows(r"✓ reminders +Merged")
                 first.type(ctrl("t") + UP + "d")
                 first.told(r"\+the reminders")
                 first.type(ESC)

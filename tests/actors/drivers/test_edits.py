@@ -9,7 +9,12 @@ from duscode.actors.agent.sitting import Sitting
 from duscode.actors.drivers.acp.events import Action, Edit
 from duscode.actors.drivers.copies.withheld import withheld_in
 from duscode.actors.drivers.edits import Edits
-from duscode.actors.drivers.session_branch import commit_edits, leave_branch, take_branch
+from duscode.actors.drivers.session_branch import (
+    commit_edits,
+    leave_branch,
+    prepare_commit,
+    take_branch,
+)
 from duscode.actors.drivers.shell import Shell
 from duscode.actors.guards.masking import Masker
 from duscode.protocol.conversation import Conversation
@@ -192,6 +197,16 @@ def test_only_duss_lines_are_committed_and_never_on_the_default_branch(folder):
     assert take_branch(folder.terms(), folder.session) == f"{branch}-2"
     folder.git("switch", "-qc", "feature")
     assert take_branch(folder.terms(), folder.session) == "feature"
+
+
+def test_a_worktrees_branch_takes_duss_edits_only_once_they_are_merged(folder):
+    folder.git("switch", "-qc", "own")
+    folder.session.branch, folder.session.own_worktree = "own", True
+    folder.dus("one", {"b.txt": "dus"})
+    commit, _ = prepare_commit(folder.terms(), folder.session, History(folder.places.journal), {})
+    assert folder.git("status", "-sb") == "## own\n?? b.txt\n"
+    assert leave_branch(folder.session, "main", commit) == ""
+    assert (folder.git("status", "-sb"), folder.git("show", "HEAD:b.txt")) == ("## own\n", "dus")
 
 
 def test_ignored_secrets_are_withheld_unless_the_owner_includes_them(folder):
