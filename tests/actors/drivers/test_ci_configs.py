@@ -111,7 +111,7 @@ def test_the_file_is_shown_first_and_never_overwritten(story):
     assert "no checks" in story.dus("ci", "init", "--host", "gitlab", expect=2).err
     story.settings(checks={"test": "make test"})
     story.git("remote", "add", "origin", "git@gitlab.com:group/project.git")
-    shown = story.dus("ci", "init", "--host", "gitlab", expect=1).out
+    shown = story.dus("ci", "init", expect=1).out
     assert not path.exists()
     assert story.dus("ci", "init", "--host", "gitlab", "--yes", "--json").json["written"]
     assert path.read_text() == shown
