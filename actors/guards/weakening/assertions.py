@@ -35,11 +35,11 @@ class Assertion(NamedTuple):
         return self.relation is None and not expects_error
 
 
-_CALLS = r"(?:\w+\.)*+_?(?:[aA]ssert|check|verify|expect)(?:_\w+|[A-Z]\w*)\("
+_CALLS = r"(?>(?:\w+\.)*)_?(?:[aA]ssert|check|verify|expect)(?:_\w+|[A-Z]\w*)\("
 _OWN_TEST = r"(?:(?<=  )|(?<=\t))(?:self\.)?_?(?:test|check|run_?[tT]est)(?:[_A-Z]\w*)?\("
 _STARTS = {
     "python": r"(?<![\w.])(?:assert\b|(?:\w+\.)*(?:raises|warns|deprecated_call|fail)\("
-    rf"|raise AssertionError|(?<!def ){_CALLS}|(?:\w+\.)++(?:\w*match_lines\w*|addTests?)\()",
+    rf"|raise AssertionError|(?<!def ){_CALLS}|(?>(?:\w+\.)+)(?:\w*match_lines\w*|addTests?)\()",
     "js": r"(?<![\w.$])(?:expect(?:\.soft)?\(|assert(?:\.\w+)*\(|should[.(]|s?t\.(?!test|end|plan"
     r"|log|skip|todo|tear[dD]own|comment|mock|context|before|after|timeout)(?:assert\.)?\w+\("
     rf"|(?<!function ){_CALLS})|\.expect\(|\.should\b",

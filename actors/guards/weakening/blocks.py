@@ -15,7 +15,7 @@ _DEEPEST = 30
 _MOST_ON_A_LINE = 20  # Each match is read to the end of its line, and minified lines are long.
 _PYTHON = re.compile(r"^([ \t]*+)(?:(@)|(?:async )?(def|class) (\w+)|(?=[^\s)\]}]))", re.MULTILINE)
 _JS = re.compile(
-    r"(?<![\w.$])(?P<callee>[\w$]++(?:\.\w++)*+)\)?\s*+\(|\bfunction\s+(?P<function>\w+)\s*\("
+    r"(?<![\w.$])(?P<callee>[\w$]++(?>(?:\.\w++)*))\)?\s*+\(|\bfunction\s+(?P<function>\w+)\s*\("
 )
 _JS_RUNNER = re.compile(
     r"(?:(?:Deno|t|tap|QUnit)\.(?=test))?[xf]?(?:it|test|tape|specify|describe|context|suite)"

@@ -9,7 +9,7 @@ from duscode.actors.guards.weakening.source import NAME, Source, tokens
 
 _TABLE = re.compile(
     r'parametrize\(\s*+(?:"_*+"|[(\[][^()\[\]]*+[)\]])\s*+,\s*+[\[(]|\.each\(\s*+\['
-    r"|(?:\[\]|map\[string\])(?:struct ?\{(?:[^{}]|\{[^{}]*+\})*+\}|\w*(?:[tT]est|[cC]ase)\w*)\{"
+    r"|(?:\[\]|map\[string\])(?:struct ?\{(?>(?:[^{}]|\{[^{}]*+\})*)\}|\w*(?:[tT]est|[cC]ase)\w*)\{"
     r"|\bfor [\w, ()]{1,80} (?:in|of) &?\[|\b\w*(?:[cC]ases|tests) = \[(?!\])"
 )
 _EXEMPT = re.compile(

@@ -13,7 +13,7 @@ _SIGN = re.compile(r"(?<= )[<>]=?(?= )|(?<=[\w)])[<>]=?(?=[\d.])")
 _EDGE = re.compile(r"[()\[\]{},;&|<>=!]|\b(?:and|or|if|assert|for|return)\b")
 _MARGIN = re.compile(r"(?i:delta|epsilon|within|similar|close|approx|near)\w{,20}\(")
 _NAME = re.compile(
-    r"(?<![\w.])[A-Za-z_$][\w.:$]*+(?:\([^()\d]*+\)[\w.]*+|\[[^\[\]]*+\][\w.]*+)*+(\()?"
+    r"(?<![\w.])[A-Za-z_$][\w.:$]*+(?>(?:\([^()\d]*+\)[\w.]*+|\[[^\[\]]*+\][\w.]*+)*)(\()?"
 )
 _OPERATORS: dict[type, Callable[[float, float], float]] = {
     ast.Add: operator.add,

@@ -18,7 +18,7 @@ _CHECKS_NOTHING = re.compile(
     r"(?i:print\w*\(|console\.|log|debug|import|require\(|skip|xfail|ignore|allow.fail|continue-on"
     r"|cache|parallel|sleep|echo|\bif:|^use )"
 )
-_LITERAL = re.compile(r""""(?:[^"\\]|\\.)*+"|'[^']*+'|\b\d[\d.]*+""")
+_LITERAL = re.compile(r""""(?>(?:[^"\\]|\\.)*)"|'[^']*+'|\b\d[\d.]*+""")
 
 
 def lost_lines(change: FileChange, changes_product: bool) -> Iterator[GuardFinding]:
