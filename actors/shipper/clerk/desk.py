@@ -6,8 +6,10 @@ from functools import lru_cache, partial
 
 from duscode.actors.drivers.checking_terms import release_checks_at
 from duscode.actors.drivers.host_access import HostAccess
+from duscode.actors.verification.subjects import subject_of
 from duscode.protocol.runs import Run
 from duscode.protocol.terms import Terms
+from duscode.protocol.verification import Subject
 
 
 class Desk(HostAccess):
@@ -27,6 +29,21 @@ class Desk(HostAccess):
         self.folder = terms.places.run_folder(run.id) / "shipping"
         self.release_checks = lru_cache(1)(partial(release_checks_at, self.git, terms))
         """By the base's tip."""
+        self._subjects: dict[str, Subject] = {}
+        self._brought: dict[str, str] = {}
+
+    def bring(self, where: str, branch: str, tip: str, name: str) -> str:
+        """As `Remote.bring`, with no work for the tip that `name` keeps already."""
+        if self._brought.get(name) != tip:
+            self._brought[name] = self.remote.bring(where, branch, tip, self.ref(name))
+        return self._brought[name]
+
+    def subject(self, head: str, base: str, name: str) -> Subject:
+        """Most looks find the commits of the look before. `name` keeps the merge result."""
+        if not (last := self._subjects.get(name)) or last.commits != (head, base):
+            last = subject_of(self.git, head, base, self.terms.author, self.ref(name))
+            self._subjects[name] = last
+        return last
 
     def ref(self, name: str) -> str:
         """Keeps a commit from being pruned. No track has such a name."""

@@ -7,7 +7,6 @@ from duscode.actors.drivers.remotes import ORIGIN
 from duscode.actors.guards.merge_decision import live_jobs
 from duscode.actors.shipper.clerk import conventions, threads
 from duscode.actors.shipper.clerk.desk import Desk
-from duscode.actors.verification.subjects import subject_of
 from duscode.protocol.hosting import Job, PullRequest, Rules
 from duscode.protocol.ship_steps import Look, Sight, Standing
 from duscode.protocol.shipping import fingerprint
@@ -16,7 +15,7 @@ from duscode.protocol.wording import one_line
 
 
 def look(desk: Desk, step: Look) -> Sight:
-    host, author = desk.host, desk.terms.author
+    host = desk.host
     default = host.repository().default_branch
     found = None if step.number else host.find_pull_request(desk.branch, default)
     number = found.number if found else step.number
@@ -26,9 +25,9 @@ def look(desk: Desk, step: Look) -> Sight:
     here = desk.git.resolve(f"refs/heads/{desk.branch}")
     if not (head := here or pushed or (pull and base)):
         raise GitError(f"The branch {desk.branch} is gone. Make it again.")
-    local = remote = subject_of(desk.git, head, base, author, desk.ref("merged"))
+    local = remote = desk.subject(head, base, "merged")
     if pushed and pushed != head:
-        remote = subject_of(desk.git, pushed, base, author, desk.ref("merged-on-host"))
+        remote = desk.subject(pushed, base, "merged-on-host")
     sight = Sight(
         host=host.kind,
         guards_head=host.guards_head,
@@ -54,9 +53,9 @@ def tips(desk: Desk, base_branch: str) -> tuple[str, str | None]:
     ours = theirs if target == ORIGIN else remote.tips(ORIGIN, [branch])
     if base_branch not in theirs:
         raise GitError(f"The host has no branch {base_branch} to merge into. Push it yourself.")
-    base = remote.bring(target, base_branch, theirs[base_branch], desk.ref("base"))
+    base = desk.bring(target, base_branch, theirs[base_branch], "base")
     pushed = ours.get(branch)
-    return base, pushed and remote.bring(ORIGIN, branch, pushed, desk.ref("head"))
+    return base, pushed and desk.bring(ORIGIN, branch, pushed, "head")
 
 
 def _standing(desk: Desk, head: str, pushed: str | None) -> Standing:
