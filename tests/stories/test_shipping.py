@@ -29,6 +29,22 @@ def on_a_branch(story, files):
     return story.commit(files, "Add a greeting")
 
 
+def killed_at(story, hub, *writes):
+    """Every process gets `kill -9` as the host takes each of these. Returns a list of the kills."""
+    kills = []
+
+    def kill_all():
+        pids = [process["pid"] for process in story.dus("ps", "--json").json]
+        for pid in filter(None, pids):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        kills.append(pids)
+
+    for write in writes:
+        hub.before(write, kill_all)
+    return kills
+
+
 def fixes_and_answers(request):
     if request.role == "reviewer":
         return call("submit_review", findings=[])
@@ -56,13 +72,14 @@ def test_on_gitea_it_fixes_ci_answers_a_review_takes_main_in_asks_merges_and_con
         assert hub.run_jobs("feature") == {"test": "failed"}
         fixed = pushed(first)
         assert hub.run_jobs("feature") == {"test": "passed"}
+        kills = killed_at(story, hub, "POST .*/reviews$")
         hub.comment(1, "Say goodbye too", path="greeting.txt")
         answered = pushed(fixed)
         story.event("ship.replied")
         base = hub.push("main", {"other.txt": "x\n"})
         head = pushed(answered)
         hub.run_jobs("feature")
-        until(lambda: "1 more approval" in story.dus("status").out, "it to wait for the review")
+        until(lambda: any("1 more approval" in e.text for e in story.events("ship.waiting")))
         hub.review(1)
 
         report = shipping.result(3).json
@@ -78,6 +95,7 @@ def test_on_gitea_it_fixes_ci_answers_a_review_takes_main_in_asks_merges_and_con
         assert hub.git("rev-parse", "main^{tree}") == pull["merge_checks"][0]["tree"]
         assert hub.git("merge-base", "main", first) == first
         assert [reply.split(",")[0] for reply in hub.said(1)] == ["Changed"]
+        assert len(kills) == 1
         description = hub.call("GET", "/pulls/1")["body"]
         assert description.startswith("## Proof of Work")
         assert head in description
@@ -108,36 +126,25 @@ def test_a_cron_job_opens_one_pull_request_however_often_it_runs(story, github):
     assert (report["pull_request"]["number"], github.pulls()) == (2, {1: "merged", 2: "open"})
 
 
-def test_a_free_plan_repository_with_no_ci_and_a_renewed_login_gets_to_a_merge(story, github):
+def test_a_free_plan_repository_with_no_ci_gets_to_one_merge_past_kills_and_a_lost_login(
+    story, github
+):
     github.free_plan = True
     assert "never pushes" in story.dus("ship", expect=2).err
     head = on_a_branch(story, {"a.txt": "a\n"})
-    story.dus("ship", expect=3, env={TOKEN_VARIABLE: "made-up-and-expired"})
-    assert story.answer("host_login", "retry", expect=3)["pull_request"]["state"] == "open"
+    kills = killed_at(story, github, "POST .*git-receive-pack", "POST .*/pulls$", MERGE)
+    assert story.dus("ship", "--json", expect=3).json["pull_request"]["state"] == "open"
 
     assert story.dus("ship", "verify", "--json").json["pull_request"]["decision"] == "local_passed"
     assert {job.name for job in github.newest(head)} == {HEAD_STATUS, MERGE_RESULT_STATUS}
-    story.answer("no_ci", "count", expect=3)
-    assert story.answer("merge", "merge")["pull_request"]["state"] == "merged"
+    story.dus("down")
+    report = story.dus("ship", "--json", expect=3, env={TOKEN_VARIABLE: "made-up-and-expired"}).json
+    for kind, choice in (("host_login", "retry"), ("no_ci", "count"), ("merge", "merge")):
+        (card,) = report["cards"]
+        assert card["kind"] == kind
+        story.dus("answer", card["id"], choice)
+        report = story.dus("continue", "--json", expect=0 if kind == "merge" else 3).json
+
+    assert report["pull_request"]["state"] == "merged"
     assert "merged as" in story.dus("ship").out
-    assert (github.pulls(), github.count(MERGE)) == ({1: "merged"}, 1)
-
-
-def test_killing_everything_as_the_host_takes_each_write_repeats_none(story, github):
-    story.settings(localCi={"countsForMerging": True})
-    on_a_branch(story, {"a.txt": "a\n"})
-    kills = []
-
-    def kill_all():
-        pids = [process["pid"] for process in story.dus("ps", "--json").json]
-        for pid in filter(None, pids):
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
-        kills.append(pids)
-
-    for write in ("POST .*git-receive-pack", "POST .*/pulls$", MERGE):
-        github.before(write, kill_all)
-    story.dus("ship", expect=3)
-
-    assert story.answer("merge", "merge")["pull_request"]["state"] == "merged"
     assert (len(kills), github.count("POST .*/pulls$"), github.count(MERGE)) == (3, 1, 1)

@@ -12,6 +12,8 @@ folder, and returns its report.
 
 import contextlib
 import itertools
+import os
+import ssl
 from collections import Counter
 from pathlib import Path
 from random import Random
@@ -177,7 +179,11 @@ class Shipyard:
         self.run, self.parts, self.git = None, dict(_PARTS), Git(self.places.git_dir)
         self.kernel = Kernel(Random(0), self._part, self._committed)
         self._runs, self._orders, self._crashed = {}, itertools.count(), set()
+        for name in os.environ.keys() - {"PATH", "PYTEST_CURRENT_TEST"}:
+            monkeypatch.delenv(name)
         monkeypatch.setenv("HOME", str(story.home))
+        # The hosts speak plain HTTP, and each new client would read all the system's CAs.
+        monkeypatch.setattr(ssl.SSLContext, "load_verify_locations", lambda *_, **__: None)
         monkeypatch.setattr(inspection, "_load_scanner", _one_scanner)
         story.settings(checks={"test": "check"}, sandbox=False, judgement=False)
         for name in (INBOX, RUNNER, CHECKER):
@@ -225,9 +231,10 @@ class Shipyard:
         new = Run(name, "Add a feature", base, git.revision("HEAD"), self.clock(), branch=branch)
         checkout = Checkout(places.root, places.git_dir)
         order = ShipOrder(str(next(self._orders)), until, checkout=checkout, **order)
-        self.kernel.post(RUNNER, s.Ship(name, order, self.terms_from(base.commit), new))
+        terms = self.terms_from(base.commit)
+        self.kernel.post(RUNNER, s.Ship(name, order, terms, new))
         self._runs[name] = base.commit
-        self.kernel.post(RUNNER, m.Resume(name, self.terms_from(base.commit)))
+        self.kernel.post(RUNNER, m.Resume(name, terms))
         return self.settle()
 
     def settle(self):

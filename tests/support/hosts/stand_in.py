@@ -6,6 +6,7 @@ import re
 import subprocess
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from pathlib import Path
 from urllib.parse import unquote, urlencode
 
 from tests.support.hosts.front import Answer, tagged
@@ -101,6 +102,7 @@ class StandIn(Hub):
         """The host never gets to say whether a pull request can be merged."""
         self.all_pulls, self.jobs, self.tips, self.runs = {}, [], {}, {}
         self._ids, self._conflicts = itertools.count(101), {}
+        self._polls = {}
         self._root = story.folder / "host"
         self.bare, self.fork = str(self._root / f"{self.path}.git"), None
         self.git("init", "-q", "--bare", "--template=", "-b", "main", self.bare, cwd=story.folder)
@@ -298,6 +300,18 @@ class StandIn(Hub):
         return Answer(404, {"message": "Not Found"})
 
     def _serve_git(self, request):
+        """A poll of refs that have not moved gets the answer that it got before."""
+        if request.matches("git-receive-pack") or not request.path.startswith(f"/{self.path}.git/"):
+            return self._ask_git(request)
+        bare = Path(self.bare)
+        files = [bare / "HEAD", *bare.glob("packed-refs"), *sorted(bare.glob("refs/**/*"))]
+        refs = tuple((file, file.read_bytes()) for file in files if file.is_file())
+        key = (request.target, request.headers.get("git-protocol"), request.content, refs)
+        if key not in self._polls:
+            self._polls[key] = self._ask_git(request)
+        return self._polls[key]
+
+    def _ask_git(self, request):
         env = {
             "PATH": os.environ["PATH"],
             "GIT_PROJECT_ROOT": str(self._root),
