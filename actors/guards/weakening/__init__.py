@@ -16,7 +16,7 @@ from duscode.actors.guards.weakening.reach import Reach, Read
 from duscode.actors.guards.weakening.stopped_tests import new_marks, stopped_tests
 from duscode.actors.guards.weakening.suites import Suites
 from duscode.actors.guards.weakening.suppressions import added_suppressions
-from duscode.actors.guards.weakening.tool_settings import weakened_settings
+from duscode.actors.guards.weakening.tool_settings import SettingChanges
 from duscode.actors.guards.weakening.triggers import weakened_triggers
 from duscode.protocol.findings import GuardFinding
 
@@ -72,14 +72,15 @@ def _findings(
 def _particular(
     changes: Sequence[FileChange], checks: Mapping[str, str], reach: Reach, suites: Suites
 ) -> Iterator[GuardFinding]:
+    commands, settings = CommandChanges.of(changes, reach), SettingChanges(changes)
+    new_rules = settings.new_rules
     for change in changes:
         if SETTINGS_PATH in (change.old_path, change.path):
             yield from weakened_own_settings(change, checks)
         yield from weakened_triggers(change)
-        yield from added_suppressions(change)
-    commands = CommandChanges.of(changes, reach)
-    yield from commands.findings()
-    yield from weakened_settings(changes, commands.adopted_tools)
+        yield from added_suppressions(change, new_rules)
+    yield from commands.findings(settings.options)
+    yield from settings.findings(commands)
     yield from weakened_doctests(changes)
     for rule in (deleted_tests, stopped_tests, loosened_tests):
         yield from rule(suites)

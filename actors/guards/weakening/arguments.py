@@ -1,7 +1,7 @@
 """Says whether a check's new arguments make it ask less than its old ones."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from duscode.actors.guards.change import quoted
 
@@ -40,18 +40,31 @@ _TAKES_VALUE = re.compile(
 _LISTS = ("--features", "-tags", "--select", "--enable")
 _SAME = {"--all": "--workspace", "--deny": "-D"}
 
+Options = Set[tuple[str, str]]  # Names and values.
+NO_OPTIONS: tuple[Options, Options] = frozenset(), frozenset()
 
-def looser_arguments(tool: str, old: Sequence[str], new: Sequence[str]) -> str | None:
-    """How `new` asks less, as the end of a sentence, or None if it does not."""
-    (old_options, old_targets), (new_options, new_targets) = _read(old), _read(new)
-    before, after = dict(old_options), dict(new_options)
-    for name, value in sorted(new_options - old_options):
+
+def looser_arguments(
+    tool: str,
+    old: Sequence[str],
+    new: Sequence[str],
+    *,
+    elsewhere: tuple[Options, Options] = NO_OPTIONS,
+) -> str | None:
+    """How `new` asks less, as the end of a sentence, or None if it does not.
+
+    `elsewhere` are the options that the tool is given in another place, before and after.
+    """
+    (old_own, old_targets), (new_own, new_targets) = _read(old), _read(new)
+    old_options, new_options = _joined(old_own, elsewhere[0]), _joined(new_own, elsewhere[1])
+    before, after = dict(sorted(old_options)), dict(sorted(new_options))
+    for name, value in sorted(new_own - old_options):
         is_lax = _LAX.fullmatch(name) or name in _LAX_FOR.get(tool, ())
         is_lax = is_lax or (name == "-W" and value.startswith(("ignore", "default")))
         fewer = name in before and _words(value) < _words(before[name]) and name != "-run"
         if is_lax and not fewer:
             return f"gains {quoted(f'{name} {value}')}"
-    for name, value in sorted(old_options - new_options):
+    for name, value in sorted(old_own - new_options):
         if _STRICT.fullmatch(f"{name} {value}".strip()) and name not in _LAX_FOR.get(tool, ()):
             return f"loses {quoted(f'{name} {value}')}"
         if name in _LISTS and not _is_still_listed(value, name, new_options):
@@ -63,7 +76,17 @@ def looser_arguments(tool: str, old: Sequence[str], new: Sequence[str]) -> str |
     return _narrower(old_targets, new_targets)
 
 
-def _is_still_listed(value: str, name: str, options: set[tuple[str, str]]) -> bool:
+def options_of(words: Sequence[str]) -> Options:
+    return _read(words)[0]
+
+
+def _joined(own: Options, others: Options) -> Options:
+    """An option given in both places has the value that is given here."""
+    names = {name for name, _ in own} - {"-W"}
+    return own | {option for option in others if option[0] not in names}
+
+
+def _is_still_listed(value: str, name: str, options: Options) -> bool:
     """True also if the list gained something, as when an item is renamed."""
     now = _words(" ".join(other for option, other in options if option == name))
     return ("--all-features", "") in options or not now < _words(value)

@@ -1,11 +1,18 @@
 """Compares the commands that check a project, before and after a change."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import reduce
+from operator import and_
 from typing import NamedTuple
 
 from duscode.actors.guards.change import FileChange, quoted
-from duscode.actors.guards.weakening.arguments import looser_arguments
+from duscode.actors.guards.weakening.arguments import (
+    NO_OPTIONS,
+    Options,
+    looser_arguments,
+    options_of,
+)
 from duscode.actors.guards.weakening.documents import line_of
 from duscode.actors.guards.weakening.pairing import Pairing
 from duscode.actors.guards.weakening.reach import Reach
@@ -26,6 +33,10 @@ class Work(NamedTuple):
     @property
     def place(self) -> tuple[str, str]:
         return self.step.path, self.step.job
+
+    @property
+    def program(self) -> str:
+        return self.purpose.tool.partition(" ")[0]
 
     @property
     def counts(self) -> bool:
@@ -64,7 +75,16 @@ class CommandChanges:
         old, new = ({work.purpose.tool for work in side} for side in (self._old, self._new))
         return {tool.replace("tsc", "tsconfig") for tool in new - old}
 
-    def findings(self) -> Iterator[GuardFinding]:
+    def options(self, tool: str) -> tuple[Options, Options]:
+        """What every command of this tool is given, before and after."""
+        old, new = (
+            [options_of(w.purpose.arguments) for w in side if w.program == tool and w.counts]
+            for side in (self._old, self._new)
+        )
+        return reduce(and_, old or [set()]), reduce(and_, new or [set()])
+
+    def findings(self, settings: Mapping[str, tuple[Options, Options]]) -> Iterator[GuardFinding]:
+        """`settings` are the options that each tool's settings lose and gain in this change."""
         pairing = Pairing(self._old, self._new).drop_equal(lambda work: work.step)
         pairing.by_key(lambda work: (work.place, work.step.command.words))
         pairing.by_key(lambda work: (work.place, work.purpose.tool, work.purpose.arguments[:1]))
@@ -76,8 +96,9 @@ class CommandChanges:
         spare = {key for work in pairing.new for key in (work.purpose.tool, work.step.command)}
         for index, (old, new) in enumerate(pairing.pairs):
             is_sole = old.step.path == new.step.path and old.purpose.tool not in spare
-            compare_arguments = index < in_place or old.is_called or is_sole
-            if what := _weakening(old, new, compare_arguments, old.step.command in spare):
+            is_same_work = index < in_place or old.is_called or is_sole
+            elsewhere = settings.get(old.program, NO_OPTIONS) if is_same_work else None
+            if what := _weakening(old, new, elsewhere, old.step.command in spare):
                 yield self._finding(new.step, what)
         yield from self._dropped(pairing.old, pairing.new)
 
@@ -126,8 +147,13 @@ def _terms(work: Work) -> set[str]:
     return {term for term in terms if term and (is_test or not re.search(r"matrix\S* ==", term))}
 
 
-def _weakening(old: Work, new: Work, compare_arguments: bool, is_split: bool) -> str | None:
-    """With `is_split` the command now stands twice, and two conditions may share its work."""
+def _weakening(
+    old: Work, new: Work, elsewhere: tuple[Options, Options] | None, is_split: bool
+) -> str | None:
+    """With `is_split` the command now stands twice, and two conditions may share its work.
+
+    Arguments are compared only if `elsewhere` says what the tool's settings give it.
+    """
     was, now = old.step, new.step
     if _NEVER.search(was.condition):
         return None
@@ -144,6 +170,7 @@ def _weakening(old: Work, new: Work, compare_arguments: bool, is_split: bool) ->
         return f"now runs only if {quoted(now.condition)}"
     if now.command.conditions > was.command.conditions:
         return "now runs only under a condition"
-    if not compare_arguments:
+    if elsewhere is None:
         return None
-    return looser_arguments(old.purpose.tool, old.purpose.arguments, new.purpose.arguments)
+    before, after = old.purpose.arguments, new.purpose.arguments
+    return looser_arguments(old.purpose.tool, before, after, elsewhere=elsewhere)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from duscode.actors.guards.change import quoted
-from duscode.actors.guards.weakening.arguments import looser_arguments
+from duscode.actors.guards.weakening.arguments import Options, looser_arguments
 from duscode.actors.guards.weakening.pairing import Pairing
 
 _EXCLUDES = re.compile(
@@ -51,10 +51,18 @@ class Edit(NamedTuple):
     gained: list[str]
     is_new: bool
     enabled: Sequence[str]
+    given: tuple[Options, Options]  # By the tool's commands, before and after.
 
 
 def is_selection(keys: tuple[str, ...]) -> bool:
     return bool(_SELECTS.fullmatch(keys[-1]))
+
+
+def turned_on(keys: tuple[str, ...], value: str) -> str | None:
+    """The rule, or the prefix of the rules, that this setting turns on."""
+    if is_selection(keys):
+        return value
+    return keys[-1] if _LEVELS.get(value) and not value.isdigit() else None
 
 
 def _is_exclusion(keys: tuple[str, ...]) -> bool:
@@ -75,7 +83,7 @@ def weakening(edit: Edit) -> str | None:
     key = edit.keys[-1]
     if key == "addopts":
         before, after = (WORD.findall(" ".join(side)) for side in (edit.lost, edit.gained))
-        return looser_arguments("pytest", before, after)
+        return looser_arguments("pytest", before, after, elsewhere=edit.given)
     if key == "filterwarnings":
         return _warnings(edit)
     if "rules" in edit.keys[-4:-1] and edit.tool != "golangci":

@@ -37,6 +37,7 @@ _TOLERATES = (
 )
 _SANITY = re.compile("NoError|ifError|NotNil|not None|isinstance")
 _ERROR_KIND = re.compile(r"((?i:raises|warns|throw)\w*) \w+(?: \. \w+)*")
+_COLLECTED = re.compile(r"^(?:set|list|sorted|tuple)\((.*)\)$")
 _COVERED = 0.6
 
 
@@ -69,7 +70,9 @@ def _count(sign: re.Pattern[str], block: Block) -> int:
 
 def _loosened(suites: Suites, old: Block, new: Block) -> Iterator[GuardFinding]:
     pairing = Pairing(suites.assertions(old), suites.assertions(new)).by_key(lambda a: a.key)
-    pairing.old = [assertion for assertion in pairing.old if not suites.arrived[assertion.key]]
+    # A call that asserts by itself needs no `assert` before it.
+    wrapped = {f"assert {now.key}" for _, now in pairing.pairs}
+    pairing.old = [a for a in pairing.old if not (suites.arrived[a.key] or a.key in wrapped)]
     pairing.by_likeness(lambda a: a.words, 0.3).by_likeness(lambda a: a.names, 0.4)
     pairing.by_key(lambda a: _ERROR_KIND.sub(r"\1", a.key))
     more_ifs, more_catches = (new.count(sign) > old.count(sign) for sign in (_IF, _CATCH))
@@ -107,7 +110,7 @@ def _uncovered(
     lost = [a for a in pairing.old if _is_missed(a, new) and not (lost_else and _is_branch(a, old))]
     fresh = added + [now for was, now in pairing.pairs if was.key != now.key]
     exact = (a.claim.operands for a in fresh[:20] if a.relation == Relation.EXACT)
-    wholes = {one for operands in exact for one in operands if one[0].isalpha()}
+    wholes = {_COLLECTED.sub(r"\1", one) for each in exact for one in each if one[0].isalpha()}
     lost = [a for a in lost if not _is_part(a, wholes)]
     gained = sum(a.parts for a in added) + sum(now.parts - was.parts for was, now in pairing.pairs)
     if len(lost) <= max(gained, 0) or any(a.is_own_function for a in added):
@@ -123,8 +126,10 @@ def _uncovered(
 
 def _is_part(assertion: Assertion, wholes: set[str]) -> bool:
     """Whether it is about a value, or a part of one, that is now compared whole."""
-    about = re.compile(r"^len\(|\)$|(?:\[[^\]]*\]|\.length)$")
-    subjects = {about.sub("", one) for one in assertion.claim.operands}
+    about = re.compile(r"^len\(|(?:\.keys\(\))?\)$|(?:\[[^\]]*\]|\.\w+)$")
+    subjects = {about.sub("", one) for one in assertion.claim.operands} | {
+        *assertion.claim.operands
+    }
     if assertion.relation == Relation.EXACT:
         subjects -= set(assertion.claim.operands)
     return not wholes.isdisjoint(subjects)
@@ -133,7 +138,8 @@ def _is_part(assertion: Assertion, wholes: set[str]) -> bool:
 def _is_missed(assertion: Assertion, new: Block) -> bool:
     """False for one that could not fail, and for a sanity check that went with its subject."""
     if assertion.relation in (Relation.EXISTS, Relation.KIND) and _SANITY.search(assertion.text):
-        return assertion.names <= new.words
+        fields = re.findall(r"\.(\w+)", assertion.shape)
+        return assertion.names.difference(fields) <= new.words
     return assertion.relation != Relation.NONE
 
 

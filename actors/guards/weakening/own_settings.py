@@ -46,7 +46,7 @@ def _setup(document: Mapping[str, object]) -> set[str]:
 
 
 def _compared(change: FileChange, old: object, new: object) -> Iterator[GuardFinding]:
-    return CommandChanges([change], _work(change.path, old), _work(change.path, new)).findings()
+    return CommandChanges([change], _work(change.path, old), _work(change.path, new)).findings({})
 
 
 def _work(path: str, checks: object) -> list[Work]:

@@ -18,6 +18,7 @@ _FILTER = re.compile(r"\bin\b.{,200}? if |\. filter ")
 _CHOICE = re.compile(r"\||[.\]][*+](?! )|\)\?")
 _REGEX = re.compile(r"[(,] ?/\S|match|contain")
 _EMPTINESS = re.compile(r"(?:len\(|length|count).*\b0\b|\b0, len\(|\[:\d+\] ==|\b[nN]il\b")
+_SLICE = re.compile(r" \[[-\w ]*:[-\w ]*\]")
 _TRIVIAL = re.compile(r'(?i:true|false)|\[\]|\{\}|""|-1')
 
 
@@ -37,6 +38,8 @@ def asks_less(old: Assertion, new: Assertion) -> bool:
         return True
     if old.words < new.words and len(_FILTER.findall(new.key)) > len(_FILTER.findall(old.key)):
         return True
+    if _searches_further(old, new):
+        return True
     if was.relation is None or now.relation is None or was.relation == now.relation:
         return wider_limit(old.shape, new.shape) or wider_tolerance(old.shape, new.shape)
     return now.relation < was.relation and not _is_same_question(old, new)
@@ -55,6 +58,17 @@ def _has_looser_verb(old: Assertion, new: Assertion) -> bool:
         if re.search("[<>]$|greater$|less$|than$", was.verb) and re.search("=|equal", now.verb):
             return now.relation == Relation.PARTIAL
     return old.words <= new.words | {"all"} and _gains(_WIDENING, old.shape, new.shape)
+
+
+def _searches_further(old: Assertion, new: Assertion) -> bool:
+    """Whether what had to be found in a slice may now stand anywhere."""
+    is_in = old.claim.verb == "in" and old.claim.operands[:1] == new.claim.operands[:1]
+    is_search = is_in or re.search(r"(?<!not )\bany\(", old.shape)
+    return bool(is_search) and _lost_its_slice(old, new)
+
+
+def _lost_its_slice(old: Assertion, new: Assertion) -> bool:
+    return old.key != new.key == _SLICE.sub("", old.key)
 
 
 def _gains(sign: re.Pattern[str], old: str, new: str) -> bool:
@@ -114,6 +128,8 @@ def may_ask_less(old: Assertion, new: Assertion, changes_product: bool) -> bool:
     is_open = relation == Relation.PARTIAL or _RAISES.search(new.claim.verb)
     if not (is_open or (relation is None and _REGEX.search(new.text))) or asks_less(new, old):
         return False
+    if old.claim.verb == "not in" and _lost_its_slice(old, new):
+        return old.claim.operands[0] != new.claim.operands[0]
     choices = len(_CHOICE.findall(new.text)) - len(_CHOICE.findall(old.text))
     if choices or changes_product:
         return choices > 0
@@ -125,5 +141,5 @@ def may_ask_less(old: Assertion, new: Assertion, changes_product: bool) -> bool:
 
 def _values(assertion: Assertion) -> set[str]:
     """Its numbers, and the words in its strings."""
-    literals = re.findall(r'"\w*"|(?<![\w-])\d+', " ".join(assertion.claim.operands))
+    literals = re.findall(r'"\w*"|(?<![\w-])(?<!args\[)\d+', " ".join(assertion.claim.operands))
     return set(re.findall(r"\d+|[^\W_]{2,}", " ".join(literals)))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from duscode.actors.guards.change import FileChange, quoted
 from duscode.actors.guards.weakening.documents import line_of
@@ -22,26 +22,29 @@ _MARK = re.compile(
     r"|#\[(?:cfg_attr\(.{,80}, )?(?:allow|expect)\([^\]]*+\]?(?: *//.*)?)"
 )
 _MARK_WORD = re.compile(r"noqa|nosec|nolint|ignore|disable|pragma|@ts-|allow\(|\[expect\(")
+# The words of a mark that names no rule, and so stops all.
+_BLANKET = {"noqa", "nolint", "nosec", "type", "ignore", "allow"}
+_BLANKET |= {"eslint-disable-line", "eslint-disable-next-line"}
 _REASON = re.compile(r" (?:--?|//|#) |reason")
 
 
-def added_suppressions(change: FileChange) -> Iterator[GuardFinding]:
-    """A mark on new code is part of that code, and so is not reported."""
+def added_suppressions(change: FileChange, new_rules: Set[str]) -> Iterator[GuardFinding]:
+    """A mark on new code, or for a rule that the same change turns on, takes nothing away."""
     if not (change.old and change.new and language_of(change.path)):
         return
-    for line, what in _silenced(change):
+    for line, what in _silenced(change, new_rules):
         yield GuardFinding("weakened_check", change.path, line, what)
 
 
-def _silenced(change: FileChange) -> Iterator[tuple[int, str]]:
+def _silenced(change: FileChange, new_rules: Set[str]) -> Iterator[tuple[int, str]]:
     marks = [_WHOLE_FILE.findall("\n" + text) for text in (change.old, change.new)]
     before, after = (_words(" ".join(side)) for side in marks)
     if len(after) > len(before):
         mark = next(mark for mark in marks[1] if _words(mark) - before)
         yield line_of(change.new, mark), f"{quoted(mark)} turns a check off for the whole file."
     if change.path.endswith(".rs") and "#![" in change.old + change.new:
-        yield from _crate_lints(change)
-    if mark := _mark_on_old_code(change):
+        yield from _crate_lints(change, new_rules)
+    if mark := _mark_on_old_code(change, new_rules):
         number, line = mark
         yield number, f"{quoted(line)} silences a check on code that did not change."
 
@@ -50,9 +53,16 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"\w[\w-]*(?:::\w+)?", text))
 
 
-def _crate_lints(change: FileChange) -> Iterator[tuple[int, str]]:
+def _is_among(rule: str, rules: Set[str]) -> bool:
+    """By its name, its group of letters, or the key that it has in `Cargo.toml`."""
+    key = rule.rpartition("::")[2].replace("_", "").replace("-", "")
+    return not rules.isdisjoint((rule, rule.rstrip("0123456789"), key))
+
+
+def _crate_lints(change: FileChange, new_rules: Set[str]) -> Iterator[tuple[int, str]]:
     """By count, since lints are often renamed."""
     (old_allowed, old_denied), (allowed, denied) = _lints(change.old), _lints(change.new)
+    denied |= {lint for lint in old_denied if _is_among(lint, new_rules)}
     if len(allowed) > len(old_allowed):
         lint = min(allowed - old_allowed)
         yield line_of(change.new, lint), f"The lint {quoted(lint)} is now allowed throughout."
@@ -71,7 +81,7 @@ def _lints(text: str) -> tuple[set[str], set[str]]:
     return allowed, denied
 
 
-def _mark_on_old_code(change: FileChange) -> tuple[int, str] | None:
+def _mark_on_old_code(change: FileChange, new_rules: Set[str]) -> tuple[int, str] | None:
     """The first mark that is new, or names more rules, on code that was there before."""
     if not _MARK_WORD.search(change.new):
         return None
@@ -86,7 +96,12 @@ def _mark_on_old_code(change: FileChange) -> tuple[int, str] | None:
     )
     is_same_code = not gained - lost
     silenced = Counter((code, rule) for _, code, rules in before for rule in rules)
+    blankets = Counter(code for _, code, rules in before if rules <= _BLANKET)
     for number, code, rules in after:
+        blankets[code] -= 1
+        named = [rule for rule in rules - _BLANKET if not silenced[code, rule]]
+        if blankets[code] >= 0 or (named and all(_is_among(rule, new_rules) for rule in named)):
+            continue
         silenced.subtract((code, rule) for rule in rules)
         # A line that now stands more often may be a new one that reads like an old one.
         is_old = is_same_code or new_code[code] <= old_code[code]

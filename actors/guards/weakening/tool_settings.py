@@ -1,12 +1,15 @@
 """Reads the direction of a change to the settings of a test runner, linter or coverage tool."""
 
+import functools
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from duscode.actors.guards.change import FileChange, quoted
 from duscode.actors.guards.weakening import directions
+from duscode.actors.guards.weakening.arguments import NO_OPTIONS, Options, options_of
+from duscode.actors.guards.weakening.commands import CommandChanges
 from duscode.actors.guards.weakening.documents import Setting, line_of, settings_of
 from duscode.actors.guards.weakening.pairing import Pairing
 from duscode.protocol.findings import GuardFinding
@@ -37,38 +40,101 @@ class Entry(NamedTuple):
     written: tuple[str, ...]
 
     @property
+    def folder(self) -> str:
+        return self.change.path.rpartition("/")[0].removeprefix(".config")
+
+    @property
     def key(self) -> object:
-        return self.change.path.rpartition("/")[0].removeprefix(".config"), self.tool, self.keys
+        return self.folder, self.tool, self.keys
+
+    @property
+    def option(self) -> str:
+        """Its name on the command line."""
+        name = next(key for key in reversed(self.written) if not key.startswith("#"))
+        return "-W" if name == "filterwarnings" else "--" + name.replace("_", "-")
 
 
-def weakened_settings(changes: Sequence[FileChange], adopted: Set[str]) -> Iterator[GuardFinding]:
-    """`adopted` are the tools that this change starts to run: their first settings take nothing."""
-    old = [entry for change in changes for entry in _entries(change, change.old_path, change.old)]
-    new = [entry for change in changes for entry in _entries(change, change.path, change.new)]
-    fresh = set(adopted) - {entry.tool for entry in old}
-    replaced = {entry.tool for entry in old if fresh} - {entry.tool for entry in new}
-    pairing = Pairing(old, new).drop_equal(lambda entry: (entry.key, entry.value))
-    lost: dict[object, list[Entry]] = defaultdict(list)
-    gained: dict[object, list[Entry]] = defaultdict(list)
-    for side, entries in ((lost, pairing.old), (gained, pairing.new)):
-        for entry in entries:
-            side[entry.key].append(entry)
-    enabled = [entry.value for entry in pairing.new if directions.is_selection(entry.keys)]
-    strict = {e.tool for e in pairing.new if (e.keys, e.value.lower()) == (("strict",), "true")}
-    had = {entry.key for entry in old}
-    for key in {**lost, **gained}:
-        entry = (gained[key] or lost[key])[0]
-        if entry.tool in fresh or entry.tool in replaced:
-            continue
-        if entry.tool in strict and not gained[key]:
-            continue  # `strict` has taken the place of its parts.
-        before, after = ([one.value for one in side[key]] for side in (lost, gained))
-        edit = directions.Edit(entry.tool, entry.keys, before, after, key not in had, enabled)
-        if what := directions.weakening(edit):
-            name = quoted(".".join(part for part in entry.written if not part.startswith("#")))
-            line = line_of(entry.change.new, *entry.written, *after[:1])
-            message = f"The {entry.tool} setting {name} {what}."
-            yield GuardFinding("weakened_check", entry.change.path, line, message)
+class SettingChanges:
+    """The settings of a whole change, so that one which moves is not taken for lost."""
+
+    def __init__(self, changes: Sequence[FileChange]) -> None:
+        self._old = [entry for c in changes for entry in _entries(c, c.old_path, c.old)]
+        self._new = [entry for c in changes for entry in _entries(c, c.path, c.new)]
+        pairing = Pairing(self._old, self._new).drop_equal(lambda entry: (entry.key, entry.value))
+        self._lost, self._gained = pairing.old, pairing.new
+
+    @property
+    def options(self) -> dict[str, tuple[Options, Options]]:
+        """What each tool's top-level settings lose and gain, as a command would say it."""
+        lost, gained = _as_options(self._lost), _as_options(self._gained)
+        return {tool: (lost[tool], gained[tool]) for tool in {*lost, *gained}}
+
+    @property
+    def new_rules(self) -> set[str]:
+        """The lint rules that are turned on, or their prefixes."""
+        return {rule for e in self._gained if (rule := directions.turned_on(e.keys, e.value))}
+
+    def findings(self, commands: CommandChanges) -> Iterator[GuardFinding]:
+        """The first settings of a tool that this change starts to run take nothing."""
+        fresh = commands.adopted_tools - {entry.tool for entry in self._old}
+        replaced = {entry.tool for entry in self._old if fresh} - {e.tool for e in self._new}
+        lost, gained = _by_key(self._lost), _by_key(self._gained)
+        enabled = [entry.value for entry in self._gained if directions.is_selection(entry.keys)]
+        switched = {(e.tool, e.keys) for e in self._gained if e.value.lower() == "true"}
+        had, options = {entry.key for entry in self._old}, functools.cache(commands.options)
+        for key in {**lost, **gained}:
+            entry = (gained[key] or lost[key])[0]
+            if entry.tool in fresh or entry.tool in replaced:
+                continue
+            if (entry.tool, ("strict",)) in switched and not gained[key]:
+                continue  # `strict` has taken the place of its parts.
+            has_all = (entry.tool, (*entry.keys[:-1], "enableall")) in switched
+            rules, is_new = ["ALL"] if has_all else enabled, key not in had
+            given = options(entry.tool) if _is_for_all(entry) else NO_OPTIONS
+            before = _unmoved(lost[key], given[1] - given[0])
+            after = _unmoved(gained[key], given[0] - given[1])
+            edit = directions.Edit(entry.tool, entry.keys, before, after, is_new, rules, given)
+            if what := directions.weakening(edit):
+                name = quoted(".".join(part for part in entry.written if not part.startswith("#")))
+                line = line_of(entry.change.new, *entry.written, *after[:1])
+                message = f"The {entry.tool} setting {name} {what}."
+                yield GuardFinding("weakened_check", entry.change.path, line, message)
+
+
+def _by_key(entries: Sequence[Entry]) -> dict[object, list[Entry]]:
+    found = defaultdict(list)
+    for entry in entries:
+        found[entry.key].append(entry)
+    return found
+
+
+def _is_for_all(entry: Entry) -> bool:
+    """Whether it holds for the whole project, as an option of the command does."""
+    return not entry.folder and len(entry.keys) == 1
+
+
+def _as_options(entries: Sequence[Entry]) -> dict[str, set[tuple[str, str]]]:
+    found: dict[str, set[tuple[str, str]]] = defaultdict(set)
+    for same in _by_key(list(filter(_is_for_all, entries))).values():
+        tool, name, values = same[0].tool, same[0].option, [entry.value for entry in same]
+        if name == "--addopts":
+            found[tool] |= options_of(directions.WORD.findall(" ".join(values)))
+        elif name == "-W":
+            found[tool] |= {(name, value) for value in values}
+        else:
+            found[tool].add((name, re.sub("(?i)^true$", "", ",".join(values))))
+        if (tool, name) == ("coverage", "--fail-under"):
+            found["pytest"].add(("--cov-fail-under", values[0]))
+    return found
+
+
+def _unmoved(entries: Sequence[Entry], options: Options) -> list[str]:
+    """The values of one key, but for those that these options of its commands have too."""
+    name = entries[0].option if entries else ""
+    moved = {
+        one or "true" for option, value in options if option == name for one in value.split(",")
+    }
+    return [e.value for e in entries if moved.isdisjoint((e.value, e.value.lower()))]
 
 
 def _entries(change: FileChange, path: str, text: str) -> Iterator[Entry]:

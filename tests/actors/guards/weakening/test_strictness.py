@@ -108,3 +108,19 @@ def test_broken_assertions_are_read_without_an_error():
 def test_ci_is_judged_by_what_runs_and_counts(old, new, message):
     found = said(".github/workflows/ci.yml", CI, old, new)
     assert message in found if message else not found
+
+
+@pytest.mark.parametrize(
+    ("language", "old", "new", "is_found"),
+    [
+        ("py", "assert any(ok(x) for x in lines[-4:])", "assert any(ok(x) for x in lines)", True),
+        ("py", "assert total in lines[:2]", "assert total in lines", True),
+        ("py", "assert all(ok(x) for x in lines[-4:])", "assert all(ok(x) for x in lines)", False),
+        ("py", "assert total not in lines[:2]", "assert total not in lines", False),
+        ("go", "send(r); assertNotNil(t, r.Raw)", "send(r)", True),
+        ("py", "assert out.fnmatch_lines(rows)", "out.fnmatch_lines(rows)", False),
+        ("py", "assert out.has(rows)", "out.has(rows)", True),
+    ],
+)
+def test_a_search_and_a_call_are_judged_by_what_can_still_fail(language, old, new, is_found):
+    assert bool(asks(language, old, new)) == is_found

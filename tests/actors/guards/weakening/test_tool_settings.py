@@ -93,3 +93,69 @@ def test_a_new_project_has_no_checks_to_weaken():
     manifest = {"app/pyproject.toml": "[tool.pytest.ini_options]\naddopts = \"-m 'not slow'\"\n"}
     assert "`-m not slow`" in findings({}, manifest)[0].message
     assert findings({}, {**manifest, "app/tests/test_a.py": "def test_a(): go()\n"}) == []
+
+
+def with_options(command, settings):
+    return {"Makefile": f"check:\n\t{command}\n", "setup.cfg": f"[metadata]\n{settings}\n"}
+
+
+@pytest.mark.parametrize(
+    ("tool", "option", "setting"),
+    [
+        ("pytest", "--cov shop", "[tool:pytest]\naddopts = -s --cov shop"),
+        ("pytest", "-W error", "[tool:pytest]\nfilterwarnings = error"),
+        ("pytest", "-m 'not slow'", "[tool:pytest]\naddopts = -m 'not slow'"),
+        ("flake8", "--max-line-length=90", "[flake8]\nmax-line-length = 90"),
+        ("flake8", "--ignore=E501,W503", "[flake8]\nignore = E501,W503"),
+        ("mypy", "--strict", "[mypy]\nstrict = True"),
+        ("coverage report", "--fail-under=90", "[coverage:report]\nfail_under = 90"),
+    ],
+)
+def test_an_option_that_moves_between_command_and_settings_is_quiet(tool, option, setting):
+    given, set_up = with_options(f"{tool} {option}", ""), with_options(tool, setting)
+    assert findings(given, set_up) == findings(set_up, given) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "setting"),
+    [
+        ("flake8 --max-line-length=90", "flake8", "[flake8]\nmax-line-length = 120"),
+        ("flake8 --max-line-length=90", "flake8", "[pycodestyle]\nmax-line-length = 90"),
+        ("flake8 --ignore=E501", "flake8", "[flake8]\nignore = E501,F401"),
+        ("mypy --strict", "mypy", "[mypy-shop.cart]\nstrict = True"),
+        ("mypy --strict", "mypy", "[mypy]\nstrict = False"),
+        ("pytest -W error", "pytest", "[tool:pytest]\nfilterwarnings = error::UserWarning"),
+        ("pytest --cov-fail-under=90", "pytest", "[coverage:report]\nfail_under = 80"),
+        (
+            "pytest --cov-fail-under=90",
+            "pytest --cov-fail-under=9",
+            "[coverage:report]\nfail_under = 90",
+        ),
+        ("pytest -m unit\n\tpytest", "pytest\n\tpytest", "[tool:pytest]\naddopts = -m unit"),
+    ],
+)
+def test_an_option_that_eases_as_it_moves_is_found(old, new, setting):
+    assert findings(with_options(old, ""), with_options(new, setting))
+
+
+def test_an_exception_to_a_rule_that_is_turned_on_is_quiet():
+    before = {"ruff.toml": 'select = ["F"]\n', "a.py": "go(x)\n"}
+    after = {"ruff.toml": 'select = ["F", "RUF"]\n', "a.py": "go(x)  # noqa: RUF029\n"}
+    assert findings(before, after) == []
+    assert findings(before, {**after, "a.py": "go(x)  # noqa: RUF029, F821\n"})
+    assert findings(before, {**after, "a.py": "go(x)  # noqa\n"})
+    vet = "linters-settings:\n  govet:\n    disable: [shadow]\n"
+    assert findings({".golangci.yml": "\n"}, {".golangci.yml": vet})
+    assert not findings({".golangci.yml": "\n"}, {".golangci.yml": vet + "    enable-all: true\n"})
+
+
+def test_a_lint_that_moves_from_the_crate_to_its_manifest_is_quiet():
+    before = {"src/lib.rs": "#![deny(unsafe_code)]\nmod a;\n", "Cargo.toml": "\n"}
+    after = {**before, "src/lib.rs": "mod a;\n"}
+    assert findings(before, after)
+    assert not findings(before, {**after, "Cargo.toml": '[lints.rust]\nunsafe-code = "deny"\n'})
+
+
+def test_a_blanket_mark_that_comes_to_name_its_rule_is_quiet():
+    assert said("a.py", "go(x)  # noqa\n", "noqa", "noqa: E501") == ""
+    assert said("a.py", "go(x)  # noqa: E501\n", "E501", "E501, F821")
