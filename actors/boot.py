@@ -26,7 +26,11 @@ _PLAIN = (
     "duscode.actors.agent.briefs:warm_up",
     "psutil",
 )
-_WITH_MODELS = ("duscode.actors.lead.actor", "duscode.actors.reviewer.actor")
+_WITH_MODELS = (
+    "duscode.actors.lead.actor",
+    "duscode.actors.reviewer.actor",
+    "duscode.actors.agent.engine",
+)
 _INSTALLED = "duscode.actors.agent.installed.visit"
 _KEPT_VARIABLES = ("HOME", "PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH")
 
@@ -37,9 +41,9 @@ def boot_for(places: Places, environment: Mapping[str, str]) -> Boot:
     # One fork server for each vendor's library, since no worker should carry all three.
     preloads: dict[str, tuple[str, ...]] = {
         vendor: (*_WITH_MODELS, f"duscode.actors.agent.warm_up:warm_up {vendor}")
-        for vendor in ("anthropic", "google", "openai")
+        for vendor in ("anthropic", "google", "openai", "compatible")
     }
-    preloads["installed"] = (*_WITH_MODELS, "duscode.actors.agent.engine", _INSTALLED)
+    preloads["installed"] = (*_WITH_MODELS, _INSTALLED)
     preloads["fleet"] = (*_PLAIN, "duscode.actors.drivers.fleet.jobs:warm_up")
     try:
         idle_seconds = float(environment.get("DUS_IDLE_SECONDS", 60))

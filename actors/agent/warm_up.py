@@ -25,11 +25,10 @@ from duscode.actors.drivers.models.tiers import DEFAULTS
 from duscode.actors.drivers.models.vendors import build_model
 
 _LAZY_MODULES = ("anyio._backends._asyncio", "encodings.idna", "h11", "httpcore2", "truststore")
-_WIRES: dict[Wire, str] = {
-    "anthropic": "anthropic",
-    "google": "google",
-    "chat": "openai",
-    "responses": "openai",
+_WIRES: dict[str, tuple[Wire, ...]] = {
+    "anthropic": ("anthropic",),
+    "google": ("google",),
+    "openai": ("chat", "responses"),
 }
 
 
@@ -37,8 +36,8 @@ def warm_up(*providers: str) -> None:
     """Opens no connection, and leaves no thread or event loop behind.
 
     A provider that is not named still works, but each agent then loads its SDK for itself.
+    Any name but a vendor's stands for a compatible server, which speaks only the chat wire.
     """
-    vendors = {provider if provider in DEFAULTS else "openai" for provider in providers}
     threads = set(threading.enumerate())
     for module in _LAZY_MODULES:
         importlib.import_module(module)
@@ -48,8 +47,9 @@ def warm_up(*providers: str) -> None:
     request = _sample_request()
     ModelMessagesTypeAdapter.validate_json(ModelMessagesTypeAdapter.dump_json([*request.messages]))
     with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
-        for wire, vendor in _WIRES.items():
-            if vendor in vendors:
+        for provider in providers:
+            vendor = provider if provider in _WIRES else "openai"
+            for wire in _WIRES.get(provider, ("chat",)):
                 endpoint = Endpoint(
                     vendor, DEFAULTS[vendor][1], wire, "http://localhost", None, "-"
                 )

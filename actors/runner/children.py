@@ -78,5 +78,9 @@ def train_spec(name: str, scope: str) -> ChildSpec:
 
 
 def _preload_for(model: str, terms: Terms) -> str:
+    if terms.agent:
+        return "installed"
     vendor = model.partition(":")[0]
-    return "installed" if terms.agent else vendor if vendor in ("anthropic", "google") else "openai"
+    if vendor in terms.settings.providers:
+        return "compatible"
+    return vendor if vendor in ("anthropic", "google") else "openai"
