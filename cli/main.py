@@ -1,6 +1,8 @@
 # PYTHON_ARGCOMPLETE_OK
 """The `dus` command. It imports only what the chosen command needs, so that it starts quickly."""
 
+import atexit
+import gc
 import importlib
 import os
 import signal
@@ -12,6 +14,9 @@ from duscode.protocol.errors import DuscodeError, UsageError
 
 
 def main() -> int:
+    # Imports make many objects and little garbage, and an exit frees everything anyway.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     options = parse(sys.argv[1:])
     for name in GIT_LOCATION_VARIABLES:
         # A commit hook's index is the very thing that `dus guard` is asked about.
