@@ -217,6 +217,7 @@ def test_a_silent_set_up_or_check_is_a_wait_and_no_stall(story):
     def action():
         return [each["action"] for each in story.dus("status", "--json").json["tracks"]]
 
+    story.reached("check")
     until(lambda: action() == ["running test"], "the board to name the check")
     story.event("track.worked")
     until(lambda: len(story.notes("set-ups")) == 3, "the track's check to be set up")

@@ -15,12 +15,14 @@ import os
 import shlex
 import subprocess
 import sys
+import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
+from duscode.protocol.client import Client, SupervisorGone
 from duscode.protocol.history import History
 from duscode.protocol.places import Places
 from tests.support.shells import SANDBOX_PROBLEM, write
@@ -98,8 +100,10 @@ class Started:
 
     def result(self, expect=0):
         """Wait for its end. `expect=None` takes any exit code."""
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self.process.wait(PATIENCE_SECONDS * 2)
+        # `wait` with a timeout polls, and so notices the end up to 50 ms late.
+        waiter = threading.Thread(target=self.process.wait, daemon=True)
+        waiter.start()
+        waiter.join(PATIENCE_SECONDS * 2)
         result = Result(self.process.poll(), self.out, self._err.read_text(errors="replace"))
         told = f"exit {result.code}\n{result.err}\n{result.out[-3000:]}\n{self._story.kernel_log()}"
         assert result.code == expect or (expect is None and result.code is not None), told
@@ -134,8 +138,17 @@ class Story:
             started.process.kill()
             started.process.wait()
         if (self.root / ".git").exists():
-            self.dus("down", expect=None)
+            self._take_down()
         until(lambda: not self.processes(), "every process to end")
+
+    def _take_down(self):
+        """Asks the supervisor directly. Only what a dead one left needs the whole command."""
+        try:
+            with contextlib.closing(Client(self.places)) as client:
+                client.shut_down()
+        except SupervisorGone:
+            if self.places.runtime.exists() or self.processes():
+                self.dus("down", expect=None)
 
     @property
     def places(self):
