@@ -26,7 +26,7 @@ from tests.support import replays
 from tests.support.shells import Site
 from tests.support.story import Story
 
-PYTEST = "python -m pytest -q --color=no --timeout=20 tests"
+PYTEST = f"{replays.PYTEST} --timeout=20 tests"
 _PASSED_ON = re.compile(r"_API_KEY$|_BASE_URL$|_PROXY$|^SSL_CERT_|_CA_BUNDLE$", re.IGNORECASE)
 _HUMANIZE = """Fix these, each with tests:
 - naturalsize prints "1000.0 kB" when rounding reaches the base. It should move up a unit.

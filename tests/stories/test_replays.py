@@ -7,7 +7,7 @@ import sys
 from tests.support import replays
 from tests.support.story import row, statuses, track
 
-PYTEST = "python -m pytest -q --color=no tests"
+PYTEST = f"{replays.PYTEST} tests"
 
 
 def counts(report, name):
@@ -19,6 +19,7 @@ def test_thirteen_boltons_changes_land_as_checked_merge_commits(story):
     with_sockets = ["tests/test_socketutils.py", "tests/test_ecoutils.py"]
     newer = replays.begin(story, "boltons==26.1.0", "boltons==26.2.0", without=with_sockets)
     story.settings(checks={"test": f"{PYTEST} --timeout=60"})
+    story.settings(quickChecks={"test": f"{replays.PYTEST} tests/test_strutils.py"})
     tracks = replays.boltons_tracks(newer)
 
     report = story.run(*tracks).json
@@ -40,6 +41,7 @@ def test_four_humanize_changes_land_and_the_red_one_needs_the_owner(story):
     story.git("add", "--force", ".")  # The release ships files that its own .gitignore names.
     story.commit({})
     story.settings(checks={"test": f"PYTHONPATH=src {PYTEST} --ignore=tests/test_benchmarks.py"})
+    story.settings(quickChecks={"test": f"PYTHONPATH=src {replays.PYTEST} tests/test_i18n.py"})
     tracks = [
         replays.upgrading(name, newer, f"src/humanize/{name}.py", f"tests/test_{name}.py")
         for name in ("filesize", "i18n", "lists", "number", "time")
@@ -88,6 +90,7 @@ def test_four_more_itertools_changes_that_add_at_the_same_places_are_joined(stor
         story, "more-itertools==10.2.0", "more-itertools==10.3.0", without=[".gitattributes"]
     )
     story.settings(checks={"test": PYTEST}, workers={"maxConcurrent": 4})
+    story.settings(quickChecks={"imports": "python -c 'import tests.test_more'"})
     tracks = []
     for name, (functions, test_class) in ADDITIONS.items():
         parts = story.shared / name

@@ -24,6 +24,10 @@ SHA256 = {
 }
 _BOLTONS_STEMS = "cache dict iter json list math named set stats str table time url"
 BOLTONS_MODULES = [f"{stem}utils" for stem in _BOLTONS_STEMS.split()]
+PYTEST = (
+    # Duscode's own plugins, and rewriting asserts with no cache, would double each run's cost.
+    "python -m pytest -q --color=no --disable-plugin-autoload -p pytest_timeout --assert=plain"
+)
 HUMANIZE_MODULES = ["filesize", "lists", "number", "time"]
 
 
