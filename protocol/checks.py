@@ -30,6 +30,10 @@ class Suite(Struct, frozen=True):
         return hashlib.sha256(msgspec.json.encode((tree, self))).hexdigest()[:16]
 
 
+def result_key(run: str, suite: Suite, tree: str) -> str:
+    return f"result/{run}/{suite.key_for(tree)}"
+
+
 class CheckOutcome(Struct, frozen=True):
     """One command on one tree."""
 

@@ -161,6 +161,8 @@ class Check(OfTrack, frozen=True):
     suite: Suite
     revision: Revision
     against: Revision | None = None
+    failure_stands: bool = False
+    """A recorded failure of this tree is the answer, as a recorded pass always is."""
 
 
 class CancelCheck(OfTrack, frozen=True):

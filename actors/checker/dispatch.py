@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from duscode.actors.guards.gate import judge
 from duscode.protocol import messages as m
 from duscode.protocol.addresses import CHECKER
-from duscode.protocol.checks import CheckResult, Evidence, Revision, Suite, Verdict
+from duscode.protocol.checks import CheckResult, Evidence, Revision, Suite, Verdict, result_key
 from duscode.protocol.children import ActorFailed, ChildSpec, Remove, Spawn
 from duscode.protocol.findings import GuardFinding
 from duscode.protocol.fleet import FLEET_KEY, FleetRoom, FleetSeen, check_slots
@@ -90,21 +90,23 @@ class Dispatch:
             if job.name == name:
                 del self._queue.running[key]
                 self._turn.order(Remove(name))
-                self._turn.save(f"result/{self._run}/{key}", result_of(job))
+                self._turn.save(result_key(self._run, job.suite, job.tree), result_of(job))
 
     def _result(self, suite: Suite, revision: Revision | None) -> CheckResult | None:
         if revision and not suite.checks:
             return CheckResult(revision.tree, suite)
-        key = revision and f"result/{self._run}/{suite.key_for(revision.tree)}"
+        key = revision and result_key(self._run, suite, revision.tree)
         return self._turn.load(key, CheckResult) if key else None
 
     def _forget_unless_reusable(self, request: m.Check) -> None:
         suite = request.suite
         result, baseline = (self._result(suite, r) for r in (request.revision, request.against))
-        if result and not isinstance(judge(Verdict(result, baseline), (), None), Evidence):
-            self._turn.save(f"result/{self._run}/{suite.key_for(result.tree)}", None)
+        stands = request.failure_stands and result and not result.problem
+        judged = result and judge(Verdict(result, baseline), (), None)
+        if result and not (stands or isinstance(judged, Evidence)):
+            self._turn.save(result_key(self._run, suite, result.tree), None)
         if baseline and baseline.problem:
-            self._turn.save(f"result/{self._run}/{suite.key_for(baseline.tree)}", None)
+            self._turn.save(result_key(self._run, suite, baseline.tree), None)
 
     def _advance(self) -> None:
         queue = self._queue

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from duscode.protocol.addresses import LOCAL_CI_SCOPE
-from duscode.protocol.checks import CheckResult
+from duscode.protocol.checks import CheckResult, result_key
 from duscode.protocol.local_ci import ENTRIES, MOST_ENTRIES, Entry, entry_key
 from duscode.protocol.turn import Turn
 
@@ -30,7 +30,7 @@ def trim(turn: Turn, tip: str) -> tuple[str, ...]:
             turn.save(entry_key(entry.number), None)
     for result in turn.scan(_RESULTS, CheckResult):
         if not _folders(result) & kept:
-            turn.save(_RESULTS + result.suite.key_for(result.tree), None)
+            turn.save(result_key(LOCAL_CI_SCOPE, result.suite, result.tree), None)
     return tuple(sorted(kept))
 
 

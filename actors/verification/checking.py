@@ -19,18 +19,26 @@ class Verifier(NamedTuple):
     reply_to: str
 
     def begin(
-        self, subject: Subject, suite: Suite, ticket: int, baseline: Revision | None = None
+        self,
+        subject: Subject,
+        suite: Suite,
+        ticket: int,
+        baseline: Revision | None = None,
+        *,
+        head_stands: bool = False,
     ) -> Verification:
         """A head that holds its base is its own merge result, and is checked once.
 
         The head's failures are compared with `baseline`, or else with where it left the base.
+        With `head_stands`, a head that has failed is not run again.
         """
         wanted = [(_HEAD, subject.head, baseline or subject.fork)]
         if subject.merged and subject.merged != subject.head:
             wanted.append((_MERGE, subject.merged, subject.base))
         for part, revision, against in wanted:
             where = (self.run, part, ticket, self.scope, self.reply_to)
-            self.turn.tell(CHECKER, m.Check(*where, suite, revision, against))
+            stands = head_stands and part == _HEAD
+            self.turn.tell(CHECKER, m.Check(*where, suite, revision, against, stands))
         return Verification(subject, suite, ticket)
 
     def record(self, verification: Verification, checked: m.Checked) -> None:
