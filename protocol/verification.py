@@ -30,6 +30,8 @@ class Subject(Struct, frozen=True):
     merged: Revision | None
     """The head itself if it holds the base. None where they conflict."""
     conflicts: tuple[str, ...] = ()
+    altered: tuple[str, ...] = ()
+    """The files through which it changes what the base's checks run."""
 
     @property
     def commits(self) -> tuple[str, str]:
@@ -58,6 +60,12 @@ class Verification(Struct):
     @property
     def verdicts(self) -> list[Verdict]:
         return [verdict for verdict in (self.of_head, self.of_merge) if verdict]
+
+    @property
+    def altered(self) -> list[str]:
+        """With the files of tests that ran on the base, and no longer do once it is merged."""
+        stopped = self.of_merge.weakened if self.of_merge else ()
+        return [*dict.fromkeys([*self.subject.altered, *(f.path or "tests" for f in stopped)])]
 
     @property
     def is_clean(self) -> bool:

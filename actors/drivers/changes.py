@@ -84,6 +84,12 @@ def read_texts(git: Git, names: Iterable[str]) -> dict[str, str | None]:
     return texts
 
 
+def read_files(git: Git, tree: str, paths: Iterable[str]) -> dict[str, str]:
+    """The text of those that the tree has."""
+    texts = read_texts(git, (f"{tree}:{path}" for path in paths))
+    return {name.removeprefix(f"{tree}:"): text for name, text in texts.items() if text}
+
+
 def _cat(git: Git, mode: str, names: Iterable[str]) -> bytes:
     rows = b"".join(os.fsencode(name) + b"\n" for name in names)
     return git.run("cat-file", mode, "--buffer", stdin=rows, env=_AS_STORED).out

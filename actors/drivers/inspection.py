@@ -74,7 +74,9 @@ class Inspector:
         if history:
             findings += self._history(git, reading.commits_between(git, base, head), seen)
         findings += [finding for change in changes for finding in conflict_markers(change)]
-        findings += weakened_checks(changes, checks, functools.partial(_read, git, base))
+        findings += weakened_checks(
+            changes, checks, functools.partial(reading.read_files, git, base)
+        )
         return _presentable(findings, Masker([*self._keys, *seen]))
 
     def _new_secrets(self, changes: Sequence[FileChange]) -> list[tuple[str, Secret]]:
@@ -131,11 +133,6 @@ def _load_scanner(cache_dir: Path) -> "Scanner":
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             stack.enter_context(filelock.FileLock(folder / "lock", timeout=_LOCK_SECONDS))
         return kingfisher_sdk.Scanner(kingfisher_sdk.Rules(cache_dir=folder))
-
-
-def _read(git: Git, tree: str, paths: Iterable[str]) -> dict[str, str]:
-    texts = reading.read_texts(git, (f"{tree}:{path}" for path in paths))
-    return {name.removeprefix(f"{tree}:"): text for name, text in texts.items() if text}
 
 
 def _finding(path: str, secret: Secret, place: str, advice: str) -> GuardFinding:

@@ -28,6 +28,11 @@ class Reach:
     def calls(self, step: Step) -> bool:
         return (step.path, step.job) in self._called
 
+    @property
+    def paths(self) -> set[str]:
+        """Also those that the base lacks, and that a command would use if they came."""
+        return {path for path, _ in self._called}
+
     def runs_file(self, path: str) -> bool:
         return (path, path) in self._called
 
