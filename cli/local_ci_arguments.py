@@ -21,7 +21,7 @@ def add_local_ci(add: Add, actions_of: Callable[[ArgumentParser], Add]) -> None:
         on.add_argument(flag, action=BooleanOptionalAction, help=means)
     action("off", "local_ci:off", "stop, and end any pending status", "")
     run = action("run", "local_ci:run", "make one pass now and wait, also while it is off", "")
-    run.add_argument("--force", action="store_true", help="even while the machine is busy")
+    run.add_argument("--force", action="store_true", help="even above a lowered load.maxPerCore")
     again = "also check what failed, and ask again about what you declined"
     run.add_argument("--again", action="store_true", help=again)
     log = action("log", "local_ci:log", "list the runs, or show one's output", "", "12", "'#7'")

@@ -45,6 +45,11 @@ class Target(Struct, frozen=True, omit_defaults=True):
         """A pull request keeps its key when its head moves."""
         return f"#{self.number}" if self.number else self.commit
 
+    @property
+    def place(self) -> str:
+        """This very commit, as this target."""
+        return f"{self.number or ''}@{self.commit}"
+
     def label(self, default_branch: str) -> str:
         return f"{self.key if self.number else default_branch} at {self.commit[:8]}"
 
@@ -79,6 +84,9 @@ class Prepare(Tagged, frozen=True):
     allowed: bool
     even_if_busy: bool
     read_hosted: bool
+    asked: bool
+    """The owner waits for it."""
+    checks: dict[str, str]
 
 
 class Announce(Tagged, frozen=True):
@@ -125,6 +133,8 @@ class Survey(Tagged, frozen=True):
     suite: Suite
     platform: str
     runtimes: dict[str, str]
+    drafts: tuple[str, ...] = ()
+    """Their heads."""
 
 
 class Prepared(Tagged, frozen=True):
@@ -133,6 +143,10 @@ class Prepared(Tagged, frozen=True):
     subject: Subject | None
     as_comment: bool
     hosted: Hosted | None
+    unlocks: bool = False
+    """A pass that is posted could let the host merge it."""
+    passes: tuple[CheckResult, ...] = ()
+    """What a run has already shown of its trees."""
 
 
 class Busy(Tagged, frozen=True):
@@ -223,6 +237,7 @@ class Checking(Struct):
 
     entry: Entry
     as_comment: bool
+    unlocks: bool = False
     verification: Verification | None = None
     """Of a pull request."""
     may_finish: bool = False
@@ -237,13 +252,14 @@ class Settled(Struct, frozen=True):
     steps: str
     state: StatusState
     entry: int
-    as_comment: bool = False
+    only_reported: bool = False
+    """It may be posted otherwise once Local CI counts for merging."""
     tries: int = 1
     retry_at: float | None = None
 
 
 class Consent(Struct):
-    """The owner's leave to run one exact commit, or to run without a sandbox."""
+    """The owner's leave to run one exact commit, to count its own checks, or to use no sandbox."""
 
     about: str
     card: str
@@ -266,6 +282,7 @@ class Recovery(Struct):
     """Commits that were there from the start, and have not been seen without a pass."""
     stuck: list[str] = []
     found: str = ""
+    with_pulls: bool = False
 
 
 class LocalCiState(Struct):
@@ -297,6 +314,8 @@ class LocalCiState(Struct):
     entries: int = 0
     untidy: bool = False
     outbox: dict[str, Letter] = {}
+    shown: dict[str, Status] = {}
+    """The status of its own that the host has taken for each open pull request's head."""
     recovery: Recovery | None = None
 
     @property

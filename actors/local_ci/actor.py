@@ -5,6 +5,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from duscode.actors.local_ci.borrowing import borrowed
 from duscode.actors.local_ci.pass_life import PassLife, ToLocalCi
 from duscode.actors.local_ci.scouting import Scouting
 from duscode.protocol import local_ci as ci
@@ -47,6 +48,8 @@ class Scout(Actor):
         deadline = time.time() + _LONGEST_STEP_SECONDS
         with self.waiting(Wait("job", "talking to the host", deadline=deadline)):
             outcome = self._scouting.take(order.step)
+            if isinstance(outcome, ci.Prepared):
+                outcome = replace(outcome, passes=tuple(borrowed(self.turn, outcome)))
         self.turn.tell(LOCAL_CI, ci.Scouted(order.ticket, outcome))
 
     @cached_property

@@ -22,6 +22,8 @@ def take_in(state: LocalCiState, survey: Survey) -> None:
         state.backlog = [*survey.between, *passed_over, *state.backlog][:LONGEST_BACKLOG]
     live = {survey.tip, *(pull.key for pull in survey.pulls)}
     state.settled = {key: settled for key, settled in state.settled.items() if key in live}
+    heads = {pull.place for pull in survey.pulls}
+    state.shown = {place: status for place, status in state.shown.items() if place in heads}
 
 
 def waiting(state: LocalCiState, now: float) -> Iterator[Target]:
@@ -48,8 +50,21 @@ def is_known(state: LocalCiState, target: Target) -> bool:
     return target.key in state.settled and state.settled[target.key].commit == target.commit
 
 
+def only_base_moved(state: LocalCiState, target: Target) -> bool:
+    """Whether its head's own result still holds."""
+    assert state.survey
+    settled = state.settled.get(target.key)
+    same = settled and (settled.commit, settled.steps) == (target.commit, steps_of(state.survey))
+    return bool(settled and same and settled.retry_at is None)
+
+
 def settle(
-    state: LocalCiState, entry: Entry, result: StatusState, now: float, *, as_comment: bool = False
+    state: LocalCiState,
+    entry: Entry,
+    result: StatusState,
+    now: float,
+    *,
+    only_reported: bool = False,
 ) -> None:
     """What could not be checked is tried again a few times."""
     assert state.survey
@@ -57,7 +72,7 @@ def settle(
     tries = before.tries + 1 if before else 1
     retry_at = now + tries * _RETRY_SECONDS if result == "error" and tries < _MOST_TRIES else None
     facts = (target.commit, entry.base, steps_of(entry), result, entry.number)
-    state.settled[target.key] = Settled(*facts, as_comment, tries, retry_at)
+    state.settled[target.key] = Settled(*facts, only_reported, tries, retry_at)
     if not target.number:
         state.gave_way = False
         state.backlog = [commit for commit in state.backlog if commit != target.commit]

@@ -3,14 +3,17 @@
 from msgspec.structs import replace
 
 from duscode.actors.local_ci import agenda, history
+from duscode.actors.local_ci.consents import Consents
 from duscode.actors.verification.checking import Verifier
 from duscode.actors.verification.statuses import status_of, statuses_of
 from duscode.protocol import local_ci as ci
 from duscode.protocol import messages as m
 from duscode.protocol.addresses import CHECKER, INBOX, LOCAL_CI, LOCAL_CI_SCOPE
+from duscode.protocol.checks import result_key
 from duscode.protocol.hosting import HEAD_STATUS, MERGE_RESULT_STATUS
 from duscode.protocol.notices import Notice
 from duscode.protocol.runs import terms_key
+from duscode.protocol.terms import Terms
 from duscode.protocol.turn import Turn
 from duscode.protocol.verification import Status, worst_of
 
@@ -23,16 +26,22 @@ class Runs:
     def __init__(self, turn: Turn, state: ci.LocalCiState) -> None:
         self._turn = turn
         self._state = state
+        self._consents = Consents(turn, state)
 
     def begin(self, target: ci.Target, prepared: ci.Prepared) -> None:
         turn, state, subject = self._turn, self._state, prepared.subject
         assert state.survey
         entry = self._entry(target, prepared.base.commit)
-        checking = state.checking = ci.Checking(entry, prepared.as_comment)
-        turn.save(terms_key(_SCOPE), state.survey.terms)
+        checking = state.checking = ci.Checking(entry, prepared.as_comment, prepared.unlocks)
+        turn.save(terms_key(_SCOPE), self._terms_for(target, state.survey.terms))
+        for result in prepared.passes:
+            turn.save(result_key(_SCOPE, result.suite, result.tree), result)
+        if not (moved := agenda.only_base_moved(state, target)):
+            state.shown.pop(target.place, None)
         if subject:
-            verifier = Verifier(turn, _SCOPE, _SCOPE, LOCAL_CI)
-            checking.verification = verifier.begin(subject, entry.suite, entry.number, subject.base)
+            checking.verification = Verifier(turn, _SCOPE, _SCOPE, LOCAL_CI).begin(
+                subject, entry.suite, entry.number, subject.base, head_stands=moved
+            )
         else:
             where = (_SCOPE, "", entry.number, _SCOPE, LOCAL_CI)
             turn.tell(CHECKER, m.Check(*where, entry.suite, prepared.base))
@@ -41,7 +50,8 @@ class Runs:
             onto = f"Being checked locally, merged onto {entry.branch} at {entry.base[:12]}"
             pending *= not agenda.is_known(state, target)
             pending.append(Status(MERGE_RESULT_STATUS, "pending", onto))
-        if not prepared.as_comment:
+        # Hosts limit writes, and the status that is there names the base that it holds for.
+        if not prepared.as_comment and (prepared.unlocks or not moved):
             self._send(ci.Announce(target, tuple(pending)))
             turn.sync()
         turn.emit("local_ci.started", f"Checking {entry.label}")
@@ -60,7 +70,8 @@ class Runs:
         if done.of_merge and done.subject.merged != done.subject.head:
             entry.of_merge = done.of_merge.result
         if done.is_complete:
-            self._end(checking, statuses_of(done, entry.branch))
+            statuses = statuses_of(done, entry.branch)
+            self._end(checking, self._countable(checking, statuses, done.altered))
 
     def abandon(self, why: str) -> None:
         if not (checking := self._state.checking):
@@ -76,12 +87,35 @@ class Runs:
         agenda.settle(self._state, entry, "error", self._turn.now)
         self._close(entry)
 
+    def _terms_for(self, target: ci.Target, terms: Terms) -> Terms:
+        """A stranger's set-up must not build the environment that other copies then get."""
+        if not self._consents.allows(target):
+            return terms
+        return replace(terms, recipe=replace(terms.recipe, setup_detected=False))
+
+    def _countable(
+        self, checking: ci.Checking, statuses: tuple[Status, ...], altered: list[str]
+    ) -> tuple[Status, ...]:
+        """A pull request that changes the checks unlocks no merge without the owner's yes."""
+        target, passed = checking.entry.target, [s for s in statuses if s.state == "passed"]
+        if not (altered and checking.unlocks and passed) or self._consents.counts(target, altered):
+            return statuses
+        held = "Needs the owner's yes. "
+        return tuple(
+            Status(s.name, "failed", held + s.description) if s in passed else s for s in statuses
+        )
+
     def _end(self, checking: ci.Checking, statuses: tuple[Status, ...]) -> None:
         entry, state, result = checking.entry, self._state, worst_of(statuses)
         assert state.survey
         entry.statuses = statuses
-        agenda.settle(state, entry, result, self._turn.now, as_comment=checking.as_comment)
-        self._send(ci.Publish(entry.target, statuses, checking.as_comment))
+        only_reported = checking.as_comment or bool(
+            (done := checking.verification) and done.altered
+        )
+        agenda.settle(state, entry, result, self._turn.now, only_reported=only_reported)
+        shown = None if checking.as_comment else state.shown.get(entry.target.place)
+        news = tuple(status for status in statuses if status != shown)
+        self._send(ci.Publish(entry.target, news, checking.as_comment))
         self._close(entry)
         if result == "failed" and entry.target.key == state.survey.tip:
             text = f"Local CI fails on {entry.label}. {statuses[0].description}."
@@ -111,8 +145,10 @@ class Runs:
 
     def _send(self, posting: ci.Posting) -> None:
         """It replaces what the host is still owed about that commit, as that target."""
-        target = posting.target
-        self._state.outbox[f"{target.number or ''}@{target.commit}"] = ci.Letter(posting)
+        place = posting.target.place
+        if not isinstance(posting, ci.Retract) and posting.statuses[0].name == HEAD_STATUS:
+            self._state.shown.pop(place, None)
+        self._state.outbox[place] = ci.Letter(posting)
 
 
 def _where_it_ran(entry: ci.Entry) -> ci.Entry:

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from duscode.actors.local_ci import agenda
 from duscode.protocol import messages as m
 from duscode.protocol.addresses import INBOX, LOCAL_CI
 from duscode.protocol.cards import Answer, Choice, Question, card_id
@@ -11,6 +12,7 @@ from duscode.protocol.wording import listed
 
 MOST_OPEN_CARDS = 20
 _UNCONFINED = "no-sandbox"
+_OWN_CHECKS = "/checks"
 _ALLOW = "allow"
 
 
@@ -35,6 +37,13 @@ class Consents:
             target.commit, card or "", None if card else False
         )
 
+    def counts(self, target: Target, altered: list[str]) -> bool:
+        """Whether its pass counts though it changes the checks. The first call asks."""
+        consents, key = self._state.consents, target.key + _OWN_CHECKS
+        if key not in consents or consents[key].about != target.commit:
+            consents[key] = Consent(target.commit, self._ask(_own_checks(target, altered)))
+        return bool(consents[key].given)
+
     def lacks_a_sandbox(self, survey: Survey) -> bool:
         """True until the owner allows checks without one."""
         if survey.terms.confinement != "unavailable":
@@ -45,11 +54,14 @@ class Consents:
 
     def take(self, answer: Answer) -> bool:
         """Whether it is a yes that still applies."""
-        for consent in self._state.consents.values():
-            if consent.card == answer.card:
-                consent.given = answer.choice == _ALLOW
-                return consent.given
-        return False
+        consents = self._state.consents
+        if not (key := next((k for k in consents if consents[k].card == answer.card), None)):
+            return False
+        consent = consents[key]
+        consent.given = answer.choice == _ALLOW
+        if consent.given and key.endswith(_OWN_CHECKS):
+            agenda.reopen(self._state, lambda settled: settled.commit == consent.about)
+        return consent.given
 
     def keep_to(self, survey: Survey) -> None:
         """A new head voids a card, and an answer."""
@@ -57,7 +69,9 @@ class Consents:
         live |= {_UNCONFINED: ""} if survey.terms.confinement == "unavailable" else {}
         has_room = len(self._state.open_cards) < MOST_OPEN_CARDS
         for key, consent in list(self._state.consents.items()):
-            if live.get(key) != consent.about or (has_room and not consent.card):
+            if live.get(key.removesuffix(_OWN_CHECKS)) != consent.about or (
+                has_room and not consent.card
+            ):
                 self._drop(key)
 
     def forget(self, given: bool | None) -> None:
@@ -98,6 +112,17 @@ def _stranger(target: Target, survey: Survey) -> Question:
         f"{target.commit}?",
         (Choice("skip", "Do not run it"), Choice(_ALLOW, "Run this commit, and no later one")),
         "\n".join(lines),
+    )
+
+
+def _own_checks(target: Target, altered: list[str]) -> Question:
+    return Question(
+        "",
+        "changed_checks",
+        f"Pull request {target.number} passes, but it changes what the checks run, and a pass "
+        f"could unlock its merge. May it count for commit {target.commit}?",
+        (Choice("skip", "Leave it failed"), Choice(_ALLOW, "Count this commit, and no later one")),
+        f"Title: {target.title}\nChanged: {listed(altered, 20)}\nRead it first: {target.url}",
     )
 
 

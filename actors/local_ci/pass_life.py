@@ -10,6 +10,7 @@ from duscode.protocol import local_ci as ci
 from duscode.protocol import messages as m
 from duscode.protocol.addresses import INBOX, LOCAL_CI, LOCAL_CI_SCOPE, SCOUT
 from duscode.protocol.children import ChildSpec, Spawn
+from duscode.protocol.hosting import HEAD_STATUS
 from duscode.protocol.notices import Notice
 from duscode.protocol.settings import LocalCi
 from duscode.protocol.ship_steps import Trouble
@@ -58,7 +59,7 @@ class PassLife:
     def _follow_settings(self) -> None:
         state = self._state
         if self._settings.counts_for_merging and not state.counts:
-            agenda.reopen(state, lambda settled: settled.as_comment)
+            agenda.reopen(state, lambda settled: settled.only_reported)
         state.counts = self._settings.counts_for_merging
         if state.on != self._settings.enabled:
             state.on, state.recovery = self._settings.enabled, None
@@ -150,7 +151,8 @@ class PassLife:
             return False
         insists = any(asked.even_if_busy for asked in state.passes.values())
         is_new = self._watches and not agenda.is_known(state, target)
-        return self._do(ci.Prepare(target, survey.tip, consents.allows(target), insists, is_new))
+        how = (consents.allows(target), insists, is_new, bool(state.passes))
+        return self._do(ci.Prepare(target, survey.tip, *how, survey.suite.checks))
 
     def _scouted(self, step: ci.Step, outcome: ci.Outcome) -> None:
         state = self._state
@@ -164,8 +166,8 @@ class PassLife:
             case _, Trouble():
                 state.passing = False
                 self._set_back(outcome)
-            case _, ci.Survey():
-                self._surveyed(outcome)
+            case ci.Look(), ci.Survey():
+                self._surveyed(outcome, with_pulls=step.pull_requests)
             case _, ci.Busy():
                 state.passing, state.hitch = False, f"skipped, because {outcome.reason}"
                 self._turn.emit("local_ci.skipped", f"Local CI skips this pass: {outcome.reason}")
@@ -177,12 +179,12 @@ class PassLife:
             case ci.SwitchOff(), _:
                 self._switched_off(step.why)
 
-    def _surveyed(self, survey: ci.Survey) -> None:
+    def _surveyed(self, survey: ci.Survey, *, with_pulls: bool) -> None:
         state = self._state
         state.looked_at, state.setback = self._turn.now, ""
         agenda.take_in(state, survey)
         self._consents.keep_to(survey)
-        state.recovery = state.recovery or recovery.begin(survey)
+        state.recovery = recovery.after(state.recovery, survey, with_pulls=with_pulls)
         for hosted in survey.hosted:
             self._note(hosted)
         if state.checking and (why := agenda.superseded(state, state.checking.entry)):
@@ -197,8 +199,15 @@ class PassLife:
                 letter.refusals += isinstance(outcome, Trouble) and outcome.kind == "refused"
                 if not outcome or letter.refusals >= _MOST_REFUSALS:
                     del outbox[key]
+                if not outcome and isinstance(posting, ci.Publish) and not posting.as_comment:
+                    self._note_shown(posting)
         if isinstance(outcome, Trouble):
             self._set_back(outcome)
+
+    def _note_shown(self, posting: ci.Publish) -> None:
+        for status in posting.statuses:
+            if status.name == HEAD_STATUS:
+                self._state.shown[posting.target.place] = status
 
     def _set_back(self, trouble: Trouble) -> None:
         turn, state = self._turn, self._state

@@ -8,6 +8,7 @@ from duscode.protocol.local_ci import Hosted, Recovery, Survey
 from duscode.protocol.wording import listed
 
 _MOST_NAMES = 100
+_MOST_COMMITS = 2000
 
 
 def hosted_on(commit: str, jobs: Sequence[Job]) -> Hosted:
@@ -19,8 +20,13 @@ def hosted_on(commit: str, jobs: Sequence[Job]) -> Hosted:
     return Hosted(commit, tuple(job.name for job in passed), any(job.run for job in passed))
 
 
-def begin(survey: Survey) -> Recovery:
-    return Recovery([survey.tip, *(pull.commit for pull in survey.pulls)])
+def after(before: Recovery | None, survey: Survey, *, with_pulls: bool) -> Recovery:
+    """A commit that comes into view without being new may bear a pass from before the outage."""
+    recovery, heads = before or Recovery([survey.tip]), [pull.commit for pull in survey.pulls]
+    found = heads * (not recovery.with_pulls) + [*survey.drafts]
+    recovery.doubtful = [*dict.fromkeys([*recovery.doubtful, *found])][-_MOST_COMMITS:]
+    recovery.with_pulls = with_pulls
+    return recovery
 
 
 def note(recovery: Recovery, hosted: Hosted) -> None:

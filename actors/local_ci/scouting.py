@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import assert_never
 
+from msgspec.structs import replace
+
 from duscode.actors.drivers.folders import remove
 from duscode.actors.drivers.git import GitError
 from duscode.actors.drivers.host_access import HostAccess
@@ -13,12 +15,13 @@ from duscode.actors.drivers.troubles import trouble_of
 from duscode.actors.local_ci.recovery import hosted_on
 from duscode.actors.local_ci.surveying import Surveyor, ref
 from duscode.actors.verification import statuses
+from duscode.actors.verification.alterations import changed_scripts, weakened_files
 from duscode.actors.verification.subjects import subject_of
 from duscode.protocol import local_ci as ci
 from duscode.protocol.addresses import LOCAL_CI_SCOPE
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.places import Places
-from duscode.protocol.settings import Settings
+from duscode.protocol.settings import Load, Settings
 from duscode.protocol.settings_files import owners_settings, write_private
 from duscode.protocol.terms import Author
 from duscode.supervisor.load import LoadWatch
@@ -87,7 +90,10 @@ class Scouting:
 
     def _prepare(self, step: ci.Prepare, settings: Settings) -> ci.Outcome:
         host, git, target = self._access.host, self._access.git, step.target
-        strain = None if step.even_if_busy else self._load.strain(settings.load.max_per_core)
+        # It runs at low priority, so only a limit that the owner lowered keeps the owner waiting.
+        limit = settings.load.max_per_core
+        goes_ahead = step.even_if_busy or (step.asked and limit >= Load().max_per_core)
+        strain = None if goes_ahead else self._load.strain(limit)
         if strain:
             return ci.Busy(strain.reason)
         if (
@@ -101,9 +107,16 @@ class Scouting:
             return ci.Prepared(git.revision(target.commit), None, False, hosted)
         self._fetch(target, target.number)
         subject = subject_of(git, target.commit, step.base, _AUTHOR, ref("merged"))
-        counts, branch = settings.local_ci.counts_for_merging, host.repository().default_branch
-        as_comment = statuses.needs_comment(host, branch, counts)
-        return ci.Prepared(subject.base, subject, as_comment, hosted)
+        altered = (
+            *changed_scripts(git, subject, step.checks),
+            *weakened_files(git, subject, step.checks),
+        )
+        subject = replace(subject, altered=altered)
+        unlocks = host.status_could_unlock(host.repository().default_branch)
+        counts = settings.local_ci.counts_for_merging
+        return ci.Prepared(
+            subject.base, subject, unlocks and not counts, hosted, unlocks and counts
+        )
 
     def _fetch(self, target: ci.Target, number: int) -> None:
         """Whatever the host serves by now, only this very commit is checked."""

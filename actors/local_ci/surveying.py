@@ -74,6 +74,7 @@ class Surveyor:
             tuple(_target(access, pull) for pull in pulls),
             hosted,
             *self._method(access, branch, tip),
+            tuple(pull.head for pull in listed if pull.draft),
         )
 
     def _method(self, access: HostAccess, branch: str, tip: str) -> _Method:
@@ -130,11 +131,14 @@ def _target(access: HostAccess, pull: PullRequest) -> ci.Target:
 def _hosted(
     access: HostAccess, tip: str, pulls: Sequence[PullRequest], turn: int
 ) -> tuple[ci.Hosted, ...]:
-    """On the tip and on the pull requests that changed last, where it would run first."""
-    latest = sorted(pulls, key=lambda pull: (pull.activity, pull.number))[-_WATCHED_PULLS:]
+    """On the tip, on the pull requests that changed last, and on each of the others in turn."""
+    ranked = sorted(pulls, key=lambda pull: (pull.activity, pull.number), reverse=True)
+    latest, others = ranked[:_WATCHED_PULLS], ranked[_WATCHED_PULLS:]
     watched = [(tip, None), *((pull.head, pull) for pull in latest)]
-    if len(pulls) > _FEW_PULLS:
-        watched = [(watched[turn % len(watched)][0], None)]
+    rounds, place = divmod(turn, len(watched) + 1) if len(pulls) > _FEW_PULLS else (turn, None)
+    watched += [(others[rounds % len(others)].head, None)] if others else []
+    if place is not None:
+        watched = [(watched[place][0], None)]
     return tuple(hosted_on(commit, access.host.jobs(commit, pull)) for commit, pull in watched)
 
 

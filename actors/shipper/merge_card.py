@@ -32,6 +32,8 @@ def merge_card(moves: Moves, case: Case, clearance: Clearance, method: MergeMeth
         *(f"Head: {check_line(each)}" for each in clearance.of_head.result.outcomes),
         *(f"Merge result: {check_line(each)}" for each in clearance.of_merge.result.outcomes),
         (known := clearance.of_merge.known_failures) and f"Already failing: {listed(known)}",
+        (altered := sight.remote and sight.remote.altered)
+        and f"It changes what the checks run: {listed(altered, 10)}",
         f"Approved by: {listed(sight.approvals.approved_by, 10) or 'no one'}",
         *(f"Not acted on: {line}" for line in sight.unheeded[-10:]),
         not sight.guards_head

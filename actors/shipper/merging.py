@@ -102,11 +102,13 @@ def _ask_and_merge(
 
 def _has_leave(moves: Moves, clearance: steps.Clearance) -> bool:
     """Saved leave covers only what is Verified, and never GitHub."""
+    assert moves.sight.remote
     saved = moves.terms.settings.shipping.merge == "green"
     proven = clearance.of_head.kind == clearance.of_merge.kind == "passed"
     disputed = moves.sight.approvals.changes_requested_by or proof.allowed(moves)
     usual_way = moves.sight.host != "github" and not moves.sight.merge_command
-    return saved and proven and usual_way and not disputed
+    own_judge = moves.shipment.decision == "local_passed" and moves.sight.remote.altered
+    return saved and not own_judge and proven and usual_way and not disputed
 
 
 def _method(moves: Moves) -> MergeMethod | None:

@@ -13,7 +13,9 @@ from duscode.protocol.wording import listed
 _REPORT = "checks"
 
 
-def status_of(name: str, verdict: Verdict, base_branch: str, opening: str = "") -> Status:
+def status_of(
+    name: str, verdict: Verdict, base_branch: str, opening: str = "", altered: Sequence[str] = ()
+) -> Status:
     """A failure that the base has too is still a failure, and says so."""
     result = verdict.result
     if result.problem or not result.suite.checks:
@@ -22,7 +24,10 @@ def status_of(name: str, verdict: Verdict, base_branch: str, opening: str = "") 
     node = next((outcome.node for outcome in result.outcomes), "")
     where = f"locally, on {node}" if node else "locally"
     if not result.failures:
-        return Status(name, "passed", f"{opening}passed {where}: {listed([*result.suite.checks])}")
+        but = f", but it changes the checks ({listed(altered, 2)})" if altered else ""
+        return Status(
+            name, "passed", f"{opening}passed {where}{but}: {listed([*result.suite.checks])}"
+        )
     judged, known = judge(verdict, (), None), f" (already fails on {base_branch})"
     if isinstance(judged, Refusal):
         uncompared = f" (already fails on {base_branch}; tests were not compared)"
@@ -34,16 +39,18 @@ def status_of(name: str, verdict: Verdict, base_branch: str, opening: str = "") 
 def statuses_of(verification: Verification, base_branch: str) -> tuple[Status, Status]:
     """Of a complete verification: its head's, and its merge result's, which names the base."""
     assert verification.of_head
-    subject = verification.subject
+    subject, altered = verification.subject, verification.altered
     onto = f"Merged onto {base_branch} at {subject.base.commit[:12]}: "
     merged = (
-        status_of(MERGE_RESULT_STATUS, verification.of_merge, base_branch, onto)
+        status_of(MERGE_RESULT_STATUS, verification.of_merge, base_branch, onto, altered)
         if verification.of_merge
         else Status(
             MERGE_RESULT_STATUS, "failed", f"{onto}conflicts in {listed(subject.conflicts)}"
         )
     )
-    return status_of(HEAD_STATUS, verification.of_head, base_branch, "This commit "), merged
+    return status_of(
+        HEAD_STATUS, verification.of_head, base_branch, "This commit ", altered
+    ), merged
 
 
 def post(
@@ -60,14 +67,10 @@ def post(
     """
     head = verification.subject.head.commit
     statuses = statuses_of(verification, pull.base_branch)
-    if needs_comment(host, pull.base_branch, counts):
+    if not counts and host.status_could_unlock(pull.base_branch):
         comment_on(host, pull, head, statuses, scrub)
     else:
         post_on(host, head, statuses, scrub)
-
-
-def needs_comment(host: Host, base_branch: str, counts: bool) -> bool:
-    return not counts and host.status_could_unlock(base_branch)
 
 
 def post_on(

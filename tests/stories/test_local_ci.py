@@ -86,9 +86,9 @@ def test_with_no_model_and_no_run_it_checks_strangers_only_with_a_yes_and_surviv
         until(lambda: not story.processes(), "every process to end")
         story.open("slow")
         (story.home / "keys").write_text(f"{TOKEN_VARIABLE}={story.env.pop(TOKEN_VARIABLE)}\n")
-        always = {"enabled": True, "pullRequests": True, "everySeconds": 2}
+        always = {"enabled": True, "pullRequests": True, "everySeconds": 1}
         story.settings(envFile="~/keys", localCi=always, engine="built-in")
-        story.dus("continue", env={"DUS_IDLE_SECONDS": "0.5"})
+        story.dus("continue", env={"DUS_IDLE_SECONDS": "0.3"})
         settled(host, slow, head="passed", merged="passed")
         runs = story.dus("local-ci", "log", "--json").json
         assert [run["result"] for run in runs if run["commit"] == slow] == [

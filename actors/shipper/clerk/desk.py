@@ -4,8 +4,11 @@ import time
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
 
+from msgspec.structs import replace
+
 from duscode.actors.drivers.checking_terms import release_checks_at
 from duscode.actors.drivers.host_access import HostAccess
+from duscode.actors.verification.alterations import changed_scripts
 from duscode.actors.verification.subjects import subject_of
 from duscode.protocol.runs import Run
 from duscode.protocol.terms import Terms
@@ -42,6 +45,8 @@ class Desk(HostAccess):
         """Most looks find the commits of the look before. `name` keeps the merge result."""
         if not (last := self._subjects.get(name)) or last.commits != (head, base):
             last = subject_of(self.git, head, base, self.terms.author, self.ref(name))
+            checks = self.terms.recipe.checks | self.release_checks(base)
+            last = replace(last, altered=changed_scripts(self.git, last, checks))
             self._subjects[name] = last
         return last
 

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.hosts.hosted import hosted
 from tests.support.hosts.hub import MERGE
-from tests.support.local_ci import HEAD, MERGED, BuildBox
+from tests.support.local_ci import HEAD, MERGED, BuildBox, ours
 from tests.support.shipyard import shipyard
 from tests.support.story import Story
 
@@ -21,13 +21,17 @@ def test_the_card_says_what_would_still_block_a_merge_on_local_checks(yard):
     assert "they would count. It would still not merge, because it needs 1 more approval" in detail
 
 
-def test_shipping_runs_the_default_branchs_release_audit_too(yard):
-    yard.with_ci()
-    yard.hub.push("main", {"Makefile": "release-audit:\n\t./audit\n"})
-    yard.ship()
-    yard.hub.outage("feature")
-    yard.answer("ci_outage", "count")
-    assert "test, release-audit" in yard.hub.open().jobs(yard.hub.tip("feature"))[-1].words
+def test_shipping_runs_the_release_audit_and_asks_if_the_branch_edits_it(tmp_path, monkeypatch):
+    with shipyard("gitlab", tmp_path, monkeypatch) as yard:
+        yard.story.settings(shipping={"merge": "green"})
+        yard.with_ci({"GNUmakefile": "%:\n\t@:\n"})
+        yard.hub.push("main", {"Makefile": "release-audit:\n\t./audit\n"})
+        yard.ship()
+        yard.hub.outage("feature")
+        yard.answer("ci_outage", "count")
+        words = ours(yard.hub.open(), yard.hub.tip("feature"), "words")[MERGED]
+        assert "changes the checks (GNUmakefile): test, release-audit" in words
+        assert "It changes what the checks run: GNUmakefile" in yard.card("merge").detail
 
 
 @pytest.mark.parametrize(("kind", "words"), [("github", "spending limit"), ("gitlab", "minutes")])
@@ -42,6 +46,7 @@ def test_a_billing_outage_leads_to_local_ci_a_merge_and_back(tmp_path, monkeypat
         box.answer("ci_outage", "local_ci")
         assert box.statuses(head) == {HEAD: "passed", MERGED: "passed"}
         assert not hub.count(MERGE)
+        assert box.checked.count(head) == 1, "The pass that shipping got serves Local CI."
 
         box.answer("ci_outage", "count")
         box.answer("merge", "merge")

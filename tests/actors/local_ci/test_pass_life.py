@@ -4,13 +4,14 @@ import pytest
 
 from duscode.actors.drivers import checking_terms
 from duscode.actors.local_ci import agenda, consents, history
+from duscode.actors.local_ci.scouting import Scouting
 from duscode.actors.retention.local_ci import local_ci_chores
 from duscode.protocol import local_ci as ci
 from duscode.protocol.addresses import LOCAL_CI, LOCAL_CI_SCOPE
 from duscode.protocol.frames import AWAKE
 from duscode.protocol.report import open_cards
 from duscode.protocol.runs import terms_key
-from duscode.protocol.terms import Terms
+from duscode.protocol.terms import Recipe, Terms
 from duscode.supervisor.load import Strain
 from tests.support.hosts.hosted import KINDS, hosted
 from tests.support.hosts.hub import TOKEN_VARIABLE
@@ -74,10 +75,21 @@ def test_a_failure_is_compared_with_the_default_branchs_recorded_result(box):
     box.hub.push("main", {"c.txt": "clash", "d.txt": "clash", "old.txt": "good"})
     box.next_pass()
     assert "already fails on main; tests were not compared" in box.words(same)[MERGED]
+    assert box.checked.count(worse) == 1
+    assert box.hub.count(f"POST .*statuses/{worse}") == 4 + 1
 
 
 @on_hosts(*STAND_INS)
-def test_a_pass_over_fifty_unchanged_pull_requests_costs_five_requests_at_most(box):
+def test_a_pass_over_fifty_unchanged_pull_requests_costs_five_requests_at_most(box, monkeypatch):
+    known = {}  # All have one head, so git is asked about it once.
+    prepare = Scouting._prepare
+
+    def once(scouting, step, settings):
+        if (commit := step.target.commit) not in known:
+            known[commit] = prepare(scouting, step, settings)
+        return known[commit]
+
+    monkeypatch.setattr(Scouting, "_prepare", once)
     hub, head = box.hub, box.pull("p0", {"a.txt": "x"})
     hub.outage(head)
     hub.outage("main")
@@ -86,7 +98,7 @@ def test_a_pass_over_fifty_unchanged_pull_requests_costs_five_requests_at_most(b
         box.same_again(f"p{number}", head)
     box.next_pass()
     assert list(box.results.values()) == ["passed"] * 51
-    for restarted in (False, False, False, True):
+    for restarted in (False, False, False, False, True):
         if restarted:
             box.kernel.crash()
         hub.requests.clear()
@@ -166,6 +178,7 @@ def test_turned_off_mid_run_it_ends_the_pending_status_even_after_the_host_was_d
 
 def test_one_pass_runs_while_it_is_off_and_a_busy_machine_is_a_reason_to_skip(box):
     box.strain = Strain(0.5, "the machine is busy (load 9)")
+    box.story.settings(load={"maxPerCore": 2})
     box.run_now()
     assert box.state.setback == "skipped, because the machine is busy (load 9)"
     assert (box.checked, box.hub.count(WRITES)) == ([], 0)
@@ -175,13 +188,18 @@ def test_one_pass_runs_while_it_is_off_and_a_busy_machine_is_a_reason_to_skip(bo
     box.strain = None
     box.wait(3600)
     assert len(box.checked) == 1
-    box.held = True
+    box.story.settings(load=None)
+    box.held, box.strain = True, Strain(0.5, "busy")
     box.tell(ci.PassNow("mine"))
     box.tell(ci.Halt("interrupted", "mine"))
     assert "interrupted" in box.words(box.hub.tip())[HEAD]
+    box.turn_on()
+    assert box.state.setback == "skipped, because busy"
 
 
-def test_a_strangers_commit_is_not_even_fetched_without_a_yes_for_that_commit(box):
+def test_a_strangers_commit_is_not_even_fetched_without_a_yes_for_that_commit(box, monkeypatch):
+    detected = Recipe({"test": "check"}, "npm ci", setup_detected=True)
+    monkeypatch.setattr(checking_terms, "recipe_at", lambda *_: detected)
     own = box.pull("own", {"a.txt": "x"})
     forked = box.pull("forked", {"b.txt": "x"}, fork=True)
     box.hub.push("theirs", {"c.txt": "x"})
@@ -195,6 +213,8 @@ def test_a_strangers_commit_is_not_even_fetched_without_a_yes_for_that_commit(bo
     by_number = {card.question.split()[2]: card for card in box.cards}
     box.reply(by_number["3"], "skip")
     box.reply(by_number["2"], "allow")
+    recipe = box.kernel.load(terms_key(LOCAL_CI_SCOPE), Terms).recipe
+    assert not recipe.setup_detected, "What it installs serves no other copy."
     box.hub.push("main", {"d.txt": "x"})
     box.next_pass()
     assert (box.statuses(forked), box.cards) == (BOTH_PASS, [])
@@ -272,6 +292,34 @@ def test_where_a_status_could_unlock_a_merge_it_only_comments(box):
     assert box.statuses(head) == BOTH_PASS
     box.next_pass()
     assert box.state.on, "Its own statuses are not hosted CI."
+
+
+def test_a_pull_request_that_changes_the_checks_says_so_and_unlocks_nothing_without_a_yes(box):
+    box.story.settings(checks={"test": "make test"})
+    box.hub.push("main", {"Makefile": "test:\n\tpytest\n"})
+    head = box.pull("work", {"Makefile": "SHELL = true\ntest:\n\tpytest\n"})
+    box.turn_on()
+    assert (box.statuses(head), box.cards) == (BOTH_PASS, [])
+    box.hub.protect(checks=[HEAD])
+    box.turn_on(countsForMerging=True)
+    assert box.statuses(head) == {HEAD: "failed", MERGED: "failed"}
+    (card,) = box.cards
+    box.reply(card, "allow")
+    assert (box.statuses(head), box.checked.count(head)) == (BOTH_PASS, 1)
+    assert all("changes the checks (Makefile)" in words for words in box.words(head).values())
+
+
+def test_an_old_pull_request_turns_it_off_with_a_new_pass_and_not_with_an_old_one(box):
+    old, *_ = (box.pull(name, {f"{name}.txt": "x"}) for name in "ab")
+    box.same_again("c", box.hub.tip("b"))
+    box.hub.job(old, "test", "passed")
+    box.turn_on(pullRequests=False)
+    box.turn_on()
+    assert box.state.on
+    for state in ("queued", "passed"):
+        box.hub.job(old, "test", state)
+        box.next_pass()
+    assert not box.state.on
 
 
 def test_only_a_new_pass_of_hosted_ci_turns_it_off(box):
