@@ -15,7 +15,7 @@ from duscode.protocol.errors import DuscodeError, UsageError
 
 def main() -> int:
     # Imports make many objects and little garbage, and an exit frees everything anyway.
-    gc.set_threshold(50_000)
+    gc.set_threshold(50_000, 1, 1)
     atexit.register(gc.freeze)
     options = parse(sys.argv[1:])
     for name in GIT_LOCATION_VARIABLES:
