@@ -37,14 +37,6 @@ def test_it_asks_and_then_merges_into_the_checked_out_branch(story, session):
     assert "already in main" in story.dus("finish").err
 
 
-def test_not_now_changes_nothing_and_it_can_be_asked_again(story, session):
-    story.dus("answer", finish(story)["cards"][0]["id"], "not_now")
-
-    assert story.git("rev-parse", "main") == session["base"]
-    assert story.dus("cards", "--json").json == []
-    assert len(finish(story)["cards"]) == 1
-
-
 def test_a_yes_does_not_cover_a_branch_that_has_moved(story, session):
     (first,) = finish(story)["cards"]
     moved = story.commit({"other.txt": "new\n"})
@@ -81,9 +73,14 @@ def test_a_result_that_fails_once_merged_is_refused(story, session):
     assert story.git("rev-parse", "main") == moved
 
 
-def test_the_owners_files_in_the_way_are_named_and_kept(story, session):
+def test_not_now_changes_nothing_and_then_files_in_the_way_are_named_and_kept(story, session):
+    story.dus("answer", finish(story)["cards"][0]["id"], "not_now")
+    assert story.git("rev-parse", "main") == session["base"]
+    assert story.dus("cards", "--json").json == []
+
     (story.root / "a.txt").write_text("mine\n")
-    story.dus("answer", finish(story)["cards"][0]["id"], "merge", expect=3)
+    (again,) = finish(story)["cards"]
+    story.dus("answer", again["id"], "merge", expect=3)
 
     (card,) = story.dus("cards", "--json").json
     assert (card["kind"], (story.root / "a.txt").read_text()) == ("in_the_way", "mine\n")
