@@ -26,6 +26,13 @@ def test_an_admin_waits_for_the_rules_and_a_moved_head_or_base_is_verified_and_a
     yard.answer("merge", "merge")
     second = yard.card("merge")
     assert hub.tip()[:8] in second.question
+
+    def while_dus_reads_the_host():
+        hub.before("GET .*/check-runs", lambda: hub.push("main", {"third.txt": "x\n"}))
+
+    yard.at_step["Merge"] = while_dus_reads_the_host
+    yard.answer("merge", "merge")
+    assert hub.tip()[:8] in yard.card("merge").question
     assert hub.count(MERGE) == 0
 
     hub.before(MERGE, lambda: hub.push("feature", {"late.txt": "x\n"}))

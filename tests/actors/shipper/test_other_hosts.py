@@ -59,3 +59,21 @@ def test_the_bases_merge_command_is_shown_and_runs_once_with_the_login(yard):
     assert (story.notes("ran"), yard.cards) == (["1 with a login"], [])
     hub.merge(1)
     assert (yard.end().pull_request.state, hub.count(MERGE)) == ("merged", 0)
+
+
+@pytest.mark.parametrize("yard", ["gitlab"], indirect=True)
+def test_saved_leave_covers_nothing_that_is_not_verified(yard):
+    story = yard.story
+    story.settings(shipping={"merge": "green"}, checks={})
+    story.commit({"test_a.py": "def test_a():\n    assert 1 == 1\n"})
+    yard.with_ci()
+    yard.green()
+    assert "the project has no checks" in yard.card("merge").question
+
+    story.settings(checks={"test": "check"})
+    story.commit({"test_a.py": "def test_a():\n    pass\n"})
+    yard.ship()
+    yard.answer("weakened_check", "allow")
+    yard.hub.job("feature", "test", "passed")
+    assert "allowed a weakened check" in yard.card("merge").question
+    assert yard.hub.count(MERGE) == 0
