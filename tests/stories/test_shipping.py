@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import signal
+import time
 
 import pytest
 
@@ -27,6 +28,16 @@ def github(story):
 def on_a_branch(story, files):
     story.git("switch", "-qc", "feature")
     return story.commit(files, "Add a greeting")
+
+
+def said(story, words, times=1):
+    """Reading the journal costs, and shipping takes seconds, so this looks seldom."""
+
+    def has_said():
+        time.sleep(0.2)
+        return sum(words in event.text for event in story.events("ship")) >= times
+
+    until(has_said, words)
 
 
 def killed_at(story, hub, *writes):
@@ -65,21 +76,21 @@ def test_on_gitea_it_fixes_ci_answers_a_review_takes_main_in_asks_merges_and_con
         first = on_a_branch(story, {"greeting.txt": "helo\n"})
         shipping = story.spawn("ship", "--json")
 
-        def pushed(after):
-            return until(lambda: (tip := hub.tip("feature")) != after and tip, "a push")
+        def pushed(times):
+            said(story, "Pushed feature", times)
+            return hub.tip("feature")
 
-        story.event("ship.opened")
+        said(story, "Pull request 1")
         assert hub.run_jobs("feature") == {"test": "failed"}
-        fixed = pushed(first)
+        pushed(2)
         assert hub.run_jobs("feature") == {"test": "passed"}
         kills = killed_at(story, hub, "POST .*/reviews$")
         hub.comment(1, "Say goodbye too", path="greeting.txt")
-        answered = pushed(fixed)
-        story.event("ship.replied")
+        said(story, "Answered reviewer")
         base = hub.push("main", {"other.txt": "x\n"})
-        head = pushed(answered)
+        head = pushed(4)
         hub.run_jobs("feature")
-        until(lambda: any("1 more approval" in e.text for e in story.events("ship.waiting")))
+        said(story, "1 more approval")
         hub.review(1)
 
         report = shipping.result(3).json
@@ -108,7 +119,7 @@ def test_a_cron_job_opens_one_pull_request_however_often_it_runs(story, github):
     github.add_ci(test="true")
     flags = ("--ship", "--until", "green", "--key", "nightly", "--base", "origin/main")
     first = story.start(track("a"), flags=flags)
-    story.event("ship.opened")
+    said(story, "Pull request 1")
     (branch,) = github.tips.keys() - {"main"}
     github.job(branch, "test", "passed")
     report = first.result(0).json

@@ -65,13 +65,13 @@ def test_the_bases_merge_command_is_shown_and_runs_once_with_the_login(yard):
 def test_saved_leave_covers_nothing_that_is_not_verified(yard):
     story = yard.story
     story.settings(shipping={"merge": "green"}, checks={})
-    story.commit({"test_a.py": "def test_a():\n    assert 1 == 1\n"})
+    story.commit({"test_a.py": (test := "def test_a():\n    assert a() == 1\n")})
     yard.with_ci()
     yard.green()
     assert "the project has no checks" in yard.card("merge").question
 
     story.settings(checks={"test": "check"})
-    story.commit({"test_a.py": "def test_a():\n    pass\n"})
+    story.commit({"test_a.py": f"import pytest\n\n\n@pytest.mark.skip\n{test}"})
     yard.ship()
     yard.answer("weakened_check", "allow")
     yard.hub.job("feature", "test", "passed")
