@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from duscode.supervisor.load import usable_cores
 from tests.support.story import Story
 
 
@@ -30,3 +31,8 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI") and not hasattr(report, "wasxfail"):
         report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr[-1]}"
     return report
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since stories spend part of their time waiting."""
+    return usable_cores() + 1
