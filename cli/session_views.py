@@ -128,9 +128,11 @@ class SessionFacts:
         live = self.workspace.live() if any(map(working_scopes, runs)) else None
         boards = [read_report(self._history, run.id, live) for run in runs if not run.ended]
         ours = {None, *(run.id for run in runs)}
-        cards = [entry.card for entry in open_cards(self._history) if entry.card.run in ours]
+        with self._history.snapshot():  # Or `needs_you` could come without its card.
+            cards = [entry.card for entry in open_cards(self._history) if entry.card.run in ours]
+            state = self.state(live)
         cost = round(sum(map(self._cost, session.runs)), 6)
-        return View(session, self.state(live), self.dus_is_busy, boards, cards, cost, self.branch)
+        return View(session, state, self.dus_is_busy, boards, cards, cost, self.branch)
 
     @property
     def branch(self) -> str:

@@ -80,7 +80,8 @@ def keep(lifeline: int, program: list[str], *, adopts: bool) -> int:
         if lifeline in ready or (ready and set(os.read(wake, 4096)) != {signal.SIGCHLD}):
             break
         _reap(exit_codes, command)
-    if not adopts:
+    if not (adopts and exit_codes):
+        # All at once: a shell that outlived its child would go on to its next step.
         _kill_group(command)
         _kill(seen)
     while _reap(exit_codes, command):

@@ -262,6 +262,7 @@ def test_a_resize_leaves_one_prompt_and_the_line_as_it_was(story):
     def shows(pattern):
         return until(lambda: re.search(pattern, tmux("capture-pane", "-p", "-S", "-")), pattern)
 
+    story.env["SHELL"] = "/bin/sh"  # The user's own may be `nologin`.
     tmux("new-session", "-d", "-x", "200", "-y", "50", story.program)
     try:
         shows(READY)
