@@ -44,7 +44,7 @@ from duscode.protocol.terms import Terms
 from duscode.protocol.wording import listed, one_line
 
 if TYPE_CHECKING:
-    from duscode.actors.drivers.edits import Edits
+    from duscode.actors.drivers.sessions.edits import Edits
 
 __all__ = ["Meanwhile", "News", "SessionClient", "State", "Stream", "Summary", "View"]
 
@@ -292,7 +292,7 @@ class SessionClient:
 
     def _admit(self, text: str) -> tuple[Run, Terms]:
         """A run for these words, with the session stored and its supervisor up."""
-        from duscode.actors.drivers.session_branch import own_branch
+        from duscode.actors.drivers.sessions.session_branch import own_branch
         from duscode.cli.commands.work import notes_on
 
         if not text.strip():
@@ -326,7 +326,7 @@ class SessionClient:
             steering.wake(self.workspace, run.id)
 
     def _edits(self) -> "Edits":
-        from duscode.actors.drivers.edits import Edits
+        from duscode.actors.drivers.sessions.edits import Edits
 
         if not _has_folder(session := self.session):
             raise UsageError(f"This session's folder, {session.folder}, is gone. Start a new one.")

@@ -1,9 +1,9 @@
 """Makes a whole session ready for the merge train: Dus's edits become a commit on no branch."""
 
-from duscode.actors.drivers.branches import subjects_lacked
-from duscode.actors.drivers.edits import Edits
 from duscode.actors.drivers.git import Git, shown
-from duscode.actors.drivers.session_branch import (
+from duscode.actors.drivers.git.branches import subjects_lacked
+from duscode.actors.drivers.sessions.edits import Edits
+from duscode.actors.drivers.sessions.session_branch import (
     current_branch,
     own_branch,
     prepare_commit,

@@ -10,7 +10,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from duscode.actors.drivers.records import write_whole
+from duscode.actors.drivers.store.records import write_whole
 from duscode.cli.steering import working_scopes
 from duscode.cli.upkeep import Upkeep
 from duscode.cli.workspace import Workspace

@@ -6,13 +6,13 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
-from duscode.actors.drivers import session_branch
-from duscode.actors.drivers.edits import Edits
 from duscode.actors.drivers.git import shown
-from duscode.actors.drivers.host_text import markers_in, name_for
+from duscode.actors.drivers.git.remotes import ORIGIN, Remote
 from duscode.actors.drivers.hosts.host import Host, HostError, NoHost
+from duscode.actors.drivers.hosts.host_text import markers_in, name_for
 from duscode.actors.drivers.hosts.opening import open_host
-from duscode.actors.drivers.remotes import ORIGIN, Remote
+from duscode.actors.drivers.sessions import session_branch
+from duscode.actors.drivers.sessions.edits import Edits
 from duscode.cli import steering
 from duscode.cli.terminal import is_interactive
 from duscode.cli.workspace import Workspace

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.copies.copy import Copy
 from duscode.protocol.findings import Finding
 from duscode.protocol.plan import Plan, TrackPlan
 from duscode.protocol.settings import Mode
@@ -17,7 +17,7 @@ from duscode.protocol.waits import Parking, Waited
 if TYPE_CHECKING:
     from duscode.actors.agent.sitting import Sitting
     from duscode.actors.agent.team import Team
-    from duscode.actors.drivers.shell import Shell
+    from duscode.actors.drivers.shell.shell import Shell
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,11 @@ from duscode.actors.agent.holds import wait_out
 from duscode.actors.agent.provider_card import advising_a_stop, provider_card
 from duscode.actors.agent.tokens import tokens_in_message
 from duscode.actors.agent.transcript import Paid
-from duscode.actors.drivers.ledger import Hold, Ledger
 from duscode.actors.drivers.models.client import REQUEST_SECONDS, ModelClient, Request
 from duscode.actors.drivers.models.endpoints import Endpoint, find_endpoint
 from duscode.actors.drivers.models.failures import ModelFailure, Trouble
 from duscode.actors.drivers.models.prices import cost_of, most_for
+from duscode.actors.drivers.store.ledger import Hold, Ledger
 from duscode.actors.guards.masking import Masker
 from duscode.protocol.waits import Wait
 

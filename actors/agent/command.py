@@ -7,10 +7,10 @@ import msgspec
 from duscode.actors.agent.assignment import GaveUp, Replied
 from duscode.actors.agent.job_actor import JobActor
 from duscode.actors.agent.round_files import RoundFiles
-from duscode.actors.drivers.copy import CopyError
-from duscode.actors.drivers.job import Killed
-from duscode.actors.drivers.records import write_whole
-from duscode.actors.drivers.shell import Ran, Shell
+from duscode.actors.drivers.copies.copy import CopyError
+from duscode.actors.drivers.shell.job import Killed
+from duscode.actors.drivers.shell.shell import Ran, Shell
+from duscode.actors.drivers.store.records import write_whole
 from duscode.protocol.wording import one_line
 
 _REPORT_CHARACTERS = 2000

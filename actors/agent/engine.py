@@ -15,7 +15,7 @@ from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.tool import Tool
 from duscode.actors.agent.transcript import Transcript
 from duscode.actors.agent.warm_up import warm_up
-from duscode.actors.drivers.ledger import Ledger
+from duscode.actors.drivers.store.ledger import Ledger
 from duscode.actors.guards.masking import Masker
 from duscode.protocol.environment import keys_in
 from duscode.protocol.errors import UsageError

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Literal
 
 from duscode.actors.agent.assignment import Assignment, Ending
 from duscode.actors.agent.team import Team
-from duscode.actors.drivers.copy import Copy
-from duscode.actors.drivers.shell import Shell
-from duscode.actors.drivers.track_log import TrackLog
+from duscode.actors.drivers.copies.copy import Copy
+from duscode.actors.drivers.shell.shell import Shell
+from duscode.actors.drivers.store.track_log import TrackLog
 from duscode.actors.guards.masking import Masker
 from duscode.protocol import messages as m
 from duscode.protocol.addresses import INBOX, RUNNER

@@ -11,13 +11,13 @@ from duscode.actors.agent.install_card import REFUSED, install_card
 from duscode.actors.agent.job_actor import JobActor, Role
 from duscode.actors.agent.round_files import RoundFiles
 from duscode.actors.agent.scribe import follow_code
-from duscode.actors.drivers.copy import CopyError
-from duscode.actors.drivers.dependencies import prepare
+from duscode.actors.drivers.copies.copy import CopyError
+from duscode.actors.drivers.environments.dependencies import prepare
+from duscode.actors.drivers.environments.relocking import relock
 from duscode.actors.drivers.fleet.commands import FleetShell
 from duscode.actors.drivers.git import shown
 from duscode.actors.drivers.models.tiers import NO_MODEL
-from duscode.actors.drivers.relocking import relock
-from duscode.actors.drivers.shell import Shell
+from duscode.actors.drivers.shell.shell import Shell
 from duscode.actors.knowledge.docs import docs_around
 from duscode.protocol import messages as m
 from duscode.protocol.queue_messages import Parked

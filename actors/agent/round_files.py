@@ -2,8 +2,8 @@
 
 from duscode.actors.drivers.copies import files, ignored
 from duscode.actors.drivers.copies.worktrees import Worktrees
+from duscode.actors.drivers.environments.relocking import lockfiles_of
 from duscode.actors.drivers.git import Git, shown
-from duscode.actors.drivers.relocking import lockfiles_of
 from duscode.protocol.checks import Revision
 from duscode.protocol.messages import Job
 from duscode.protocol.runs import Snapshot

@@ -8,7 +8,7 @@ from duscode.actors.agent.assignment import Ending, GaveUp, Halted
 from duscode.actors.agent.excerpts import ends_of
 from duscode.actors.agent.job_actor import JobActor
 from duscode.actors.agent.templates import render
-from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.guards.placeholders import PLACEHOLDER_RULE
 
 LONGEST_DIFF = 60_000

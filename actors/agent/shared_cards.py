@@ -3,7 +3,7 @@
 from msgspec import structs
 
 from duscode.actors.agent.desk import Desk
-from duscode.actors.drivers.ledger import Ledger
+from duscode.actors.drivers.store.ledger import Ledger
 from duscode.protocol.cards import Answer, Question
 
 

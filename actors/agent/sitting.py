@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from duscode.actors.agent.excerpts import ends_of
-from duscode.actors.drivers.edits import Edits
 from duscode.actors.drivers.git import shown
 from duscode.actors.drivers.sandbox.overlay import Draft
+from duscode.actors.drivers.sessions.edits import Edits
 from duscode.actors.guards.masking import Masker
 from duscode.protocol.conversation import Conversation
 from duscode.protocol.sessions import Entry

@@ -10,15 +10,15 @@ from msgspec.structs import replace
 
 from duscode.actors.checker.remote import check_on
 from duscode.actors.checker.running import CouldNotRun, SuiteRun, run_suite
+from duscode.actors.drivers.copies.copy import CopyError
 from duscode.actors.drivers.copies.pool import clean_copy
-from duscode.actors.drivers.copy import CopyError
 from duscode.actors.drivers.fleet.access import NoFleet
 from duscode.actors.drivers.fleet.jobs import Fleet
 from duscode.actors.drivers.fleet.nodes import ALL_TAKEN, Node
-from duscode.actors.drivers.locks import one_of
-from duscode.actors.drivers.records import write_whole
-from duscode.actors.drivers.shell import Shell
-from duscode.actors.drivers.workplace import Workplace
+from duscode.actors.drivers.shell.shell import Shell
+from duscode.actors.drivers.shell.workplace import Workplace
+from duscode.actors.drivers.store.locks import one_of
+from duscode.actors.drivers.store.records import write_whole
 from duscode.actors.guards.masking import Masker
 from duscode.protocol.addresses import CHECKER
 from duscode.protocol.checks import CheckResult

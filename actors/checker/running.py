@@ -9,13 +9,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from duscode.actors.drivers.copies import files
-from duscode.actors.drivers.dependencies import prepare
-from duscode.actors.drivers.folders import make_folder
-from duscode.actors.drivers.job import Killed
-from duscode.actors.drivers.shell import Ran
+from duscode.actors.drivers.environments.dependencies import prepare
+from duscode.actors.drivers.shell.job import Killed
+from duscode.actors.drivers.shell.shell import Ran
+from duscode.actors.drivers.shell.workplace import Workplace
+from duscode.actors.drivers.store.folders import make_folder
 from duscode.actors.drivers.toolchains.excerpts import failure_excerpt
 from duscode.actors.drivers.toolchains.reports import name_and_file, read_report, report_variables
-from duscode.actors.drivers.workplace import Workplace
 from duscode.protocol.checks import CheckOutcome
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.messages import RunChecks

@@ -7,7 +7,7 @@ from duscode.actors.ci_watcher.watching import ToWatcher, Watcher
 from duscode.actors.drivers.git import Git
 from duscode.actors.drivers.hosts.host import Host
 from duscode.actors.drivers.hosts.opening import open_host
-from duscode.actors.drivers.troubles import trouble_of
+from duscode.actors.drivers.hosts.troubles import trouble_of
 from duscode.actors.guards.masking import Masker
 from duscode.protocol.environment import keys_in
 from duscode.protocol.errors import DuscodeError

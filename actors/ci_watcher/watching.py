@@ -5,8 +5,8 @@ It calls no model and decides nothing: the shipper then reads the host for itsel
 
 from collections.abc import Callable
 
+from duscode.actors.drivers.git.remotes import Remote
 from duscode.actors.drivers.hosts.host import Host, HostDown, RateLimited
-from duscode.actors.drivers.remotes import Remote
 from duscode.protocol import shipping as s
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.hosting import PullRequest

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from duscode.actors.drivers.commit_files import CommitFiles
 from duscode.actors.drivers.git import Git
+from duscode.actors.drivers.git.commit_files import CommitFiles
 from duscode.actors.drivers.sandbox import probe
 from duscode.protocol.documents import parse_document
 from duscode.protocol.places import Places

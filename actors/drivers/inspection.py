@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from duscode.actors.drivers import changes as reading
 from duscode.actors.drivers.git import Git, shown
+from duscode.actors.drivers.git import changes as reading
 from duscode.actors.guards.change import FileChange
 from duscode.actors.guards.conflict_markers import conflict_markers
 from duscode.actors.guards.masking import Masker

@@ -4,8 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from duscode.actors.drivers import changes
-from duscode.actors.drivers.git import Git
+from duscode.actors.drivers.git import Git, changes
 from duscode.actors.guards.change import is_test_path
 from duscode.actors.knowledge.words import words_of
 from duscode.protocol.runs import Docs

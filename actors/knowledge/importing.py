@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from duscode.actors.drivers.folders import real, remove
+from duscode.actors.drivers.store.folders import real, remove
 from duscode.actors.knowledge import front_matter
 from duscode.actors.knowledge.library import Library
 from duscode.actors.knowledge.shelves import Reach, file_name, naming, read_text

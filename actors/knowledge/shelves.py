@@ -9,8 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from duscode.actors.drivers.folders import real
-from duscode.actors.drivers.records import write_whole
+from duscode.actors.drivers.store.folders import real
+from duscode.actors.drivers.store.records import write_whole
 from duscode.protocol.errors import UsageError
 from duscode.protocol.places import Places
 
@@ -64,7 +64,9 @@ class Shelves:
     @contextlib.contextmanager
     def changing(self) -> Iterator[None]:
         """Hold this from reading a file to writing it, so that no session's change is lost."""
-        from duscode.actors.drivers.locks import locked  # Slow to import; readers need no lock.
+        from duscode.actors.drivers.store.locks import (
+            locked,  # Slow to import; readers need no lock.
+        )
 
         with locked(Path(self.places.user_state, "locks", "knowledge")):
             yield

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from duscode.actors.drivers.folders import real
+from duscode.actors.drivers.store.folders import real
 from duscode.actors.knowledge.shelves import naming, read_text
 from duscode.actors.knowledge.skills import FILE
 from duscode.protocol.documents import suggest

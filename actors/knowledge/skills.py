@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from duscode.actors.drivers.folders import real, remove
+from duscode.actors.drivers.store.folders import real, remove
 from duscode.actors.knowledge import front_matter
 from duscode.actors.knowledge.shelves import Reach, Shelves, file_name, naming, read_text
 from duscode.protocol.documents import suggest

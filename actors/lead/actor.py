@@ -7,7 +7,7 @@ from duscode.actors.agent.round_actor import RoundActor
 from duscode.actors.agent.round_files import RoundFiles
 from duscode.actors.agent.scribe import follow_code
 from duscode.actors.agent.sitting import Sitting
-from duscode.actors.drivers.locks import locked
+from duscode.actors.drivers.store.locks import locked
 from duscode.actors.lead.decisions import number_decisions
 from duscode.actors.lead.in_place import InPlace
 from duscode.protocol import messages as m

@@ -1,6 +1,6 @@
 """Numbers the decisions that were added in a session's folder, where no merge train does it."""
 
-from duscode.actors.drivers.edits import Edits
+from duscode.actors.drivers.sessions.edits import Edits
 from duscode.actors.knowledge.docs import is_doc
 from duscode.actors.numbering import assign_numbers
 from duscode.protocol.runs import LEAD_TRACK

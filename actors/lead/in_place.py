@@ -3,11 +3,11 @@
 from msgspec.structs import replace
 
 from duscode.actors.agent.round_files import RoundFiles
+from duscode.actors.drivers.copies.copy import Copy, CopyError
 from duscode.actors.drivers.copies.withheld import withheld_in
-from duscode.actors.drivers.copy import Copy, CopyError
-from duscode.actors.drivers.edits import Edits
 from duscode.actors.drivers.git import shown
-from duscode.actors.drivers.session_branch import current_branch
+from duscode.actors.drivers.sessions.edits import Edits
+from duscode.actors.drivers.sessions.session_branch import current_branch
 from duscode.protocol.checks import Revision
 from duscode.protocol.messages import Job
 from duscode.protocol.runs import CopyName, Snapshot

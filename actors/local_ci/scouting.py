@@ -8,10 +8,10 @@ from typing import assert_never
 
 from msgspec.structs import replace
 
-from duscode.actors.drivers.folders import remove
 from duscode.actors.drivers.git import GitError
-from duscode.actors.drivers.host_access import HostAccess
-from duscode.actors.drivers.troubles import trouble_of
+from duscode.actors.drivers.hosts.host_access import HostAccess
+from duscode.actors.drivers.hosts.troubles import trouble_of
+from duscode.actors.drivers.store.folders import remove
 from duscode.actors.local_ci.recovery import hosted_on
 from duscode.actors.local_ci.surveying import Surveyor, ref
 from duscode.actors.verification import statuses

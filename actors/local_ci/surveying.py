@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from duscode.actors.drivers import checking_terms as checking
 from duscode.actors.drivers.git import GitError
-from duscode.actors.drivers.host_access import HostAccess
+from duscode.actors.drivers.hosts.host_access import HostAccess
 from duscode.actors.local_ci.agenda import LONGEST_BACKLOG
 from duscode.actors.local_ci.recovery import hosted_on
 from duscode.protocol import local_ci as ci

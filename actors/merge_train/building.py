@@ -5,12 +5,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from duscode.actors.drivers import branches
 from duscode.actors.drivers.copies.pool import clean_copy
+from duscode.actors.drivers.environments.relocking import relock
 from duscode.actors.drivers.git import Entry as File
-from duscode.actors.drivers.git import Git
-from duscode.actors.drivers.relocking import relock
-from duscode.actors.drivers.shell import Shell
+from duscode.actors.drivers.git import Git, branches
+from duscode.actors.drivers.shell.shell import Shell
 from duscode.actors.guards.masking import Masker
 from duscode.actors.merge_train.candidate import Candidate
 from duscode.actors.merge_train.merging import Conflict, Merge, both_histories, merge

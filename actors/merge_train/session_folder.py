@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from duscode.actors.drivers import session_branch
 from duscode.actors.drivers.git import Git, shown
+from duscode.actors.drivers.sessions import session_branch
 from duscode.protocol.addresses import RUNNER
 from duscode.protocol.conversation import Conversation
 from duscode.protocol.errors import DuscodeError

@@ -7,8 +7,8 @@ import msgspec
 
 from duscode.actors.drivers.copies import files
 from duscode.actors.drivers.copies.worktrees import Worktrees
-from duscode.actors.drivers.folders import hide_from_git, make_folder
-from duscode.actors.drivers.locks import locked
+from duscode.actors.drivers.store.folders import hide_from_git, make_folder
+from duscode.actors.drivers.store.locks import locked
 from duscode.protocol.messages import Retire
 from duscode.protocol.places import Places
 from duscode.protocol.runs import CopyName

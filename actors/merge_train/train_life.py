@@ -9,7 +9,7 @@ from typing import Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from duscode.actors.drivers.branches import InTheWay, Moved
+from duscode.actors.drivers.git.branches import InTheWay, Moved
 from duscode.actors.guards.gate import judge
 from duscode.actors.merge_train import questions
 from duscode.actors.merge_train.candidate import Candidate

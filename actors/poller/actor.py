@@ -5,11 +5,11 @@ import time
 from pathlib import Path
 
 from duscode.actors.agent.excerpts import ends_of
+from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.drivers.copies.withheld import withheld_in
-from duscode.actors.drivers.copy import Copy
 from duscode.actors.drivers.git import Git
 from duscode.actors.drivers.hosts.host import Host, HostError
-from duscode.actors.drivers.shell import Shell
+from duscode.actors.drivers.shell.shell import Shell
 from duscode.actors.guards.masking import Masker
 from duscode.actors.guards.permissions import is_check
 from duscode.actors.poller.sight import Sight

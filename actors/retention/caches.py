@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from duscode.actors.drivers.copies.pool import empty_pool, pooled
+from duscode.actors.drivers.copies.private import remove_abandoned
 from duscode.actors.drivers.copies.worktrees import Worktrees
 from duscode.actors.drivers.environments.store import discard, unused
-from duscode.actors.drivers.ledger import Ledger
-from duscode.actors.drivers.private import remove_abandoned
+from duscode.actors.drivers.store.ledger import Ledger
 from duscode.actors.retention.chore import Chore
 from duscode.protocol.places import Places
 

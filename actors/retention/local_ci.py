@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import msgspec
 
-from duscode.actors.drivers.folders import remove
 from duscode.actors.drivers.git import Git
+from duscode.actors.drivers.store.folders import remove
 from duscode.actors.retention.chore import Chore
 from duscode.actors.retention.runs import Send
 from duscode.protocol.addresses import LOCAL_CI_SCOPE

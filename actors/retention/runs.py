@@ -6,12 +6,12 @@ from functools import partial
 import msgspec
 from msgspec.structs import replace
 
-from duscode.actors.drivers.branches import holds
 from duscode.actors.drivers.copies import files
 from duscode.actors.drivers.copies.salvage import save_on_branch
 from duscode.actors.drivers.copies.worktrees import Claim, Worktrees
-from duscode.actors.drivers.folders import remove
 from duscode.actors.drivers.git import Git
+from duscode.actors.drivers.git.branches import holds
+from duscode.actors.drivers.store.folders import remove
 from duscode.actors.retention.chore import Chore
 from duscode.protocol.cards import answer_key
 from duscode.protocol.children import run_and_track

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from duscode.actors.drivers.copies import files
 from duscode.actors.drivers.copies.worktrees import Claim, Worktrees
-from duscode.actors.drivers.edits import Edits
-from duscode.actors.drivers.folders import remove
 from duscode.actors.drivers.git import Git
+from duscode.actors.drivers.sessions.edits import Edits
+from duscode.actors.drivers.store.folders import remove
 from duscode.actors.retention.chore import Chore
 from duscode.actors.retention.runs import Send
 from duscode.protocol.frames import Commit

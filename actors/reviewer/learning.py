@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Sequence
 
 from duscode.actors.agent.assignment import Reviewed
-from duscode.actors.drivers.records import write_whole
+from duscode.actors.drivers.store.records import write_whole
 from duscode.actors.knowledge.habits import habits_in
 from duscode.actors.knowledge.library import Library
 from duscode.actors.knowledge.offers import lesson_offer

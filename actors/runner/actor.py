@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from duscode.actors.drivers.track_log import TrackLog
+from duscode.actors.drivers.store.track_log import TrackLog
 from duscode.actors.runner.pacing import Room
 from duscode.actors.runner.runs import Runs, ToRunner
 from duscode.protocol.conversation import Conversation

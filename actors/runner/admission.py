@@ -11,12 +11,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from duscode.actors.drivers.branches import default_branch
 from duscode.actors.drivers.checking_terms import checking_terms, recipe_at
-from duscode.actors.drivers.commit_files import CommitFiles
 from duscode.actors.drivers.engines import choose_engine
 from duscode.actors.drivers.git import Git, GitError, shown
-from duscode.actors.drivers.locks import locked
+from duscode.actors.drivers.git.branches import default_branch
+from duscode.actors.drivers.git.commit_files import CommitFiles
+from duscode.actors.drivers.store.locks import locked
 from duscode.actors.guards.masking import Masker
 from duscode.actors.runner.project_settings import governing
 from duscode.actors.runner.request_words import RequestReader

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from duscode.actors.drivers.host_text import fenced, inert
+from duscode.actors.drivers.hosts.host_text import fenced, inert
 from duscode.actors.guards.gate import judge
 from duscode.actors.shipper.moves import Moves
 from duscode.protocol.checks import CheckOutcome, Evidence, Refusal

@@ -1,6 +1,6 @@
 """The stages that apply a review's comments, or answer why not."""
 
-from duscode.actors.drivers.host_text import inert
+from duscode.actors.drivers.hosts.host_text import inert
 from duscode.actors.shipper import questions
 from duscode.actors.shipper.moves import Moves
 from duscode.actors.shipper.publishing import line_up

@@ -4,8 +4,8 @@ import functools
 import posixpath
 from collections.abc import Mapping
 
-from duscode.actors.drivers import changes as reading
 from duscode.actors.drivers.git import Git, shown
+from duscode.actors.drivers.git import changes as reading
 from duscode.actors.guards.change import FileChange
 from duscode.actors.guards.weakening import weakened_checks
 from duscode.actors.guards.weakening.own_settings import SETTINGS_PATH

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from duscode.actors.drivers.host_text import inert, marker, markers_in
 from duscode.actors.drivers.hosts.host import Host
+from duscode.actors.drivers.hosts.host_text import inert, marker, markers_in
 from duscode.actors.guards.gate import judge
 from duscode.protocol.checks import Refusal, Verdict
 from duscode.protocol.hosting import HEAD_STATUS, MERGE_RESULT_STATUS, PullRequest

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import asdict
 
 from duscode.actors.drivers.ci_configs import CiConfig, config_for, configs_among
-from duscode.actors.drivers.commit_files import CommitFiles
+from duscode.actors.drivers.git.commit_files import CommitFiles
 from duscode.actors.drivers.hosts.host import NoHost
 from duscode.actors.drivers.hosts.opening import open_host
 from duscode.cli.terminal import say, show, show_json

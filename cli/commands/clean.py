@@ -5,7 +5,7 @@ import time
 from argparse import Namespace
 
 from duscode.actors.drivers.copies.worktrees import Worktrees
-from duscode.actors.drivers.locks import locked
+from duscode.actors.drivers.store.locks import locked
 from duscode.actors.retention.caches import cache_chores, spending_chores
 from duscode.actors.retention.local_ci import local_ci_chores
 from duscode.actors.retention.runs import EndedRuns

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from duscode.actors.drivers.branches import subjects_lacked
+from duscode.actors.drivers.git.branches import subjects_lacked
 from duscode.cli import pages, steering
 from duscode.cli.following import Following
 from duscode.cli.session_finish import session_order

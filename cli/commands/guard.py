@@ -4,8 +4,8 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
+from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.drivers.copies.files import peek
-from duscode.actors.drivers.copy import Copy
 from duscode.actors.drivers.git import Git
 from duscode.actors.drivers.inspection import Inspector
 from duscode.cli.terminal import say, show, show_json

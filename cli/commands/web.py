@@ -9,8 +9,8 @@ import msgspec
 import uvicorn
 from filelock import Timeout
 
-from duscode.actors.drivers.locks import locked
-from duscode.actors.drivers.records import write_whole
+from duscode.actors.drivers.store.locks import locked
+from duscode.actors.drivers.store.records import write_whole
 from duscode.cli.terminal import say, show_json
 from duscode.cli.web.site import Site
 from duscode.cli.workspace import Workspace

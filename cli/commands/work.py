@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from duscode.actors.drivers.branches import holds
+from duscode.actors.drivers.git.branches import holds
 from duscode.cli import pages, steering
 from duscode.cli.first_run import settle_engine
 from duscode.cli.following import Following

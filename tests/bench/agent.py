@@ -26,7 +26,7 @@ WORKERS = 3
 _FORK_SERVER = """
 import dataclasses, gc, os, pickle, sys
 from duscode.actors.agent.engine import run_agent, warm_up
-from duscode.actors.drivers.shell import Shell
+from duscode.actors.drivers.shell.shell import Shell
 import tests.support.agents
 warm_up(*sys.argv[1:])
 gc.freeze()

@@ -12,9 +12,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from duscode.actors.drivers.dependencies import forget, prepare
+from duscode.actors.drivers.environments.dependencies import forget, prepare
 from duscode.actors.drivers.sandbox import ISOLATION
-from duscode.actors.drivers.shell import Shell
+from duscode.actors.drivers.shell.shell import Shell
 from duscode.protocol.terms import Recipe
 from tests.support.shells import SANDBOX_PROBLEM, Site, write
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from duscode.actors.drivers.edits import Edits
+from duscode.actors.drivers.sessions.edits import Edits
 from duscode.cli.session import SessionClient
 from duscode.protocol.checks import Revision
 from duscode.protocol.conversation import Conversation

@@ -6,7 +6,7 @@ import sqlite3
 from pathlib import Path
 
 from duscode.actors.drivers.environments.store import Environment, Store
-from duscode.actors.drivers.ledger import Cap, Ledger
+from duscode.actors.drivers.store.ledger import Cap, Ledger
 from duscode.protocol.launching import MAX_LOG_BYTES, supervisor_log
 from tests.support.story import row, track
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.drivers.sandbox import probe
-from duscode.actors.drivers.shell import Shell
+from duscode.actors.drivers.shell.shell import Shell
 from duscode.protocol.places import Places
 from duscode.protocol.settings import Settings
 from duscode.protocol.terms import Author, Recipe, Terms
@@ -23,7 +23,7 @@ either_way = pytest.mark.parametrize(
 PYTHON = os.path.realpath(sys.executable)
 _CALLER = """
 import sys, json, msgspec, pathlib
-from duscode.actors.drivers.shell import Copy, Shell, Terms
+from duscode.actors.drivers.shell.shell import Copy, Shell, Terms
 terms, path, git_dir, environment, log, command = sys.argv[1:]
 copy = Copy(pathlib.Path(path), pathlib.Path(git_dir))
 with Shell(msgspec.json.decode(terms, type=Terms), copy, json.loads(environment)) as shell:

@@ -19,8 +19,8 @@ from duscode.actors.agent.tools.tool import Tool, ToolError
 from duscode.actors.agent.transcript import Joined, Paid, Reported, Requested
 from duscode.actors.drivers.acp.events import Acted, Action, Asked, Costed, Finished, Said
 from duscode.actors.drivers.acp.session import Event, Session
-from duscode.actors.drivers.folders import real
 from duscode.actors.drivers.mcp.offering import Called
+from duscode.actors.drivers.store.folders import real
 from duscode.protocol.waits import Wait
 
 _LOOK_SECONDS = 1

@@ -7,7 +7,7 @@ from duscode.actors.agent.holds import wait_out
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.drivers.acp.failures import AgentFailure, Fault, reset_time
 from duscode.actors.drivers.acp.presets import Preset
-from duscode.actors.drivers.ledger import Hold, Ledger
+from duscode.actors.drivers.store.ledger import Hold, Ledger
 from duscode.protocol.cards import Choice, Question
 
 PAUSE_SECONDS = 1.0

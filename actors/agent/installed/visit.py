@@ -25,10 +25,10 @@ from duscode.actors.drivers.acp.failures import AgentFailure, Fault
 from duscode.actors.drivers.acp.launching import launch
 from duscode.actors.drivers.acp.presets import preset_for
 from duscode.actors.drivers.acp.session import Session
-from duscode.actors.drivers.folders import real
-from duscode.actors.drivers.ledger import Ledger
 from duscode.actors.drivers.mcp.wire import ToolSpec
-from duscode.actors.drivers.shell import Shell
+from duscode.actors.drivers.shell.shell import Shell
+from duscode.actors.drivers.store.folders import real
+from duscode.actors.drivers.store.ledger import Ledger
 from duscode.protocol.waits import Wait
 
 START_SECONDS = 120

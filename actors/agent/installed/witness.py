@@ -14,8 +14,8 @@ from duscode.actors.agent.tools.editing import diff_of
 from duscode.actors.agent.tools.text_file import TextFile
 from duscode.actors.agent.tools.tool import ToolError
 from duscode.actors.drivers.acp.events import Action, Edit
-from duscode.actors.drivers.edits import LARGEST_NEW_FILE
-from duscode.actors.drivers.folders import real
+from duscode.actors.drivers.sessions.edits import LARGEST_NEW_FILE
+from duscode.actors.drivers.store.folders import real
 from duscode.protocol.sessions import Entry
 
 

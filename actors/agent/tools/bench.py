@@ -15,7 +15,7 @@ from duscode.actors.agent.tools.bounds import Bounds, is_temporary
 from duscode.actors.agent.tools.tool import ToolError
 from duscode.actors.agent.transcript import Began, Started, Transcript
 from duscode.actors.drivers.git import shown
-from duscode.actors.drivers.shell import Job
+from duscode.actors.drivers.shell.shell import Job
 from duscode.actors.guards.command_limits import limit_on
 from duscode.actors.guards.masking import Masker
 from duscode.actors.guards.permissions import Step, is_granted

@@ -12,8 +12,8 @@ from duscode.actors.agent.tools.misses import explain_miss
 from duscode.actors.agent.tools.reading import missing
 from duscode.actors.agent.tools.text_file import TextFile, lines_of
 from duscode.actors.agent.tools.tool import Arguments, Blocked, Tool, ToolError, about
-from duscode.actors.drivers.folders import hide_from_git
 from duscode.actors.drivers.git import shown
+from duscode.actors.drivers.store.folders import hide_from_git
 from duscode.actors.guards.masking import MASK
 from duscode.actors.guards.permissions import edit_approval
 from duscode.protocol.sessions import Entry

@@ -19,7 +19,7 @@ from duscode.actors.drivers.mcp.servers import Server, ServerFailure, connected
 from duscode.actors.drivers.mcp.wire import ToolSpec
 from duscode.actors.drivers.sandbox.guest import Guest
 from duscode.actors.drivers.sandbox.rules import setting_path
-from duscode.actors.drivers.shell import Shell
+from duscode.actors.drivers.shell.shell import Shell
 from duscode.actors.guards.masking import MASK, has_mask
 from duscode.actors.guards.permissions import tool_approval
 from duscode.protocol.settings import McpServer

@@ -6,8 +6,8 @@ from typing import Annotated
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.tool import Arguments, Tool, ToolError, about
 from duscode.actors.drivers.git import Git
-from duscode.actors.drivers.host_text import closing_nothing
 from duscode.actors.drivers.hosts.host import NoHost
+from duscode.actors.drivers.hosts.host_text import closing_nothing
 from duscode.actors.drivers.hosts.opening import open_host
 from duscode.actors.guards.permissions import shipping_approval
 from duscode.protocol.ship_orders import Goal, ShipOrder

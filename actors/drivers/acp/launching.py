@@ -12,7 +12,7 @@ from duscode.actors.drivers.models.endpoints import VENDORS
 from duscode.actors.drivers.sandbox.guest import Guest
 from duscode.actors.drivers.sandbox.keys import user_folder
 from duscode.actors.drivers.sandbox.rules import setting_path
-from duscode.actors.drivers.shell import Job, Shell
+from duscode.actors.drivers.shell.shell import Job, Shell
 from duscode.protocol.terms import Terms
 
 _OTHER_MODEL_KEYS = ("ANTHROPIC_AUTH_TOKEN", "CODEX_API_KEY", "OPENCODE_API_KEY")

@@ -13,10 +13,10 @@ from typing import Literal, NamedTuple
 from pathspec import GitIgnoreSpec
 
 from duscode.actors.drivers.copies import included, submodules
-from duscode.actors.drivers.copy import Copy
-from duscode.actors.drivers.dependencies import forget
-from duscode.actors.drivers.folders import real, remove
+from duscode.actors.drivers.copies.copy import Copy
+from duscode.actors.drivers.environments.dependencies import forget
 from duscode.actors.drivers.git import Git, nul_separated, shown
+from duscode.actors.drivers.store.folders import real, remove
 from duscode.protocol.places import Places
 
 # What tools leave behind is never a track's work, whether or not the project ignores it.

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from duscode.actors.drivers.copies import files, included
-from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.drivers.git import shown
 from duscode.protocol.scope import Scope
 

@@ -4,9 +4,9 @@ import os
 import shutil
 from pathlib import Path
 
-from duscode.actors.drivers.copy import Copy
-from duscode.actors.drivers.folders import make_folder, remove
+from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.drivers.git import Git, nul_separated
+from duscode.actors.drivers.store.folders import make_folder, remove
 from duscode.protocol.places import Places
 
 _RECORD = "duscode-included"

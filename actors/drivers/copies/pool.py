@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from duscode.actors.drivers.copies import files
+from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.drivers.copies.registry import register, registry_lock, unregister
-from duscode.actors.drivers.copy import Copy
-from duscode.actors.drivers.folders import real, remove
 from duscode.actors.drivers.git import GitError
-from duscode.actors.drivers.locks import one_of
+from duscode.actors.drivers.store.folders import real, remove
+from duscode.actors.drivers.store.locks import one_of
 from duscode.protocol.places import Places
 
 POOL_SIZE = 300

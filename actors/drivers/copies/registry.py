@@ -5,10 +5,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from duscode.actors.drivers.copy import Copy
-from duscode.actors.drivers.folders import remove
+from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.drivers.git import Git
-from duscode.actors.drivers.locks import locked
+from duscode.actors.drivers.store.folders import remove
+from duscode.actors.drivers.store.locks import locked
 from duscode.protocol.places import Places
 
 

@@ -1,7 +1,7 @@
 """Saves what a worker's copy holds onto its branch, so that the copy can go."""
 
 from duscode.actors.drivers.copies import files
-from duscode.actors.drivers.copy import Copy, CopyError
+from duscode.actors.drivers.copies.copy import Copy, CopyError
 from duscode.protocol.places import Places
 from duscode.protocol.terms import Author
 from duscode.protocol.wording import listed

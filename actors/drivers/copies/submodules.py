@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from duscode.actors.drivers.copy import Copy, CopyError
+from duscode.actors.drivers.copies.copy import Copy, CopyError
 from duscode.actors.drivers.git import Git, shown
 from duscode.protocol.places import Places
 

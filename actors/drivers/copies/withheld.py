@@ -6,9 +6,9 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from duscode.actors.drivers.copies import included
+from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.drivers.copies.files import EXCLUDE_LEAVINGS
-from duscode.actors.drivers.copy import Copy
-from duscode.actors.drivers.folders import real
+from duscode.actors.drivers.store.folders import real
 from duscode.protocol.terms import Terms
 
 _SECRET_NAMES = """

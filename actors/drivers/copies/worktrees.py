@@ -10,12 +10,12 @@ from pathlib import Path
 import msgspec
 
 from duscode.actors.drivers.copies import files
+from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.drivers.copies.registry import register, registry_lock, unregister
-from duscode.actors.drivers.copy import Copy
-from duscode.actors.drivers.folders import real, remove
 from duscode.actors.drivers.git import Git
-from duscode.actors.drivers.records import write_whole
-from duscode.actors.drivers.stale_locks import mending
+from duscode.actors.drivers.git.stale_locks import mending
+from duscode.actors.drivers.store.folders import real, remove
+from duscode.actors.drivers.store.records import write_whole
 from duscode.protocol.places import Places
 from duscode.protocol.runs import CopyName
 from duscode.protocol.terms import Terms

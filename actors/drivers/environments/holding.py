@@ -7,11 +7,11 @@ from pathlib import Path
 
 import msgspec
 
-from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.drivers.environments import mirror
 from duscode.actors.drivers.environments.relocation import relocate
 from duscode.actors.drivers.environments.store import Environment, Store
-from duscode.actors.drivers.folders import make_folder, real, remove
+from duscode.actors.drivers.store.folders import make_folder, real, remove
 
 
 class _Held(msgspec.Struct, frozen=True):

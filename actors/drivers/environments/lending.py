@@ -7,8 +7,8 @@ packages. In the sandbox, what the links lead to is read-only.
 import os
 from pathlib import Path
 
-from duscode.actors.drivers.folders import hide_from_git, real, remove
-from duscode.actors.drivers.pythons import VENV_NAMES
+from duscode.actors.drivers.environments.pythons import VENV_NAMES
+from duscode.actors.drivers.store.folders import hide_from_git, real, remove
 
 _SCRATCH = (".cache", ".vite", ".vite-temp", ".vitest", ".tmp", ".gitignore")
 _MARK = ".duscode-lent"

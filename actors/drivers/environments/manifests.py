@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 
-from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.drivers.environments.products import in_installed
 from duscode.protocol.scope import LOCKFILES
 from duscode.protocol.terms import Terms

@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
-from duscode.actors.drivers.folders import remove
+from duscode.actors.drivers.store.folders import remove
 from duscode.protocol.errors import DuscodeError
 
 Mark = tuple[int, int, int]

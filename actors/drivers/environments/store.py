@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from duscode.actors.drivers.environments.mirror import inventory
 from duscode.actors.drivers.environments.relocation import files_naming
-from duscode.actors.drivers.folders import remove
+from duscode.actors.drivers.store.folders import remove
 from duscode.protocol.places import Places
 
 KEPT = 4

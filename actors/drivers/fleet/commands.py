@@ -11,14 +11,14 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from duscode.actors.drivers.copy import Copy
-from duscode.actors.drivers.dependencies import prepare
+from duscode.actors.drivers.copies.copy import Copy
+from duscode.actors.drivers.environments.dependencies import prepare
 from duscode.actors.drivers.fleet import overlays, wire
 from duscode.actors.drivers.fleet.access import NoFleet
 from duscode.actors.drivers.fleet.jobs import Errand, Fleet
 from duscode.actors.drivers.fleet.nodes import ALL_TAKEN, Node
-from duscode.actors.drivers.shell import How, Ran, Shell
-from duscode.actors.drivers.workplace import Workplace
+from duscode.actors.drivers.shell.shell import How, Ran, Shell
+from duscode.actors.drivers.shell.workplace import Workplace
 from duscode.protocol.scope import says_what_to_install
 from duscode.protocol.terms import Terms
 

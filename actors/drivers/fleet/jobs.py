@@ -22,9 +22,9 @@ from duscode.actors.drivers.fleet.access import (
 )
 from duscode.actors.drivers.fleet.nodes import Node, Watcher
 from duscode.actors.drivers.git import Git, GitError
-from duscode.actors.drivers.output import Output
 from duscode.actors.drivers.sandbox.named import paths_in_command
-from duscode.actors.drivers.workplace import Workplace
+from duscode.actors.drivers.shell.output import Output
+from duscode.actors.drivers.shell.workplace import Workplace
 from duscode.actors.guards.masking import Masker
 from duscode.protocol.errors import UsageError
 from duscode.protocol.fleet import FleetRoom

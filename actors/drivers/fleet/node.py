@@ -14,10 +14,10 @@ from duscode.actors.drivers.copies.pool import clean_copy
 from duscode.actors.drivers.fleet import overlays, packs, wire
 from duscode.actors.drivers.fleet.link import Abandoned, Link, attend
 from duscode.actors.drivers.git import Git
-from duscode.actors.drivers.job import Killed
-from duscode.actors.drivers.locks import locked
-from duscode.actors.drivers.shell import Shell
-from duscode.actors.drivers.workplace import Workplace
+from duscode.actors.drivers.shell.job import Killed
+from duscode.actors.drivers.shell.shell import Shell
+from duscode.actors.drivers.shell.workplace import Workplace
+from duscode.actors.drivers.store.locks import locked
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.places import Places
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
+from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.drivers.copies.files import EXCLUDE_LEAVINGS, leavings
-from duscode.actors.drivers.copy import Copy
 from duscode.actors.drivers.fleet.access import NoFleet
 from duscode.actors.drivers.fleet.wire import File, Overlay
-from duscode.actors.drivers.folders import make_folder, real, remove
+from duscode.actors.drivers.store.folders import make_folder, real, remove
 
 MOST_BYTES = 16 * 2**20
 MOST_FILES = 5000

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from duscode.actors.drivers.git import Git
-from duscode.actors.drivers.records import write_whole
+from duscode.actors.drivers.store.records import write_whole
 
 _PIECE_BYTES = 2**20
 _TIPS = "refs/has/"

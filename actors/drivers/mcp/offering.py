@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from mcp import types
 from mcp.server.lowlevel import Server
 
-from duscode.actors.drivers.folders import real
 from duscode.actors.drivers.mcp.wire import LONGEST_MESSAGE, ToolSpec, messages_over
+from duscode.actors.drivers.store.folders import real
 
 SERVER_NAME = "dus"
 _BRIDGE = Path(__file__).with_name("bridge.py").read_text()

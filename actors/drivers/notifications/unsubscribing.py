@@ -5,9 +5,9 @@ import secrets
 from collections.abc import Iterable
 from pathlib import Path
 
-from duscode.actors.drivers.locks import locked
 from duscode.actors.drivers.notifications.channels import Channel, by_id
-from duscode.actors.drivers.records import write_whole
+from duscode.actors.drivers.store.locks import locked
+from duscode.actors.drivers.store.records import write_whole
 from duscode.protocol.places import Places
 
 

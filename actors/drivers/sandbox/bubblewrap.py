@@ -8,12 +8,12 @@ from pathlib import Path
 
 import psutil
 
-from duscode.actors.drivers.folders import real
-from duscode.actors.drivers.launch import Launch
 from duscode.actors.drivers.sandbox import ISOLATION, find_bubblewrap
 from duscode.actors.drivers.sandbox.bounds import Bounds, lineage
 from duscode.actors.drivers.sandbox.mounts import Mount, mounts_for
 from duscode.actors.drivers.sandbox.overlay import Draft
+from duscode.actors.drivers.shell.launch import Launch
+from duscode.actors.drivers.store.folders import real
 from duscode.protocol.errors import DuscodeError
 
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from duscode.actors.drivers.folders import make_folder, real, remove
 from duscode.actors.drivers.sandbox.keys import user_folder
+from duscode.actors.drivers.store.folders import make_folder, real, remove
 
 
 class _Cache(NamedTuple):

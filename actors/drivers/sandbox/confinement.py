@@ -9,11 +9,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.copies.copy import Copy
+from duscode.actors.drivers.copies.private import downloads_of, private_folder
 from duscode.actors.drivers.environments.lending import is_lent, lendable
-from duscode.actors.drivers.folders import make_folder, real
-from duscode.actors.drivers.launch import Launch
-from duscode.actors.drivers.private import downloads_of, private_folder
 from duscode.actors.drivers.sandbox import bubblewrap, caches, hints, keys, named, seatbelt
 from duscode.actors.drivers.sandbox.bounds import Access, Bounds, access_to, lineage
 from duscode.actors.drivers.sandbox.guest import Guest
@@ -26,7 +24,9 @@ from duscode.actors.drivers.sandbox.rules import (
     setting_path,
     standing_rules,
 )
-from duscode.actors.drivers.slots import PORTS_EACH, Slot
+from duscode.actors.drivers.shell.launch import Launch
+from duscode.actors.drivers.shell.slots import PORTS_EACH, Slot
+from duscode.actors.drivers.store.folders import make_folder, real
 from duscode.protocol.environment import without_keys
 from duscode.protocol.settings import Sandbox
 from duscode.protocol.terms import Terms

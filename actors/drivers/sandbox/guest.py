@@ -5,8 +5,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from duscode.actors.drivers.folders import real
 from duscode.actors.drivers.sandbox.bounds import Access
+from duscode.actors.drivers.store.folders import real
 
 
 class Guest(Struct, frozen=True):

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from duscode.actors.drivers.folders import real, remove
 from duscode.actors.drivers.sandbox.bounds import Access, Bounds, access_to, child, lineage, nearest
+from duscode.actors.drivers.store.folders import real, remove
 
 TMP = Path("/tmp")
 RUN = Path("/run")

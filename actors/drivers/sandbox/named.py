@@ -9,8 +9,8 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from duscode.actors.drivers.folders import real
-from duscode.actors.drivers.pythons import editable_sources, venv_of
+from duscode.actors.drivers.environments.pythons import editable_sources, venv_of
+from duscode.actors.drivers.store.folders import real
 
 _PATH_LIKE = re.compile(
     r"(PATH|HOME|ROOT|PREFIX|_ENV|_ENVIRONMENT|_CERTS?|_CERT_(FILE|DIR)|_CA_BUNDLE|_CAINFO)$"

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from duscode.actors.drivers.folders import make_folder, real, remove
 from duscode.actors.drivers.sandbox import ISOLATION, find_bubblewrap
+from duscode.actors.drivers.store.folders import make_folder, real, remove
 
 _MARKS = "user.overlay."
 

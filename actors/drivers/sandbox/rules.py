@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from duscode.actors.drivers.folders import real
 from duscode.actors.drivers.sandbox.bounds import Access
 from duscode.actors.drivers.sandbox.keys import home_of, key_paths
+from duscode.actors.drivers.store.folders import real
 from duscode.protocol.places import Places
 from duscode.protocol.settings import Sandbox
 from duscode.protocol.terms import Terms

@@ -4,9 +4,9 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from duscode.actors.drivers.launch import Launch, kept
 from duscode.actors.drivers.sandbox import SANDBOX_EXEC
 from duscode.actors.drivers.sandbox.bounds import Access, Bounds
+from duscode.actors.drivers.shell.launch import Launch, kept
 
 _START = """\
 (version 1)

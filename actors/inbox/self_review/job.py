@@ -2,7 +2,7 @@
 
 import contextlib
 
-from duscode.actors.drivers.locks import locked
+from duscode.actors.drivers.store.locks import locked
 from duscode.actors.inbox.self_review.findings import review
 from duscode.actors.inbox.self_review.schedule import record
 from duscode.protocol.addresses import INBOX

@@ -4,7 +4,7 @@ import contextlib
 
 import msgspec
 
-from duscode.actors.drivers.records import write_whole
+from duscode.actors.drivers.store.records import write_whole
 from duscode.protocol.addresses import INBOX, SELF_REVIEW
 from duscode.protocol.children import ChildSpec, Spawn
 from duscode.protocol.places import Places

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from duscode.actors.drivers import session_branch
 from duscode.actors.drivers.ci_configs import config_for, configs_among
-from duscode.actors.drivers.commit_files import CommitFiles
 from duscode.actors.drivers.copies import files
-from duscode.actors.drivers.copy import Copy
-from duscode.actors.drivers.edits import Changes, Edits
+from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.drivers.git import Entry, shown
+from duscode.actors.drivers.git.commit_files import CommitFiles
+from duscode.actors.drivers.sessions import session_branch
+from duscode.actors.drivers.sessions.edits import Changes, Edits
 from duscode.actors.shipper.clerk.desk import Desk
 from duscode.protocol import ship_steps as steps
 from duscode.protocol.checks import Revision

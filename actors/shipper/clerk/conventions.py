@@ -2,7 +2,7 @@
 
 import re
 
-from duscode.actors.drivers.changes import read_texts
+from duscode.actors.drivers.git.changes import read_texts
 from duscode.actors.shipper.clerk.desk import Desk
 
 _CONVENTIONAL = re.compile(r"[a-z]+(\([^)]*\))?!?: \S")

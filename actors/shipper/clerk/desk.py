@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from msgspec.structs import replace
 
 from duscode.actors.drivers.checking_terms import release_checks_at
-from duscode.actors.drivers.host_access import HostAccess
+from duscode.actors.drivers.hosts.host_access import HostAccess
 from duscode.actors.verification.alterations import changed_scripts
 from duscode.actors.verification.subjects import subject_of
 from duscode.protocol.runs import Run

@@ -10,9 +10,9 @@ import shutil
 from collections.abc import Iterator
 
 from duscode.actors.drivers.copies import files
-from duscode.actors.drivers.copy import Copy
-from duscode.actors.drivers.folders import remove
+from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.drivers.git import Git
+from duscode.actors.drivers.store.folders import remove
 
 
 @contextlib.contextmanager

@@ -4,9 +4,9 @@ import os
 import shlex
 
 from duscode.actors.drivers.copies import files
-from duscode.actors.drivers.remotes import ORIGIN
-from duscode.actors.drivers.shell import Ran
-from duscode.actors.drivers.troubles import Stopped
+from duscode.actors.drivers.git.remotes import ORIGIN
+from duscode.actors.drivers.hosts.troubles import Stopped
+from duscode.actors.drivers.shell.shell import Ran
 from duscode.actors.shipper.clerk.desk import Desk
 from duscode.actors.shipper.clerk.hooks import Hooks, find, in_clean_copy, is_of_git_lfs
 from duscode.protocol.checks import Revision

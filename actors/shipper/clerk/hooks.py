@@ -14,15 +14,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.drivers.copies.pool import clean_copy
-from duscode.actors.drivers.copy import Copy
-from duscode.actors.drivers.dependencies import prepare
-from duscode.actors.drivers.folders import make_folder, real
+from duscode.actors.drivers.environments.dependencies import prepare
 from duscode.actors.drivers.git import GitError
 from duscode.actors.drivers.sandbox.guest import Guest
 from duscode.actors.drivers.sandbox.keys import user_folder
 from duscode.actors.drivers.sandbox.named import paths_in_command
-from duscode.actors.drivers.shell import Ran, Shell
+from duscode.actors.drivers.shell.shell import Ran, Shell
+from duscode.actors.drivers.store.folders import make_folder, real
 from duscode.actors.shipper.clerk import hook_repository
 from duscode.actors.shipper.clerk.desk import Desk
 from duscode.protocol.ship_steps import Trouble

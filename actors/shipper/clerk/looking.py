@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from duscode.actors.drivers.git import GitError
-from duscode.actors.drivers.remotes import ORIGIN
+from duscode.actors.drivers.git.remotes import ORIGIN
 from duscode.actors.guards.merge_decision import live_jobs
 from duscode.actors.shipper.clerk import conventions, threads
 from duscode.actors.shipper.clerk.desk import Desk

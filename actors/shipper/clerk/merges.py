@@ -2,7 +2,7 @@
 
 from duscode.actors.drivers.git import GitError
 from duscode.actors.drivers.hosts.host import OutcomeUnknown
-from duscode.actors.drivers.troubles import Stopped
+from duscode.actors.drivers.hosts.troubles import Stopped
 from duscode.actors.guards.merge_decision import grounds_of
 from duscode.actors.shipper.clerk import hooks, looking
 from duscode.actors.shipper.clerk.desk import Desk

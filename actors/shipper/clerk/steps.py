@@ -2,8 +2,8 @@
 
 from typing import assert_never
 
-from duscode.actors.drivers import branches
-from duscode.actors.drivers.troubles import trouble_of
+from duscode.actors.drivers.git import branches
+from duscode.actors.drivers.hosts.troubles import trouble_of
 from duscode.actors.shipper.clerk import (
     committing,
     hooked_change,

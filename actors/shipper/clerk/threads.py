@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from duscode.actors.drivers.host_text import markers_in, name_for
+from duscode.actors.drivers.hosts.host_text import markers_in, name_for
 from duscode.actors.shipper.clerk.desk import Desk
 from duscode.protocol.hosting import Approvals, Comment, User
 from duscode.protocol.ship_steps import Thread

@@ -6,11 +6,11 @@ Only commits that no remote has are made again, each with the tree that it had.
 import contextlib
 import os
 
-from duscode.actors.drivers.folders import real, remove
 from duscode.actors.drivers.git import shown
-from duscode.actors.drivers.host_text import closing_nothing
-from duscode.actors.drivers.session_branch import COMMITTED
-from duscode.actors.drivers.troubles import Stopped
+from duscode.actors.drivers.hosts.host_text import closing_nothing
+from duscode.actors.drivers.hosts.troubles import Stopped
+from duscode.actors.drivers.sessions.session_branch import COMMITTED
+from duscode.actors.drivers.store.folders import real, remove
 from duscode.actors.shipper.clerk import conventions, hooks
 from duscode.actors.shipper.clerk.desk import Desk
 from duscode.protocol.findings import GuardFinding

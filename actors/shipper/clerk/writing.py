@@ -1,6 +1,6 @@
 """What Dus writes on a pull request. Each write reads first, so a repeat writes nothing."""
 
-from duscode.actors.drivers.host_text import inert, marker, name_for
+from duscode.actors.drivers.hosts.host_text import inert, marker, name_for
 from duscode.actors.shipper.clerk import conventions, threads
 from duscode.actors.shipper.clerk.desk import Desk
 from duscode.actors.verification import statuses

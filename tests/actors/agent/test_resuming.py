@@ -15,7 +15,7 @@ COUNT = call("run_command", command="echo x >> count")
 _AGENT = """
 import dataclasses, pickle, sys
 from duscode.actors.agent.engine import run_agent
-from duscode.actors.drivers.shell import Shell
+from duscode.actors.drivers.shell.shell import Shell
 given, desk = pickle.load(sys.stdin.buffer)
 run_agent(dataclasses.replace(given, shell=Shell(given.terms, given.copy, given.environment)), desk)
 """

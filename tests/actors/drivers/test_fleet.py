@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.drivers.fleet import link, overlays, packs, wire
 from duscode.actors.drivers.fleet.access import Address, NoFleet
 from duscode.actors.drivers.fleet.commands import FleetShell

@@ -5,8 +5,7 @@ import sys
 import msgspec
 import pytest
 
-from duscode.actors.drivers import changes
-from duscode.actors.drivers.git import Entry, Git, GitError
+from duscode.actors.drivers.git import Entry, Git, GitError, changes
 from duscode.actors.drivers.inspection import Inspector
 from duscode.protocol.terms import Author
 from tests.support.made_up_secrets import github_token, noise, sendgrid_key

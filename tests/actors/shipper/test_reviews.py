@@ -2,7 +2,7 @@
 
 import pytest
 
-from duscode.actors.drivers.host_text import marker, name_for
+from duscode.actors.drivers.hosts.host_text import marker, name_for
 from duscode.protocol.shipping import Stir, shipper_of
 from tests.support.hosts.hub import MERGE
 

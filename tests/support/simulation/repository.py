@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from duscode.actors.drivers.branches import InTheWay, Moved
+from duscode.actors.drivers.git.branches import InTheWay, Moved
 from duscode.actors.merge_train.candidate import Candidate
 from duscode.protocol.checks import Revision
 from duscode.protocol.runs import Rebase, Setback

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.copies.copy import Copy
 from duscode.protocol.settings import Sandbox, Worktrees
 from tests.support.shells import Site, needs_sandbox, write
 

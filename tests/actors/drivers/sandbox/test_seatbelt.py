@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from duscode.actors.drivers.sandbox.confinement import Confinement
-from duscode.actors.drivers.slots import Slot
+from duscode.actors.drivers.shell.slots import Slot
 from duscode.protocol.settings import Sandbox
 from tests.support.shells import Site, write
 

@@ -4,7 +4,7 @@ import fcntl
 import os
 from pathlib import Path
 
-from duscode.actors.drivers.folders import remove
+from duscode.actors.drivers.store.folders import remove
 from duscode.protocol.errors import DuscodeError
 
 FIRST_PORT = 20_000

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from duscode.actors.drivers.copy import Copy
-from duscode.actors.drivers.dependencies import forget, prepare
-from duscode.actors.drivers.shell import Shell
+from duscode.actors.drivers.copies.copy import Copy
+from duscode.actors.drivers.environments.dependencies import forget, prepare
+from duscode.actors.drivers.shell.shell import Shell
 from duscode.protocol.terms import Recipe
 from tests.support.shells import PYTHON, Site, either_way, needs_sandbox, write
 

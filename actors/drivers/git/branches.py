@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from duscode.actors.drivers.copies.registry import registry_lock
 from duscode.actors.drivers.git import Git, GitError, shown
-from duscode.actors.drivers.stale_locks import mending
+from duscode.actors.drivers.git.stale_locks import mending
 from duscode.protocol.checks import Evidence
 from duscode.protocol.places import Places
 from duscode.protocol.wording import listed

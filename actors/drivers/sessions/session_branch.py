@@ -7,8 +7,8 @@ import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from duscode.actors.drivers.edits import Edits
 from duscode.actors.drivers.git import Entry, Git, GitError, nul_separated, shown
+from duscode.actors.drivers.sessions.edits import Edits
 from duscode.protocol.environment import keys_in
 from duscode.protocol.errors import UsageError
 from duscode.protocol.findings import GuardFinding

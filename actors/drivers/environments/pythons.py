@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from duscode.actors.drivers.folders import real
+from duscode.actors.drivers.store.folders import real
 
 VENV_NAMES = (".venv", "venv")
 _MAPPED_PACKAGE = re.compile(r"'([\w.]+)': '(/[^']+)'")

@@ -15,8 +15,8 @@ from typing import IO
 import psutil
 from msgspec import Struct
 
-from duscode.actors.drivers.launch import STARTED, Launch, end_session
-from duscode.actors.drivers.output import Output
+from duscode.actors.drivers.shell.launch import STARTED, Launch, end_session
+from duscode.actors.drivers.shell.output import Output
 from duscode.protocol.errors import DuscodeError
 
 Input = bytes | socket.socket

@@ -14,9 +14,9 @@ import msgspec
 from msgspec import Struct
 
 from duscode.actors.drivers.copies.files import leavings
-from duscode.actors.drivers.folders import make_folder, real, remove
-from duscode.actors.drivers.records import write_whole
 from duscode.actors.drivers.sandbox.overlay import Draft
+from duscode.actors.drivers.store.folders import make_folder, real, remove
+from duscode.actors.drivers.store.records import write_whole
 
 Stamp = tuple[int, int, int] | None
 """When a file last changed, its inode and its size. None where there is no file."""

@@ -11,20 +11,20 @@ from typing import Required, Self, TypedDict, Unpack
 
 from msgspec.structs import replace
 
-from duscode.actors.drivers import no_pushing
-from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.drivers.environments.lending import is_lent
-from duscode.actors.drivers.folders import hide_from_git, make_folder, real, remove
-from duscode.actors.drivers.job import Input, Job, OnActivity, Ran
-from duscode.actors.drivers.launch import Launch, kept, shell_program
-from duscode.actors.drivers.output import Output
-from duscode.actors.drivers.pythons import own_sources_first
+from duscode.actors.drivers.environments.pythons import own_sources_first
 from duscode.actors.drivers.sandbox.confinement import Confinement
 from duscode.actors.drivers.sandbox.guest import Guest
 from duscode.actors.drivers.sandbox.hints import withheld_key
 from duscode.actors.drivers.sandbox.named import paths_in_command
 from duscode.actors.drivers.sandbox.overlay import Draft
-from duscode.actors.drivers.slots import Slot
+from duscode.actors.drivers.shell import no_pushing
+from duscode.actors.drivers.shell.job import Input, Job, OnActivity, Ran
+from duscode.actors.drivers.shell.launch import Launch, kept, shell_program
+from duscode.actors.drivers.shell.output import Output
+from duscode.actors.drivers.shell.slots import Slot
+from duscode.actors.drivers.store.folders import hide_from_git, make_folder, real, remove
 from duscode.actors.guards.masking import Masker
 from duscode.protocol.environment import GIT_LOCATION_VARIABLES, keys_in
 from duscode.protocol.errors import DuscodeError

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from duscode.actors.drivers.copy import Copy
-from duscode.actors.drivers.shell import Shell
+from duscode.actors.drivers.copies.copy import Copy
+from duscode.actors.drivers.shell.shell import Shell
 from duscode.protocol.terms import Terms
 
 

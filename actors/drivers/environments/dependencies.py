@@ -5,16 +5,16 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from duscode.actors.drivers.copy import Copy
+from duscode.actors.drivers.copies.copy import Copy
+from duscode.actors.drivers.copies.private import downloads_of, known_private_folder, private_folder
 from duscode.actors.drivers.environments import products
 from duscode.actors.drivers.environments.holding import Holding
 from duscode.actors.drivers.environments.lending import lend
 from duscode.actors.drivers.environments.manifests import environment_name
 from duscode.actors.drivers.environments.store import Environment, Store
-from duscode.actors.drivers.folders import hide_from_git, real, remove
-from duscode.actors.drivers.private import downloads_of, known_private_folder, private_folder
 from duscode.actors.drivers.sandbox.caches import forget_results
-from duscode.actors.drivers.shell import OnActivity, Ran, Shell
+from duscode.actors.drivers.shell.shell import OnActivity, Ran, Shell
+from duscode.actors.drivers.store.folders import hide_from_git, real, remove
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.terms import Terms
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from duscode.actors.drivers.git.remotes import PushRejected
 from duscode.actors.drivers.hosts import host as errors
-from duscode.actors.drivers.remotes import PushRejected
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.ship_steps import Trouble
 

@@ -1,6 +1,6 @@
 import pytest
 
-from duscode.actors.drivers.host_text import fenced, inert, marker, markers_in
+from duscode.actors.drivers.hosts.host_text import fenced, inert, marker, markers_in
 
 
 @pytest.mark.parametrize(

@@ -8,14 +8,14 @@ from duscode.actors.agent.installed.witness import Witness
 from duscode.actors.agent.sitting import Sitting
 from duscode.actors.drivers.acp.events import Action, Edit
 from duscode.actors.drivers.copies.withheld import withheld_in
-from duscode.actors.drivers.edits import Edits
-from duscode.actors.drivers.session_branch import (
+from duscode.actors.drivers.sessions.edits import Edits
+from duscode.actors.drivers.sessions.session_branch import (
     commit_edits,
     leave_branch,
     prepare_commit,
     take_branch,
 )
-from duscode.actors.drivers.shell import Shell
+from duscode.actors.drivers.shell.shell import Shell
 from duscode.actors.guards.masking import Masker
 from duscode.protocol.conversation import Conversation
 from duscode.protocol.errors import UsageError

@@ -7,9 +7,9 @@ import tracemalloc
 import psutil
 import pytest
 
-from duscode.actors.drivers import keeper, output
-from duscode.actors.drivers.copy import Copy
-from duscode.actors.drivers.shell import Shell
+from duscode.actors.drivers.copies.copy import Copy
+from duscode.actors.drivers.shell import keeper, output
+from duscode.actors.drivers.shell.shell import Shell
 from duscode.actors.guards.masking import MASK
 from duscode.protocol.environment import KEY_LIST
 from duscode.protocol.errors import DuscodeError

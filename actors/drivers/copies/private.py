@@ -5,8 +5,8 @@ import hashlib
 import os
 from pathlib import Path
 
-from duscode.actors.drivers.copy import Copy
-from duscode.actors.drivers.folders import real, remove
+from duscode.actors.drivers.copies.copy import Copy
+from duscode.actors.drivers.store.folders import real, remove
 from duscode.protocol.places import Places
 
 _POINTER = "duscode-private"

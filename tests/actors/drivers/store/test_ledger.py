@@ -6,13 +6,13 @@ import time
 
 import pytest
 
-from duscode.actors.drivers.ledger import Cap, Hold, Ledger, Refusal
+from duscode.actors.drivers.store.ledger import Cap, Hold, Ledger, Refusal
 from duscode.protocol.errors import DuscodeError
 
 CAPS = (Cap("task", "t", 9), Cap("run", "r", 1), Cap("day", "d", 9))
 _RESERVE = f"""
 import pathlib, sys
-from duscode.actors.drivers.ledger import Cap, Ledger
+from duscode.actors.drivers.store.ledger import Cap, Ledger
 ledger = Ledger(pathlib.Path(sys.argv[1]))
 for _ in range(30):
     ledger.reserve("killed", {CAPS!r}, 0.02)

@@ -6,9 +6,9 @@ from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from duscode.actors.drivers.copy import Copy
-from duscode.actors.drivers.folders import real
-from duscode.actors.drivers.shell import Shell
+from duscode.actors.drivers.copies.copy import Copy
+from duscode.actors.drivers.shell.shell import Shell
+from duscode.actors.drivers.store.folders import real
 from duscode.actors.drivers.toolchains.lockfiles import relock_command
 from duscode.protocol.scope import LOCKFILES
 

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from duscode.actors.drivers import no_pushing
+from duscode.actors.drivers.shell import no_pushing
 
 
 @pytest.mark.parametrize("key", ["url", "pushurl"])

@@ -1,7 +1,7 @@
 import pytest
 
-from duscode.actors.drivers.branches import default_branch
 from duscode.actors.drivers.git import Git
+from duscode.actors.drivers.git.branches import default_branch
 from tests.support.shells import Site
 
 

@@ -18,13 +18,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from duscode.actors.drivers.copies import files
-from duscode.actors.drivers.copy import Copy
-from duscode.actors.drivers.folders import real, remove
+from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.drivers.git import Entry, Git, nul_separated, shown
-from duscode.actors.drivers.landing import Displaced, land, stamp_of
-from duscode.actors.drivers.locks import locked
-from duscode.actors.drivers.records import write_whole
 from duscode.actors.drivers.sandbox.overlay import Draft
+from duscode.actors.drivers.sessions.landing import Displaced, land, stamp_of
+from duscode.actors.drivers.store.folders import real, remove
+from duscode.actors.drivers.store.locks import locked
+from duscode.actors.drivers.store.records import write_whole
 from duscode.protocol.errors import DuscodeError, UsageError
 from duscode.protocol.places import Places
 from duscode.protocol.sessions import Session, files_of

@@ -1,0 +1,1 @@
+"""Running commands: their start, their output and their end."""

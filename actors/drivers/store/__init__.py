@@ -1,0 +1,1 @@
+"""Files and folders on disk: safe writes, locks, logs and the ledger."""
