@@ -4,10 +4,10 @@ import os
 import sys
 from collections.abc import Mapping
 
-from duscode.protocol.addresses import CHECKER, INBOX, RUNNER
-from duscode.protocol.children import ChildSpec
+from duscode.protocol.bus.addresses import CHECKER, INBOX, RUNNER
+from duscode.protocol.bus.children import ChildSpec
+from duscode.protocol.bus.frames import Boot
 from duscode.protocol.errors import UsageError
-from duscode.protocol.frames import Boot
 from duscode.protocol.places import Places
 
 _PERMANENT = (

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from duscode.cli import pages
 from duscode.cli.terminal import Line, show
-from duscode.protocol.cards import Answer, Card
+from duscode.protocol.inbox.cards import Answer, Card
 
 _KEYS = "Enter takes the recommendation, a number chooses, t adds text, l leaves it for later"
 

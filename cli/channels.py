@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from duscode.actors.drivers.notifications.channels import Channel, by_id
 from duscode.cli.workspace import Workspace
-from duscode.protocol.addresses import INBOX
+from duscode.protocol.bus.addresses import INBOX
 from duscode.protocol.environment import way_out
 from duscode.protocol.errors import DuscodeError, UsageError
-from duscode.protocol.reminders import LookAtReminders
+from duscode.protocol.inbox.reminders import LookAtReminders
 
 _TEST = ("A test from Duscode", "Reminders of open cards will arrive here.")
 

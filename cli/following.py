@@ -12,13 +12,13 @@ from duscode.cli.steering import answer_card, working_scopes
 from duscode.cli.terminal import is_interactive
 from duscode.cli.upkeep import PING_SECONDS, Upkeep
 from duscode.cli.workspace import Workspace
-from duscode.protocol.addresses import LOCAL_CI, finishing_train_of
-from duscode.protocol.cards import OPEN_CARDS, Card
-from duscode.protocol.events import Event
-from duscode.protocol.monitor import Monitor
-from duscode.protocol.queue import is_paused_and_idle
+from duscode.protocol.bus.addresses import LOCAL_CI, finishing_train_of
+from duscode.protocol.bus.events import Event
+from duscode.protocol.bus.monitor import Monitor
+from duscode.protocol.bus.startup import STARTUP_KEY, Startup
+from duscode.protocol.inbox.cards import OPEN_CARDS, Card
+from duscode.protocol.queue.view import is_paused_and_idle
 from duscode.protocol.report import only_cards_remain, open_cards, read_report
-from duscode.protocol.startup import STARTUP_KEY, Startup
 
 
 class Following:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from duscode.cli.terminal import say
 from duscode.cli.workspace import Workspace
-from duscode.protocol.addresses import INBOX
+from duscode.protocol.bus.addresses import INBOX
 from duscode.protocol.conversation import Conversation
-from duscode.protocol.notices import SUGGESTIONS, Offered, Suggestion
+from duscode.protocol.inbox.notices import SUGGESTIONS, Offered, Suggestion
 from duscode.protocol.sessions import Entry
 
 

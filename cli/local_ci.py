@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from duscode.protocol import local_ci as ci
-from duscode.protocol.addresses import LOCAL_CI, LOCAL_CI_SCOPE, SCOUT
-from duscode.protocol.children import Order, Revoke, Spawn
+from duscode.protocol.bus.addresses import LOCAL_CI, LOCAL_CI_SCOPE, SCOUT
+from duscode.protocol.bus.children import Order, Revoke, Spawn
+from duscode.protocol.bus.frames import Commit
 from duscode.protocol.errors import DuscodeError
-from duscode.protocol.frames import Commit
 from duscode.protocol.report import open_cards
 from duscode.protocol.settings_files import owners_settings
+from duscode.protocol.shipping import local_ci as ci
 
 if TYPE_CHECKING:
     from duscode.actors.runner.admission import Admission

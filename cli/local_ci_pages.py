@@ -9,14 +9,14 @@ from msgspec import Struct
 
 from duscode.actors.local_ci import agenda
 from duscode.cli.terminal import Line, Span, table
-from duscode.protocol import local_ci as ci
-from duscode.protocol.cards import Card
+from duscode.protocol.bus.history import History
 from duscode.protocol.checks import CheckOutcome
-from duscode.protocol.history import History
-from duscode.protocol.hosting import StatusState
+from duscode.protocol.inbox.cards import Card
 from duscode.protocol.report import open_cards
 from duscode.protocol.settings import LocalCi
-from duscode.protocol.verification import Status, worst_of
+from duscode.protocol.shipping import local_ci as ci
+from duscode.protocol.shipping.hosting import StatusState
+from duscode.protocol.shipping.verification import Status, worst_of
 from duscode.protocol.wording import check_line, counted, listed
 
 Result = StatusState | Literal["running", "waiting", "needs_you", "not_allowed", "not_finished"]

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from duscode.cli import queue_pages, ship_pages
 from duscode.cli.terminal import Line, Span, safe_output, table
-from duscode.protocol.cards import Card
-from duscode.protocol.events import Event
+from duscode.protocol.bus.events import Event
+from duscode.protocol.inbox.cards import Card
 from duscode.protocol.plan import Plan
 from duscode.protocol.report import Report, TrackReport
 from duscode.protocol.wording import check_line, counted, listed, one_line, plan_lines

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from duscode.cli.terminal import Line, table
-from duscode.protocol.queue import QueueView, RequestView, WaitView, wait_line
+from duscode.protocol.queue.view import QueueView, RequestView, WaitView, wait_line
 from duscode.protocol.wording import one_line
 
 _STYLES = {"merged": "green", "answered": "green", "needs_you": "red", "running": "cyan"}

@@ -8,12 +8,12 @@ from msgspec.json import encode
 from duscode.cli import steering
 from duscode.cli.hearing import hear
 from duscode.cli.workspace import Workspace
-from duscode.protocol import queue_messages as q
-from duscode.protocol.addresses import RUNNER
+from duscode.protocol.bus.addresses import RUNNER
 from duscode.protocol.errors import UsageError
 from duscode.protocol.messages import Start
-from duscode.protocol.queue import QueueView, RequestView, WaitView, read_queue
-from duscode.protocol.requests import MOST_REQUESTS, queue_key
+from duscode.protocol.queue import messages as q
+from duscode.protocol.queue.requests import MOST_REQUESTS, queue_key
+from duscode.protocol.queue.view import QueueView, RequestView, WaitView, read_queue
 from duscode.protocol.runs import Run
 from duscode.protocol.wording import listed
 

@@ -19,10 +19,10 @@ from duscode.cli import steering
 from duscode.cli.hearing import as_a_steer, hear, only_reads
 from duscode.cli.session_views import Meanwhile, News, SessionFacts, State, Stream, Summary, View
 from duscode.cli.workspace import Workspace
-from duscode.protocol.addresses import RUNNER
-from duscode.protocol.cards import OPEN_CARDS, Answer, Card
+from duscode.protocol.bus.addresses import RUNNER
 from duscode.protocol.conversation import Conversation
 from duscode.protocol.errors import UsageError
+from duscode.protocol.inbox.cards import OPEN_CARDS, Answer, Card
 from duscode.protocol.messages import Start
 from duscode.protocol.plan import Plan
 from duscode.protocol.report import Report

@@ -14,11 +14,11 @@ from duscode.actors.drivers.store.records import write_whole
 from duscode.cli.steering import working_scopes
 from duscode.cli.upkeep import Upkeep
 from duscode.cli.workspace import Workspace
-from duscode.protocol.cards import Card
+from duscode.protocol.bus.events import Event
+from duscode.protocol.bus.frames import Receipt
+from duscode.protocol.bus.monitor import Monitor
 from duscode.protocol.conversation import Conversation
-from duscode.protocol.events import Event
-from duscode.protocol.frames import Receipt
-from duscode.protocol.monitor import Monitor
+from duscode.protocol.inbox.cards import Card
 from duscode.protocol.report import Report, only_cards_remain, open_cards, read_report
 from duscode.protocol.runs import LEAD_TRACK, Run, Track, run_key, track_key
 from duscode.protocol.sessions import SPOKEN, Entry, Session, files_of, session_key

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from duscode.cli.terminal import Line, Span, table
 from duscode.protocol.report import Report
-from duscode.protocol.ship_report import JobReport, PullRequestReport
+from duscode.protocol.shipping.report import JobReport, PullRequestReport
 from duscode.protocol.wording import check_line, one_line
 
 _STYLES = {"passed": "green", "running": "cyan", "queued": "dim", "skipped": "dim", "manual": "dim"}

@@ -16,14 +16,14 @@ from duscode.actors.drivers.sessions.edits import Edits
 from duscode.cli import steering
 from duscode.cli.terminal import is_interactive
 from duscode.cli.workspace import Workspace
-from duscode.protocol.addresses import RUNNER
+from duscode.protocol.bus.addresses import RUNNER
 from duscode.protocol.errors import UsageError
 from duscode.protocol.places import slug
 from duscode.protocol.project import find_project
 from duscode.protocol.runs import Run, Track, run_key, track_key
 from duscode.protocol.sessions import Session, session_key
-from duscode.protocol.ship_orders import Checkout, ShipOrder
-from duscode.protocol.shipping import Ship, Shipment, shipment_key
+from duscode.protocol.shipping.orders import Checkout, ShipOrder
+from duscode.protocol.shipping.shipment import Ship, Shipment, shipment_key
 from duscode.protocol.terms import Terms
 from duscode.protocol.wording import one_line
 

@@ -4,17 +4,17 @@ import time
 
 from duscode.cli.terminal import open_terminal
 from duscode.cli.workspace import Workspace
-from duscode.protocol.addresses import INBOX, RUNNER, finishing_scope
-from duscode.protocol.cards import Answer, Card, answer_key
-from duscode.protocol.children import Revoke
+from duscode.protocol.bus.addresses import INBOX, RUNNER, finishing_scope
+from duscode.protocol.bus.children import Revoke
+from duscode.protocol.bus.frames import Commit
 from duscode.protocol.errors import DuscodeError, UsageError
-from duscode.protocol.frames import Commit
+from duscode.protocol.inbox.cards import Answer, Card, answer_key
+from duscode.protocol.inbox.notices import Suggestion, TakeUp
 from duscode.protocol.messages import Amend, Reply, Resume, Stop
-from duscode.protocol.notices import Suggestion, TakeUp
 from duscode.protocol.report import open_cards
 from duscode.protocol.runs import Run, Track, track_key
 from duscode.protocol.settings import Mode
-from duscode.protocol.shipping import HOSTS_SCOPE, LOGIN_CARD
+from duscode.protocol.shipping.shipment import HOSTS_SCOPE, LOGIN_CARD
 from duscode.protocol.terms import Terms
 
 _STOP_SECONDS = 15

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 from duscode.cli.steering import wake
 from duscode.cli.workspace import Workspace
+from duscode.protocol.bus.frames import Receipt
+from duscode.protocol.bus.launching import failure, supervisor_log
+from duscode.protocol.bus.startup import STARTUP_KEY, Startup
 from duscode.protocol.errors import DuscodeError
-from duscode.protocol.frames import Receipt
-from duscode.protocol.launching import failure, supervisor_log
-from duscode.protocol.startup import STARTUP_KEY, Startup
 
 PING_SECONDS = 1.0
 _MOST_RESTARTS_A_MINUTE = 10

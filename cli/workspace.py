@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from duscode.cli.terminal import say
-from duscode.protocol import launching
-from duscode.protocol.addresses import LOCAL_CI_SCOPE
+from duscode.protocol.bus import launching
+from duscode.protocol.bus.addresses import LOCAL_CI_SCOPE
+from duscode.protocol.bus.frames import Inbound, Receipt
+from duscode.protocol.bus.history import History
 from duscode.protocol.documents import suggest
 from duscode.protocol.environment import way_out
 from duscode.protocol.errors import DuscodeError, UsageError
-from duscode.protocol.frames import Inbound, Receipt
-from duscode.protocol.history import History
+from duscode.protocol.inbox.reminders import COURIER_SCOPE
 from duscode.protocol.project import Project, find_project
-from duscode.protocol.reminders import COURIER_SCOPE
 from duscode.protocol.report import Report, open_cards, read_report
 from duscode.protocol.runs import LATEST_RUN_KEY, UNFINISHED, Run, run_key, terms_key
 from duscode.protocol.settings import Settings
@@ -27,7 +27,7 @@ from duscode.protocol.terms import Terms
 
 if TYPE_CHECKING:
     from duscode.actors.runner.admission import Admission
-    from duscode.protocol.client import Client
+    from duscode.protocol.bus.client import Client
 
 _PATIENCE_SECONDS = 120
 
@@ -77,7 +77,7 @@ class Workspace:
 
     @cached_property
     def client(self) -> "Client":
-        from duscode.protocol.client import Client
+        from duscode.protocol.bus.client import Client
 
         return Client(self.places)
 
@@ -85,7 +85,7 @@ class Workspace:
         """Start the supervisor, unless it runs, and Local CI if that has work."""
         from duscode.actors.boot import boot_for
         from duscode.cli import local_ci
-        from duscode.protocol.client import SupervisorGone
+        from duscode.protocol.bus.client import SupervisorGone
 
         receipt = self.client.start(boot_for(self.places, self.inherited))
         if launching.as_served(self.places) != self.places:
@@ -106,7 +106,7 @@ class Workspace:
         """What the supervisor says now. Starts nothing."""
         if not launching.is_running(self.places):
             return None
-        from duscode.protocol.client import SupervisorGone
+        from duscode.protocol.bus.client import SupervisorGone
 
         try:
             return self.client.ping()
@@ -143,7 +143,7 @@ class Workspace:
         return self._request(lambda: self.client.lend(scope, self.admission.environment))
 
     def _request(self, send: Callable[[], Receipt]) -> Receipt:
-        from duscode.protocol.client import SupervisorGone
+        from duscode.protocol.bus.client import SupervisorGone
 
         for _ in range(3):
             try:

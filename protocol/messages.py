@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from duscode.protocol.cards import Answer, Question
 from duscode.protocol.checks import CheckResult, Refusal, Revision, Suite, Verdict, Waiver
 from duscode.protocol.findings import GuardFinding, Review
+from duscode.protocol.inbox.cards import Answer, Question
 from duscode.protocol.plan import Plan, TrackPlan
 from duscode.protocol.runs import CopyName, Landing, Run, Setback, Snapshot, Track
 from duscode.protocol.scorecard import Scorecard

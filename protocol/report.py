@@ -6,22 +6,22 @@ from typing import Literal
 
 from msgspec import Struct
 
-from duscode.protocol import ship_report
-from duscode.protocol.addresses import ERRANDS, LOCAL_CI, finishing_scope, finishing_train_of
-from duscode.protocol.cards import OPEN_CARDS, Card, OpenCard
+from duscode.protocol.bus.addresses import ERRANDS, LOCAL_CI, finishing_scope, finishing_train_of
+from duscode.protocol.bus.children import Process, run_and_track
+from duscode.protocol.bus.frames import Receipt
+from duscode.protocol.bus.history import History
+from duscode.protocol.bus.startup import STARTUP_KEY, Startup
 from duscode.protocol.checks import CheckOutcome, CheckResult
-from duscode.protocol.children import Process, run_and_track
 from duscode.protocol.findings import GuardFinding, Review
 from duscode.protocol.fleet import FLEET_KEY, FleetRoom
-from duscode.protocol.frames import Receipt
-from duscode.protocol.history import History
+from duscode.protocol.inbox.cards import OPEN_CARDS, Card, OpenCard
 from duscode.protocol.plan import Plan
-from duscode.protocol.queue import QueueView, is_paused_and_idle, queue_of, wait_line
-from duscode.protocol.queue_order import holds
+from duscode.protocol.queue.order import holds
+from duscode.protocol.queue.view import QueueView, is_paused_and_idle, queue_of, wait_line
 from duscode.protocol.runs import Finishing, Run, Track, parked_key, run_key, terms_key, track_key
 from duscode.protocol.scorecard import Scorecard
-from duscode.protocol.shipping import Shipment, shipment_key
-from duscode.protocol.startup import STARTUP_KEY, Startup
+from duscode.protocol.shipping import report as ship_report
+from duscode.protocol.shipping.shipment import Shipment, shipment_key
 from duscode.protocol.terms import Terms
 from duscode.protocol.waits import Wait
 from duscode.protocol.wording import listed

@@ -4,12 +4,12 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from duscode.protocol.bus.frames import AWAKE
 from duscode.protocol.checks import CheckOutcome, Evidence, Revision, Verdict, Waiver
 from duscode.protocol.findings import GuardFinding, Review
-from duscode.protocol.frames import AWAKE
 from duscode.protocol.plan import Plan, TrackPlan
-from duscode.protocol.requests import Queue
-from duscode.protocol.ship_orders import Errand, ShipOrder
+from duscode.protocol.queue.requests import Queue
+from duscode.protocol.shipping.orders import Errand, ShipOrder
 from duscode.protocol.waits import Parking, Waited
 
 LEAD_TRACK = "dus"

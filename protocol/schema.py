@@ -8,14 +8,14 @@ from typing import Any
 import msgspec
 
 from duscode import protocol
-from duscode.protocol.children import ActorFailed, SetAside
-from duscode.protocol.events import Event
+from duscode.protocol.bus.children import ActorFailed, SetAside
+from duscode.protocol.bus.events import Event
 from duscode.protocol.messages import Message, OfRun, OfTrack
 from duscode.protocol.report import Report
 
 
 def message_schema() -> dict[str, Any]:
-    for module in pkgutil.iter_modules(protocol.__path__, f"{protocol.__name__}."):
+    for module in pkgutil.walk_packages(protocol.__path__, f"{protocol.__name__}."):
         importlib.import_module(module.name)
     sent = [kind for kind in _kinds_of(Message) if kind not in (OfRun, OfTrack)]
     schemas, definitions = msgspec.json.schema_components(

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
-from duscode.protocol.quiet_hours import QuietHours
+from duscode.protocol.inbox.quiet_hours import QuietHours
 
 Mode = Literal["plan", "ask", "auto"]
 Count = Annotated[int, Meta(ge=1, le=256)]

@@ -4,9 +4,9 @@ from typing import Protocol, TypeVar
 
 import msgspec
 
-from duscode.protocol.children import Order
-from duscode.protocol.events import Event
-from duscode.protocol.frames import AWAKE, Commit
+from duscode.protocol.bus.children import Order
+from duscode.protocol.bus.events import Event
+from duscode.protocol.bus.frames import AWAKE, Commit
 
 T = TypeVar("T")
 _encode = msgspec.json.Encoder().encode

@@ -8,10 +8,10 @@ import sys
 
 import msgspec
 
+from duscode.protocol.bus.frames import Boot
+from duscode.protocol.bus.history import explain
+from duscode.protocol.bus.launching import failure_file, launch, remove_runtime
 from duscode.protocol.errors import DuscodeError
-from duscode.protocol.frames import Boot
-from duscode.protocol.history import explain
-from duscode.protocol.launching import failure_file, launch, remove_runtime
 from duscode.supervisor.launcher import Launcher
 
 

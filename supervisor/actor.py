@@ -14,11 +14,11 @@ import pykka
 import zmq
 from pykka._envelope import Envelope
 
-from duscode.protocol.children import SetAside
+from duscode.protocol.bus.children import SetAside
+from duscode.protocol.bus.frames import MAX_FRAME_BYTES, Delivery, Progress, Ready, encode_frame
+from duscode.protocol.bus.history import History
+from duscode.protocol.bus.launching import bus_address
 from duscode.protocol.environment import without_keys
-from duscode.protocol.frames import MAX_FRAME_BYTES, Delivery, Progress, Ready, encode_frame
-from duscode.protocol.history import History
-from duscode.protocol.launching import bus_address
 from duscode.protocol.turn import Turn
 from duscode.protocol.waits import Wait
 from duscode.supervisor.launch import Launch

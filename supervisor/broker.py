@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 import zmq
 
-from duscode.protocol.frames import MAX_FRAME_BYTES, Inbound, encode_frame
-from duscode.protocol.launching import bus_address, events_address
+from duscode.protocol.bus.frames import MAX_FRAME_BYTES, Inbound, encode_frame
+from duscode.protocol.bus.launching import bus_address, events_address
 from duscode.protocol.places import Places
 
 _BATCH = 256

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from duscode.protocol.children import Process
+from duscode.protocol.bus.children import Process
 from duscode.supervisor.incarnation import Incarnation
 from duscode.supervisor.mailbox import Mailbox
 from duscode.supervisor.restarts import Record

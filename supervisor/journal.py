@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from duscode.protocol.events import Event
-from duscode.protocol.frames import AWAKE
-from duscode.protocol.history import SCHEMA_VERSION, check_version
+from duscode.protocol.bus.events import Event
+from duscode.protocol.bus.frames import AWAKE
+from duscode.protocol.bus.history import SCHEMA_VERSION, check_version
 
 # Step n takes a journal from format n to n + 1. A released step never changes.
 MIGRATIONS = (

@@ -11,9 +11,9 @@ from typing import Literal
 import msgspec
 import zmq
 
-from duscode.protocol.children import Process, run_and_track
-from duscode.protocol.events import Event
-from duscode.protocol.frames import (
+from duscode.protocol.bus.children import Process, run_and_track
+from duscode.protocol.bus.events import Event
+from duscode.protocol.bus.frames import (
     Boot,
     Commit,
     Delivery,
@@ -25,9 +25,9 @@ from duscode.protocol.frames import (
     Receipt,
     Shutdown,
 )
-from duscode.protocol.history import History
-from duscode.protocol.launching import installed_at, trim_log
-from duscode.protocol.startup import STARTUP_KEY, Startup
+from duscode.protocol.bus.history import History
+from duscode.protocol.bus.launching import installed_at, trim_log
+from duscode.protocol.bus.startup import STARTUP_KEY, Startup
 from duscode.supervisor.broker import Broker
 from duscode.supervisor.child import Child
 from duscode.supervisor.incarnation import birth_of

@@ -4,7 +4,7 @@ import struct
 
 from msgspec import Struct
 
-from duscode.protocol.frames import Environment
+from duscode.protocol.bus.frames import Environment
 from duscode.protocol.places import Places
 
 NUMBER = struct.Struct("!I")

@@ -3,7 +3,7 @@
 import socket
 import subprocess
 
-from duscode.protocol.frames import Boot
+from duscode.protocol.bus.frames import Boot
 
 
 class Launcher:

@@ -4,11 +4,11 @@ import contextlib
 import os
 import time
 
+from duscode.protocol.bus.history import History, JournalError
+from duscode.protocol.bus.launching import remove_runtime, take_lock
+from duscode.protocol.bus.startup import STARTUP_KEY, Startup
 from duscode.protocol.errors import DuscodeError
-from duscode.protocol.history import History, JournalError
-from duscode.protocol.launching import remove_runtime, take_lock
 from duscode.protocol.places import Places
-from duscode.protocol.startup import STARTUP_KEY, Startup
 from duscode.supervisor.incarnation import end_leftover
 from duscode.supervisor.restarts import Record
 

@@ -4,7 +4,7 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
-from duscode.protocol.children import ChildSpec
+from duscode.protocol.bus.children import ChildSpec
 
 STRIKES_TO_SET_ASIDE = 2
 FIRST_DELAY_SECONDS = 0.25

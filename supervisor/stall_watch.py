@@ -2,8 +2,8 @@
 
 from enum import Enum
 
-from duscode.protocol.children import ChildSpec
-from duscode.protocol.frames import Progress
+from duscode.protocol.bus.children import ChildSpec
+from duscode.protocol.bus.frames import Progress
 from duscode.protocol.waits import Wait
 
 LONGEST_START_SECONDS = 60

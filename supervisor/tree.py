@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 import msgspec
 import zmq
 
-from duscode.protocol.children import (
+from duscode.protocol.bus.children import (
     ActorFailed,
     ChildSpec,
     Order,
@@ -20,9 +20,9 @@ from duscode.protocol.children import (
     Share,
     Spawn,
 )
-from duscode.protocol.frames import Boot, Environment, encode_frame
-from duscode.protocol.history import History
-from duscode.protocol.launching import supervisor_log
+from duscode.protocol.bus.frames import Boot, Environment, encode_frame
+from duscode.protocol.bus.history import History
+from duscode.protocol.bus.launching import supervisor_log
 from duscode.supervisor.child import Child
 from duscode.supervisor.incarnation import Incarnation, birth_of, end_leftover
 from duscode.supervisor.journal import Journal

@@ -10,7 +10,7 @@ from duscode.actors.agent.progress import is_going_well, what_is_left
 from duscode.actors.agent.shared_cards import SharedCards
 from duscode.actors.agent.transcript import Transcript
 from duscode.actors.drivers.store.ledger import Cap, Ledger, Refusal
-from duscode.protocol.cards import Choice, Question
+from duscode.protocol.inbox.cards import Choice, Question
 from duscode.protocol.scope import Scope
 from duscode.protocol.waits import Wait
 

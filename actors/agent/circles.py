@@ -5,7 +5,7 @@ from duscode.actors.agent.progress import advice_on_circles, circling
 from duscode.actors.agent.shared_cards import SharedCards
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.transcript import Ended, Steered
-from duscode.protocol.cards import Choice, Question
+from duscode.protocol.inbox.cards import Choice, Question
 
 
 def way_out(bench: Bench, cards: SharedCards, model: str) -> Steered | Ended | None:

@@ -3,7 +3,7 @@
 from contextlib import AbstractContextManager
 from typing import Protocol
 
-from duscode.protocol.cards import Answer, Question
+from duscode.protocol.inbox.cards import Answer, Question
 from duscode.protocol.waits import Wait
 
 

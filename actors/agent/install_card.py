@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from duscode.protocol.cards import Choice, Question
+from duscode.protocol.inbox.cards import Choice, Question
 from duscode.protocol.runs import Track
 from duscode.protocol.wording import listed
 

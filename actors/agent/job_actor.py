@@ -11,10 +11,10 @@ from duscode.actors.drivers.shell.shell import Shell
 from duscode.actors.drivers.store.track_log import TrackLog
 from duscode.actors.guards.masking import Masker
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import INBOX, RUNNER
-from duscode.protocol.cards import Answer, Question, card_id
+from duscode.protocol.bus.addresses import INBOX, RUNNER
 from duscode.protocol.environment import keys_in
-from duscode.protocol.feedback import Blocked, note_blocked
+from duscode.protocol.inbox.cards import Answer, Question, card_id
+from duscode.protocol.inbox.feedback import Blocked, note_blocked
 from duscode.protocol.runs import APPROVED, Run, run_key, terms_key
 from duscode.protocol.sessions import files_of
 from duscode.protocol.settings import Mode

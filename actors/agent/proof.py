@@ -9,8 +9,8 @@ from typing import NamedTuple
 from duscode.actors.agent.assignment import Assignment, GaveUp, Halted, Reviewed
 from duscode.actors.agent.engine import run_agent
 from duscode.actors.drivers.copies.pool import clean_copy
-from duscode.protocol.cards import Answer, Question
 from duscode.protocol.errors import DuscodeError
+from duscode.protocol.inbox.cards import Answer, Question
 from duscode.protocol.plan import TrackPlan
 from duscode.protocol.terms import Terms
 from duscode.protocol.waits import Wait

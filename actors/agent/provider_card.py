@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from duscode.actors.drivers.models.endpoints import Endpoint
 from duscode.actors.drivers.models.failures import Trouble
-from duscode.protocol.cards import Choice, Question
+from duscode.protocol.inbox.cards import Choice, Question
 
 _AFRESH = "choose stop, {}, then run `dus continue`."
 _OTHER_MODEL = _AFRESH.format("correct `models` in your settings")

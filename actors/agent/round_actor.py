@@ -20,7 +20,7 @@ from duscode.actors.drivers.models.tiers import NO_MODEL
 from duscode.actors.drivers.shell.shell import Shell
 from duscode.actors.knowledge.docs import docs_around
 from duscode.protocol import messages as m
-from duscode.protocol.queue_messages import Parked
+from duscode.protocol.queue.messages import Parked
 from duscode.protocol.waits import Wait
 from duscode.protocol.wording import listed, one_line
 

@@ -4,7 +4,7 @@ from msgspec import structs
 
 from duscode.actors.agent.desk import Desk
 from duscode.actors.drivers.store.ledger import Ledger
-from duscode.protocol.cards import Answer, Question
+from duscode.protocol.inbox.cards import Answer, Question
 
 
 class Stopped(Exception):

@@ -3,12 +3,12 @@
 from msgspec.structs import replace
 
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import RUNNER
+from duscode.protocol.bus.addresses import RUNNER
 from duscode.protocol.plan import TrackPlan
 from duscode.protocol.runs import Run, Track, run_key, track_key
 from duscode.protocol.sessions import Session, session_key
-from duscode.protocol.ship_orders import Checkout, ShipOrder
-from duscode.protocol.shipping import Ship
+from duscode.protocol.shipping.orders import Checkout, ShipOrder
+from duscode.protocol.shipping.shipment import Ship
 from duscode.supervisor.actor import Actor
 
 _REACHABLE = ("waiting", "working", "checking", "reviewing")

@@ -20,11 +20,11 @@ from duscode.actors.drivers.shell.workplace import Workplace
 from duscode.actors.drivers.store.locks import one_of
 from duscode.actors.drivers.store.records import write_whole
 from duscode.actors.guards.masking import Masker
-from duscode.protocol.addresses import CHECKER
+from duscode.protocol.bus.addresses import CHECKER
 from duscode.protocol.checks import CheckResult
 from duscode.protocol.environment import keys_in
-from duscode.protocol.feedback import Blocked, note_blocked
 from duscode.protocol.fleet import FleetRoom, FleetSeen
+from duscode.protocol.inbox.feedback import Blocked, note_blocked
 from duscode.protocol.messages import ChecksRan, RunChecks
 from duscode.protocol.runs import terms_key
 from duscode.protocol.terms import Terms

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from duscode.actors.guards.gate import judge
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import CHECKER
+from duscode.protocol.bus.addresses import CHECKER
+from duscode.protocol.bus.children import ActorFailed, ChildSpec, Remove, Spawn
 from duscode.protocol.checks import CheckResult, Evidence, Revision, Suite, Verdict, result_key
-from duscode.protocol.children import ActorFailed, ChildSpec, Remove, Spawn
 from duscode.protocol.findings import GuardFinding
 from duscode.protocol.fleet import FLEET_KEY, FleetRoom, FleetSeen, check_slots
 from duscode.protocol.runs import terms_key

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from duscode.actors.drivers.git import Git
 from duscode.actors.drivers.inspection import Inspector
-from duscode.protocol.addresses import RUNNER
+from duscode.protocol.bus.addresses import RUNNER
 from duscode.protocol.environment import keys_in
 from duscode.protocol.messages import Inspect, Inspected
 from duscode.supervisor.actor import Actor

@@ -12,8 +12,8 @@ from duscode.actors.guards.masking import Masker
 from duscode.protocol.environment import keys_in
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.runs import terms_key
-from duscode.protocol.ship_steps import Diagnose, Diagnosed, Trouble
-from duscode.protocol.shipping import Do, Done, shipper_of
+from duscode.protocol.shipping.shipment import Do, Done, shipper_of
+from duscode.protocol.shipping.steps import Diagnose, Diagnosed, Trouble
 from duscode.protocol.terms import Terms
 from duscode.supervisor.actor import Actor
 

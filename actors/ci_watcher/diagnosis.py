@@ -6,8 +6,8 @@ from collections.abc import Callable
 from duscode.actors.ci_watcher.triage import triage
 from duscode.actors.drivers.hosts.host import Host
 from duscode.actors.drivers.hosts.trimming import excerpt_of
-from duscode.protocol.hosting import Job
-from duscode.protocol.ship_steps import Diagnose, Diagnosed, Diagnosis
+from duscode.protocol.shipping.hosting import Job
+from duscode.protocol.shipping.steps import Diagnose, Diagnosed, Diagnosis
 
 _MOST_LOGS = 8
 """A matrix fails in many jobs for one reason."""

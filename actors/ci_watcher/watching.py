@@ -7,10 +7,10 @@ from collections.abc import Callable
 
 from duscode.actors.drivers.git.remotes import Remote
 from duscode.actors.drivers.hosts.host import Host, HostDown, RateLimited
-from duscode.protocol import shipping as s
 from duscode.protocol.errors import DuscodeError
-from duscode.protocol.hosting import PullRequest
 from duscode.protocol.runs import Run, run_key, terms_key
+from duscode.protocol.shipping import shipment as s
+from duscode.protocol.shipping.hosting import PullRequest
 from duscode.protocol.terms import Terms
 from duscode.protocol.turn import Turn
 

@@ -8,10 +8,10 @@ import msgspec
 
 from duscode.actors.guards.gate import judge
 from duscode.protocol.checks import Evidence, Refusal, Suite, Waiver
-from duscode.protocol.hosting import Job, Rules
-from duscode.protocol.ship_steps import Clearance, Sight
-from duscode.protocol.shipping import Decision
-from duscode.protocol.verification import Verification
+from duscode.protocol.shipping.hosting import Job, Rules
+from duscode.protocol.shipping.shipment import Decision
+from duscode.protocol.shipping.steps import Clearance, Sight
+from duscode.protocol.shipping.verification import Verification
 from duscode.protocol.wording import counted, failure_summary, listed
 
 

@@ -9,7 +9,7 @@ from duscode.actors.guards.host_actions import (
     tool_touches_branch_rules,
 )
 from duscode.actors.guards.masking import has_mask
-from duscode.protocol.cards import Answer, Choice, Question
+from duscode.protocol.inbox.cards import Answer, Choice, Question
 from duscode.protocol.settings import Mode
 
 Effect = Literal["reads", "decides", "hires", "edits", "runs"]

@@ -12,11 +12,11 @@ from duscode.actors.inbox.notice_board import NoticeBoard, ToNoticeBoard
 from duscode.actors.inbox.reminder_life import Reminders, ToReminders, look_by
 from duscode.actors.inbox.self_review.schedule import start_if_due
 from duscode.actors.inbox.taking_up import take_up
-from duscode.protocol.addresses import INBOX
+from duscode.protocol.bus.addresses import INBOX
 from duscode.protocol.errors import UsageError
+from duscode.protocol.inbox.notices import Taken
+from duscode.protocol.inbox.reminders import LookAtReminders, RunOver
 from duscode.protocol.messages import Remember
-from duscode.protocol.notices import Taken
-from duscode.protocol.reminders import LookAtReminders, RunOver
 from duscode.protocol.settings_files import load_settings, write_private
 from duscode.supervisor.actor import Actor
 

@@ -3,8 +3,9 @@
 import hashlib
 
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import INBOX, RUNNER
-from duscode.protocol.cards import (
+from duscode.protocol.bus.addresses import INBOX, RUNNER
+from duscode.protocol.bus.children import ActorFailed, Revive, SetAside, run_and_track
+from duscode.protocol.inbox.cards import (
     OPEN_CARDS,
     Answer,
     Card,
@@ -14,8 +15,7 @@ from duscode.protocol.cards import (
     answer_key,
     card_id,
 )
-from duscode.protocol.children import ActorFailed, Revive, SetAside, run_and_track
-from duscode.protocol.self_review import CLOSED_CARDS, ClosedCard
+from duscode.protocol.inbox.self_review import CLOSED_CARDS, ClosedCard
 from duscode.protocol.turn import Turn
 from duscode.protocol.wording import one_line
 

@@ -11,13 +11,13 @@ from msgspec.json import encode
 from duscode.actors.drivers.notifications import sending, unsubscribing
 from duscode.actors.drivers.notifications.channels import Channel, channels_for
 from duscode.actors.inbox.reminder_life import due_at
-from duscode.protocol.addresses import INBOX
+from duscode.protocol.bus.addresses import INBOX
+from duscode.protocol.bus.history import History
 from duscode.protocol.errors import UsageError
-from duscode.protocol.history import History
-from duscode.protocol.reminders import REMINDERS, Letter, Reminder, Send, Sent
+from duscode.protocol.inbox.reminders import REMINDERS, Letter, Reminder, Send, Sent
+from duscode.protocol.inbox.web_address import web_address
 from duscode.protocol.settings_files import load_settings
 from duscode.protocol.waits import Wait
-from duscode.protocol.web_address import web_address
 from duscode.supervisor.actor import Actor
 
 

@@ -4,8 +4,8 @@ import re
 import unicodedata
 
 from duscode.actors.guards.masking import Masker, has_mask
-from duscode.protocol.cards import OpenCard
-from duscode.protocol.reminders import Letter, RunOver
+from duscode.protocol.inbox.cards import OpenCard
+from duscode.protocol.inbox.reminders import Letter, RunOver
 from duscode.protocol.wording import one_line
 
 _LONGEST_QUESTION = 600

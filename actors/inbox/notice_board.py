@@ -1,7 +1,7 @@
 """Keeps notices until they are old, and suggestions until they are answered."""
 
-from duscode.protocol.cards import Answer
-from duscode.protocol.notices import (
+from duscode.protocol.inbox.cards import Answer
+from duscode.protocol.inbox.notices import (
     MOST_KEPT,
     NOTICES,
     SUGGESTIONS,

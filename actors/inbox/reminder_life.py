@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from duscode.actors.drivers.notifications.channels import channels_for
 from duscode.actors.inbox import letters
 from duscode.actors.inbox.notice_board import NoticeBoard
-from duscode.protocol.addresses import COURIER, INBOX
-from duscode.protocol.cards import OPEN_CARDS, OpenCard
-from duscode.protocol.children import ChildSpec, Spawn
-from duscode.protocol.notices import Notice
-from duscode.protocol.reminders import (
+from duscode.protocol.bus.addresses import COURIER, INBOX
+from duscode.protocol.bus.children import ChildSpec, Spawn
+from duscode.protocol.inbox.cards import OPEN_CARDS, OpenCard
+from duscode.protocol.inbox.notices import Notice
+from duscode.protocol.inbox.reminders import (
     COURIER_SCOPE,
     REMINDERS,
     Letter,

@@ -1,8 +1,8 @@
 """Carries out the owner's answer to a suggestion about knowledge."""
 
-from duscode.protocol.addresses import INBOX
+from duscode.protocol.bus.addresses import INBOX
 from duscode.protocol.errors import UsageError
-from duscode.protocol.notices import Notice, Taken
+from duscode.protocol.inbox.notices import Notice, Taken
 from duscode.protocol.places import Places
 from duscode.protocol.turn import Turn
 

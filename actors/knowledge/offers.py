@@ -11,9 +11,9 @@ from duscode.actors.knowledge.phrasing import Heard, instructions_in
 from duscode.actors.knowledge.shelves import Reach
 from duscode.actors.knowledge.standing import Instruction, gist
 from duscode.actors.knowledge.words import differ_in_sign, say_the_same
-from duscode.protocol.cards import Answer, Choice
 from duscode.protocol.errors import UsageError
-from duscode.protocol.notices import Offered, Suggestion
+from duscode.protocol.inbox.cards import Answer, Choice
+from duscode.protocol.inbox.notices import Offered, Suggestion
 from duscode.protocol.wording import one_line
 
 SAVED, UNCLEAR, LESSON = KINDS = ("instruction_saved", "instruction", "lesson")

@@ -9,7 +9,7 @@ from msgspec import Struct
 from duscode.actors.drivers.git import Git
 from duscode.actors.guards.change import is_test_path
 from duscode.actors.knowledge.skills import Skill
-from duscode.protocol.history import History
+from duscode.protocol.bus.history import History
 from duscode.protocol.project import Project
 from duscode.protocol.runs import LATEST_RUN_KEY, Run, Track, run_key, track_key
 

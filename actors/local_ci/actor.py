@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from duscode.actors.local_ci.borrowing import borrowed
 from duscode.actors.local_ci.pass_life import PassLife, ToLocalCi
 from duscode.actors.local_ci.scouting import Scouting
-from duscode.protocol import local_ci as ci
 from duscode.protocol import settings
-from duscode.protocol.addresses import LOCAL_CI
+from duscode.protocol.bus.addresses import LOCAL_CI
 from duscode.protocol.errors import UsageError
 from duscode.protocol.settings_files import owners_settings, write_private
+from duscode.protocol.shipping import local_ci as ci
 from duscode.protocol.waits import Wait
 from duscode.supervisor.actor import Actor
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from duscode.protocol.hosting import StatusState
-from duscode.protocol.local_ci import Entry, LocalCiState, Settled, Survey, Target
+from duscode.protocol.shipping.hosting import StatusState
+from duscode.protocol.shipping.local_ci import Entry, LocalCiState, Settled, Survey, Target
 
 LONGEST_BACKLOG = 20
 _MOST_TRIES = 3

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from duscode.protocol.addresses import LOCAL_CI_SCOPE
+from duscode.protocol.bus.addresses import LOCAL_CI_SCOPE
 from duscode.protocol.checks import CheckResult, Suite, result_key
-from duscode.protocol.local_ci import LOCAL_CI_KEY, LocalCiState, Prepared, Survey
 from duscode.protocol.runs import Run, run_key
+from duscode.protocol.shipping.local_ci import LOCAL_CI_KEY, LocalCiState, Prepared, Survey
 from duscode.protocol.turn import Turn
 
 _LATEST_RUNS = 20

@@ -6,16 +6,16 @@ from duscode.actors.local_ci import agenda, history
 from duscode.actors.local_ci.consents import Consents
 from duscode.actors.verification.checking import Verifier
 from duscode.actors.verification.statuses import status_of, statuses_of
-from duscode.protocol import local_ci as ci
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import CHECKER, INBOX, LOCAL_CI, LOCAL_CI_SCOPE
+from duscode.protocol.bus.addresses import CHECKER, INBOX, LOCAL_CI, LOCAL_CI_SCOPE
 from duscode.protocol.checks import result_key
-from duscode.protocol.hosting import HEAD_STATUS, MERGE_RESULT_STATUS
-from duscode.protocol.notices import Notice
+from duscode.protocol.inbox.notices import Notice
 from duscode.protocol.runs import terms_key
+from duscode.protocol.shipping import local_ci as ci
+from duscode.protocol.shipping.hosting import HEAD_STATUS, MERGE_RESULT_STATUS
+from duscode.protocol.shipping.verification import Status, worst_of
 from duscode.protocol.terms import Terms
 from duscode.protocol.turn import Turn
-from duscode.protocol.verification import Status, worst_of
 
 _SCOPE = LOCAL_CI_SCOPE
 

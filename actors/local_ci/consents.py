@@ -4,9 +4,9 @@ from msgspec.structs import replace
 
 from duscode.actors.local_ci import agenda
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import INBOX, LOCAL_CI
-from duscode.protocol.cards import Answer, Choice, Question, card_id
-from duscode.protocol.local_ci import Consent, LocalCiState, Survey, Target
+from duscode.protocol.bus.addresses import INBOX, LOCAL_CI
+from duscode.protocol.inbox.cards import Answer, Choice, Question, card_id
+from duscode.protocol.shipping.local_ci import Consent, LocalCiState, Survey, Target
 from duscode.protocol.turn import Turn
 from duscode.protocol.wording import listed
 

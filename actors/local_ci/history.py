@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from duscode.protocol.addresses import LOCAL_CI_SCOPE
+from duscode.protocol.bus.addresses import LOCAL_CI_SCOPE
 from duscode.protocol.checks import CheckResult, result_key
-from duscode.protocol.local_ci import ENTRIES, MOST_ENTRIES, Entry, entry_key
+from duscode.protocol.shipping.local_ci import ENTRIES, MOST_ENTRIES, Entry, entry_key
 from duscode.protocol.turn import Turn
 
 _RESULTS = f"result/{LOCAL_CI_SCOPE}/"

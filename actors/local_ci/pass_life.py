@@ -6,14 +6,14 @@ Each message only adds a fact, and `_advance` then takes the one next step.
 from duscode.actors.local_ci import agenda, history, recovery
 from duscode.actors.local_ci.checking import Runs
 from duscode.actors.local_ci.consents import Consents
-from duscode.protocol import local_ci as ci
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import INBOX, LOCAL_CI, LOCAL_CI_SCOPE, SCOUT
-from duscode.protocol.children import ChildSpec, Spawn
-from duscode.protocol.hosting import HEAD_STATUS
-from duscode.protocol.notices import Notice
+from duscode.protocol.bus.addresses import INBOX, LOCAL_CI, LOCAL_CI_SCOPE, SCOUT
+from duscode.protocol.bus.children import ChildSpec, Spawn
+from duscode.protocol.inbox.notices import Notice
 from duscode.protocol.settings import LocalCi
-from duscode.protocol.ship_steps import Trouble
+from duscode.protocol.shipping import local_ci as ci
+from duscode.protocol.shipping.hosting import HEAD_STATUS
+from duscode.protocol.shipping.steps import Trouble
 from duscode.protocol.turn import Turn
 
 ToLocalCi = ci.Rouse | ci.PassNow | ci.Halt | ci.PassDue | ci.Scouted | m.Checked | m.Answered

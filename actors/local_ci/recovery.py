@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from duscode.actors.guards.merge_decision import failed_jobs, live_jobs
-from duscode.protocol.hosting import Job
-from duscode.protocol.local_ci import Hosted, Recovery, Survey
+from duscode.protocol.shipping.hosting import Job
+from duscode.protocol.shipping.local_ci import Hosted, Recovery, Survey
 from duscode.protocol.wording import listed
 
 _MOST_NAMES = 100

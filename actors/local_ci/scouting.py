@@ -17,12 +17,12 @@ from duscode.actors.local_ci.surveying import Surveyor, ref
 from duscode.actors.verification import statuses
 from duscode.actors.verification.alterations import changed_scripts, weakened_files
 from duscode.actors.verification.subjects import subject_of
-from duscode.protocol import local_ci as ci
-from duscode.protocol.addresses import LOCAL_CI_SCOPE
+from duscode.protocol.bus.addresses import LOCAL_CI_SCOPE
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.places import Places
 from duscode.protocol.settings import Load, Settings
 from duscode.protocol.settings_files import owners_settings, write_private
+from duscode.protocol.shipping import local_ci as ci
 from duscode.protocol.terms import Author
 from duscode.supervisor.load import LoadWatch
 

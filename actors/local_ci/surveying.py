@@ -14,14 +14,14 @@ from duscode.actors.drivers.git import GitError
 from duscode.actors.drivers.hosts.host_access import HostAccess
 from duscode.actors.local_ci.agenda import LONGEST_BACKLOG
 from duscode.actors.local_ci.recovery import hosted_on
-from duscode.protocol import local_ci as ci
-from duscode.protocol.addresses import LOCAL_CI_SCOPE
+from duscode.protocol.bus.addresses import LOCAL_CI_SCOPE
 from duscode.protocol.checks import Suite
 from duscode.protocol.environment import keys_in, without_keys
 from duscode.protocol.errors import UsageError
-from duscode.protocol.hosting import PullRequest
 from duscode.protocol.settings import Settings
 from duscode.protocol.settings_files import PROJECT_FILE, load_settings
+from duscode.protocol.shipping import local_ci as ci
+from duscode.protocol.shipping.hosting import PullRequest
 from duscode.protocol.terms import Author, Terms
 from duscode.protocol.wording import one_line
 

@@ -5,7 +5,7 @@ from duscode.actors.merge_train import session_folder, tidying
 from duscode.actors.merge_train.building import GitGround
 from duscode.actors.merge_train.train_life import ToTrainLife, TrainLife
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import RUNNER
+from duscode.protocol.bus.addresses import RUNNER
 from duscode.protocol.runs import terms_key
 from duscode.protocol.terms import Terms
 from duscode.protocol.waits import Wait

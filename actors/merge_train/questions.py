@@ -1,8 +1,8 @@
 """The wording of the train's cards."""
 
 from duscode.actors.merge_train.candidate import Candidate
-from duscode.protocol.cards import Choice, Question
 from duscode.protocol.checks import Evidence
+from duscode.protocol.inbox.cards import Choice, Question
 from duscode.protocol.messages import Lineup
 from duscode.protocol.wording import check_line, listed
 

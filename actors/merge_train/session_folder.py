@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from duscode.actors.drivers.git import Git, shown
 from duscode.actors.drivers.sessions import session_branch
-from duscode.protocol.addresses import RUNNER
+from duscode.protocol.bus.addresses import RUNNER
 from duscode.protocol.conversation import Conversation
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.runs import Run, run_key

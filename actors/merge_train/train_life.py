@@ -14,10 +14,10 @@ from duscode.actors.guards.gate import judge
 from duscode.actors.merge_train import questions
 from duscode.actors.merge_train.candidate import Candidate
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import CHECKER, INBOX, RUNNER
-from duscode.protocol.cards import Answer, Question, card_id
+from duscode.protocol.bus.addresses import CHECKER, INBOX, RUNNER
 from duscode.protocol.checks import Evidence, Refusal, Revision
 from duscode.protocol.findings import GuardFinding
+from duscode.protocol.inbox.cards import Answer, Question, card_id
 from duscode.protocol.runs import Landing, Setback
 from duscode.protocol.turn import Turn
 from duscode.protocol.wording import failure_detail, failure_summary

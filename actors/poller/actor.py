@@ -13,10 +13,10 @@ from duscode.actors.drivers.shell.shell import Shell
 from duscode.actors.guards.masking import Masker
 from duscode.actors.guards.permissions import is_check
 from duscode.actors.poller.sight import Sight
-from duscode.protocol.addresses import RUNNER
-from duscode.protocol.children import run_and_track
+from duscode.protocol.bus.addresses import RUNNER
+from duscode.protocol.bus.children import run_and_track
 from duscode.protocol.environment import keys_in
-from duscode.protocol.queue_messages import Look, Looked
+from duscode.protocol.queue.messages import Look, Looked
 from duscode.protocol.runs import terms_key
 from duscode.protocol.terms import Terms
 from duscode.protocol.waits import Parking, Wait

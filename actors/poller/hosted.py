@@ -6,7 +6,7 @@ from duscode.actors.drivers.hosts.host import Host, HostDown, HostError, RateLim
 from duscode.actors.drivers.hosts.trimming import excerpt_of
 from duscode.actors.guards.merge_decision import failed_jobs, live_jobs
 from duscode.actors.poller.sight import Sight
-from duscode.protocol.hosting import PullRequest
+from duscode.protocol.shipping.hosting import PullRequest
 from duscode.protocol.waits import Parking
 from duscode.protocol.wording import counted, listed
 

@@ -5,9 +5,9 @@ from duscode.actors.agent.job_actor import JobActor
 from duscode.actors.drivers.copies.pool import clean_copy
 from duscode.actors.drivers.git import Git, shown
 from duscode.actors.predictor.wording import predictions_in, question
-from duscode.protocol.addresses import RUNNER
-from duscode.protocol.cards import Answer, Question
-from duscode.protocol.queue_messages import Predict, Predicted
+from duscode.protocol.bus.addresses import RUNNER
+from duscode.protocol.inbox.cards import Answer, Question
+from duscode.protocol.queue.messages import Predict, Predicted
 from duscode.protocol.runs import terms_key
 from duscode.protocol.terms import Terms
 

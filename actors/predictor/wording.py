@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from duscode.actors.agent.templates import render
 from duscode.protocol.plan_checks import is_sound_pattern
-from duscode.protocol.queue_messages import Prediction
-from duscode.protocol.requests import ANY_FILE, Request
+from duscode.protocol.queue.messages import Prediction
+from duscode.protocol.queue.requests import ANY_FILE, Request
 from duscode.protocol.scope import normalise
 from duscode.protocol.wording import one_line
 

@@ -8,12 +8,12 @@ from duscode.actors.drivers.git import Git
 from duscode.actors.drivers.store.folders import remove
 from duscode.actors.retention.chore import Chore
 from duscode.actors.retention.runs import Send
-from duscode.protocol.addresses import LOCAL_CI_SCOPE
-from duscode.protocol.frames import Commit
-from duscode.protocol.history import History
-from duscode.protocol.local_ci import ENTRIES, LOCAL_CI_KEY, LocalCiState
+from duscode.protocol.bus.addresses import LOCAL_CI_SCOPE
+from duscode.protocol.bus.frames import Commit
+from duscode.protocol.bus.history import History
 from duscode.protocol.places import Places
 from duscode.protocol.runs import terms_key
+from duscode.protocol.shipping.local_ci import ENTRIES, LOCAL_CI_KEY, LocalCiState
 
 
 def local_ci_chores(

@@ -13,18 +13,18 @@ from duscode.actors.drivers.git import Git
 from duscode.actors.drivers.git.branches import holds
 from duscode.actors.drivers.store.folders import remove
 from duscode.actors.retention.chore import Chore
-from duscode.protocol.cards import answer_key
-from duscode.protocol.children import run_and_track
+from duscode.protocol.bus.children import run_and_track
+from duscode.protocol.bus.frames import Commit, Prune
+from duscode.protocol.bus.history import History
 from duscode.protocol.errors import DuscodeError
-from duscode.protocol.feedback import FEEDBACK
-from duscode.protocol.frames import Commit, Prune
-from duscode.protocol.history import History
+from duscode.protocol.inbox.cards import answer_key
+from duscode.protocol.inbox.feedback import FEEDBACK
+from duscode.protocol.inbox.self_review import CLOSED_CARDS
 from duscode.protocol.places import Places
-from duscode.protocol.requests import queue_key
+from duscode.protocol.queue.requests import queue_key
 from duscode.protocol.runs import LATEST_RUN_KEY, Run, named_run_key, run_key, terms_key, track_key
-from duscode.protocol.self_review import CLOSED_CARDS
 from duscode.protocol.sessions import session_key
-from duscode.protocol.shipping import shipment_key
+from duscode.protocol.shipping.shipment import shipment_key
 from duscode.protocol.terms import Terms
 
 Send = Callable[[Commit | Prune], object]

@@ -11,8 +11,8 @@ from duscode.actors.drivers.sessions.edits import Edits
 from duscode.actors.drivers.store.folders import remove
 from duscode.actors.retention.chore import Chore
 from duscode.actors.retention.runs import Send
-from duscode.protocol.frames import Commit
-from duscode.protocol.history import History
+from duscode.protocol.bus.frames import Commit
+from duscode.protocol.bus.history import History
 from duscode.protocol.places import Places
 from duscode.protocol.sessions import Session, files_of, session_key
 

@@ -9,9 +9,9 @@ from duscode.actors.drivers.store.records import write_whole
 from duscode.actors.knowledge.habits import habits_in
 from duscode.actors.knowledge.library import Library
 from duscode.actors.knowledge.offers import lesson_offer
-from duscode.protocol.addresses import INBOX
+from duscode.protocol.bus.addresses import INBOX
 from duscode.protocol.errors import UsageError
-from duscode.protocol.notices import SUGGESTIONS, Offered
+from duscode.protocol.inbox.notices import SUGGESTIONS, Offered
 from duscode.protocol.turn import Turn
 
 MOST_FROM_FINDINGS = 3

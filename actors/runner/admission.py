@@ -26,7 +26,7 @@ from duscode.protocol.errors import UsageError
 from duscode.protocol.places import slug
 from duscode.protocol.plan import Plan
 from duscode.protocol.project import Project
-from duscode.protocol.requests import Request
+from duscode.protocol.queue.requests import Request
 from duscode.protocol.runs import Run
 from duscode.protocol.settings import Mode, Settings
 from duscode.protocol.settings_files import load_settings, project_document, without_owner_only

@@ -7,8 +7,8 @@ from duscode.actors.guards.gate import waivers_for
 from duscode.actors.runner import questions
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.track_life import TrackLife
-from duscode.protocol.addresses import INBOX
-from duscode.protocol.cards import Answer
+from duscode.protocol.bus.addresses import INBOX
+from duscode.protocol.inbox.cards import Answer
 from duscode.protocol.messages import Remember
 from duscode.protocol.plan import TrackPlan
 from duscode.protocol.runs import Hold, Setback, Track

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from duscode.protocol.checks import Suite
-from duscode.protocol.requests import Request
+from duscode.protocol.queue.requests import Request
 from duscode.protocol.runs import Run, Track, run_key, terms_key, track_key
 from duscode.protocol.terms import Terms
 from duscode.protocol.turn import Turn

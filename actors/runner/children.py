@@ -1,7 +1,7 @@
 """How the runner's children are supervised."""
 
-from duscode.protocol.addresses import INBOX, RUNNER, guard_of, predictor_of
-from duscode.protocol.children import ChildSpec
+from duscode.protocol.bus.addresses import INBOX, RUNNER, guard_of, predictor_of
+from duscode.protocol.bus.children import ChildSpec
 from duscode.protocol.runs import Track
 from duscode.protocol.terms import Terms
 

@@ -6,7 +6,7 @@ it makes way and leaves only its cost.
 
 from duscode.actors.runner.board import Board
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import train_of
+from duscode.protocol.bus.addresses import train_of
 from duscode.protocol.plan import TrackPlan
 from duscode.protocol.runs import Docs, Track
 from duscode.protocol.wording import listed, one_line

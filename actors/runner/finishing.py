@@ -4,8 +4,8 @@ from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import train_spec
 from duscode.actors.runner.own_work import tell_dus_later, tell_owner
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import CHECKER, INBOX, finishing_scope, finishing_train_of
-from duscode.protocol.children import ActorFailed, Remove, Revoke, Spawn
+from duscode.protocol.bus.addresses import CHECKER, INBOX, finishing_scope, finishing_train_of
+from duscode.protocol.bus.children import ActorFailed, Remove, Revoke, Spawn
 from duscode.protocol.runs import LEAD_TRACK, SESSION, CopyName, Finishing
 from duscode.protocol.sessions import LeaveBranch, Session, session_key
 from duscode.protocol.wording import counted, listed

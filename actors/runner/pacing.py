@@ -8,9 +8,9 @@ from duscode.actors.runner.board import Board
 from duscode.actors.runner.schedule import Schedule, schedule
 from duscode.actors.runner.track_life import TrackLife
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import CHECKER, RUNNER, train_of
+from duscode.protocol.bus.addresses import CHECKER, RUNNER, train_of
 from duscode.protocol.fleet import check_slots
-from duscode.protocol.queue_order import holds
+from duscode.protocol.queue.order import holds
 from duscode.protocol.runs import Track
 from duscode.protocol.terms import Terms
 from duscode.protocol.wording import one_line

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import poller_spec
 from duscode.actors.runner.track_life import TrackLife
-from duscode.protocol import queue_messages as q
-from duscode.protocol.addresses import RUNNER
-from duscode.protocol.children import Spawn
+from duscode.protocol.bus.addresses import RUNNER
+from duscode.protocol.bus.children import Spawn
 from duscode.protocol.messages import OfTrack, Worked
-from duscode.protocol.queue import wait_line
+from duscode.protocol.queue import messages as q
+from duscode.protocol.queue.view import wait_line
 from duscode.protocol.runs import parked_key
 from duscode.protocol.waits import Parking, Waited
 from duscode.protocol.wording import one_line

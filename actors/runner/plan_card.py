@@ -4,10 +4,10 @@ from duscode.actors.runner import ad_hoc
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.own_work import tell_dus_later, tell_owner
 from duscode.actors.runner.track_life import TrackLife
-from duscode.protocol.addresses import INBOX, RUNNER
-from duscode.protocol.cards import Answer, Choice, Question, card_id
+from duscode.protocol.bus.addresses import INBOX, RUNNER
 from duscode.protocol.documents import convert, parse_document
 from duscode.protocol.errors import UsageError
+from duscode.protocol.inbox.cards import Answer, Choice, Question, card_id
 from duscode.protocol.messages import Ask
 from duscode.protocol.plan import Plan
 from duscode.protocol.plan_checks import problems_in

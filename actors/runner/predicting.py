@@ -5,12 +5,12 @@ from msgspec.structs import replace
 from duscode.actors.runner import queue_life
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import predictor_spec
-from duscode.protocol import queue_messages as q
-from duscode.protocol.addresses import RUNNER, predictor_of
-from duscode.protocol.children import Remove, Spawn
+from duscode.protocol.bus.addresses import RUNNER, predictor_of
+from duscode.protocol.bus.children import Remove, Spawn
 from duscode.protocol.messages import Job
-from duscode.protocol.queue_order import LOCKFILE, MIGRATIONS, why_in_order
-from duscode.protocol.requests import ANY_FILE, Request
+from duscode.protocol.queue import messages as q
+from duscode.protocol.queue.order import LOCKFILE, MIGRATIONS, why_in_order
+from duscode.protocol.queue.requests import ANY_FILE, Request
 
 PATIENCE_SECONDS = 90
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from duscode.protocol.cards import Choice, Question
 from duscode.protocol.checks import CheckOutcome
 from duscode.protocol.findings import GuardFinding
+from duscode.protocol.inbox.cards import Choice, Question
 from duscode.protocol.runs import Setback, Track
 from duscode.protocol.terms import Terms
 from duscode.protocol.wording import (

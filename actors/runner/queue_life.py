@@ -6,11 +6,11 @@ from duscode.actors.runner import parking
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.schedule import UNDER_WAY
 from duscode.actors.runner.track_life import TrackLife
-from duscode.protocol import queue_messages as q
 from duscode.protocol.places import slug
 from duscode.protocol.plan import TrackPlan
 from duscode.protocol.plan_checks import MAX_TRACKS
-from duscode.protocol.requests import ANY_FILE, HELD_QUEUE_KEY, Queue, Request
+from duscode.protocol.queue import messages as q
+from duscode.protocol.queue.requests import ANY_FILE, HELD_QUEUE_KEY, Queue, Request
 from duscode.protocol.runs import Track
 from duscode.protocol.wording import one_line
 

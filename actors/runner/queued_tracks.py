@@ -11,10 +11,10 @@ from duscode.actors.runner import ad_hoc, queue_life
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.track_life import TrackLife
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import train_of
+from duscode.protocol.bus.addresses import train_of
 from duscode.protocol.plan import Plan
 from duscode.protocol.plan_checks import MAX_TRACKS, landing_order
-from duscode.protocol.requests import ANY_FILE, Request
+from duscode.protocol.queue.requests import ANY_FILE, Request
 from duscode.protocol.runs import Snapshot, Track
 from duscode.protocol.scope import Scope
 from duscode.protocol.wording import counted, listed, one_line

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 
 from duscode.protocol.errors import UsageError
 from duscode.protocol.plan_checks import is_sound_pattern
-from duscode.protocol.queue_order import LOCKFILE, MIGRATIONS
-from duscode.protocol.requests import Request
+from duscode.protocol.queue.order import LOCKFILE, MIGRATIONS
+from duscode.protocol.queue.requests import Request
 
 LONGEST_REQUEST = 20_000
 _MOST_PATHS = 50

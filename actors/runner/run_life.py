@@ -17,18 +17,18 @@ from duscode.actors.runner.children import guard_spec, job_name, poller_spec, tr
 from duscode.actors.runner.pacing import RoomFor, advance
 from duscode.actors.runner.track_life import TrackLife
 from duscode.protocol import messages as m
-from duscode.protocol import queue_messages as q
-from duscode.protocol.addresses import CHECKER, INBOX, RUNNER, guard_of, predictor_of, train_of
-from duscode.protocol.cards import OPEN_CARDS, Answer, OpenCard, card_id
+from duscode.protocol.bus.addresses import CHECKER, INBOX, RUNNER, guard_of, predictor_of, train_of
+from duscode.protocol.bus.children import ActorFailed, Remove, Revive, Revoke, Spawn, run_and_track
 from duscode.protocol.checks import CheckResult, Suite
-from duscode.protocol.children import ActorFailed, Remove, Revive, Revoke, Spawn, run_and_track
+from duscode.protocol.inbox.cards import OPEN_CARDS, Answer, OpenCard, card_id
+from duscode.protocol.inbox.reminders import RunOver
 from duscode.protocol.plan import Plan, TrackPlan
 from duscode.protocol.plan_checks import landing_order
-from duscode.protocol.reminders import RunOver
+from duscode.protocol.queue import messages as q
 from duscode.protocol.runs import LEAD_TRACK, UNFINISHED, Track
 from duscode.protocol.sessions import BranchTaken
-from duscode.protocol.ship_report import pull_request_report
-from duscode.protocol.shipping import Shipment, shipment_key
+from duscode.protocol.shipping.report import pull_request_report
+from duscode.protocol.shipping.shipment import Shipment, shipment_key
 from duscode.protocol.terms import Terms
 from duscode.protocol.wording import counted, failure_summary, listed
 

@@ -6,13 +6,13 @@ from duscode.actors.runner.pacing import RoomFor, advance
 from duscode.actors.runner.run_life import RunLife
 from duscode.actors.runner.session_life import Sessions, ToSessions, take_in
 from duscode.protocol import messages as m
-from duscode.protocol import queue_messages as q
-from duscode.protocol.addresses import INBOX
-from duscode.protocol.children import ActorFailed, Revoke, run_and_track
-from duscode.protocol.requests import HELD_QUEUE_KEY, queue_key
+from duscode.protocol.bus.addresses import INBOX
+from duscode.protocol.bus.children import ActorFailed, Revoke, run_and_track
+from duscode.protocol.queue import messages as q
+from duscode.protocol.queue.requests import HELD_QUEUE_KEY, queue_key
 from duscode.protocol.runs import LATEST_RUN_KEY, named_run_key
 from duscode.protocol.sessions import BranchTaken
-from duscode.protocol.shipping import Ship
+from duscode.protocol.shipping.shipment import Ship
 from duscode.protocol.turn import Turn
 
 FromClients = m.Start | m.Stop | m.Resume | m.Amend | m.Finish

@@ -13,7 +13,7 @@ from duscode.actors.runner.pacing import RoomFor, advance
 from duscode.actors.runner.run_life import RunLife
 from duscode.actors.runner.track_life import TrackLife
 from duscode.protocol import messages as m
-from duscode.protocol.children import Revoke
+from duscode.protocol.bus.children import Revoke
 from duscode.protocol.report import why_not_verified
 from duscode.protocol.runs import LEAD_TRACK, Run, Track
 from duscode.protocol.sessions import (

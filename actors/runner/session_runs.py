@@ -6,7 +6,7 @@ from duscode.actors.runner.own_work import is_in_place, tell_dus_later, tell_own
 from duscode.actors.runner.schedule import Schedule, schedule
 from duscode.actors.runner.track_life import TrackLife
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import train_of
+from duscode.protocol.bus.addresses import train_of
 from duscode.protocol.runs import LEAD_TRACK
 from duscode.protocol.sessions import BranchTaken, Session, TakeBranch, session_key
 from duscode.protocol.settings import Mode

@@ -11,11 +11,10 @@ from duscode.actors.runner.children import guard_spec, train_spec
 from duscode.actors.runner.own_work import tell_owner
 from duscode.actors.runner.track_life import TrackLife
 from duscode.protocol import messages as m
-from duscode.protocol import shipping as s
-from duscode.protocol.addresses import INBOX, train_of
+from duscode.protocol.bus.addresses import INBOX, train_of
+from duscode.protocol.bus.children import ChildSpec, Remove, Revoke, Spawn
 from duscode.protocol.checks import Revision
-from duscode.protocol.children import ChildSpec, Remove, Revoke, Spawn
-from duscode.protocol.queue_messages import EndWait
+from duscode.protocol.queue.messages import EndWait
 from duscode.protocol.runs import (
     LATEST_RUN_KEY,
     UNFINISHED,
@@ -28,6 +27,7 @@ from duscode.protocol.runs import (
     terms_key,
 )
 from duscode.protocol.sessions import BranchTaken, TakeBranch
+from duscode.protocol.shipping import shipment as s
 from duscode.protocol.turn import Turn
 
 FromShipping = s.Ship | s.RunErrand | s.Recommitted | s.Pushed | s.SettleService | s.ShippingEnded

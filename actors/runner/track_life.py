@@ -18,14 +18,14 @@ from duscode.actors.runner import docs_track, own_work, questions, setbacks
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import job_name, job_spec, poller_spec
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import CHECKER, INBOX, RUNNER, guard_of, train_of
-from duscode.protocol.cards import Question, card_id
+from duscode.protocol.bus.addresses import CHECKER, INBOX, RUNNER, guard_of, train_of
+from duscode.protocol.bus.children import Remove, Spawn
 from duscode.protocol.checks import CheckOutcome, Evidence, Refusal
-from duscode.protocol.children import Remove, Spawn
 from duscode.protocol.findings import GuardFinding
+from duscode.protocol.inbox.cards import Question, card_id
+from duscode.protocol.inbox.service_card import service_card, unasked_service
 from duscode.protocol.runs import Hold, HoldKind, Phase, Round, Setback, Track, parked_key
 from duscode.protocol.scorecard import Scorecard
-from duscode.protocol.service_card import service_card, unasked_service
 from duscode.protocol.wording import counted, one_line
 
 _NEIGHBOURS_NAMED = 20

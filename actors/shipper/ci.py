@@ -7,10 +7,10 @@ from duscode.actors.shipper import questions
 from duscode.actors.shipper.moves import Moves
 from duscode.actors.shipper.publishing import check, line_up
 from duscode.actors.verification.statuses import statuses_of
-from duscode.protocol import ship_steps as steps
-from duscode.protocol.hosting import Job, is_ours
-from duscode.protocol.ship_orders import Errand
-from duscode.protocol.shipping import CiRecord
+from duscode.protocol.shipping import steps
+from duscode.protocol.shipping.hosting import Job, is_ours
+from duscode.protocol.shipping.orders import Errand
+from duscode.protocol.shipping.shipment import CiRecord
 from duscode.protocol.wording import counted, listed
 
 _SETTLING_POLLS, _LONGEST_SETTLING_SECONDS = 3, 30

@@ -4,9 +4,9 @@ from duscode.actors.guards.merge_decision import Case, decide
 from duscode.actors.shipper import proof
 from duscode.actors.shipper.moves import Moves
 from duscode.actors.shipper.questions import NOT_NOW
-from duscode.protocol.cards import Choice, Question
-from duscode.protocol.hosting import MergeMethod
-from duscode.protocol.ship_steps import Clearance
+from duscode.protocol.inbox.cards import Choice, Question
+from duscode.protocol.shipping.hosting import MergeMethod
+from duscode.protocol.shipping.steps import Clearance
 from duscode.protocol.wording import check_line, listed
 
 _HOW: dict[MergeMethod, tuple[str, str]] = {

@@ -7,11 +7,11 @@ from duscode.actors.guards.merge_decision import Case, Ruling, clear, decide, un
 from duscode.actors.shipper import ci, outage_card, proof, publishing, questions
 from duscode.actors.shipper.merge_card import merge_card
 from duscode.actors.shipper.moves import Moves
-from duscode.protocol import ship_steps as steps
 from duscode.protocol.checks import Evidence
-from duscode.protocol.hosting import MergeMethod, is_ours
-from duscode.protocol.shipping import Attempt, CiRecord
-from duscode.protocol.verification import Subject
+from duscode.protocol.shipping import steps
+from duscode.protocol.shipping.hosting import MergeMethod, is_ours
+from duscode.protocol.shipping.shipment import Attempt, CiRecord
+from duscode.protocol.shipping.verification import Subject
 from duscode.protocol.wording import failure_detail, listed
 
 

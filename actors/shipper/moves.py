@@ -6,15 +6,15 @@ from msgspec.structs import replace
 
 from duscode.actors.verification.checking import Verifier
 from duscode.protocol import messages as m
-from duscode.protocol import ship_steps as steps
-from duscode.protocol import shipping as s
-from duscode.protocol.addresses import INBOX, RUNNER
-from duscode.protocol.cards import Answer, Question, card_id
+from duscode.protocol.bus.addresses import INBOX, RUNNER
+from duscode.protocol.bus.children import ChildSpec, Remove, Spawn
 from duscode.protocol.checks import Suite
-from duscode.protocol.children import ChildSpec, Remove, Spawn
+from duscode.protocol.inbox.cards import Answer, Question, card_id
 from duscode.protocol.plan import TrackPlan
 from duscode.protocol.runs import Run, Track, run_key, track_key
-from duscode.protocol.ship_orders import Errand
+from duscode.protocol.shipping import shipment as s
+from duscode.protocol.shipping import steps
+from duscode.protocol.shipping.orders import Errand
 from duscode.protocol.terms import Terms
 from duscode.protocol.turn import Turn
 

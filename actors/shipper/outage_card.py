@@ -3,13 +3,13 @@
 from duscode.actors.guards.merge_decision import Case, Ruling, unmet_checks, unmet_rules
 from duscode.actors.shipper.moves import Moves
 from duscode.actors.shipper.questions import NOT_NOW
-from duscode.protocol import ship_steps as steps
-from duscode.protocol.addresses import LOCAL_CI, LOCAL_CI_SCOPE
-from duscode.protocol.cards import Answer, Choice, Question
-from duscode.protocol.children import Share, Spawn
-from duscode.protocol.hosting import HEAD_STATUS, MERGE_RESULT_STATUS, Outage, is_ours
-from duscode.protocol.local_ci import LOCAL_CI_SPEC, Rouse
-from duscode.protocol.ship_orders import Errand
+from duscode.protocol.bus.addresses import LOCAL_CI, LOCAL_CI_SCOPE
+from duscode.protocol.bus.children import Share, Spawn
+from duscode.protocol.inbox.cards import Answer, Choice, Question
+from duscode.protocol.shipping import steps
+from duscode.protocol.shipping.hosting import HEAD_STATUS, MERGE_RESULT_STATUS, Outage, is_ours
+from duscode.protocol.shipping.local_ci import LOCAL_CI_SPEC, Rouse
+from duscode.protocol.shipping.orders import Errand
 from duscode.protocol.wording import listed
 
 _COUNT = Choice("count", "Let Dus's own checks count for merging here (localCi.countsForMerging)")

@@ -4,11 +4,11 @@ from msgspec.structs import replace
 
 from duscode.actors.shipper import ci, troubles
 from duscode.actors.shipper.moves import Moves
-from duscode.protocol import ship_steps as steps
-from duscode.protocol import shipping as s
-from duscode.protocol.addresses import RUNNER
-from duscode.protocol.hosting import MergeOutcome
-from duscode.protocol.ship_orders import Errand
+from duscode.protocol.bus.addresses import RUNNER
+from duscode.protocol.shipping import shipment as s
+from duscode.protocol.shipping import steps
+from duscode.protocol.shipping.hosting import MergeOutcome
+from duscode.protocol.shipping.orders import Errand
 from duscode.protocol.wording import counted, one_line
 
 _MOST_TRIES = 6

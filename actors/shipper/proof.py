@@ -10,8 +10,8 @@ from duscode.protocol.findings import GuardFinding
 from duscode.protocol.report import docs_edited
 from duscode.protocol.runs import Run, Track, track_key
 from duscode.protocol.scorecard import Scorecard
-from duscode.protocol.shipping import Shipment, shipment_key
-from duscode.protocol.verification import Verification
+from duscode.protocol.shipping.shipment import Shipment, shipment_key
+from duscode.protocol.shipping.verification import Verification
 from duscode.protocol.wording import counted, failure_summary, listed, one_line
 
 _LONGEST_REQUEST = 2000

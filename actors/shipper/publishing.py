@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from duscode.actors.shipper import proof, questions
 from duscode.actors.shipper.moves import Moves
-from duscode.protocol import ship_steps as steps
-from duscode.protocol.addresses import RUNNER
+from duscode.protocol.bus.addresses import RUNNER
 from duscode.protocol.findings import GuardFinding
-from duscode.protocol.service_card import service_card, unasked_service
+from duscode.protocol.inbox.service_card import service_card, unasked_service
 from duscode.protocol.sessions import Session, session_key
-from duscode.protocol.ship_orders import Errand
-from duscode.protocol.shipping import SettleService
-from duscode.protocol.verification import Subject, Verification
+from duscode.protocol.shipping import steps
+from duscode.protocol.shipping.orders import Errand
+from duscode.protocol.shipping.shipment import SettleService
+from duscode.protocol.shipping.verification import Subject, Verification
 from duscode.protocol.wording import counted, listed
 
 _MOST_REWRITES = 2

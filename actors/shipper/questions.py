@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from duscode.actors.shipper.moves import Moves
-from duscode.protocol.cards import Choice, Question
 from duscode.protocol.findings import GuardFinding
-from duscode.protocol.ship_steps import Diagnosis, Gathered, Thread, Trouble
-from duscode.protocol.shipping import LOGIN_CARD
-from duscode.protocol.verification import Subject, Verification
+from duscode.protocol.inbox.cards import Choice, Question
+from duscode.protocol.shipping.shipment import LOGIN_CARD
+from duscode.protocol.shipping.steps import Diagnosis, Gathered, Thread, Trouble
+from duscode.protocol.shipping.verification import Subject, Verification
 from duscode.protocol.wording import counted, finding_lines, listed
 
 NOT_NOW = Choice("not_now", "Not now; `dus ship` carries on from here")

@@ -4,9 +4,9 @@ from duscode.actors.drivers.hosts.host_text import inert
 from duscode.actors.shipper import questions
 from duscode.actors.shipper.moves import Moves
 from duscode.actors.shipper.publishing import line_up
-from duscode.protocol.ship_orders import Errand
-from duscode.protocol.ship_steps import Respond, Thread
-from duscode.protocol.shipping import OwedReply
+from duscode.protocol.shipping.orders import Errand
+from duscode.protocol.shipping.shipment import OwedReply
+from duscode.protocol.shipping.steps import Respond, Thread
 
 _LONGEST_REPLY = 6000
 _GOAL = "Apply a review comment on this branch's pull request, or say why not."

@@ -11,14 +11,14 @@ from msgspec.structs import replace
 from duscode.actors.shipper import ci, merging, outcomes, publishing, reviews, troubles
 from duscode.actors.shipper.moves import Moves
 from duscode.protocol import messages as m
-from duscode.protocol import shipping as s
-from duscode.protocol.addresses import INBOX
-from duscode.protocol.cards import Answer
-from duscode.protocol.children import ChildSpec, Revoke, Share, Spawn
+from duscode.protocol.bus.addresses import INBOX
+from duscode.protocol.bus.children import ChildSpec, Revoke, Share, Spawn
+from duscode.protocol.inbox.cards import Answer
 from duscode.protocol.runs import Run, run_key, terms_key
-from duscode.protocol.ship_orders import ShipOrder
-from duscode.protocol.ship_steps import Look
-from duscode.protocol.ship_waits import wait_of
+from duscode.protocol.shipping import shipment as s
+from duscode.protocol.shipping.orders import ShipOrder
+from duscode.protocol.shipping.steps import Look
+from duscode.protocol.shipping.waits import wait_of
 from duscode.protocol.terms import Terms
 from duscode.protocol.turn import Turn
 

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from duscode.actors.shipper import questions
 from duscode.actors.shipper.moves import Moves
-from duscode.protocol.ship_steps import Trouble
+from duscode.protocol.shipping.steps import Trouble
 
 _PASSING = ("host_down", "unsure", "rate_limit")
 _QUIET_FAILURES = 2

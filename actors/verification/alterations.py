@@ -12,7 +12,7 @@ from duscode.actors.guards.weakening.own_settings import SETTINGS_PATH
 from duscode.actors.guards.weakening.reach import Reach
 from duscode.actors.guards.weakening.source import language_of
 from duscode.actors.guards.weakening.steps import CI_FILE, Step, steps_of
-from duscode.protocol.verification import Subject
+from duscode.protocol.shipping.verification import Subject
 
 _MOST_PATHS = 50
 _RUN_SETTINGS = (".npmrc", ".yarnrc", ".yarnrc.yml")

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import CHECKER
+from duscode.protocol.bus.addresses import CHECKER
 from duscode.protocol.checks import Revision, Suite
+from duscode.protocol.shipping.verification import Subject, Verification
 from duscode.protocol.turn import Turn
-from duscode.protocol.verification import Subject, Verification
 
 _HEAD, _MERGE = "(head)", "(merge result)"
 

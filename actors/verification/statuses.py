@@ -6,8 +6,8 @@ from duscode.actors.drivers.hosts.host import Host
 from duscode.actors.drivers.hosts.host_text import inert, marker, markers_in
 from duscode.actors.guards.gate import judge
 from duscode.protocol.checks import Refusal, Verdict
-from duscode.protocol.hosting import HEAD_STATUS, MERGE_RESULT_STATUS, PullRequest
-from duscode.protocol.verification import Status, Verification
+from duscode.protocol.shipping.hosting import HEAD_STATUS, MERGE_RESULT_STATUS, PullRequest
+from duscode.protocol.shipping.verification import Status, Verification
 from duscode.protocol.wording import listed
 
 _REPORT = "checks"

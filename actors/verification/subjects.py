@@ -4,8 +4,8 @@ import os
 
 from duscode.actors.drivers.git import Git, GitError, shown
 from duscode.protocol.checks import Revision
+from duscode.protocol.shipping.verification import Subject
 from duscode.protocol.terms import Author
-from duscode.protocol.verification import Subject
 
 _MOST_CONFLICTS = 200
 

@@ -5,12 +5,12 @@ from argparse import Namespace
 from duscode.cli import pages
 from duscode.cli.terminal import say, show, show_json
 from duscode.cli.workspace import Workspace
-from duscode.protocol.addresses import LOCAL_CI, finishing_scope, finishing_train_of
-from duscode.protocol.cards import Answer, Card
+from duscode.protocol.bus.addresses import LOCAL_CI, finishing_scope, finishing_train_of
 from duscode.protocol.errors import UsageError
-from duscode.protocol.notices import Suggestion, open_suggestions
+from duscode.protocol.inbox.cards import Answer, Card
+from duscode.protocol.inbox.notices import Suggestion, open_suggestions
 from duscode.protocol.report import open_cards
-from duscode.protocol.shipping import shipper_of
+from duscode.protocol.shipping.shipment import shipper_of
 
 
 def cards(options: Namespace) -> int:

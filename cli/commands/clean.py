@@ -12,7 +12,7 @@ from duscode.actors.retention.runs import EndedRuns
 from duscode.actors.retention.sessions import session_chores
 from duscode.cli.terminal import Line, show, show_json
 from duscode.cli.workspace import Workspace
-from duscode.protocol.launching import trim_log
+from duscode.protocol.bus.launching import trim_log
 
 _VERBS = {
     "removed": ("Removed", "green"),

@@ -8,7 +8,7 @@ from duscode.cli.following import Following
 from duscode.cli.session_finish import session_order
 from duscode.cli.terminal import say, show, show_json
 from duscode.cli.workspace import Workspace
-from duscode.protocol.addresses import RUNNER, finishing_scope
+from duscode.protocol.bus.addresses import RUNNER, finishing_scope
 from duscode.protocol.errors import UsageError
 from duscode.protocol.messages import Amend, Finish
 from duscode.protocol.runs import Run

@@ -8,10 +8,10 @@ from argparse import Namespace
 from duscode.cli import pages
 from duscode.cli.terminal import say, show, show_json, table
 from duscode.cli.workspace import Workspace
-from duscode.protocol import launching
+from duscode.protocol.bus import launching
+from duscode.protocol.bus.history import JournalError
+from duscode.protocol.bus.startup import STARTUP_KEY, Startup
 from duscode.protocol.errors import DuscodeError
-from duscode.protocol.history import JournalError
-from duscode.protocol.startup import STARTUP_KEY, Startup
 
 _PING_SECONDS = 5
 
@@ -32,7 +32,7 @@ def up(options: Namespace) -> int:
 
 
 def down(_: Namespace) -> int:
-    from duscode.protocol.client import SupervisorGone
+    from duscode.protocol.bus.client import SupervisorGone
 
     workspace = Workspace()
     was_up = launching.is_running(workspace.places)
@@ -73,7 +73,7 @@ def ps(options: Namespace) -> int:
 
 
 def monitor(options: Namespace) -> int:
-    from duscode.protocol.monitor import Monitor
+    from duscode.protocol.bus.monitor import Monitor
     from duscode.protocol.schema import message_schema
 
     if options.schema:
@@ -106,7 +106,7 @@ def monitor(options: Namespace) -> int:
 
 def _shut_down(workspace: Workspace) -> None:
     from duscode.cli.local_ci import wind_down
-    from duscode.protocol.local_ci import Halt
+    from duscode.protocol.shipping.local_ci import Halt
 
     wind_down(workspace, Halt("down"))
     workspace.client.shut_down()

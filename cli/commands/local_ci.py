@@ -9,10 +9,10 @@ from duscode.cli import local_ci
 from duscode.cli import local_ci_pages as pages
 from duscode.cli.terminal import safe_output, say, show, show_json
 from duscode.cli.workspace import Workspace
-from duscode.protocol import local_ci as ci
-from duscode.protocol.addresses import INBOX, LOCAL_CI_SCOPE
+from duscode.protocol.bus.addresses import INBOX, LOCAL_CI_SCOPE
 from duscode.protocol.errors import UsageError
 from duscode.protocol.settings_files import owners_settings, write_private
+from duscode.protocol.shipping import local_ci as ci
 
 _FLAGS = {"pull_requests": "pullRequests", "counts_for_merging": "countsForMerging", "keep": "keep"}
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from duscode.cli.terminal import Line, show, show_json
 from duscode.cli.workspace import Workspace
-from duscode.protocol import notices as board
-from duscode.protocol.addresses import INBOX
+from duscode.protocol.bus.addresses import INBOX
+from duscode.protocol.inbox import notices as board
 
 
 def notices(options: Namespace) -> int:

@@ -7,11 +7,11 @@ from duscode.cli import queue_pages
 from duscode.cli.queueing import PAUSED_BY_OWNER, QueueClient
 from duscode.cli.terminal import is_interactive, say, show, show_json
 from duscode.cli.workspace import Workspace
-from duscode.protocol.addresses import RUNNER
+from duscode.protocol.bus.addresses import RUNNER
 from duscode.protocol.errors import UsageError
 from duscode.protocol.messages import Amend, Start
 from duscode.protocol.plan import Plan
-from duscode.protocol.requests import MOST_REQUESTS
+from duscode.protocol.queue.requests import MOST_REQUESTS
 from duscode.protocol.runs import LATEST_RUN_KEY, Run
 from duscode.protocol.settings import Mode
 

@@ -12,9 +12,9 @@ from duscode.actors.drivers.notifications.channels import Channel
 from duscode.actors.inbox.self_review.findings import review
 from duscode.cli.terminal import Line, say, show, show_json
 from duscode.cli.workspace import Workspace
-from duscode.protocol.feedback import FEEDBACK, Blocked
+from duscode.protocol.inbox.feedback import FEEDBACK, Blocked
+from duscode.protocol.inbox.self_review import WEEK_SECONDS, counts_text, last_review
 from duscode.protocol.places import Places
-from duscode.protocol.self_review import WEEK_SECONDS, counts_text, last_review
 from duscode.protocol.wording import counted
 
 

@@ -10,8 +10,8 @@ from duscode.cli.terminal import say, show, show_json
 from duscode.cli.workspace import Workspace
 from duscode.protocol.errors import UsageError
 from duscode.protocol.runs import Run
-from duscode.protocol.ship_orders import ShipOrder
-from duscode.protocol.shipping import shipper_of
+from duscode.protocol.shipping.orders import ShipOrder
+from duscode.protocol.shipping.shipment import shipper_of
 
 
 def ship(options: Namespace) -> int:

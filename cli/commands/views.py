@@ -6,7 +6,7 @@ from argparse import Namespace
 from duscode.cli import pages, queue_pages
 from duscode.cli.terminal import Line, show, show_json
 from duscode.cli.workspace import Workspace
-from duscode.protocol.queue import read_queue
+from duscode.protocol.queue.view import read_queue
 from duscode.protocol.runs import LATEST_RUN_KEY
 from duscode.protocol.settings import Settings
 from duscode.protocol.wording import counted

@@ -15,7 +15,7 @@ from duscode.cli.terminal import say, show_json
 from duscode.cli.web.site import Site
 from duscode.cli.workspace import Workspace
 from duscode.protocol.errors import UsageError
-from duscode.protocol.web_address import LOOPBACK, WebAddress, address_file, web_address
+from duscode.protocol.inbox.web_address import LOOPBACK, WebAddress, address_file, web_address
 
 
 def web(options: Namespace) -> int:

@@ -13,16 +13,16 @@ from duscode.cli.following import Following
 from duscode.cli.hearing import hear
 from duscode.cli.terminal import is_interactive, open_terminal, say, show, show_json
 from duscode.cli.workspace import Workspace
-from duscode.protocol.addresses import RUNNER
+from duscode.protocol.bus.addresses import RUNNER
+from duscode.protocol.bus.startup import STARTUP_KEY, Startup
 from duscode.protocol.errors import UsageError
 from duscode.protocol.messages import Start
 from duscode.protocol.plan import Plan
 from duscode.protocol.plan_checks import read_plan
+from duscode.protocol.queue.requests import queue_key
 from duscode.protocol.report import Report
-from duscode.protocol.requests import queue_key
 from duscode.protocol.runs import Run, named_run_key
 from duscode.protocol.settings import Mode
-from duscode.protocol.startup import STARTUP_KEY, Startup
 from duscode.protocol.terms import Terms
 from duscode.protocol.wording import one_line
 

@@ -9,9 +9,9 @@ from duscode.cli.repl.view import SUGGESTION
 from duscode.cli.session import SessionClient
 from duscode.cli.steering import take_up
 from duscode.cli.terminal import Line
-from duscode.protocol.cards import Answer, Card, Choice
 from duscode.protocol.errors import UsageError
-from duscode.protocol.notices import Suggestion, open_suggestions
+from duscode.protocol.inbox.cards import Answer, Card, Choice
+from duscode.protocol.inbox.notices import Suggestion, open_suggestions
 from duscode.protocol.runs import LEAD_TRACK
 
 if TYPE_CHECKING:

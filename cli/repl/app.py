@@ -29,10 +29,10 @@ from duscode.cli.repl.view import View
 from duscode.cli.repl.watcher import ENTRIES_AT_RESUME, Watcher
 from duscode.cli.session import SessionClient
 from duscode.cli.terminal import Line
-from duscode.protocol.cards import Card, Choice
 from duscode.protocol.documents import suggest
 from duscode.protocol.environment import keys_in
 from duscode.protocol.errors import DuscodeError, UsageError
+from duscode.protocol.inbox.cards import Card, Choice
 from duscode.protocol.settings import Mode
 
 T = TypeVar("T")

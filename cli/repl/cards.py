@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from duscode.cli.repl import rows
 from duscode.cli.repl.view import SUGGESTION
 from duscode.cli.terminal import Line, safe_output
-from duscode.protocol.cards import Card, Choice
+from duscode.protocol.inbox.cards import Card, Choice
 from duscode.protocol.wording import one_line
 
 PAUSE_SECONDS = 0.8

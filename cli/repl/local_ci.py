@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from duscode.cli.repl.menu import Item
-from duscode.protocol import local_ci as ci
 from duscode.protocol.settings import LocalCi
 from duscode.protocol.settings_files import owners_settings
+from duscode.protocol.shipping import local_ci as ci
 
 if TYPE_CHECKING:
     from duscode.cli.repl.app import Repl

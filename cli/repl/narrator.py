@@ -12,10 +12,10 @@ from duscode.cli.repl.rows import hang, plain, wrap
 from duscode.cli.repl.scrollback import Scrollback, in_slashes
 from duscode.cli.repl.view import SUGGESTION, View
 from duscode.cli.terminal import Line
-from duscode.protocol import notices
-from duscode.protocol.addresses import INBOX
-from duscode.protocol.cards import Card
-from duscode.protocol.events import Event
+from duscode.protocol.bus.addresses import INBOX
+from duscode.protocol.bus.events import Event
+from duscode.protocol.inbox import notices
+from duscode.protocol.inbox.cards import Card
 from duscode.protocol.report import Report, TrackReport
 from duscode.protocol.runs import LEAD_TRACK
 from duscode.protocol.sessions import Page, Session

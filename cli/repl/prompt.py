@@ -31,7 +31,7 @@ from duscode.cli.repl.menu import Item
 from duscode.cli.repl.screen import Screen
 from duscode.cli.repl.view import View
 from duscode.cli.terminal import Line
-from duscode.protocol.cards import Card, Choice
+from duscode.protocol.inbox.cards import Card, Choice
 from duscode.protocol.settings import Mode
 
 Focus = Literal["dialog", "board", "card", "menu", "line"]

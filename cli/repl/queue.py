@@ -8,7 +8,7 @@ from duscode.cli import queue_pages
 from duscode.cli.queueing import QueueClient as Queue
 from duscode.cli.repl.menu import Item
 from duscode.cli.session import SessionClient
-from duscode.protocol.queue import QueueView, wait_line
+from duscode.protocol.queue.view import QueueView, wait_line
 
 if TYPE_CHECKING:
     from duscode.cli.repl.app import Repl

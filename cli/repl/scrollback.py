@@ -7,7 +7,7 @@ from duscode.cli import pages
 from duscode.cli.repl import rows
 from duscode.cli.repl.cards import diff_lines
 from duscode.cli.terminal import Line, Span, safe_output
-from duscode.protocol.events import Event
+from duscode.protocol.bus.events import Event
 from duscode.protocol.sessions import Entry
 from duscode.protocol.wording import counted
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from duscode.cli.repl.board import MARKS
 from duscode.cli.terminal import Line
-from duscode.protocol.cards import Card
+from duscode.protocol.inbox.cards import Card
 from duscode.protocol.report import Report
 from duscode.protocol.settings import Mode
 

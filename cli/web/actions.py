@@ -8,9 +8,9 @@ from duscode.cli import queue_pages, steering
 from duscode.cli.queueing import QueueClient
 from duscode.cli.web.rendering import fingerprint
 from duscode.cli.workspace import Workspace
-from duscode.protocol.cards import Answer, Card
 from duscode.protocol.errors import DuscodeError, UsageError
-from duscode.protocol.notices import Suggestion, open_suggestions
+from duscode.protocol.inbox.cards import Answer, Card
+from duscode.protocol.inbox.notices import Suggestion, open_suggestions
 from duscode.protocol.report import open_cards
 
 

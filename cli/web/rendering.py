@@ -12,7 +12,7 @@ from markupsafe import Markup, escape
 
 from duscode.cli import pages, ship_pages
 from duscode.cli.terminal import Line, safe, safe_output
-from duscode.protocol.queue import wait_line
+from duscode.protocol.queue.view import wait_line
 from duscode.protocol.wording import check_line, counted
 
 

@@ -21,8 +21,8 @@ from duscode.cli.web.actions import Action
 from duscode.cli.web.rendering import render
 from duscode.cli.web.views import VIEWS, Page
 from duscode.cli.workspace import Workspace
-from duscode.protocol.cards import OPEN_CARDS
 from duscode.protocol.errors import DuscodeError, UsageError
+from duscode.protocol.inbox.cards import OPEN_CARDS
 from duscode.protocol.project import Project
 
 LARGEST_ACTION_BYTES = 100_000

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 from duscode.cli.commands.tracks import DIFF_STYLES
 from duscode.cli.track_work import find_track, log_lines, patch_of
 from duscode.cli.workspace import Workspace
-from duscode.protocol.notices import notices, open_suggestions
-from duscode.protocol.queue import read_queue
+from duscode.protocol.inbox.notices import notices, open_suggestions
+from duscode.protocol.queue.requests import queue_key
+from duscode.protocol.queue.view import read_queue
 from duscode.protocol.report import Report, open_cards, read_report
-from duscode.protocol.requests import queue_key
 from duscode.protocol.runs import LATEST_RUN_KEY
 
 LOG_BYTES = 100_000

@@ -9,7 +9,7 @@ import contextlib
 import sys
 from pathlib import Path
 
-from duscode.protocol.monitor import Monitor
+from duscode.protocol.bus.monitor import Monitor
 
 project, bookmark = sys.argv[1], Path(sys.argv[2])
 since = int(bookmark.read_text() or 0) if bookmark.exists() else 0

@@ -33,7 +33,7 @@ TARGETS = {"round_trips": 1, "one_way": 1 / 5, "spawn": 1.5, "restart": 1.5}
 
 @contextlib.contextmanager
 def duscode(folder):
-    from duscode.protocol.monitor import Monitor
+    from duscode.protocol.bus.monitor import Monitor
     from tests.support.bus import TOYS, Bus
 
     with Bus(folder) as bus, Monitor(bus.places) as monitor:

@@ -18,10 +18,10 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
 
-from duscode.protocol.client import Client
+from duscode.protocol.bus.client import Client
+from duscode.protocol.bus.events import Event
+from duscode.protocol.bus.frames import Commit
 from duscode.protocol.conversation import Conversation
-from duscode.protocol.events import Event
-from duscode.protocol.frames import Commit
 from duscode.protocol.sessions import Entry
 from tests.bench.footprint import cpu_seconds
 from tests.support.model_server import ModelServer

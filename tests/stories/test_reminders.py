@@ -8,11 +8,11 @@ import time
 
 import pytest
 
-from duscode.protocol.addresses import INBOX
-from duscode.protocol.client import Client
-from duscode.protocol.launching import is_running
-from duscode.protocol.reminders import RunOver
-from duscode.protocol.self_review import WEEK_SECONDS, review_file
+from duscode.protocol.bus.addresses import INBOX
+from duscode.protocol.bus.client import Client
+from duscode.protocol.bus.launching import is_running
+from duscode.protocol.inbox.reminders import RunOver
+from duscode.protocol.inbox.self_review import WEEK_SECONDS, review_file
 from tests.support.receivers import HOOK_KEY, PASSWORD, Mailbox, Webhook
 from tests.support.shells import write
 from tests.support.story import track, until

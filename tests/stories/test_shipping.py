@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from duscode.protocol.hosting import HEAD_STATUS, MERGE_RESULT_STATUS
+from duscode.protocol.shipping.hosting import HEAD_STATUS, MERGE_RESULT_STATUS
 from tests.support.hosts.hosted import hosted
 from tests.support.hosts.hub import MERGE, TOKEN_VARIABLE
 from tests.support.model_server import KEY, ModelServer, call

@@ -6,7 +6,7 @@ import signal
 import psutil
 import pytest
 
-from duscode.protocol import launching
+from duscode.protocol.bus import launching
 from tests.support import chaos
 from tests.support.story import Story, row, statuses, track, until
 

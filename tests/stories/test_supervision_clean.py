@@ -7,7 +7,7 @@ from pathlib import Path
 
 from duscode.actors.drivers.environments.store import Environment, Store
 from duscode.actors.drivers.store.ledger import Cap, Ledger
-from duscode.protocol.launching import MAX_LOG_BYTES, supervisor_log
+from duscode.protocol.bus.launching import MAX_LOG_BYTES, supervisor_log
 from tests.support.story import row, track
 
 NO_BAD_WORD = {"test": "! grep -rn bad --include=*.txt ."}

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from duscode.protocol import launching
+from duscode.protocol.bus import launching
 from tests.support.shells import write
 from tests.support.story import Story, statuses, track, until
 

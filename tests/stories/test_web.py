@@ -11,12 +11,12 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from duscode.protocol.addresses import INBOX
-from duscode.protocol.cards import Choice
-from duscode.protocol.client import Client
-from duscode.protocol.launching import is_running
-from duscode.protocol.notices import Suggestion
-from duscode.protocol.web_address import address_file
+from duscode.protocol.bus.addresses import INBOX
+from duscode.protocol.bus.client import Client
+from duscode.protocol.bus.launching import is_running
+from duscode.protocol.inbox.cards import Choice
+from duscode.protocol.inbox.notices import Suggestion
+from duscode.protocol.inbox.web_address import address_file
 from tests.support.browser import PHONE, chromium, fits_a_phone, needs_chromium, serve, tunnel
 from tests.support.model_server import ModelServer, call
 from tests.support.receivers import Mailbox

@@ -14,12 +14,12 @@ import psutil
 import pytest
 import zmq
 
-from duscode.protocol import launching
-from duscode.protocol.children import Revive, Revoke
-from duscode.protocol.client import Client, SupervisorGone
-from duscode.protocol.events import Event
-from duscode.protocol.frames import AWAKE, Commit, Prune
-from duscode.protocol.monitor import Monitor
+from duscode.protocol.bus import launching
+from duscode.protocol.bus.children import Revive, Revoke
+from duscode.protocol.bus.client import Client, SupervisorGone
+from duscode.protocol.bus.events import Event
+from duscode.protocol.bus.frames import AWAKE, Commit, Prune
+from duscode.protocol.bus.monitor import Monitor
 from duscode.supervisor.incarnation import birth_of, end_leftover
 from tests.support.bus import Bus
 from tests.support.story import until

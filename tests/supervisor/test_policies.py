@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from duscode.protocol.children import ChildSpec
-from duscode.protocol.frames import Progress
-from duscode.protocol.startup import Startup
+from duscode.protocol.bus.children import ChildSpec
+from duscode.protocol.bus.frames import Progress
+from duscode.protocol.bus.startup import Startup
 from duscode.protocol.waits import Wait
 from duscode.supervisor.journal import Journal
 from duscode.supervisor.mailbox import WINDOW, Mailbox

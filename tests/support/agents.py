@@ -11,7 +11,7 @@ from duscode.actors.agent.assignment import Assignment
 from duscode.actors.agent.engine import run_agent
 from duscode.actors.drivers.engines import choose_engine
 from duscode.actors.drivers.shell.shell import Shell
-from duscode.protocol.cards import Answer
+from duscode.protocol.inbox.cards import Answer
 from duscode.protocol.plan import TrackPlan
 from duscode.protocol.settings import Settings
 from duscode.protocol.terms import Recipe

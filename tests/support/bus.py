@@ -5,11 +5,11 @@ import os
 import sys
 from pathlib import Path
 
-from duscode.protocol.children import ChildSpec, Spawn
-from duscode.protocol.client import Client, SupervisorGone
-from duscode.protocol.frames import Boot, Commit
-from duscode.protocol.history import History
-from duscode.protocol.launching import supervisor_log
+from duscode.protocol.bus.children import ChildSpec, Spawn
+from duscode.protocol.bus.client import Client, SupervisorGone
+from duscode.protocol.bus.frames import Boot, Commit
+from duscode.protocol.bus.history import History
+from duscode.protocol.bus.launching import supervisor_log
 from duscode.protocol.places import Places
 from duscode.supervisor.leftovers import end_leftovers
 from tests.support.story import until

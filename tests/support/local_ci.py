@@ -11,16 +11,16 @@ from duscode.actors.drivers.git import Git
 from duscode.actors.inbox.notice_board import NoticeBoard, ToNoticeBoard
 from duscode.actors.local_ci import actor, scouting
 from duscode.cli import local_ci_pages
-from duscode.protocol import local_ci as ci
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import CHECKER, INBOX, LOCAL_CI, LOCAL_CI_SCOPE
-from duscode.protocol.cards import Answer
+from duscode.protocol.bus.addresses import CHECKER, INBOX, LOCAL_CI, LOCAL_CI_SCOPE
+from duscode.protocol.bus.children import Spawn
 from duscode.protocol.checks import CheckOutcome, CheckResult
-from duscode.protocol.children import Spawn
-from duscode.protocol.hosting import HEAD_STATUS, MERGE_RESULT_STATUS
-from duscode.protocol.notices import notices
+from duscode.protocol.inbox.cards import Answer
+from duscode.protocol.inbox.notices import notices
 from duscode.protocol.report import open_cards
 from duscode.protocol.settings import LocalCi
+from duscode.protocol.shipping import local_ci as ci
+from duscode.protocol.shipping.hosting import HEAD_STATUS, MERGE_RESULT_STATUS
 from tests.support.shipyard import Shipyard, in_process
 from tests.support.simulation import parts
 from tests.support.simulation.kernel import Part

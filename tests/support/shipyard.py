@@ -35,17 +35,17 @@ from duscode.actors.shipper.clerk.desk import Desk
 from duscode.actors.shipper.clerk.steps import take
 from duscode.actors.worker.actor import Worker
 from duscode.protocol import messages as m
-from duscode.protocol import shipping as s
-from duscode.protocol.addresses import CHECKER, INBOX, RUNNER
-from duscode.protocol.cards import Answer
+from duscode.protocol.bus.addresses import CHECKER, INBOX, RUNNER
+from duscode.protocol.bus.children import ChildSpec, Spawn
 from duscode.protocol.checks import CheckOutcome, CheckResult
-from duscode.protocol.children import ChildSpec, Spawn
 from duscode.protocol.findings import Review
+from duscode.protocol.inbox.cards import Answer
 from duscode.protocol.project import Project
 from duscode.protocol.report import open_cards, read_report
 from duscode.protocol.runs import Run, run_key, terms_key
 from duscode.protocol.settings_files import load_settings
-from duscode.protocol.ship_orders import Checkout, ShipOrder
+from duscode.protocol.shipping import shipment as s
+from duscode.protocol.shipping.orders import Checkout, ShipOrder
 from duscode.protocol.terms import Terms, Tiers
 from tests.support.hosts.hosted import hosted
 from tests.support.simulation import parts

@@ -22,8 +22,8 @@ from pathlib import Path
 
 import psutil
 
-from duscode.protocol.client import Client, SupervisorGone
-from duscode.protocol.history import History
+from duscode.protocol.bus.client import Client, SupervisorGone
+from duscode.protocol.bus.history import History
 from duscode.protocol.places import Places
 from tests.support.shells import SANDBOX_PROBLEM, write
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from duscode.protocol.children import ActorFailed, ChildSpec, Remove, SetAside, Spawn
+from duscode.protocol.bus.children import ActorFailed, ChildSpec, Remove, SetAside, Spawn
 from duscode.protocol.waits import Wait
 from duscode.supervisor.actor import Actor
 

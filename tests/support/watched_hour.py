@@ -6,12 +6,12 @@ from msgspec.json import encode
 
 from duscode.actors.shipper.clerk.desk import Desk
 from duscode.actors.shipper.clerk.looking import look
-from duscode.protocol import shipping as s
-from duscode.protocol.children import ChildSpec, Spawn
-from duscode.protocol.frames import Commit
+from duscode.protocol.bus.children import ChildSpec, Spawn
+from duscode.protocol.bus.frames import Commit
 from duscode.protocol.runs import Run, run_key, terms_key
-from duscode.protocol.ship_orders import ShipOrder
-from duscode.protocol.ship_steps import Look
+from duscode.protocol.shipping import shipment as s
+from duscode.protocol.shipping.orders import ShipOrder
+from duscode.protocol.shipping.steps import Look
 from tests.support.shipyard import shipyard
 from tests.support.simulation.kernel import Part
 

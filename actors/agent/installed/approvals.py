@@ -11,7 +11,7 @@ from duscode.actors.agent.transcript import Decided
 from duscode.actors.drivers.acp.events import Action
 from duscode.actors.drivers.git import shown
 from duscode.actors.guards.permissions import command_approval, edit_approval, tool_approval
-from duscode.protocol.cards import Question
+from duscode.protocol.inbox.cards import Question
 
 _READING = ("read", "search", "think")
 EDITING = ("edit", "delete", "move")

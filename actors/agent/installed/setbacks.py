@@ -8,7 +8,7 @@ from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.drivers.acp.failures import AgentFailure, Fault, reset_time
 from duscode.actors.drivers.acp.presets import Preset
 from duscode.actors.drivers.store.ledger import Hold, Ledger
-from duscode.protocol.cards import Choice, Question
+from duscode.protocol.inbox.cards import Choice, Question
 
 PAUSE_SECONDS = 1.0
 FIRST_LIMIT_SECONDS, LONGEST_LIMIT_SECONDS = 30, 900

@@ -19,7 +19,7 @@ from duscode.actors.drivers.shell.shell import Job
 from duscode.actors.guards.command_limits import limit_on
 from duscode.actors.guards.masking import Masker
 from duscode.actors.guards.permissions import Step, is_granted
-from duscode.protocol.cards import Question
+from duscode.protocol.inbox.cards import Question
 from duscode.protocol.scope import Scope
 from duscode.protocol.sessions import Entry
 from duscode.protocol.settings import Settings

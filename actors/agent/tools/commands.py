@@ -17,7 +17,7 @@ from duscode.actors.agent.transcript import Dozed
 from duscode.actors.drivers.shell.shell import How, Job, Ran
 from duscode.actors.guards.masking import MASK, has_mask
 from duscode.actors.guards.permissions import command_approval, is_check
-from duscode.protocol.cards import Question
+from duscode.protocol.inbox.cards import Question
 from duscode.protocol.waits import Wait
 
 USUAL_SECONDS = 300

@@ -10,7 +10,7 @@ from duscode.actors.drivers.hosts.host import NoHost
 from duscode.actors.drivers.hosts.host_text import closing_nothing
 from duscode.actors.drivers.hosts.opening import open_host
 from duscode.actors.guards.permissions import shipping_approval
-from duscode.protocol.ship_orders import Goal, ShipOrder
+from duscode.protocol.shipping.orders import Goal, ShipOrder
 
 _ASKS_FOR_IT = re.compile(
     r"(?i)\b(ship[ -](it|this|that|them)|(merge|push) (it|this|that|them)|^\W*ship\b"

@@ -19,7 +19,7 @@ from duscode.actors.drivers.hosts.recent import Recent
 from duscode.actors.drivers.hosts.remotes import Remote
 from duscode.actors.drivers.hosts.replies import Reply
 from duscode.actors.guards.masking import Masker
-from duscode.protocol.hosting import (
+from duscode.protocol.shipping.hosting import (
     HEAD_STATUS,
     MERGE_RESULT_STATUS,
     HostKind,

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from duscode.protocol.errors import DuscodeError
-from duscode.protocol.hosting import (
+from duscode.protocol.shipping.hosting import (
     Approvals,
     Comment,
     HostKind,

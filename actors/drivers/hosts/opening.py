@@ -12,8 +12,8 @@ from duscode.actors.drivers.hosts.github.driver import GitHub
 from duscode.actors.drivers.hosts.gitlab.driver import GitLab
 from duscode.actors.drivers.hosts.host import Host
 from duscode.actors.drivers.hosts.remotes import Remote, Site, find_remote
-from duscode.protocol.hosting import HostKind
 from duscode.protocol.settings import Settings
+from duscode.protocol.shipping.hosting import HostKind
 
 DRIVERS: dict[HostKind, Callable[[Remote, Api], Host]] = {
     "github": GitHub,

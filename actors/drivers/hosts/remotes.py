@@ -11,9 +11,9 @@ from urllib.parse import unquote, urlsplit
 from duscode.actors.drivers.git import Git
 from duscode.actors.drivers.hosts.host import NoHost
 from duscode.protocol.errors import UsageError
-from duscode.protocol.hosting import HostKind
 from duscode.protocol.settings import Host as HostSettings
 from duscode.protocol.settings_files import in_full
+from duscode.protocol.shipping.hosting import HostKind
 
 _PUBLIC = {
     "github.com": HostSettings("github"),

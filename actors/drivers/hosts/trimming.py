@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from duscode.actors.drivers.hosts.host import Forbidden, Host, NotFound
 from duscode.actors.drivers.toolchains.excerpts import FAILURE_WORDS, excerpt
 from duscode.actors.drivers.toolchains.logs import MAX_LINE, colourless
-from duscode.protocol.hosting import Job
+from duscode.protocol.shipping.hosting import Job
 
 _BLOCK = 64 * 1024
 _BLOCKS_KEPT = 16

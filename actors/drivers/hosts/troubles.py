@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from duscode.actors.drivers.git.remotes import PushRejected
 from duscode.actors.drivers.hosts import host as errors
 from duscode.protocol.errors import DuscodeError
-from duscode.protocol.ship_steps import Trouble
+from duscode.protocol.shipping.steps import Trouble
 
 
 class Stopped(DuscodeError):

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from duscode.actors.drivers.git import Entry, Git, GitError, nul_separated, shown
 from duscode.actors.drivers.sessions.edits import Edits
+from duscode.protocol.bus.history import History
 from duscode.protocol.environment import keys_in
 from duscode.protocol.errors import UsageError
 from duscode.protocol.findings import GuardFinding
-from duscode.protocol.history import History
 from duscode.protocol.places import slug
 from duscode.protocol.runs import LEAD_TRACK, Run, Track, run_key, track_key
 from duscode.protocol.sessions import Session

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from duscode.actors.inbox.self_review.week import Week, read_week
-from duscode.protocol.events import Event
-from duscode.protocol.history import History, JournalError
-from duscode.protocol.self_review import Friction, Kind, SelfReview
+from duscode.protocol.bus.events import Event
+from duscode.protocol.bus.history import History, JournalError
+from duscode.protocol.inbox.self_review import Friction, Kind, SelfReview
 from duscode.protocol.wording import counted, listed
 
 LONG_WAIT_SECONDS = 3600

@@ -5,11 +5,11 @@ import contextlib
 from duscode.actors.drivers.store.locks import locked
 from duscode.actors.inbox.self_review.findings import review
 from duscode.actors.inbox.self_review.schedule import record
-from duscode.protocol.addresses import INBOX
+from duscode.protocol.bus.addresses import INBOX
 from duscode.protocol.errors import UsageError
-from duscode.protocol.notices import Notice
-from duscode.protocol.reminders import ShareCounts
-from duscode.protocol.self_review import (
+from duscode.protocol.inbox.notices import Notice
+from duscode.protocol.inbox.reminders import ShareCounts
+from duscode.protocol.inbox.self_review import (
     WEEK_SECONDS,
     LastReview,
     ReviewNow,

@@ -5,16 +5,16 @@ import contextlib
 import msgspec
 
 from duscode.actors.drivers.store.records import write_whole
-from duscode.protocol.addresses import INBOX, SELF_REVIEW
-from duscode.protocol.children import ChildSpec, Spawn
-from duscode.protocol.places import Places
-from duscode.protocol.self_review import (
+from duscode.protocol.bus.addresses import INBOX, SELF_REVIEW
+from duscode.protocol.bus.children import ChildSpec, Spawn
+from duscode.protocol.inbox.self_review import (
     WEEK_SECONDS,
     LastReview,
     ReviewNow,
     last_review,
     review_file,
 )
+from duscode.protocol.places import Places
 from duscode.protocol.turn import Turn
 
 _REVIEW = ChildSpec(

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from duscode.protocol.cards import Card
-from duscode.protocol.events import Event
-from duscode.protocol.feedback import FEEDBACK, Blocked
-from duscode.protocol.history import History
+from duscode.protocol.bus.events import Event
+from duscode.protocol.bus.history import History
+from duscode.protocol.inbox.cards import Card
+from duscode.protocol.inbox.feedback import FEEDBACK, Blocked
+from duscode.protocol.inbox.self_review import CLOSED_CARDS, ClosedCard
 from duscode.protocol.report import open_cards
 from duscode.protocol.runs import Track, run_key, track_key
-from duscode.protocol.self_review import CLOSED_CARDS, ClosedCard
 
 _TOPICS = ("actor.quiet", "actor.stalled", "track.fallback", "track.slept")
 

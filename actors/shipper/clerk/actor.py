@@ -5,7 +5,7 @@ import time
 from duscode.actors.shipper.clerk.desk import Desk
 from duscode.actors.shipper.clerk.steps import take
 from duscode.protocol.runs import Run, run_key, terms_key
-from duscode.protocol.shipping import Do, Done, shipper_of
+from duscode.protocol.shipping.shipment import Do, Done, shipper_of
 from duscode.protocol.terms import Terms
 from duscode.protocol.waits import Wait
 from duscode.supervisor.actor import Actor

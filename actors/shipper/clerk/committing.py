@@ -10,8 +10,8 @@ from duscode.actors.drivers.git.commit_files import CommitFiles
 from duscode.actors.drivers.sessions import session_branch
 from duscode.actors.drivers.sessions.edits import Changes, Edits
 from duscode.actors.shipper.clerk.desk import Desk
-from duscode.protocol import ship_steps as steps
 from duscode.protocol.checks import Revision
+from duscode.protocol.shipping import steps
 
 _NUDGE = "Run CI again\n\nThis commit is empty. The host has no other way to restart its jobs.\n"
 

@@ -11,8 +11,8 @@ from duscode.actors.drivers.hosts.host_access import HostAccess
 from duscode.actors.verification.alterations import changed_scripts
 from duscode.actors.verification.subjects import subject_of
 from duscode.protocol.runs import Run
+from duscode.protocol.shipping.verification import Subject
 from duscode.protocol.terms import Terms
-from duscode.protocol.verification import Subject
 
 
 class Desk(HostAccess):

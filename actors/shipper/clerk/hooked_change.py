@@ -10,7 +10,7 @@ from duscode.actors.drivers.shell.shell import Ran
 from duscode.actors.shipper.clerk.desk import Desk
 from duscode.actors.shipper.clerk.hooks import Hooks, find, in_clean_copy, is_of_git_lfs
 from duscode.protocol.checks import Revision
-from duscode.protocol.ship_steps import Rewritten, RunHooks
+from duscode.protocol.shipping.steps import Rewritten, RunHooks
 
 
 def run(desk: Desk, step: RunHooks) -> Rewritten | None:

@@ -25,7 +25,7 @@ from duscode.actors.drivers.shell.shell import Ran, Shell
 from duscode.actors.drivers.store.folders import make_folder, real
 from duscode.actors.shipper.clerk import hook_repository
 from duscode.actors.shipper.clerk.desk import Desk
-from duscode.protocol.ship_steps import Trouble
+from duscode.protocol.shipping.steps import Trouble
 
 _MOST_READ = 4096
 _OF_GIT_LFS = re.compile(rb'#!/bin/sh\ncommand -v git-lfs [^\n]*\ngit lfs pre-push "\$@"\n*')

@@ -7,10 +7,10 @@ from duscode.actors.drivers.git.remotes import ORIGIN
 from duscode.actors.guards.merge_decision import live_jobs
 from duscode.actors.shipper.clerk import conventions, threads
 from duscode.actors.shipper.clerk.desk import Desk
-from duscode.protocol.hosting import Job, PullRequest, Rules
-from duscode.protocol.ship_steps import Look, Sight, Standing
-from duscode.protocol.shipping import fingerprint
-from duscode.protocol.verification import Subject
+from duscode.protocol.shipping.hosting import Job, PullRequest, Rules
+from duscode.protocol.shipping.shipment import fingerprint
+from duscode.protocol.shipping.steps import Look, Sight, Standing
+from duscode.protocol.shipping.verification import Subject
 from duscode.protocol.wording import one_line
 
 

@@ -6,10 +6,10 @@ from duscode.actors.drivers.hosts.troubles import Stopped
 from duscode.actors.guards.merge_decision import grounds_of
 from duscode.actors.shipper.clerk import hooks, looking
 from duscode.actors.shipper.clerk.desk import Desk
-from duscode.protocol import ship_steps as steps
 from duscode.protocol.environment import keys_in
-from duscode.protocol.hosting import MergeMethod, MergeOutcome, PullRequest
-from duscode.protocol.verification import Subject
+from duscode.protocol.shipping import steps
+from duscode.protocol.shipping.hosting import MergeMethod, MergeOutcome, PullRequest
+from duscode.protocol.shipping.verification import Subject
 
 _PAUSES = (0.2, 0.5, 1, 2, 4, 8)
 """For a host whose answers lag behind its merge."""

@@ -13,9 +13,9 @@ from duscode.actors.shipper.clerk import (
     writing,
 )
 from duscode.actors.shipper.clerk.desk import Desk
-from duscode.protocol import ship_steps as steps
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.settings_files import write_private
+from duscode.protocol.shipping import steps
 
 
 def take(desk: Desk, step: steps.Step) -> steps.Outcome:

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from duscode.actors.drivers.hosts.host_text import markers_in, name_for
 from duscode.actors.shipper.clerk.desk import Desk
-from duscode.protocol.hosting import Approvals, Comment, User
-from duscode.protocol.ship_steps import Thread
+from duscode.protocol.shipping.hosting import Approvals, Comment, User
+from duscode.protocol.shipping.steps import Thread
 from duscode.protocol.wording import one_line
 
 _LONGEST_COMMENT = 8000

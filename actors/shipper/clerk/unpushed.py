@@ -14,7 +14,7 @@ from duscode.actors.drivers.store.folders import real, remove
 from duscode.actors.shipper.clerk import conventions, hooks
 from duscode.actors.shipper.clerk.desk import Desk
 from duscode.protocol.findings import GuardFinding
-from duscode.protocol.ship_steps import Vet, Vetted
+from duscode.protocol.shipping.steps import Vet, Vetted
 
 _HOOK_SETTINGS = (".husky", "lefthook.yml", ".lefthook.yml")
 _WHO = ("AUTHOR_NAME", "AUTHOR_EMAIL", "AUTHOR_DATE", "COMMITTER_NAME", "COMMITTER_EMAIL")

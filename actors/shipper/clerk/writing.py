@@ -4,7 +4,7 @@ from duscode.actors.drivers.hosts.host_text import inert, marker, name_for
 from duscode.actors.shipper.clerk import conventions, threads
 from duscode.actors.shipper.clerk.desk import Desk
 from duscode.actors.verification import statuses
-from duscode.protocol import ship_steps as steps
+from duscode.protocol.shipping import steps
 from duscode.protocol.wording import one_line
 
 _HEADING = "## Proof of Work"

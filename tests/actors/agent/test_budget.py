@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from duscode.actors.agent.assignment import Halted, Replied
-from duscode.protocol.cards import Answer
+from duscode.protocol.inbox.cards import Answer
 from tests.support.agents import RecordingDesk
 from tests.support.model_server import Reply, call
 

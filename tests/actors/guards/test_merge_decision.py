@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from duscode.actors.guards.merge_decision import Case, clear, decide, grounds_of
 from duscode.protocol.checks import CheckOutcome, CheckResult, Revision, Suite, Verdict
-from duscode.protocol.hosting import (
+from duscode.protocol.shipping.hosting import (
     HEAD_STATUS,
     Approvals,
     Job,
@@ -21,8 +21,8 @@ from duscode.protocol.hosting import (
     Rules,
     User,
 )
-from duscode.protocol.ship_steps import Sight
-from duscode.protocol.verification import Subject, Verification
+from duscode.protocol.shipping.steps import Sight
+from duscode.protocol.shipping.verification import Subject, Verification
 
 HEAD, BASE, FORK, MERGED = (Revision(name, f"{name}-tree") for name in ("h", "b", "f", "m"))
 SUBJECT = Subject(HEAD, BASE, FORK, MERGED)

@@ -3,7 +3,7 @@ import pytest
 
 from duscode.actors.inbox.card_life import Cards
 from duscode.protocol import messages as m
-from duscode.protocol.cards import OPEN_CARDS, Answer, Choice, OpenCard, Question, card_id
+from duscode.protocol.inbox.cards import OPEN_CARDS, Answer, Choice, OpenCard, Question, card_id
 from duscode.protocol.turn import Turn
 
 CHOICES = tuple(Choice(name, name) for name in ("allow", "run", "always", "deny", "stop"))

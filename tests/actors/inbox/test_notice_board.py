@@ -4,8 +4,8 @@ import msgspec
 import pytest
 
 from duscode.actors.inbox.notice_board import NoticeBoard
-from duscode.protocol import notices as n
-from duscode.protocol.cards import OPEN_CARDS, Answer, Choice, OpenCard
+from duscode.protocol.inbox import notices as n
+from duscode.protocol.inbox.cards import OPEN_CARDS, Answer, Choice, OpenCard
 from duscode.protocol.turn import Turn
 
 LESSON = n.Suggestion("k", "lesson", "Keep it?", (Choice("keep", "Keep"),), reply_to="lead")

@@ -9,13 +9,20 @@ from duscode.actors.inbox import letters
 from duscode.actors.inbox.card_life import Cards
 from duscode.actors.inbox.reminder_life import RETRY_SECONDS, Reminders
 from duscode.protocol import messages as m
-from duscode.protocol.cards import OPEN_CARDS, Answer, Choice, OpenCard, Question, card_id
+from duscode.protocol.bus.frames import AWAKE
 from duscode.protocol.documents import convert
 from duscode.protocol.errors import UsageError
-from duscode.protocol.frames import AWAKE
-from duscode.protocol.notices import NOTICES, Posted
-from duscode.protocol.quiet_hours import QuietHours
-from duscode.protocol.reminders import REMINDERS, LookAtReminders, Reminder, RunOver, Send, Sent
+from duscode.protocol.inbox.cards import OPEN_CARDS, Answer, Choice, OpenCard, Question, card_id
+from duscode.protocol.inbox.notices import NOTICES, Posted
+from duscode.protocol.inbox.quiet_hours import QuietHours
+from duscode.protocol.inbox.reminders import (
+    REMINDERS,
+    LookAtReminders,
+    Reminder,
+    RunOver,
+    Send,
+    Sent,
+)
 from duscode.protocol.settings import Notify, Settings
 from duscode.protocol.turn import Turn
 

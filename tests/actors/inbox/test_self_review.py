@@ -6,13 +6,13 @@ from duscode.actors.inbox.card_life import Cards
 from duscode.actors.inbox.self_review.findings import review
 from duscode.actors.inbox.self_review.schedule import start_if_due
 from duscode.protocol import messages as m
-from duscode.protocol.cards import Answer, Choice, Question, card_id
-from duscode.protocol.feedback import Blocked, note_blocked
-from duscode.protocol.history import History
+from duscode.protocol.bus.history import History
+from duscode.protocol.inbox.cards import Answer, Choice, Question, card_id
+from duscode.protocol.inbox.feedback import Blocked, note_blocked
+from duscode.protocol.inbox.self_review import WEEK_SECONDS, counts_text
 from duscode.protocol.places import Places
 from duscode.protocol.plan import TrackPlan
 from duscode.protocol.runs import Track, run_key, track_key
-from duscode.protocol.self_review import WEEK_SECONDS, counts_text
 from duscode.protocol.turn import Turn
 from duscode.supervisor.journal import Journal
 

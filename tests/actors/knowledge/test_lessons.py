@@ -5,9 +5,9 @@ from duscode.actors.knowledge.habits import MOST_REMEMBERED, habits_in
 from duscode.actors.knowledge.judgement import Moment
 from duscode.actors.knowledge.lessons import Lesson
 from duscode.actors.knowledge.words import say_the_same
-from duscode.protocol.cards import Answer
 from duscode.protocol.errors import UsageError
-from duscode.protocol.notices import Offered
+from duscode.protocol.inbox.cards import Answer
+from duscode.protocol.inbox.notices import Offered
 
 CLOSE = "Close files on the failing path."
 

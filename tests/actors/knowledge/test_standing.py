@@ -5,8 +5,8 @@ import pytest
 
 from duscode.actors.knowledge import offers
 from duscode.actors.knowledge.phrasing import instructions_in
-from duscode.protocol.cards import Answer
 from duscode.protocol.errors import UsageError
+from duscode.protocol.inbox.cards import Answer
 from tests.support.phrasings import LOOK_ALIKES, TUNED, UNSEEN
 
 

@@ -6,11 +6,11 @@ from duscode.actors.drivers import checking_terms
 from duscode.actors.local_ci import agenda, consents, history
 from duscode.actors.local_ci.scouting import Scouting
 from duscode.actors.retention.local_ci import local_ci_chores
-from duscode.protocol import local_ci as ci
-from duscode.protocol.addresses import LOCAL_CI, LOCAL_CI_SCOPE
-from duscode.protocol.frames import AWAKE
+from duscode.protocol.bus.addresses import LOCAL_CI, LOCAL_CI_SCOPE
+from duscode.protocol.bus.frames import AWAKE
 from duscode.protocol.report import open_cards
 from duscode.protocol.runs import terms_key
+from duscode.protocol.shipping import local_ci as ci
 from duscode.protocol.terms import Recipe, Terms
 from duscode.supervisor.load import Strain
 from tests.support.hosts.hosted import KINDS, hosted

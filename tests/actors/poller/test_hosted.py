@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from duscode.actors.drivers.hosts.host import HostDown, LoginExpired, RateLimited
 from duscode.actors.poller.hosted import look
-from duscode.protocol.hosting import Approvals, Comment, Job, Outage, PullRequest, User
+from duscode.protocol.shipping.hosting import Approvals, Comment, Job, Outage, PullRequest, User
 from duscode.protocol.waits import Parking, Wait
 
 MEMBER, STRANGER = User("1", "member"), User("2", "stranger")

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from duscode.actors.predictor.wording import predictions_in, question
-from duscode.protocol.queue_messages import Prediction
-from duscode.protocol.requests import Request
+from duscode.protocol.queue.messages import Prediction
+from duscode.protocol.queue.requests import Request
 
 
 @pytest.mark.parametrize(

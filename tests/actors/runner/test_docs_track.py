@@ -3,9 +3,9 @@
 import pytest
 
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import INBOX
+from duscode.protocol.bus.addresses import INBOX
+from duscode.protocol.bus.children import ActorFailed, ChildSpec, Spawn
 from duscode.protocol.checks import CheckResult, Evidence, Revision, Suite
-from duscode.protocol.children import ActorFailed, ChildSpec, Spawn
 from duscode.protocol.report import read_report
 from duscode.protocol.runs import CopyName, Docs, Landing, Snapshot
 from tests.actors.runner.test_queue_life import Office

@@ -11,12 +11,12 @@ from duscode.actors.runner.pacing import Room
 from duscode.actors.runner.request_words import RequestReader
 from duscode.actors.runner.runs import Runs, ToRunner
 from duscode.protocol import messages as m
-from duscode.protocol import queue_messages as q
-from duscode.protocol.addresses import RUNNER
+from duscode.protocol.bus.addresses import RUNNER
+from duscode.protocol.bus.children import ActorFailed, ChildSpec, Spawn
 from duscode.protocol.checks import CheckResult, Evidence, Refusal, Revision, Suite
-from duscode.protocol.children import ActorFailed, ChildSpec, Spawn
 from duscode.protocol.plan import Plan, TrackPlan
-from duscode.protocol.queue import is_paused_and_idle, read_queue
+from duscode.protocol.queue import messages as q
+from duscode.protocol.queue.view import is_paused_and_idle, read_queue
 from duscode.protocol.report import read_report
 from duscode.protocol.runs import (
     CopyName,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from duscode.protocol.hosting import HEAD_STATUS, MERGE_RESULT_STATUS
+from duscode.protocol.shipping.hosting import HEAD_STATUS, MERGE_RESULT_STATUS
 from tests.support.hosts.hub import MERGE
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from duscode.actors.drivers.hosts.host_text import marker, name_for
-from duscode.protocol.shipping import Stir, shipper_of
+from duscode.protocol.shipping.shipment import Stir, shipper_of
 from tests.support.hosts.hub import MERGE
 
 

@@ -1,8 +1,8 @@
 from types import SimpleNamespace
 
 from duscode.actors.shipper.clerk.threads import sort
-from duscode.protocol.hosting import Approvals, Comment, User
 from duscode.protocol.settings import Settings, Shipping
+from duscode.protocol.shipping.hosting import Approvals, Comment, User
 
 
 def test_on_bitbucket_a_name_earns_no_trust():

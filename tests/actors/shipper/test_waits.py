@@ -1,8 +1,8 @@
 """A pull request's waits, as the queue shows and ends them."""
 
-from duscode.protocol.addresses import RUNNER
-from duscode.protocol.queue import read_queue
-from duscode.protocol.queue_messages import EndWait
+from duscode.protocol.bus.addresses import RUNNER
+from duscode.protocol.queue.messages import EndWait
+from duscode.protocol.queue.view import read_queue
 
 
 def test_the_queue_shows_what_it_waits_for_and_the_owner_can_look_now_or_stop(yard):

@@ -2,7 +2,7 @@ import json
 
 from duscode.actors.drivers.git import Git
 from duscode.actors.verification.alterations import changed_scripts, weakened_files
-from duscode.protocol.verification import Subject
+from duscode.protocol.shipping.verification import Subject
 from tests.support.story import Story
 
 CHECKS = {"test": "npm test", "data": "test -f data.txt"}

@@ -21,7 +21,7 @@ from duscode.cli.repl.menu import Item
 from duscode.cli.repl.plan_editor import edit_plan
 from duscode.cli.repl.prompt import Prompt
 from duscode.cli.repl.view import SUGGESTION, View
-from duscode.protocol.cards import Card, Choice
+from duscode.protocol.inbox.cards import Card, Choice
 from duscode.protocol.plan import Plan, TrackPlan
 from duscode.protocol.report import Report, TrackReport
 from duscode.protocol.scorecard import Scorecard

@@ -1,9 +1,9 @@
 import pytest
 
 from duscode.cli.web.rendering import render
-from duscode.protocol.cards import Card, Choice
+from duscode.protocol.inbox.cards import Card, Choice
 from duscode.protocol.report import Report
-from duscode.protocol.ship_report import JobReport, PullRequestReport, ShippingReport
+from duscode.protocol.shipping.report import JobReport, PullRequestReport, ShippingReport
 
 
 def board(*cards, **facts):

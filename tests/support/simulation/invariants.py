@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from duscode.protocol.addresses import CHECKER, INBOX, RUNNER, finishing_scope
+from duscode.protocol.bus.addresses import CHECKER, INBOX, RUNNER, finishing_scope
 from duscode.protocol.report import only_cards_remain, open_cards, read_report
 from duscode.protocol.runs import LEAD_TRACK, SESSION, Track, track_key
 from tests.support.simulation.kernel import decoder

@@ -7,8 +7,16 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from duscode.protocol.children import ActorFailed, ChildSpec, Remove, Revive, Revoke, Share, Spawn
-from duscode.protocol.frames import Commit
+from duscode.protocol.bus.children import (
+    ActorFailed,
+    ChildSpec,
+    Remove,
+    Revive,
+    Revoke,
+    Share,
+    Spawn,
+)
+from duscode.protocol.bus.frames import Commit
 from duscode.protocol.turn import Turn
 
 decoder = functools.cache(msgspec.json.Decoder)

@@ -4,8 +4,8 @@ from msgspec.structs import replace
 
 from duscode.cli.steering import working_scopes
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import INBOX, RUNNER, finishing_scope
-from duscode.protocol.cards import Answer
+from duscode.protocol.bus.addresses import INBOX, RUNNER, finishing_scope
+from duscode.protocol.inbox.cards import Answer
 from duscode.protocol.report import open_cards
 from duscode.protocol.runs import Run
 from tests.support.simulation.scenario import BRANCH, DEFAULT_BRANCH, RUN

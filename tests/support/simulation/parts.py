@@ -9,12 +9,12 @@ from duscode.actors.merge_train.train_life import ToTrainLife, TrainLife
 from duscode.actors.runner.pacing import Room
 from duscode.actors.runner.runs import Runs, ToRunner
 from duscode.protocol import messages as m
-from duscode.protocol.addresses import CHECKER, INBOX, RUNNER
-from duscode.protocol.cards import Choice, Question, card_id
+from duscode.protocol.bus.addresses import CHECKER, INBOX, RUNNER
 from duscode.protocol.checks import CheckOutcome, CheckResult
 from duscode.protocol.findings import Finding, GuardFinding, Review
+from duscode.protocol.inbox.cards import Choice, Question, card_id
+from duscode.protocol.inbox.reminders import RunOver
 from duscode.protocol.plan import TrackPlan
-from duscode.protocol.reminders import RunOver
 from duscode.protocol.runs import CopyName, Snapshot
 from tests.support.simulation.kernel import Part
 from tests.support.simulation.repository import Piece, pieces, tree_of

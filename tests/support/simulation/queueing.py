@@ -6,11 +6,11 @@ To replay a failure: `QueueWorld(SEED).play()`.
 from msgspec.structs import replace
 
 from duscode.protocol import messages as m
-from duscode.protocol import queue_messages as q
-from duscode.protocol.addresses import RUNNER
+from duscode.protocol.bus.addresses import RUNNER
 from duscode.protocol.plan import Plan, TrackPlan
-from duscode.protocol.queue import is_paused_and_idle, read_queue
-from duscode.protocol.requests import Request
+from duscode.protocol.queue import messages as q
+from duscode.protocol.queue.requests import Request
+from duscode.protocol.queue.view import is_paused_and_idle, read_queue
 from duscode.protocol.runs import Run, Track, parked_key, track_key
 from duscode.protocol.settings import Queue
 from duscode.protocol.terms import Tiers

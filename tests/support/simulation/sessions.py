@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from duscode.cli.steering import working_scopes
 from duscode.protocol import messages as m
 from duscode.protocol import sessions as s
-from duscode.protocol.addresses import CHECKER, INBOX, RUNNER
-from duscode.protocol.cards import Answer
-from duscode.protocol.children import ChildSpec, Spawn
+from duscode.protocol.bus.addresses import CHECKER, INBOX, RUNNER
+from duscode.protocol.bus.children import ChildSpec, Spawn
+from duscode.protocol.inbox.cards import Answer
 from duscode.protocol.report import open_cards
 from duscode.protocol.runs import LEAD_TRACK, Run, Track, run_key, track_key
 from duscode.protocol.terms import Tiers

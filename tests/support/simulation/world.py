@@ -5,8 +5,8 @@ To replay a failure: `World(Scenario(SEED), SCHEDULE).play()`.
 
 from random import Random
 
-from duscode.protocol.addresses import CHECKER, INBOX, RUNNER
-from duscode.protocol.children import ChildSpec, Spawn
+from duscode.protocol.bus.addresses import CHECKER, INBOX, RUNNER
+from duscode.protocol.bus.children import ChildSpec, Spawn
 from duscode.protocol.runs import Run, run_key, terms_key
 from duscode.protocol.terms import Terms
 from tests.support.simulation.invariants import Watch, require

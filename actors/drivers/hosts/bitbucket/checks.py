@@ -9,7 +9,7 @@ from duscode.actors.drivers.hosts.bitbucket import wire
 from duscode.actors.drivers.hosts.driver import quoted
 from duscode.actors.drivers.hosts.recent import Recent
 from duscode.actors.drivers.hosts.replies import seconds
-from duscode.protocol.hosting import Job, JobState, Outage, is_ours
+from duscode.protocol.shipping.hosting import Job, JobState, Outage, is_ours
 
 _STATES: dict[str, JobState] = {
     "PARSING": "queued",

@@ -14,7 +14,7 @@ from duscode.actors.drivers.hosts.host import Forbidden, NotFound
 from duscode.actors.drivers.hosts.recent import Recent
 from duscode.actors.drivers.hosts.remotes import Remote
 from duscode.actors.drivers.hosts.replies import seconds
-from duscode.protocol.hosting import (
+from duscode.protocol.shipping.hosting import (
     Approvals,
     Comment,
     Job,

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 
 from duscode.actors.drivers.hosts.api import Api
-from duscode.protocol.hosting import Rules
+from duscode.protocol.shipping.hosting import Rules
 
 DEFAULT_REVIEWERS = "require_default_reviewer_approvals_to_merge"
 _APPROVALS = "require_approvals_to_merge"

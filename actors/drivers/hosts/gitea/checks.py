@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from duscode.actors.drivers.hosts.api import Api
 from duscode.actors.drivers.hosts.gitea import wire
 from duscode.actors.drivers.hosts.replies import seconds
-from duscode.protocol.hosting import Job, JobState, is_ours
+from duscode.protocol.shipping.hosting import Job, JobState, is_ours
 
 _ACTIONS_LINK = re.compile(r"/actions/runs/(\d+)/jobs/\d+$")
 _MOST_DRIFT = 50

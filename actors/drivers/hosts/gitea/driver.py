@@ -13,7 +13,7 @@ from duscode.actors.drivers.hosts.gitea.checks import Checks
 from duscode.actors.drivers.hosts.host import HostError, NotFound
 from duscode.actors.drivers.hosts.remotes import Remote
 from duscode.actors.drivers.hosts.replies import seconds
-from duscode.protocol.hosting import (
+from duscode.protocol.shipping.hosting import (
     Approvals,
     Comment,
     CommentKind,

@@ -11,7 +11,7 @@ from duscode.actors.drivers.hosts.driver import quoted
 from duscode.actors.drivers.hosts.github import wire
 from duscode.actors.drivers.hosts.recent import Recent
 from duscode.actors.drivers.hosts.replies import seconds
-from duscode.protocol.hosting import Job, JobState, Outage, is_ours
+from duscode.protocol.shipping.hosting import Job, JobState, Outage, is_ours
 
 _ACTIONS = "github-actions"
 _STATES: dict[str, JobState] = {

@@ -24,7 +24,7 @@ from duscode.actors.drivers.hosts.github.rules import METHODS, read_rules
 from duscode.actors.drivers.hosts.host import Forbidden, HostError, NotFound, OutcomeUnknown
 from duscode.actors.drivers.hosts.remotes import Remote
 from duscode.actors.drivers.hosts.replies import seconds
-from duscode.protocol.hosting import (
+from duscode.protocol.shipping.hosting import (
     Approvals,
     Comment,
     CommentKind,

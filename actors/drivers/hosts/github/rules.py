@@ -8,7 +8,7 @@ from duscode.actors.drivers.hosts.driver import quoted
 from duscode.actors.drivers.hosts.github.graph import Graph, UpdateRule
 from duscode.actors.drivers.hosts.github.wire import WorkflowRun
 from duscode.actors.drivers.hosts.host import Forbidden, NotFound
-from duscode.protocol.hosting import MergeMethod, RequiredCheck, Rules
+from duscode.protocol.shipping.hosting import MergeMethod, RequiredCheck, Rules
 
 METHODS: tuple[MergeMethod, ...] = ("merge", "squash", "rebase")
 _FREE_PLAN = "upgrade to github"

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from duscode.actors.drivers.hosts.api import Api
 from duscode.actors.drivers.hosts.gitlab import wire
 from duscode.actors.drivers.hosts.replies import seconds
-from duscode.protocol.hosting import Job, JobState, Outage, is_ours
+from duscode.protocol.shipping.hosting import Job, JobState, Outage, is_ours
 
 _STATES: dict[str, JobState] = {
     "created": "queued",

@@ -12,7 +12,7 @@ from duscode.actors.drivers.hosts.gitlab.checks import Checks
 from duscode.actors.drivers.hosts.host import HostError
 from duscode.actors.drivers.hosts.remotes import Remote
 from duscode.actors.drivers.hosts.replies import seconds
-from duscode.protocol.hosting import (
+from duscode.protocol.shipping.hosting import (
     Approvals,
     Comment,
     Job,

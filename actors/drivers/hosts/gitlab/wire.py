@@ -5,7 +5,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from duscode.protocol.hosting import User
+from duscode.protocol.shipping.hosting import User
 
 
 class Account(Struct, frozen=True):

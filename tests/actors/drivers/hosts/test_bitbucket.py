@@ -6,7 +6,7 @@ import pytest
 
 from duscode.actors.drivers.hosts.host import OutcomeUnknown
 from duscode.actors.guards.merge_decision import unmet_checks
-from duscode.protocol.hosting import HEAD_STATUS, MERGE_RESULT_STATUS
+from duscode.protocol.shipping.hosting import HEAD_STATUS, MERGE_RESULT_STATUS
 from tests.support.hosts.hub import MERGE
 
 

@@ -9,7 +9,7 @@ from duscode.actors.drivers.hosts.host import (
     OutcomeUnknown,
     RateLimited,
 )
-from duscode.protocol.hosting import HEAD_STATUS
+from duscode.protocol.shipping.hosting import HEAD_STATUS
 from tests.support.hosts.descriptions import misfits
 from tests.support.hosts.front import Answer, Request
 from tests.support.hosts.hosted import KINDS, hosted

@@ -4,7 +4,7 @@ import pytest
 
 from duscode.actors.drivers.hosts.host import OutcomeUnknown
 from duscode.actors.guards.merge_decision import failed_jobs, live_jobs, unmet_checks
-from duscode.protocol.hosting import RequiredCheck, Rules
+from duscode.protocol.shipping.hosting import RequiredCheck, Rules
 from tests.support.hosts.github import BILLING, DEPLOYER_APP
 from tests.support.hosts.hub import MERGE
 

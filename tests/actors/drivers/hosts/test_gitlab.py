@@ -4,7 +4,7 @@ import pytest
 
 from duscode.actors.drivers.hosts.host import LoginExpired
 from duscode.actors.guards.merge_decision import failed_jobs, unmet_checks
-from duscode.protocol.hosting import HEAD_STATUS
+from duscode.protocol.shipping.hosting import HEAD_STATUS
 from tests.support.hosts.hub import MERGE
 
 

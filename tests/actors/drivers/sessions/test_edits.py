@@ -17,9 +17,9 @@ from duscode.actors.drivers.sessions.session_branch import (
 )
 from duscode.actors.drivers.shell.shell import Shell
 from duscode.actors.guards.masking import Masker
+from duscode.protocol.bus.history import History
 from duscode.protocol.conversation import Conversation
 from duscode.protocol.errors import UsageError
-from duscode.protocol.history import History
 from duscode.protocol.sessions import Session
 from tests.support.shells import SANDBOX_PROBLEM, Site, write
 

@@ -9,9 +9,8 @@ from collections.abc import Mapping
 import msgspec
 import zmq
 
-from duscode.protocol import launching
-from duscode.protocol.errors import DuscodeError
-from duscode.protocol.frames import (
+from duscode.protocol.bus import launching
+from duscode.protocol.bus.frames import (
     Boot,
     Commit,
     Inbound,
@@ -21,6 +20,7 @@ from duscode.protocol.frames import (
     Shutdown,
     encode_frame,
 )
+from duscode.protocol.errors import DuscodeError
 from duscode.protocol.places import Places
 
 PATIENCE_SECONDS = 30

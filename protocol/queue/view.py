@@ -9,13 +9,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from duscode.protocol.addresses import ERRANDS
-from duscode.protocol.children import run_and_track
-from duscode.protocol.history import History
-from duscode.protocol.queue_order import holds, why_in_order
-from duscode.protocol.requests import Request, queue_key
+from duscode.protocol.bus.addresses import ERRANDS
+from duscode.protocol.bus.children import run_and_track
+from duscode.protocol.bus.history import History
+from duscode.protocol.queue.order import holds, why_in_order
+from duscode.protocol.queue.requests import Request, queue_key
 from duscode.protocol.runs import UNFINISHED, Run, Track, parked_key, run_key, terms_key, track_key
-from duscode.protocol.ship_waits import read_wait
+from duscode.protocol.shipping.waits import read_wait
 from duscode.protocol.terms import Terms
 from duscode.protocol.waits import Wait
 from duscode.protocol.wording import listed

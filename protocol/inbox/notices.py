@@ -8,9 +8,9 @@ import hashlib
 
 from msgspec import Struct
 
-from duscode.protocol.addresses import INBOX
-from duscode.protocol.cards import Answer, Choice
-from duscode.protocol.history import History
+from duscode.protocol.bus.addresses import INBOX
+from duscode.protocol.bus.history import History
+from duscode.protocol.inbox.cards import Answer, Choice
 from duscode.protocol.messages import Message
 
 NOTICES = "notice/"

@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from duscode.protocol.checks import Evidence, Revision
 from duscode.protocol.findings import GuardFinding
-from duscode.protocol.hosting import (
+from duscode.protocol.sessions import Session
+from duscode.protocol.shipping.hosting import (
     Approvals,
     Comment,
     HostKind,
@@ -20,9 +21,8 @@ from duscode.protocol.hosting import (
     PullRequest,
     Rules,
 )
-from duscode.protocol.sessions import Session
-from duscode.protocol.ship_orders import Checkout
-from duscode.protocol.verification import Subject, Verification
+from duscode.protocol.shipping.orders import Checkout
+from duscode.protocol.shipping.verification import Subject, Verification
 
 Standing = Literal["unpushed", "same", "ahead", "behind", "diverged"]
 

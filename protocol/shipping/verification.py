@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from duscode.protocol.checks import Revision, Suite, Verdict
-from duscode.protocol.hosting import StatusState
+from duscode.protocol.shipping.hosting import StatusState
 
 _WORST_FIRST: tuple[StatusState, ...] = ("error", "failed", "pending", "passed")
 

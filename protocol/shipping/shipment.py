@@ -7,15 +7,22 @@ from typing import Literal
 import msgspec
 from msgspec import Struct, field
 
-from duscode.protocol.cards import Answer
 from duscode.protocol.checks import Revision
 from duscode.protocol.findings import GuardFinding
-from duscode.protocol.hosting import Approvals, Comment, Job, MergeMethod, PullRequest, Readiness
+from duscode.protocol.inbox.cards import Answer
 from duscode.protocol.messages import Message, OfRun
 from duscode.protocol.plan import TrackPlan
 from duscode.protocol.runs import Run
-from duscode.protocol.ship_orders import Errand, ShipOrder
-from duscode.protocol.ship_steps import (
+from duscode.protocol.shipping.hosting import (
+    Approvals,
+    Comment,
+    Job,
+    MergeMethod,
+    PullRequest,
+    Readiness,
+)
+from duscode.protocol.shipping.orders import Errand, ShipOrder
+from duscode.protocol.shipping.steps import (
     Confirmation,
     Diagnosis,
     Drafted,
@@ -26,8 +33,8 @@ from duscode.protocol.ship_steps import (
     Trouble,
     Vetted,
 )
+from duscode.protocol.shipping.verification import Verification
 from duscode.protocol.terms import Terms
-from duscode.protocol.verification import Verification
 
 Decision = Literal["pending", "hosted_passed", "local_passed", "checks_failed", "unable_to_run"]
 PullState = Literal["open", "merged", "merged_unverified", "closed"]

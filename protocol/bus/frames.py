@@ -3,8 +3,8 @@
 import msgspec
 from msgspec import Struct, field
 
-from duscode.protocol.children import ChildSpec, Order, Process
-from duscode.protocol.events import Event
+from duscode.protocol.bus.children import ChildSpec, Order, Process
+from duscode.protocol.bus.events import Event
 from duscode.protocol.places import Places
 from duscode.protocol.waits import Wait
 

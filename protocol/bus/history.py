@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from duscode.protocol.bus.events import Event
 from duscode.protocol.errors import DuscodeError
-from duscode.protocol.events import Event
 
 SCHEMA_VERSION = 1
 T = TypeVar("T")

@@ -10,12 +10,12 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from duscode.protocol.bus.frames import Boot, encode_frame
 from duscode.protocol.errors import DuscodeError
-from duscode.protocol.frames import Boot, encode_frame
 from duscode.protocol.places import Places
 
 MAX_LOG_BYTES = 2 * 2**20
-_PACKAGES = Path(__file__).parent.parent
+_PACKAGES = Path(__file__).parents[2]
 
 
 def bus_address(places: Places) -> str:

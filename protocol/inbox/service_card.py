@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
-from duscode.protocol.cards import Choice, Question
 from duscode.protocol.checks import CheckOutcome
+from duscode.protocol.inbox.cards import Choice, Question
 from duscode.protocol.wording import failure_detail
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from duscode.protocol.messages import Job, Message, OfRun, OfTrack, Start
-from duscode.protocol.requests import Request
+from duscode.protocol.queue.requests import Request
 from duscode.protocol.waits import Parking
 
 # To the runner, from clients.

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from duscode.protocol.requests import ANY_FILE, Queue
+from duscode.protocol.queue.requests import ANY_FILE, Queue
 from duscode.protocol.runs import Track
 from duscode.protocol.scope import may_overlap, says_what_to_install
 from duscode.protocol.settings import Settings

@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
-from duscode.protocol import shipping as s
-from duscode.protocol.history import History
+from duscode.protocol.bus.history import History
 from duscode.protocol.runs import terms_key
-from duscode.protocol.ship_steps import Look
+from duscode.protocol.shipping import shipment as s
+from duscode.protocol.shipping.steps import Look
 from duscode.protocol.terms import Terms
 from duscode.protocol.waits import Wait
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from duscode.protocol.checks import CheckOutcome
-from duscode.protocol.hosting import JobState
-from duscode.protocol.ship_steps import Confirmation
-from duscode.protocol.shipping import Decision, PullState, Shipment
+from duscode.protocol.shipping.hosting import JobState
+from duscode.protocol.shipping.shipment import Decision, PullState, Shipment
+from duscode.protocol.shipping.steps import Confirmation
 
 
 class JobReport(Struct, frozen=True):

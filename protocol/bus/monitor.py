@@ -6,9 +6,9 @@ from typing import Self
 
 import zmq
 
-from duscode.protocol.events import Event
-from duscode.protocol.history import History
-from duscode.protocol.launching import as_served, events_address
+from duscode.protocol.bus.events import Event
+from duscode.protocol.bus.history import History
+from duscode.protocol.bus.launching import as_served, events_address
 from duscode.protocol.places import Places
 from duscode.protocol.project import find_project
 

@@ -4,14 +4,14 @@ from typing import Literal
 
 from msgspec import Struct
 
-from duscode.protocol.addresses import INBOX, LOCAL_CI, LOCAL_CI_SCOPE
+from duscode.protocol.bus.addresses import INBOX, LOCAL_CI, LOCAL_CI_SCOPE
+from duscode.protocol.bus.children import ChildSpec
 from duscode.protocol.checks import CheckResult, Revision, Suite
-from duscode.protocol.children import ChildSpec
-from duscode.protocol.hosting import StatusState, User
 from duscode.protocol.messages import Message
-from duscode.protocol.ship_steps import Tagged, Trouble
+from duscode.protocol.shipping.hosting import StatusState, User
+from duscode.protocol.shipping.steps import Tagged, Trouble
+from duscode.protocol.shipping.verification import Status, Subject, Verification
 from duscode.protocol.terms import Terms
-from duscode.protocol.verification import Status, Subject, Verification
 
 LOCAL_CI_KEY = "local_ci/state"
 ENTRIES = "local_ci/entry/"

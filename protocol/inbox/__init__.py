@@ -1,0 +1,1 @@
+"""What the owner is asked and told: cards, notices, reminders and reviews."""

@@ -1,0 +1,1 @@
+"""Queued requests and parked waits: their facts, messages, order and view."""

@@ -1,0 +1,1 @@
+"""Pull requests: what hosts say, what the shipper keeps, and Local CI."""
