@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Self
 import msgspec
 from msgspec.structs import replace
 
-from duscode.cli import steering
-from duscode.cli.hearing import as_a_steer, hear, only_reads
+from duscode.cli.client import steering
+from duscode.cli.client.hearing import as_a_steer, hear, only_reads
 from duscode.cli.session_views import Meanwhile, News, SessionFacts, State, Stream, Summary, View
 from duscode.cli.workspace import Workspace
 from duscode.protocol.bus.addresses import RUNNER
@@ -164,7 +164,7 @@ class SessionClient:
     def queue(self, text: str, pasted: Sequence[str] = ()) -> None:
         """A request that waits its turn, and steers nothing. It is built in a copy, from the last
         commit, and lands on the session's branch. `QueueClient(workspace, id)` shows the queue."""
-        from duscode.cli.queueing import QueueClient
+        from duscode.cli.client.queueing import QueueClient
 
         if self.session.mode == "plan":
             raise UsageError("Plan mode runs no track, so it has no queue. Switch to Ask or Auto.")

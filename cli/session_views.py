@@ -11,8 +11,8 @@ import msgspec
 from msgspec import Struct
 
 from duscode.actors.drivers.store.records import write_whole
-from duscode.cli.steering import working_scopes
-from duscode.cli.upkeep import Upkeep
+from duscode.cli.client.steering import working_scopes
+from duscode.cli.client.upkeep import Upkeep
 from duscode.cli.workspace import Workspace
 from duscode.protocol.bus.events import Event
 from duscode.protocol.bus.frames import Receipt

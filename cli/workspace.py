@@ -84,7 +84,7 @@ class Workspace:
     def connect(self, *, with_local_ci: bool = True) -> Receipt:
         """Start the supervisor, unless it runs, and Local CI if that has work."""
         from duscode.actors.boot import boot_for
-        from duscode.cli import local_ci
+        from duscode.cli.client import local_ci
         from duscode.protocol.bus.client import SupervisorGone
 
         receipt = self.client.start(boot_for(self.places, self.inherited))

@@ -24,9 +24,9 @@ def cards(options: Namespace) -> int:
 
 
 def answer(options: Namespace) -> int:
+    from duscode.cli.client.steering import answer_card, require_counted
     from duscode.cli.commands.finish import outcome
-    from duscode.cli.following import Following
-    from duscode.cli.steering import answer_card, require_counted
+    from duscode.cli.console.following import Following
 
     workspace = Workspace()
     entries = [e for e in open_cards(workspace.history) if e.card.id.startswith(options.card)]
@@ -63,7 +63,7 @@ def answer(options: Namespace) -> int:
 
 
 def _take_up(workspace: Workspace, suggestion: Suggestion, options: Namespace) -> int:
-    from duscode.cli.steering import take_up
+    from duscode.cli.client.steering import take_up
 
     given = _given(options, f"Suggestion {suggestion.id}", suggestion)
     take_up(workspace, suggestion, given)

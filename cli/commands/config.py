@@ -36,7 +36,7 @@ _TEXT_KEYS = (
 
 def config(options: Namespace) -> int:
     if options.action in ("login", "logout"):
-        from duscode.cli.login import login, logout  # Slow to import.
+        from duscode.cli.commands.login import login, logout  # Slow to import.
 
         if options.value is not None or options.project:
             raise UsageError(
@@ -51,11 +51,11 @@ def config(options: Namespace) -> int:
     if options.action in ("set", "unset"):
         say(f"Saved in {_write(options)}.")
         if options.key.startswith("notify"):
-            from duscode.cli.channels import tell_inbox
+            from duscode.cli.client.channels import tell_inbox
 
             tell_inbox()
         if options.key.startswith("localCi") and not options.user:
-            from duscode.cli.local_ci import rouse
+            from duscode.cli.client.local_ci import rouse
 
             rouse(Workspace())
         return 0
@@ -106,7 +106,7 @@ def _lookup(values: Any, key: str) -> Any:
 def _write(options: Namespace) -> Path:
     key, value = options.key, _parsed(options.key, options.value)
     if key in URL_KEYS and value is not None:
-        from duscode.cli.channels import usable  # Slow to import.
+        from duscode.cli.client.channels import usable  # Slow to import.
 
         value = usable(key, value)
     if options.user:

@@ -183,7 +183,7 @@ def _reminders(workspace: Workspace, *, sends: bool) -> Diagnosis:
     if not notify.urls:
         advice = "None are sent. `dus config set notify.urls URL --user` names a channel."
         return Diagnosis("problem" if sends else "ok", advice)
-    from duscode.cli.channels import examine  # Slow to import.
+    from duscode.cli.client.channels import examine  # Slow to import.
 
     lines, working = zip(*examine(workspace, sends=sends), strict=True)
     quiet = f", but not in {notify.quiet_hours}" if notify.quiet_hours else ""

@@ -3,8 +3,9 @@
 from argparse import Namespace
 
 from duscode.actors.drivers.git.branches import subjects_lacked
-from duscode.cli import pages, steering
-from duscode.cli.following import Following
+from duscode.cli import pages
+from duscode.cli.client import steering
+from duscode.cli.console.following import Following
 from duscode.cli.session_finish import session_order
 from duscode.cli.terminal import say, show, show_json
 from duscode.cli.workspace import Workspace

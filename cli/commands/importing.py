@@ -10,8 +10,8 @@ import msgspec
 
 from duscode.actors.knowledge.importing import Found, Importer
 from duscode.actors.knowledge.library import Library
-from duscode.cli.editor import agreed
-from duscode.cli.hearing import is_the_owner
+from duscode.cli.client.hearing import is_the_owner
+from duscode.cli.console.editor import agreed
 from duscode.cli.terminal import Line, is_interactive, say, show, show_json, table
 from duscode.cli.workspace import Workspace
 from duscode.protocol.documents import suggest

@@ -17,8 +17,8 @@ _PING_SECONDS = 5
 
 
 def up(options: Namespace) -> int:
-    from duscode.cli.local_ci import rouse
-    from duscode.cli.steering import wake
+    from duscode.cli.client.local_ci import rouse
+    from duscode.cli.client.steering import wake
 
     workspace = Workspace()
     # With an envFile, a restart needs no one to bring the keys.
@@ -105,7 +105,7 @@ def monitor(options: Namespace) -> int:
 
 
 def _shut_down(workspace: Workspace) -> None:
-    from duscode.cli.local_ci import wind_down
+    from duscode.cli.client.local_ci import wind_down
     from duscode.protocol.shipping.local_ci import Halt
 
     wind_down(workspace, Halt("down"))

@@ -12,8 +12,8 @@ from duscode.actors.knowledge.entries import Entry
 from duscode.actors.knowledge.library import Library
 from duscode.actors.knowledge.shelves import Reach
 from duscode.actors.knowledge.skills import ICONS, Draft, problem_in
-from duscode.cli.editor import agreed, edited, typed
-from duscode.cli.hearing import is_the_owner
+from duscode.cli.client.hearing import is_the_owner
+from duscode.cli.console.editor import agreed, edited, typed
 from duscode.cli.terminal import Line, is_interactive, say, show, show_json, table
 from duscode.cli.workspace import Workspace
 from duscode.protocol.errors import UsageError

@@ -5,8 +5,8 @@ import secrets
 import signal
 from argparse import Namespace
 
-from duscode.cli import local_ci
-from duscode.cli import local_ci_pages as pages
+from duscode.cli.client import local_ci
+from duscode.cli.pages import local_ci as pages
 from duscode.cli.terminal import safe_output, say, show, show_json
 from duscode.cli.workspace import Workspace
 from duscode.protocol.bus.addresses import INBOX, LOCAL_CI_SCOPE

@@ -3,8 +3,8 @@
 from argparse import Namespace
 
 from duscode.actors.runner.request_words import builds_on_the_last
-from duscode.cli import queue_pages
-from duscode.cli.queueing import PAUSED_BY_OWNER, QueueClient
+from duscode.cli.client.queueing import PAUSED_BY_OWNER, QueueClient
+from duscode.cli.pages import queue as queue_pages
 from duscode.cli.terminal import is_interactive, say, show, show_json
 from duscode.cli.workspace import Workspace
 from duscode.protocol.bus.addresses import RUNNER
@@ -22,7 +22,7 @@ _NO_ONE_TO_ASK = (
 
 
 def add(options: Namespace) -> int:
-    from duscode.cli.first_run import settle_engine
+    from duscode.cli.console.first_run import settle_engine
 
     workspace = Workspace()
     client, chosen = QueueClient(workspace), options.mode or workspace.settings.mode
@@ -134,7 +134,7 @@ def _is_finishing(run: Run) -> bool:
 
 def _joining(workspace: Workspace, run: Run, options: Namespace) -> Run:
     from duscode.actors.drivers.models.tiers import NO_MODEL
-    from duscode.cli.steering import current_terms
+    from duscode.cli.client.steering import current_terms
 
     if options.base:
         raise UsageError(f"These join run {run.id}, which has its base. Leave `--base` out.")

@@ -5,7 +5,7 @@ from argparse import Namespace
 from msgspec.structs import replace
 
 from duscode.actors.drivers.engines import choose_engine, no_engine, offers
-from duscode.cli import first_run
+from duscode.cli.console import first_run
 from duscode.cli.terminal import is_interactive, say, show, show_json
 from duscode.cli.workspace import Workspace
 from duscode.protocol.errors import UsageError

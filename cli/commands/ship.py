@@ -3,9 +3,10 @@
 import secrets
 from argparse import Namespace
 
-from duscode.cli import ship_pages, shipping, steering
+from duscode.cli.client import shipping, steering
 from duscode.cli.commands.work import follow, is_still_open
-from duscode.cli.following import Following
+from duscode.cli.console.following import Following
+from duscode.cli.pages import shipping as ship_pages
 from duscode.cli.terminal import say, show, show_json
 from duscode.cli.workspace import Workspace
 from duscode.protocol.errors import UsageError

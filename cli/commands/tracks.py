@@ -3,8 +3,8 @@
 import sys
 from argparse import Namespace
 
+from duscode.cli.client.track_work import find_track, log_lines, patch_of
 from duscode.cli.terminal import safe_output, say, show, show_json
-from duscode.cli.track_work import find_track, log_lines, patch_of
 from duscode.cli.workspace import Workspace
 
 DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}

@@ -3,7 +3,8 @@
 import os
 from argparse import Namespace
 
-from duscode.cli import pages, queue_pages
+from duscode.cli import pages
+from duscode.cli.pages import queue as queue_pages
 from duscode.cli.terminal import Line, show, show_json
 from duscode.cli.workspace import Workspace
 from duscode.protocol.queue.view import read_queue

@@ -7,10 +7,11 @@ from pathlib import Path
 import msgspec
 
 from duscode.actors.drivers.git.branches import holds
-from duscode.cli import pages, steering
-from duscode.cli.first_run import settle_engine
-from duscode.cli.following import Following
-from duscode.cli.hearing import hear
+from duscode.cli import pages
+from duscode.cli.client import steering
+from duscode.cli.client.hearing import hear
+from duscode.cli.console.first_run import settle_engine
+from duscode.cli.console.following import Following
 from duscode.cli.terminal import is_interactive, open_terminal, say, show, show_json
 from duscode.cli.workspace import Workspace
 from duscode.protocol.bus.addresses import RUNNER
@@ -82,7 +83,7 @@ def start(workspace: Workspace, order: Start, options: Namespace) -> int:
 
 
 def resume(options: Namespace) -> int:
-    from duscode.cli.local_ci import rouse
+    from duscode.cli.client.local_ci import rouse
 
     workspace = Workspace()
     if rouse(workspace) and not (options.run or workspace.runs()):

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
+from duscode.cli.client.steering import take_up
 from duscode.cli.repl import rows
 from duscode.cli.repl.cards import label_of
 from duscode.cli.repl.plan_editor import edit_plan
 from duscode.cli.repl.view import SUGGESTION
 from duscode.cli.session import SessionClient
-from duscode.cli.steering import take_up
 from duscode.cli.terminal import Line
 from duscode.protocol.errors import UsageError
 from duscode.protocol.inbox.cards import Answer, Card, Choice

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from duscode.cli import pages, ship_pages
+from duscode.cli import pages
+from duscode.cli.pages import shipping as ship_pages
 from duscode.cli.repl import rows
 from duscode.cli.terminal import Line
 from duscode.protocol.report import Report, TrackReport

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from duscode.cli import queue_pages
-from duscode.cli.queueing import QueueClient as Queue
+from duscode.cli.client.queueing import QueueClient as Queue
+from duscode.cli.pages import queue as queue_pages
 from duscode.cli.repl.menu import Item
 from duscode.cli.session import SessionClient
 from duscode.protocol.queue.view import QueueView, wait_line

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from duscode.actors.drivers.engines import BUILT_IN, is_chosen, missing_adapters, offers
 from duscode.actors.drivers.models.endpoints import VENDORS
-from duscode.cli import first_run
+from duscode.cli.console import first_run
 from duscode.cli.repl.menu import Item
 from duscode.cli.session import SessionClient
 from duscode.cli.workspace import Workspace

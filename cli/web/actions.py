@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from duscode.cli import queue_pages, steering
-from duscode.cli.queueing import QueueClient
+from duscode.cli.client import steering
+from duscode.cli.client.queueing import QueueClient
+from duscode.cli.pages import queue as queue_pages
 from duscode.cli.web.rendering import fingerprint
 from duscode.cli.workspace import Workspace
 from duscode.protocol.errors import DuscodeError, UsageError

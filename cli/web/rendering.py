@@ -10,7 +10,8 @@ import jinja2
 import msgspec
 from markupsafe import Markup, escape
 
-from duscode.cli import pages, ship_pages
+from duscode.cli import pages
+from duscode.cli.pages import shipping as ship_pages
 from duscode.cli.terminal import Line, safe, safe_output
 from duscode.protocol.queue.view import wait_line
 from duscode.protocol.wording import check_line, counted

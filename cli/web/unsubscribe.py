@@ -5,7 +5,7 @@ import contextlib
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 
 from duscode.actors.drivers.notifications.unsubscribing import channel_for
-from duscode.cli.channels import tell_inbox
+from duscode.cli.client.channels import tell_inbox
 from duscode.cli.web.rendering import render
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.places import Places

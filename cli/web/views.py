@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from duscode.cli.client.track_work import find_track, log_lines, patch_of
 from duscode.cli.commands.tracks import DIFF_STYLES
-from duscode.cli.track_work import find_track, log_lines, patch_of
 from duscode.cli.workspace import Workspace
 from duscode.protocol.inbox.notices import notices, open_suggestions
 from duscode.protocol.queue.requests import queue_key

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from duscode.actors.drivers.git import Git
 from duscode.actors.inbox.notice_board import NoticeBoard, ToNoticeBoard
 from duscode.actors.local_ci import actor, scouting
-from duscode.cli import local_ci_pages
+from duscode.cli.pages import local_ci as local_ci_pages
 from duscode.protocol import messages as m
 from duscode.protocol.bus.addresses import CHECKER, INBOX, LOCAL_CI, LOCAL_CI_SCOPE
 from duscode.protocol.bus.children import Spawn

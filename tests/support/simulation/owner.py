@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from duscode.cli.steering import working_scopes
+from duscode.cli.client.steering import working_scopes
 from duscode.protocol import messages as m
 from duscode.protocol.bus.addresses import INBOX, RUNNER, finishing_scope
 from duscode.protocol.inbox.cards import Answer

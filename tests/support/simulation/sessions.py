@@ -5,7 +5,7 @@ from random import Random
 
 from msgspec.structs import replace
 
-from duscode.cli.steering import working_scopes
+from duscode.cli.client.steering import working_scopes
 from duscode.protocol import messages as m
 from duscode.protocol import sessions as s
 from duscode.protocol.bus.addresses import CHECKER, INBOX, RUNNER

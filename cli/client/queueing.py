@@ -5,8 +5,8 @@ from typing import Literal, Self
 
 from msgspec.json import encode
 
-from duscode.cli import steering
-from duscode.cli.hearing import hear
+from duscode.cli.client import steering
+from duscode.cli.client.hearing import hear
 from duscode.cli.workspace import Workspace
 from duscode.protocol.bus.addresses import RUNNER
 from duscode.protocol.errors import UsageError

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 
-from duscode.cli.steering import wake
+from duscode.cli.client.steering import wake
 from duscode.cli.workspace import Workspace
 from duscode.protocol.bus.frames import Receipt
 from duscode.protocol.bus.launching import failure, supervisor_log

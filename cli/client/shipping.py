@@ -13,7 +13,7 @@ from duscode.actors.drivers.hosts.host_text import markers_in, name_for
 from duscode.actors.drivers.hosts.opening import open_host
 from duscode.actors.drivers.sessions import session_branch
 from duscode.actors.drivers.sessions.edits import Edits
-from duscode.cli import steering
+from duscode.cli.client import steering
 from duscode.cli.terminal import is_interactive
 from duscode.cli.workspace import Workspace
 from duscode.protocol.bus.addresses import RUNNER

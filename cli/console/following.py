@@ -7,10 +7,10 @@ import sys
 from collections.abc import Callable, Iterator
 
 from duscode.cli import pages
-from duscode.cli.display import Display, LiveDisplay
-from duscode.cli.steering import answer_card, working_scopes
+from duscode.cli.client.steering import answer_card, working_scopes
+from duscode.cli.client.upkeep import PING_SECONDS, Upkeep
+from duscode.cli.console.display import Display, LiveDisplay
 from duscode.cli.terminal import is_interactive
-from duscode.cli.upkeep import PING_SECONDS, Upkeep
 from duscode.cli.workspace import Workspace
 from duscode.protocol.bus.addresses import LOCAL_CI, finishing_train_of
 from duscode.protocol.bus.events import Event
@@ -107,7 +107,7 @@ class Following:
         return next((card for card in ours if card.id not in self._left_for_later), None)
 
     def _ask(self, card: Card, runs: list[str]) -> None:
-        from duscode.cli.asking import ask
+        from duscode.cli.console.asking import ask
 
         def still_wanted() -> bool:
             is_open = self._history.raw(OPEN_CARDS + card.id) is not None

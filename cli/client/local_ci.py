@@ -72,7 +72,7 @@ def wait(
     meanwhile: Callable[[], None] = lambda: None,
 ) -> ci.LocalCiState:
     """Restarts a supervisor that dies meanwhile."""
-    from duscode.cli.upkeep import Upkeep
+    from duscode.cli.client.upkeep import Upkeep
 
     upkeep, pinged = Upkeep(workspace), time.monotonic()
     workspace.settle(LOCAL_CI)

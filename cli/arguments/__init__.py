@@ -6,8 +6,8 @@ import os
 import re
 from typing import Any
 
-from duscode.cli.knowledge_arguments import add_knowledge
-from duscode.cli.local_ci_arguments import Add, add_local_ci
+from duscode.cli.arguments.knowledge import add_knowledge
+from duscode.cli.arguments.local_ci import Add, add_local_ci
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _EXIT_CODES = """exit codes:

@@ -1,86 +1,26 @@
-"""The board, the report, a card and a plan, as lines for a terminal."""
+"""The report of a run, and a plan, as lines for a terminal."""
 
-import time
-from collections import Counter
 from collections.abc import Iterator
 
-from duscode.cli import queue_pages, ship_pages
-from duscode.cli.terminal import Line, Span, safe_output, table
-from duscode.protocol.bus.events import Event
-from duscode.protocol.inbox.cards import Card
+from duscode.cli.pages import queue as queue_pages
+from duscode.cli.pages import shipping as ship_pages
+from duscode.cli.pages.cards import card_page
+from duscode.cli.pages.figures import dollars, duration
+from duscode.cli.pages.progress import heading_of, status_of
+from duscode.cli.terminal import Line, Span, table
 from duscode.protocol.plan import Plan
 from duscode.protocol.report import Report, TrackReport
 from duscode.protocol.wording import check_line, counted, listed, one_line, plan_lines
 
-_STYLES = {
-    "merged": "green",
-    "needs_you": "red",
-    "quiet": "yellow",
-    "fixing": "yellow",
-    "waiting": "dim",
-    "dropped": "dim",
-}
-_EVENT_STYLES = {
-    "track.merged": "green",
-    "track.sent_back": "yellow",
-    "card.opened": "red",
-    "actor.failed": "red",
-    "base.failed": "yellow",
-    "ci.failed": "red",
-    "ship.merged": "green",
-    "ship.merged_unverified": "red",
-}
-STATES = {
-    "running": "running",
-    "needs_you": "needs you",
-    "paused": "paused; `dus continue` carries on",
-    "stopped": "stopped; `dus continue` carries on",
-    "ended": "ended",
-}
-_DETAIL_LINES = 24
 _TIMELINE_CELLS = 40
 
-
-def event_line(event: Event) -> Line:
-    clock = time.strftime("%H:%M:%S", time.localtime(event.time))
-    return [(f"{clock} ", "dim"), (event.text, _EVENT_STYLES.get(event.topic, ""))]
-
-
-def board(report: Report, tracks: list[TrackReport] | None = None) -> list[Line]:
-    rows = track_rows(report.tracks if tracks is None else tracks)
-    ci = ship_pages.ci_rows(report, opened=tracks is None)
-    return [_heading(report), *rows, *ci, [(totals(report), "dim")]]
-
-
-def totals(report: Report) -> str:
-    counts = Counter(track.status.replace("_", " ") for track in report.tracks)
-    parts = [f"{count} {status}" for status, count in counts.items()]
-    return ", ".join([*parts, dollars(report.cost_usd)])
-
-
-def track_rows(tracks: list[TrackReport]) -> list[Line]:
-    rows: list[Line] = [
-        [
-            track.name,
-            _status(track),
-            dollars(track.cost_usd),
-            (ago(track.last_activity), "dim"),
-            one_line(doing(track), 110),
-        ]
-        for track in tracks
-    ]
-    return table(rows)
-
-
-def busiest(tracks: list[TrackReport], room: int) -> list[TrackReport]:
-    """With more tracks than rows, those at work come before those that wait or are over."""
-    at_work = sorted(tracks, key=lambda track: track.status in ("waiting", "merged", "dropped"))
-    chosen = {track.name for track in at_work[:room]}
-    return [track for track in tracks if track.name in chosen]
+SCORES = [
+    (name, "dim") for name in ("  track", "first review", "rework", "cost", "time", "found by")
+]
 
 
 def report_page(report: Report) -> Iterator[Line]:
-    yield _heading(report)
+    yield heading_of(report)
     if report.branch and report.base and report.head:
         commits = f"{report.base[:8]}..{report.head[:8]}"
         yield [f"Branch {report.branch}, {commits}. Cost {dollars(report.cost_usd)}."]
@@ -123,22 +63,6 @@ def sections(report: Report) -> list[tuple[str, list[TrackReport]]]:
     return [(heading, tracks) for heading, tracks in parts.items() if tracks]
 
 
-def card_page(card: Card, *, brief: bool = False, keys: bool = False) -> Iterator[Line]:
-    """An approval always shows all of what it approves, unless it is only being listed."""
-    yield [(f"Card {card.id}", "bold"), (f"  {card.kind}  {card.run or ''}", "dim")]
-    yield [card.question]
-    detail = card.detail if card.kind == "approval" else safe_output(card.detail)
-    lines = detail.rstrip().split("\n") if detail else []
-    if brief and len(lines) > _DETAIL_LINES:
-        left_out = f"[{len(lines) - _DETAIL_LINES} more lines: `dus cards` shows all]"
-        lines = [left_out, *lines[-_DETAIL_LINES:]]
-    yield from ((("  │ ", "dim"), line) for line in lines)
-    for number, choice in enumerate(card.choices, 1):
-        how = f"[{number}]" if keys else f"dus answer {card.id} {choice.id}"
-        mark = " (recommended)" if choice.id == card.recommended else ""
-        yield [f"  {how}".ljust(6 if keys else 33), choice.label, (mark, "green")]
-
-
 def plan_page(plan: Plan) -> Iterator[Line]:
     yield [(f"Plan: {plan.title}" if plan.title else "Plan", "bold")]
     yield from ([line] for line in plan_lines(plan))
@@ -150,7 +74,7 @@ def track_page(track: TrackReport) -> Iterator[Line]:
     head: Line = (
         [f"  {track.name}  ", f"{track.commit[:8]}  ", verdict]
         if track.commit
-        else [f"  {track.name}  ", verdict if track.uncommitted else _status(track)]
+        else [f"  {track.name}  ", verdict if track.uncommitted else status_of(track)]
     )
     yield [*head, f": {track.reason}" if track.reason else ""]
     facts = [
@@ -177,11 +101,6 @@ def _review(track: TrackReport) -> list[str]:
     return [f"reviewed by {track.review.model}: {counted(len(findings), 'finding')}", *findings]
 
 
-SCORES = [
-    (name, "dim") for name in ("  track", "first review", "rework", "cost", "time", "found by")
-]
-
-
 def scores(track: TrackReport) -> list[str]:
     card = track.scorecard
     first = {True: "passed", False: "failed", None: "none"}[card.passed_first_review]
@@ -203,9 +122,9 @@ def _timeline(tracks: list[TrackReport]) -> list[Line]:
         left = min(int((start - first) / whole * _TIMELINE_CELLS), _TIMELINE_CELLS - 1)
         right = max(round((end - first) / whole * _TIMELINE_CELLS), left + 1)
         before, after = "·" * left, "·" * (_TIMELINE_CELLS - right) + "  "
-        bar = ("━" * (right - left), _status(track)[1])
+        bar = ("━" * (right - left), status_of(track)[1])
         name = f"  {track.name:<{name_width}}  "
-        lines.append([name, (before, "dim"), bar, (after, "dim"), _status(track)])
+        lines.append([name, (before, "dim"), bar, (after, "dim"), status_of(track)])
     return lines
 
 
@@ -215,32 +134,3 @@ def next_step(report: Report) -> str:
         return f"Merged into {finish.target} as {finish.commit[:8]}."
     where = f"The result is in {report.folder}\n" if report.folder else ""
     return f"{where}`dus finish {report.run}` merges it into the default branch."
-
-
-def _heading(report: Report) -> Line:
-    return [(report.title, "bold"), f"  run {report.run}, {STATES[report.state]}"]
-
-
-def _status(track: TrackReport) -> Span:
-    return (track.status.replace("_", " ").capitalize(), _STYLES.get(track.status, "cyan"))
-
-
-def doing(track: TrackReport) -> str:
-    if track.commit:
-        proof = "verified" if track.verified else f"not verified: {track.reason}"
-        return f"{track.commit[:8]}, {proof}"
-    return track.reason or track.action
-
-
-def dollars(usd: float) -> str:
-    return f"${usd:.4f}" if 0 < usd < 0.01 else f"${usd:.2f}"
-
-
-def ago(moment: float | None) -> str:
-    return f"{duration(max(time.time() - moment, 0))} ago" if moment else ""
-
-
-def duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
