@@ -85,7 +85,7 @@ class Started:
         self._out, self._err = (story.folder / f"{time.time_ns()}.{end}" for end in ("out", "err"))
         with self._out.open("wb") as out, self._err.open("wb") as err:
             self.process = subprocess.Popen(
-                [story.program, *map(str, words)],
+                list(map(str, words)),
                 cwd=cwd or story.root,
                 env={**story.env, **(env or {})},
                 stdin=subprocess.DEVNULL,
@@ -179,11 +179,16 @@ class Story:
         return path
 
     def spawn(self, *words, env=None, cwd=None):
-        self._started.append(Started(self, words, env, cwd))
+        self._started.append(Started(self, (self.program, *words), env, cwd))
         return self._started[-1]
 
     def dus(self, *words, expect=0, env=None, cwd=None):
         return self.spawn(*words, env=env, cwd=cwd).result(expect)
+
+    def shell(self, script, expect=0, env=None, cwd=None):
+        """Run it with bash, which finds `dus` on its PATH."""
+        self._started.append(Started(self, ("bash", "-c", script), env, cwd))
+        return self._started[-1].result(expect)
 
     def start(self, *tracks, flags=(), env=None, **keys):
         plan = self.plan(*tracks, **keys)
