@@ -23,7 +23,7 @@ _PLAIN = (
     "duscode.actors.checker.check_job",
     "duscode.actors.merge_train.actor",
     "duscode.actors.worker.actor",
-    "duscode.actors.agent.briefs:warm_up",
+    "duscode.actors.agent.rounds.briefs:warm_up",
     "psutil",
 )
 _WITH_MODELS = (
@@ -40,7 +40,7 @@ def boot_for(places: Places, environment: Mapping[str, str]) -> Boot:
     kept |= {"PYTHONUTF8": "1", "PYDANTIC_AI_NO_VERSION_CHECK": "1", "PYDANTIC_AI_NO_BANNER": "1"}
     # One fork server for each vendor's library, since no worker should carry all three.
     preloads: dict[str, tuple[str, ...]] = {
-        vendor: (*_WITH_MODELS, f"duscode.actors.agent.warm_up:warm_up {vendor}")
+        vendor: (*_WITH_MODELS, f"duscode.actors.agent.built_in.warm_up:warm_up {vendor}")
         for vendor in ("anthropic", "google", "openai", "compatible")
     }
     preloads["installed"] = (*_WITH_MODELS, _INSTALLED)

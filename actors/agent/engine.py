@@ -5,16 +5,16 @@ import dataclasses
 from pathlib import Path
 
 from duscode.actors.agent.assignment import Assignment, Ending, Halted
-from duscode.actors.agent.budget import Budget
-from duscode.actors.agent.caller import Caller
-from duscode.actors.agent.conversation import Conversation
+from duscode.actors.agent.built_in.caller import Caller
+from duscode.actors.agent.built_in.conversation import Conversation
+from duscode.actors.agent.built_in.warm_up import warm_up
 from duscode.actors.agent.desk import Desk
 from duscode.actors.agent.knowing import library_of, with_chosen_skill
-from duscode.actors.agent.shared_cards import Stopped
+from duscode.actors.agent.limits.budget import Budget
+from duscode.actors.agent.limits.shared_cards import Stopped
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.tool import Tool
-from duscode.actors.agent.transcript import Transcript
-from duscode.actors.agent.warm_up import warm_up
+from duscode.actors.agent.transcript.state import Transcript
 from duscode.actors.drivers.store.ledger import Ledger
 from duscode.actors.guards.masking import Masker
 from duscode.protocol.environment import keys_in

@@ -3,9 +3,9 @@
 import posixpath
 
 from duscode.actors.agent.assignment import Ending, GaveUp, Replied
-from duscode.actors.agent.round_actor import RoundActor
-from duscode.actors.agent.round_files import RoundFiles
-from duscode.actors.agent.scribe import follow_code
+from duscode.actors.agent.rounds.round_actor import RoundActor
+from duscode.actors.agent.rounds.round_files import RoundFiles
+from duscode.actors.agent.rounds.scribe import follow_code
 from duscode.actors.agent.sitting import Sitting
 from duscode.actors.drivers.store.locks import locked
 from duscode.actors.lead.decisions import number_decisions

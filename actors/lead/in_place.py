@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from duscode.actors.agent.round_files import RoundFiles
+from duscode.actors.agent.rounds.round_files import RoundFiles
 from duscode.actors.drivers.copies.copy import Copy, CopyError
 from duscode.actors.drivers.copies.withheld import withheld_in
 from duscode.actors.drivers.git import shown

@@ -1,7 +1,7 @@
 """The predictor's process: one question to the fast model, about several queued requests."""
 
 from duscode.actors.agent.assignment import Replied
-from duscode.actors.agent.job_actor import JobActor
+from duscode.actors.agent.rounds.job_actor import JobActor
 from duscode.actors.drivers.copies.pool import clean_copy
 from duscode.actors.drivers.git import Git, shown
 from duscode.actors.predictor.wording import predictions_in, question

@@ -1,8 +1,8 @@
 """A reviewer's process: one review, with no memory of any before it."""
 
-from duscode.actors.agent import briefs
 from duscode.actors.agent.assignment import GaveUp, Halted, Reviewed
-from duscode.actors.agent.job_actor import JobActor
+from duscode.actors.agent.rounds import briefs
+from duscode.actors.agent.rounds.job_actor import JobActor
 from duscode.actors.drivers.copies.pool import clean_copy
 from duscode.actors.drivers.git import Git
 from duscode.actors.drivers.models.tiers import NO_MODEL

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from duscode.actors.agent import install_card
+from duscode.actors.agent.rounds import install_card
 from duscode.actors.guards.gate import waivers_for
 from duscode.actors.runner import questions
 from duscode.actors.runner.board import Board

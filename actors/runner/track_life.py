@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from duscode.actors.agent.install_card import install_card
+from duscode.actors.agent.rounds.install_card import install_card
 from duscode.actors.guards.gate import judge
 from duscode.actors.runner import docs_track, own_work, questions, setbacks
 from duscode.actors.runner.board import Board

@@ -60,7 +60,7 @@ def test_a_run_says_whether_duscode_was_restarted_updated_or_stopped_unexpectedl
     assert "stopped unexpectedly" in story.dus("status").out
 
     old = supervisor(story)
-    source = code / "actors/agent/command.py"
+    source = code / "actors/agent/rounds/command.py"
     source.write_text(source.read_text().replace("str(track.round)", '"new code"'))
     story.dus("up")
     assert supervisor(story) != old

@@ -6,8 +6,8 @@ import os
 import msgspec
 import pytest
 
-from duscode.actors.agent import caller
 from duscode.actors.agent.assignment import Assignment
+from duscode.actors.agent.built_in import caller
 from duscode.actors.agent.engine import run_agent
 from duscode.actors.drivers.engines import choose_engine
 from duscode.actors.drivers.shell.shell import Shell

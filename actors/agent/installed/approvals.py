@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.editing import diff_of
 from duscode.actors.agent.tools.tool import Blocked, ToolError
-from duscode.actors.agent.transcript import Decided
+from duscode.actors.agent.transcript.lines import Decided
 from duscode.actors.drivers.acp.events import Action
 from duscode.actors.drivers.git import shown
 from duscode.actors.guards.permissions import command_approval, edit_approval, tool_approval

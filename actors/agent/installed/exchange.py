@@ -7,16 +7,16 @@ import os
 import time
 from collections.abc import Mapping
 
-from duscode.actors.agent.budget import Budget
 from duscode.actors.agent.installed.approvals import EDITING, is_duscodes, permit
 from duscode.actors.agent.installed.witness import Witness
-from duscode.actors.agent.limits import limit_reached
-from duscode.actors.agent.progress import Use, circling, use_of
-from duscode.actors.agent.replies import masked_in
+from duscode.actors.agent.limits.budget import Budget
+from duscode.actors.agent.limits.progress import Use, circling, use_of
+from duscode.actors.agent.limits.turn_end import limit_reached
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.dispatch import run_open_calls
 from duscode.actors.agent.tools.tool import Tool, ToolError
-from duscode.actors.agent.transcript import Joined, Paid, Reported, Requested
+from duscode.actors.agent.transcript.lines import Joined, Paid, Reported, Requested
+from duscode.actors.agent.transcript.replies import masked_in
 from duscode.actors.drivers.acp.events import Acted, Action, Asked, Costed, Finished, Said
 from duscode.actors.drivers.acp.session import Event, Session
 from duscode.actors.drivers.mcp.offering import Called

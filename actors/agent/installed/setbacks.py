@@ -2,8 +2,8 @@
 
 import time
 
-from duscode.actors.agent.budget import Budget
-from duscode.actors.agent.holds import wait_out
+from duscode.actors.agent.limits.budget import Budget
+from duscode.actors.agent.limits.holds import wait_out
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.drivers.acp.failures import AgentFailure, Fault, reset_time
 from duscode.actors.drivers.acp.presets import Preset

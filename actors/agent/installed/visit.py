@@ -8,19 +8,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from duscode.actors.agent.assignment import Ending, GaveUp, Replied
-from duscode.actors.agent.budget import Budget
-from duscode.actors.agent.circles import way_out
 from duscode.actors.agent.excerpts import ends_of
 from duscode.actors.agent.installed.exchange import Exchange, MustOnlyRead
 from duscode.actors.agent.installed.setbacks import Setbacks
 from duscode.actors.agent.instructions import instructions_for, knowledge_for
-from duscode.actors.agent.limits import after_plain_reply, limit_reached
+from duscode.actors.agent.limits.budget import Budget
+from duscode.actors.agent.limits.circles import way_out
+from duscode.actors.agent.limits.turn_end import after_plain_reply, limit_reached
 from duscode.actors.agent.templates import render
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.catalogue import EVERY_AGENT_HAS, tools_for
 from duscode.actors.agent.tools.dispatch import run_open_calls
 from duscode.actors.agent.tools.tool import Tool
-from duscode.actors.agent.transcript import Briefed, Ended, Joined, Reminded, Steered, Told
+from duscode.actors.agent.transcript.lines import Briefed, Ended, Joined, Reminded, Steered, Told
 from duscode.actors.drivers.acp.failures import AgentFailure, Fault
 from duscode.actors.drivers.acp.launching import launch
 from duscode.actors.drivers.acp.presets import preset_for

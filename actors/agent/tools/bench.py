@@ -13,7 +13,8 @@ from duscode.actors.agent.desk import Desk
 from duscode.actors.agent.sitting import Sitting
 from duscode.actors.agent.tools.bounds import Bounds, is_temporary
 from duscode.actors.agent.tools.tool import ToolError
-from duscode.actors.agent.transcript import Began, Started, Transcript
+from duscode.actors.agent.transcript.lines import Began, Started
+from duscode.actors.agent.transcript.state import Transcript
 from duscode.actors.drivers.git import shown
 from duscode.actors.drivers.shell.shell import Job
 from duscode.actors.guards.command_limits import limit_on

@@ -13,7 +13,7 @@ from duscode.actors.agent.tools import parked
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.sleeps import Sleep, long_sleep, slept_through
 from duscode.actors.agent.tools.tool import Arguments, Blocked, Tool, ToolError, about
-from duscode.actors.agent.transcript import Dozed
+from duscode.actors.agent.transcript.lines import Dozed
 from duscode.actors.drivers.shell.shell import How, Job, Ran
 from duscode.actors.guards.masking import MASK, has_mask
 from duscode.actors.guards.permissions import command_approval, is_check

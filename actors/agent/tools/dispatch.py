@@ -10,10 +10,11 @@ from pydantic_ai.messages import ToolCallPart
 
 from duscode.actors.agent.assignment import Ending
 from duscode.actors.agent.excerpts import ends_of
-from duscode.actors.agent.progress import WARNING, repeats
+from duscode.actors.agent.limits.progress import WARNING, repeats
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.tool import Arguments, Blocked, Tool, ToolError
-from duscode.actors.agent.transcript import INTERRUPTED, Returned, signature
+from duscode.actors.agent.transcript.lines import Returned
+from duscode.actors.agent.transcript.state import INTERRUPTED, signature
 from duscode.actors.drivers.git import GitError, shown
 from duscode.protocol.documents import suggest
 from duscode.protocol.sessions import Entry

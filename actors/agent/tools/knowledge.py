@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from duscode.actors.agent.knowing import LONGEST_PAGE, library_of, skill_text
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.tool import Arguments, Tool, ToolError, about
-from duscode.actors.agent.transcript import Restricted
+from duscode.actors.agent.transcript.lines import Restricted
 from duscode.actors.guards.permissions import edit_approval
 from duscode.actors.knowledge.briefing import best_first, skill_line, skills_for
 from duscode.actors.knowledge.library import Library

@@ -11,12 +11,13 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
-from duscode.actors.agent.caller import Caller, Overflow
+from duscode.actors.agent.built_in.caller import Caller, Overflow
+from duscode.actors.agent.built_in.tokens import tokens_in
 from duscode.actors.agent.excerpts import ends_of
 from duscode.actors.agent.templates import render
-from duscode.actors.agent.tokens import tokens_in
 from duscode.actors.agent.tools.bench import Bench
-from duscode.actors.agent.transcript import Compacted, Transcript, signature
+from duscode.actors.agent.transcript.lines import Compacted
+from duscode.actors.agent.transcript.state import Transcript, signature
 from duscode.actors.drivers.models.client import Request
 
 _MOST_TOKENS = 160_000

@@ -7,19 +7,19 @@ from pydantic_ai.messages import ModelResponse
 from pydantic_ai.tools import ToolDefinition
 
 from duscode.actors.agent.assignment import Ending, GaveUp
-from duscode.actors.agent.caller import Caller, Overflow
-from duscode.actors.agent.circles import way_out
-from duscode.actors.agent.compaction import compact, is_too_long
+from duscode.actors.agent.built_in.caller import Caller, Overflow
+from duscode.actors.agent.built_in.compaction import compact, is_too_long
+from duscode.actors.agent.built_in.tokens import tokens_in, tokens_in_conversation
 from duscode.actors.agent.instructions import instructions_for
-from duscode.actors.agent.limits import after_plain_reply, limit_reached
-from duscode.actors.agent.replies import stored
-from duscode.actors.agent.shared_cards import SharedCards
-from duscode.actors.agent.tokens import tokens_in, tokens_in_conversation
+from duscode.actors.agent.limits.circles import way_out
+from duscode.actors.agent.limits.shared_cards import SharedCards
+from duscode.actors.agent.limits.turn_end import after_plain_reply, limit_reached
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.catalogue import tools_for
 from duscode.actors.agent.tools.dispatch import run_open_calls
 from duscode.actors.agent.tools.tool import Tool
-from duscode.actors.agent.transcript import Answered, Ended, Told
+from duscode.actors.agent.transcript.lines import Answered, Ended, Told
+from duscode.actors.agent.transcript.replies import stored
 from duscode.actors.drivers.models.client import Request
 from duscode.protocol.sessions import Entry
 

@@ -4,13 +4,13 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
-from duscode.actors.agent import briefs
 from duscode.actors.agent.assignment import Ending, GaveUp, Halted, Parks, Planned, Replied
-from duscode.actors.agent.command import run_command
-from duscode.actors.agent.install_card import REFUSED, install_card
-from duscode.actors.agent.job_actor import JobActor, Role
-from duscode.actors.agent.round_files import RoundFiles
-from duscode.actors.agent.scribe import follow_code
+from duscode.actors.agent.rounds import briefs
+from duscode.actors.agent.rounds.command import run_command
+from duscode.actors.agent.rounds.install_card import REFUSED, install_card
+from duscode.actors.agent.rounds.job_actor import JobActor, Role
+from duscode.actors.agent.rounds.round_files import RoundFiles
+from duscode.actors.agent.rounds.scribe import follow_code
 from duscode.actors.drivers.copies.copy import CopyError
 from duscode.actors.drivers.environments.dependencies import prepare
 from duscode.actors.drivers.environments.relocking import relock

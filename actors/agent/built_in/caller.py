@@ -10,12 +10,12 @@ from genai_prices import Usage
 from pydantic_ai.messages import ModelResponse
 
 from duscode.actors.agent.assignment import Assignment
-from duscode.actors.agent.budget import Budget
+from duscode.actors.agent.built_in.provider_card import advising_a_stop, provider_card
+from duscode.actors.agent.built_in.tokens import tokens_in_message
 from duscode.actors.agent.desk import Desk
-from duscode.actors.agent.holds import wait_out
-from duscode.actors.agent.provider_card import advising_a_stop, provider_card
-from duscode.actors.agent.tokens import tokens_in_message
-from duscode.actors.agent.transcript import Paid
+from duscode.actors.agent.limits.budget import Budget
+from duscode.actors.agent.limits.holds import wait_out
+from duscode.actors.agent.transcript.lines import Paid
 from duscode.actors.drivers.models.client import REQUEST_SECONDS, ModelClient, Request
 from duscode.actors.drivers.models.endpoints import Endpoint, find_endpoint
 from duscode.actors.drivers.models.failures import ModelFailure, Trouble

@@ -6,9 +6,9 @@ import time
 
 from duscode.actors.agent.assignment import Assignment
 from duscode.actors.agent.desk import Desk
-from duscode.actors.agent.progress import is_going_well, what_is_left
-from duscode.actors.agent.shared_cards import SharedCards
-from duscode.actors.agent.transcript import Transcript
+from duscode.actors.agent.limits.progress import is_going_well, what_is_left
+from duscode.actors.agent.limits.shared_cards import SharedCards
+from duscode.actors.agent.transcript.state import Transcript
 from duscode.actors.drivers.store.ledger import Cap, Ledger, Refusal
 from duscode.protocol.inbox.cards import Choice, Question
 from duscode.protocol.scope import Scope

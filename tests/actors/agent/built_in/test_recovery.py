@@ -6,8 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from duscode.actors.agent import caller, limits
 from duscode.actors.agent.assignment import Halted, Replied
+from duscode.actors.agent.built_in import caller
+from duscode.actors.agent.limits import turn_end
 from duscode.protocol.plan import TrackPlan
 from tests.support.agents import Crash, RecordingDesk
 from tests.support.model_server import Call, Failure, Reply, call
@@ -69,7 +70,7 @@ def test_a_test_that_fails_between_edits_is_not_a_circle(studio):
 
 
 def test_steps_and_minutes_are_bounded(studio, monkeypatch):
-    monkeypatch.setitem(limits.MOST_STEPS, "worker", 3)
+    monkeypatch.setitem(turn_end.MOST_STEPS, "worker", 3)
     studio.server.script = lambda request: READ
 
     assert "after 3 steps" in studio.run().reason

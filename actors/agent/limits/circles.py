@@ -1,10 +1,10 @@
 """The card for an agent that goes in circles."""
 
 from duscode.actors.agent.assignment import GaveUp
-from duscode.actors.agent.progress import advice_on_circles, circling
-from duscode.actors.agent.shared_cards import SharedCards
+from duscode.actors.agent.limits.progress import advice_on_circles, circling
+from duscode.actors.agent.limits.shared_cards import SharedCards
 from duscode.actors.agent.tools.bench import Bench
-from duscode.actors.agent.transcript import Ended, Steered
+from duscode.actors.agent.transcript.lines import Ended, Steered
 from duscode.protocol.inbox.cards import Choice, Question
 
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from duscode.actors.agent.assignment import Halted, Replied
-from duscode.actors.agent.budget import Budget
+from duscode.actors.agent.limits.budget import Budget
 from duscode.protocol.errors import DuscodeError
 from tests.support.agents import Crash
 from tests.support.model_server import KEY, Failure, Reply, call, in_order

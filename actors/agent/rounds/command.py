@@ -5,8 +5,8 @@ from collections.abc import Callable
 import msgspec
 
 from duscode.actors.agent.assignment import GaveUp, Replied
-from duscode.actors.agent.job_actor import JobActor
-from duscode.actors.agent.round_files import RoundFiles
+from duscode.actors.agent.rounds.job_actor import JobActor
+from duscode.actors.agent.rounds.round_files import RoundFiles
 from duscode.actors.drivers.copies.copy import CopyError
 from duscode.actors.drivers.shell.job import Killed
 from duscode.actors.drivers.shell.shell import Ran, Shell

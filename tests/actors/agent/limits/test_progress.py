@@ -3,7 +3,7 @@
 import pytest
 
 from duscode.actors.agent.assignment import GaveUp, Halted, Replied
-from duscode.actors.agent.progress import (
+from duscode.actors.agent.limits.progress import (
     advice_on_circles,
     circling,
     is_going_well,

@@ -4,7 +4,7 @@ import time
 
 from duscode.actors.agent.assignment import Assignment, Parks
 from duscode.actors.agent.desk import Desk
-from duscode.actors.agent.shared_cards import Stopped
+from duscode.actors.agent.limits.shared_cards import Stopped
 from duscode.actors.drivers.store.ledger import Hold
 from duscode.protocol.waits import Parking, Wait
 

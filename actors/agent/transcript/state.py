@@ -1,11 +1,10 @@
-"""A conversation's whole state: one synced line for each thing that happened."""
+"""Folds a transcript's lines into the state from which an agent goes on."""
 
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
 from pydantic_ai.messages import (
     ModelMessage,
     ModelMessagesTypeAdapter,
@@ -17,136 +16,37 @@ from pydantic_ai.messages import (
 )
 
 from duscode.actors.agent.assignment import Ending
-from duscode.actors.agent.progress import WINDOW, Use, use_of
+from duscode.actors.agent.limits.progress import WINDOW, Use, use_of
+from duscode.actors.agent.transcript.lines import (
+    VERSION,
+    Answered,
+    Began,
+    Briefed,
+    Compacted,
+    Decided,
+    Dozed,
+    Ended,
+    Joined,
+    OfInstalled,
+    Opened,
+    Paid,
+    Record,
+    Reminded,
+    Reported,
+    Requested,
+    Restricted,
+    Returned,
+    Started,
+    Steered,
+    Told,
+)
 from duscode.protocol.errors import DuscodeError
 
-VERSION = 1
 INTERRUPTED = (
     "Interrupted: Duscode stopped while this was under way, so it may have taken effect in whole, "
     "in part or not at all. It was not run again. Look at the files before you go on."
 )
 _NOT_RUN = "Not run: the turn ended before this call."
-
-
-class Line(Struct, frozen=True, tag=str.lower, omit_defaults=True):
-    """One line of the file."""
-
-
-class Opened(Line, frozen=True):
-    version: int
-
-
-class Began(Line, frozen=True):
-    turn: str
-    prompt: str
-    request: str = ""
-    """In a session, the run. Its first turn starts a new request in the same conversation."""
-
-
-class Paid(Struct, frozen=True):
-    charge: int
-    usd: float
-    seconds: float
-
-
-class Answered(Line, frozen=True):
-    """The model's reply, in the model library's own format."""
-
-    reply: msgspec.Raw
-    paid: Paid
-
-
-class Started(Line, frozen=True):
-    """The first open call is about to change something, and must not be made twice."""
-
-
-class Dozed(Line, frozen=True):
-    """The first open call's command was ended in a long sleep, and goes on after a parked wait."""
-
-    output: str
-
-
-class Returned(Line, frozen=True):
-    """The result of the first open call."""
-
-    text: str
-    failed: bool = False
-    seconds: float = 0
-    ending: Ending | None = None
-    changed: tuple[str, ...] = ()
-
-
-class Reminded(Line, frozen=True):
-    text: str
-
-
-class Told(Line, frozen=True):
-    """Notes from the rest of the run, read between two steps."""
-
-    notes: tuple[str, ...]
-
-
-class Steered(Line, frozen=True):
-    """It went in circles, and the owner has it go on."""
-
-    text: str
-    model: str = ""
-
-
-class Restricted(Line, frozen=True):
-    """A read-only skill, with this text, is in use until the turn ends."""
-
-    text: str
-
-
-class Briefed(Line, frozen=True):
-    """An installed agent's session has been told what Dus knows, as this digest names it."""
-
-    digest: str
-
-
-class Compacted(Line, frozen=True):
-    """From here on, this text stands for all that came before."""
-
-    text: str
-    paid: Paid | None = None
-
-
-class Joined(Line, frozen=True):
-    """An installed agent keeps the conversation itself, under this name."""
-
-    session: str
-
-
-class Requested(Line, frozen=True):
-    """An installed agent calls one of Duscode's tools."""
-
-    name: str
-    arguments: str
-
-
-class Decided(Line, frozen=True):
-    """The owner has answered an installed agent's request for permission."""
-
-
-class Reported(Line, frozen=True):
-    """An installed agent's steps and time since the last report, and its prompt's whole cost."""
-
-    paid: Paid
-    steps: int = 0
-    session_usd: float | None = None
-    use: Use | None = None
-
-
-class Ended(Line, frozen=True):
-    ending: Ending
-
-
-_OfInstalled = Joined | Briefed | Requested | Decided | Reported
-_OfBuiltIn = Answered | Dozed | Told | Compacted | Restricted
-Record = (
-    Opened | Began | Started | Returned | Reminded | Steered | Ended | _OfBuiltIn | _OfInstalled
-)
 _DECODER: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
 
 
@@ -274,7 +174,7 @@ class Transcript:
         self.request, self.turn = began.request, Turn(began.turn)
         self.prompts.append(began.prompt)
 
-    def _fold_installed(self, record: _OfInstalled) -> None:
+    def _fold_installed(self, record: OfInstalled) -> None:
         match record:
             case Joined(session):
                 self.session, self.session_usd = session, self.session_usd if session else 0

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from duscode.actors.agent.assignment import Ending, GaveUp, Halted
 from duscode.actors.agent.excerpts import ends_of
-from duscode.actors.agent.job_actor import JobActor
+from duscode.actors.agent.rounds.job_actor import JobActor
 from duscode.actors.agent.templates import render
 from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.guards.placeholders import PLACEHOLDER_RULE

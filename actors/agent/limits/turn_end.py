@@ -4,7 +4,8 @@ import re
 
 from duscode.actors.agent.assignment import GaveUp, Replied
 from duscode.actors.agent.tools.bench import Bench
-from duscode.actors.agent.transcript import Ended, Reminded, Turn
+from duscode.actors.agent.transcript.lines import Ended, Reminded
+from duscode.actors.agent.transcript.state import Turn
 
 MOST_STEPS = {
     "lead": 300,

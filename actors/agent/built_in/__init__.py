@@ -1,0 +1,1 @@
+"""Duscode's own engine: the loop, and the model calls that it makes."""

@@ -1,0 +1,1 @@
+"""What holds back or stops an agent of either engine: money, providers, circles and time."""
