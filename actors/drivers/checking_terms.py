@@ -60,7 +60,9 @@ def release_checks_at(git: Git, terms: Terms, commit: str) -> dict[str, str]:
     """What a pull request must pass beside the checks, as the default branch's commit shows it."""
     if terms.settings.release_checks is not None:
         return terms.settings.release_checks
-    from duscode.actors.drivers.toolchains.release import release_checks  # Slow to import.
+    from duscode.actors.drivers.toolchains.detection.release import (
+        release_checks,  # Slow to import.
+    )
 
     return release_checks(CommitFiles(git, commit), terms.recipe.checks)
 

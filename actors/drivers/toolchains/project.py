@@ -1,6 +1,7 @@
 """A project's files as the toolchains read them, and what each toolchain proposes."""
 
 import bisect
+import configparser
 import fnmatch
 import json
 import posixpath
@@ -31,6 +32,7 @@ class Documents:
     def __init__(self, read: Callable[[str], bytes | None]) -> None:
         self._read = read
         self._texts: dict[str, str] = {}
+        self._tables: dict[str, dict[str, Any]] = {}
         self.unreadable: dict[str, str] = {}
         """Why each file that exists could not be used."""
 
@@ -42,18 +44,32 @@ class Documents:
             self._texts[path] = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
         return self._texts[path]
 
-    def parsed(self, path: str, parse: Callable[[str], object]) -> dict[str, Any]:
-        try:
-            return table(parse(self.text(path))) if self.text(path).strip() else {}
-        except (ValueError, RecursionError):
-            self.unreadable[path] = "cannot be parsed"
-            return {}
-
     def toml(self, path: str) -> dict[str, Any]:
-        return self.parsed(path, tomllib.loads)
+        return self._parsed(path, tomllib.loads)
 
     def json(self, path: str) -> dict[str, Any]:
-        return self.parsed(path, json.loads)
+        return self._parsed(path, json.loads)
+
+    def yaml(self, path: str) -> dict[str, Any]:
+        return self._parsed(path, _load_yaml)
+
+    def ini(self, path: str) -> dict[str, Any]:
+        return self._parsed(path, _load_ini)
+
+    def workspace_patterns(self, folder: str) -> list[str]:
+        """The globs for the workspaces of the Node project in this folder."""
+        declared = self.json(join(folder, "package.json")).get("workspaces")
+        by_pnpm = self.yaml(join(folder, "pnpm-workspace.yaml")).get("packages")
+        return strings(by_pnpm) or strings(table(declared).get("packages", declared))
+
+    def _parsed(self, path: str, parse: Callable[[str], object]) -> dict[str, Any]:
+        if path not in self._tables:
+            text = self.text(path)
+            try:
+                self._tables[path] = table(parse(text)) if text.strip() else {}
+            except (ValueError, RecursionError):
+                self.unreadable[path], self._tables[path] = "cannot be parsed", {}
+        return self._tables[path]
 
 
 class Project(Documents):
@@ -120,6 +136,25 @@ class Proposal:
             f"What {source} describes was left out, because `{tool}` is not installed: {remedy}."
         )
         return self
+
+
+def _load_yaml(text: str) -> object:
+    """Every scalar stays a string, so `on` is no boolean and GitLab's own tags load."""
+    import yaml
+
+    try:
+        return yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+    except yaml.YAMLError as error:
+        raise ValueError(error) from error
+
+
+def _load_ini(text: str) -> object:
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        parser.read_string(text)
+    except configparser.Error as error:
+        raise ValueError(error) from error
+    return {name: dict(section) for name, section in parser.items()}
 
 
 def _listed(folder: str, patterns: list[str]) -> bool:

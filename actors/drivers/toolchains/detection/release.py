@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 
 from duscode.actors.drivers.toolchains import makefile
-from duscode.actors.drivers.toolchains.hazards import hazard
+from duscode.actors.drivers.toolchains.detection.hazards import hazard
 from duscode.actors.drivers.toolchains.project import Project, ProjectFiles, argument, table
 from duscode.actors.drivers.toolchains.scripts import follow
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import msgspec
 
 from duscode.actors.drivers.toolchains.logs import lines_of
-from duscode.actors.drivers.toolchains.runners.python import Pytest, pytest_case
-from duscode.actors.drivers.toolchains.runners.tally import Case, Outcome, Tally
+from duscode.actors.drivers.toolchains.reports.runners.python import Pytest, pytest_case
+from duscode.actors.drivers.toolchains.reports.runners.tally import Case, Outcome, Tally
 
 MAX_JUNIT_BYTES = 32 * 1024 * 1024
 _PLUGIN = "_duscode_report"

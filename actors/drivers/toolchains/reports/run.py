@@ -4,16 +4,19 @@ import posixpath
 import re
 from pathlib import Path
 
-from duscode.actors.drivers.toolchains.completeness import RUNNERS, explains_failure, runner_of
 from duscode.actors.drivers.toolchains.logs import lines_of
-from duscode.actors.drivers.toolchains.node import workspace_patterns
 from duscode.actors.drivers.toolchains.project import MAX_FILE_BYTES, Documents, join
-from duscode.actors.drivers.toolchains.runners import node_hook, recorded
-from duscode.actors.drivers.toolchains.runners.python import Pytest
-from duscode.actors.drivers.toolchains.runners.tally import Case, Tally
-from duscode.actors.drivers.toolchains.runners.tap import Tap
+from duscode.actors.drivers.toolchains.reports.completeness import (
+    RUNNERS,
+    explains_failure,
+    runner_of,
+)
+from duscode.actors.drivers.toolchains.reports.runners import node_hook, recorded
+from duscode.actors.drivers.toolchains.reports.runners.python import Pytest
+from duscode.actors.drivers.toolchains.reports.runners.tally import Case, Tally
+from duscode.actors.drivers.toolchains.reports.runners.tap import Tap
+from duscode.actors.drivers.toolchains.reports.sections import Sections
 from duscode.actors.drivers.toolchains.scripts import follow
-from duscode.actors.drivers.toolchains.sections import Sections
 
 OPTIONS_FILE = "options"
 """In the report folder: the options that runners take from the environment."""
@@ -97,7 +100,7 @@ class Run:
         )
 
     def _workspace_folders(self) -> dict[str, str]:
-        patterns = workspace_patterns(self._documents, self._place) if self._across else []
+        patterns = self._documents.workspace_patterns(self._place) if self._across else []
         depths = [p.replace("**", stars) for p in patterns for stars in ("*", "*/*")]
         inside = [p for p in {posixpath.normpath(p) for p in depths} if not re.match(r"[!/.]", p)]
         top = self._root / self._place

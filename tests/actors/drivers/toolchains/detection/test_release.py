@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from duscode.actors.drivers.toolchains.release import release_checks
+from duscode.actors.drivers.toolchains.detection.release import release_checks
 
 
 def found(files, checks=None):

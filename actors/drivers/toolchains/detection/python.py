@@ -5,9 +5,9 @@ import re
 import shlex
 from typing import NamedTuple
 
-from duscode.actors.drivers.toolchains.practice import Practice, Use
+from duscode.actors.drivers.toolchains.detection.practice import Practice, Use
+from duscode.actors.drivers.toolchains.detection.python_dependencies import Dependencies
 from duscode.actors.drivers.toolchains.project import Project, Proposal, argument, join
-from duscode.actors.drivers.toolchains.python_dependencies import Dependencies
 from duscode.actors.drivers.toolchains.words import Words
 
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py")
@@ -181,5 +181,5 @@ class _Python:
                 not word.startswith("-") and self._project.exists(join(self._folder, word))
             ):
                 kept.append(word)
-        one_test_file = any(_TEST_FILE.search(word) for word in kept if word[0] != "-")
-        return () if "$" in "".join(kept) or one_test_file else tuple(kept)
+        one_test_file = any(_TEST_FILE.search(word) for word in kept if word[:1] != "-")
+        return () if "" in kept or "$" in "".join(kept) or one_test_file else tuple(kept)

@@ -83,14 +83,14 @@ class Practice:
             key=lambda path: (not _ABOUT_CHECKS.search(path.split("/")[-1]), len(path), path)
         )
         for path in paths[:MAX_WORKFLOWS]:
-            workflow = self._project.parsed(path, load_yaml)
+            workflow = self._project.yaml(path)
             events = strings(workflow.get("on")) or list(table(workflow, "on"))
             if not {"push", "pull_request", "merge_group", "workflow_call"}.isdisjoint(events):
                 yield from _in_workflow(workflow, path)
 
     def _in_pipelines(self) -> Iterator[Mention]:
         for path in _PIPELINES:
-            for script in _scripts(self._project.parsed(path, load_yaml), set()):
+            for script in _scripts(self._project.yaml(path), set()):
                 yield Mention(script, "", path, in_ci=True)
 
     def _in_instructions(self) -> Iterator[Mention]:
@@ -102,16 +102,6 @@ class Practice:
                 spans = [line.strip().removeprefix("$ ")] if as_code else []
                 spans += [] if _FORBIDS.search(line) else re.findall(r"`([^`]+)`", line)
                 yield from (Mention(span, "", path, False) for span in spans if _TOOL.match(span))
-
-
-def load_yaml(text: str) -> object:
-    """Every scalar stays a string, so `on` is no boolean and GitLab's own tags load."""
-    import yaml
-
-    try:
-        return yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
-    except yaml.YAMLError as error:
-        raise ValueError(error) from error
 
 
 def _in_workflow(workflow: object, path: str) -> Iterator[Mention]:

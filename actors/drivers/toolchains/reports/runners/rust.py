@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from duscode.actors.drivers.toolchains.runners.tally import Case, Outcome, Tally, counts
+from duscode.actors.drivers.toolchains.reports.runners.tally import Case, Outcome, Tally, counts
 
 _BINARY = re.compile(r" +Running (?:unittests )?(\S+) \(.*/([^/]+)-[0-9a-f]+\)$| +Doc-tests (\S+)$")
 _RESULT = re.compile(r"test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. (ok|ignored)\b")

@@ -4,10 +4,9 @@ import posixpath
 import re
 from typing import NamedTuple
 
-from duscode.actors.drivers.toolchains.hazards import RUNS_NOTHING, hazard
-from duscode.actors.drivers.toolchains.practice import Practice, load_yaml
+from duscode.actors.drivers.toolchains.detection.hazards import RUNS_NOTHING, hazard
+from duscode.actors.drivers.toolchains.detection.practice import Practice
 from duscode.actors.drivers.toolchains.project import (
-    Documents,
     Project,
     Proposal,
     argument,
@@ -79,12 +78,6 @@ _MANAGERS = {
 }
 
 
-def workspace_patterns(documents: Documents, folder: str) -> list[str]:
-    declared = documents.json(join(folder, "package.json")).get("workspaces")
-    by_pnpm = documents.parsed(join(folder, "pnpm-workspace.yaml"), load_yaml).get("packages")
-    return strings(by_pnpm) or strings(table(declared).get("packages", declared))
-
-
 def propose(project: Project, practice: Practice, folder: str) -> Proposal | None:
     manifest = project.first(folder, *MANIFESTS)
     return _Node(project, practice, folder, manifest).propose() if manifest else None
@@ -102,7 +95,7 @@ class _Node:
         self._tool = declared or by_file
         berry = project.first(folder, ".yarnrc.yml") or version[:2] not in ("", "1.")
         self._manager = _MANAGERS.get("berry" if self._tool == "yarn" and berry else self._tool)
-        self._members = project.members(folder, "package.json", workspace_patterns(project, folder))
+        self._members = project.members(folder, "package.json", project.workspace_patterns(folder))
 
     def propose(self) -> Proposal:
         proposal, manager = self._proposal, self._manager

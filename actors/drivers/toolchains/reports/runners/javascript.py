@@ -2,7 +2,7 @@
 
 import re
 
-from duscode.actors.drivers.toolchains.runners.tally import Case, Outcome, Tally, counts
+from duscode.actors.drivers.toolchains.reports.runners.tally import Case, Outcome, Tally, counts
 
 COVERAGE_MISSED = r"ERROR: Coverage for|Jest: "
 _BAIL = r"(?<!no-)\bbail\b(?![\"']?\s*[:=]\s*(false|0))|\s-b\b"

@@ -2,8 +2,8 @@
 
 import re
 
-from duscode.actors.drivers.toolchains.runners.javascript import COVERAGE_MISSED
-from duscode.actors.drivers.toolchains.runners.tally import Case, Outcome, Tally
+from duscode.actors.drivers.toolchains.reports.runners.javascript import COVERAGE_MISSED
+from duscode.actors.drivers.toolchains.reports.runners.tally import Case, Outcome, Tally
 
 _INFO = "\N{INFORMATION SOURCE}"
 _MARKS: dict[str, Outcome] = {"✔": "passed", "✖": "failed", "\N{SMALL HYPHEN-MINUS}": "skipped"}

@@ -2,7 +2,7 @@
 
 import re
 
-from duscode.actors.drivers.toolchains.runners.tally import MAX_IDS, Case, Outcome, Tally
+from duscode.actors.drivers.toolchains.reports.runners.tally import MAX_IDS, Case, Outcome, Tally
 
 _WORDS: dict[str, Outcome] = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
 _RESULT = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$")

@@ -146,6 +146,7 @@ def test_what_the_project_runs_decides_the_checks(recipe, stated, dress):
         workflow("pytest -m unit", "pytest -m integration"),
         workflow("pytest -m ${{ matrix.kind }}"),
         workflow("pytest -m nightly", on="[schedule]"),
+        workflow("pytest -m ''"),
         {"CLAUDE.md": "One file: `pytest tests/test_a.py`"},
     ],
 )

@@ -1,11 +1,10 @@
 """What a Python project declares that it needs, and how to install that into `.venv`."""
 
-import configparser
 import re
 import shlex
 from collections.abc import Iterable
 
-from duscode.actors.drivers.toolchains.practice import Practice
+from duscode.actors.drivers.toolchains.detection.practice import Practice
 from duscode.actors.drivers.toolchains.project import (
     Project,
     Proposal,
@@ -33,7 +32,7 @@ class Dependencies:
         self._pyproject = project.toml(join(folder, "pyproject.toml"))
         self._poetry = table(self._pyproject, "tool", "poetry")
         self._setup_py = project.text(join(folder, "setup.py"))
-        self._setup_cfg = project.parsed(join(folder, "setup.cfg"), _parse_ini)
+        self._setup_cfg = project.ini(join(folder, "setup.cfg"))
         self._all_extras = self._declared_extras()
         self._all_groups = table(self._pyproject, "dependency-groups")
         self._extras = self._wanted(self._all_extras, "--extra", "--all-extras")
@@ -121,7 +120,7 @@ class Dependencies:
 
     def _plugins(self, runner: str) -> list[str]:
         """What tox or CI installs beside a runner that the project does not declare."""
-        tox = self._project.parsed(join(self._folder, "tox.ini"), _parse_ini)
+        tox = self._project.ini(join(self._folder, "tox.ini"))
         needs = [line.strip() for line in table(tox, "testenv").get("deps", "").splitlines()]
         for use in self._practice.uses(self._folder, "pip", "install"):
             needs += use.arguments if runner in use.arguments else ()
@@ -203,12 +202,3 @@ def _serves_checks(path: str) -> bool:
     parts = set(re.split(r"[-_./]", path.removesuffix(".txt")))
     rest = parts - {"requirements", "base", "local"}
     return "requirements" in parts and all(_FOR_CHECKS.match(part) for part in rest)
-
-
-def _parse_ini(text: str) -> object:
-    parser = configparser.ConfigParser(interpolation=None, strict=False)
-    try:
-        parser.read_string(text)
-    except configparser.Error as error:
-        raise ValueError(error) from error
-    return {name: dict(section) for name, section in parser.items()}

@@ -2,7 +2,7 @@
 
 import re
 
-from duscode.actors.drivers.toolchains.practice import Practice
+from duscode.actors.drivers.toolchains.detection.practice import Practice
 from duscode.actors.drivers.toolchains.project import Project, Proposal, argument
 
 MANIFESTS = ("go.work", "go.mod")

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
-from duscode.actors.drivers.toolchains import go, make, node, python, rust
-from duscode.actors.drivers.toolchains.practice import Practice
+from duscode.actors.drivers.toolchains.detection import go, make, node, python, rust
+from duscode.actors.drivers.toolchains.detection.practice import Practice
 from duscode.actors.drivers.toolchains.project import Project, ProjectFiles, Proposal, in_folder
 from duscode.protocol.terms import Recipe
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from duscode.actors.drivers.toolchains.runners.tally import Tally
+from duscode.actors.drivers.toolchains.reports.runners.tally import Tally
 
 MAX_SECTIONS = 1_000
 _PNPM_START = re.compile(r"(\S+) ([\w:.-]+)\$ ")

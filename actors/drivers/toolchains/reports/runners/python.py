@@ -2,7 +2,7 @@
 
 import re
 
-from duscode.actors.drivers.toolchains.runners.tally import Case, Outcome, Tally, counts
+from duscode.actors.drivers.toolchains.reports.runners.tally import Case, Outcome, Tally, counts
 
 _PYTEST_WORDS: dict[str, Outcome] = {
     "PASSED": "passed",

@@ -2,7 +2,7 @@
 
 import re
 
-from duscode.actors.drivers.toolchains.practice import Practice, Use
+from duscode.actors.drivers.toolchains.detection.practice import Practice, Use
 from duscode.actors.drivers.toolchains.project import Project, Proposal
 
 MANIFESTS = ("Cargo.toml",)

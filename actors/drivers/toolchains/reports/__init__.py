@@ -7,9 +7,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from duscode.actors.drivers.toolchains.run import OPTIONS_FILE, Run
-from duscode.actors.drivers.toolchains.runners import node_hook, recorded
-from duscode.actors.drivers.toolchains.runners.tally import Tally
+from duscode.actors.drivers.toolchains.reports.run import OPTIONS_FILE, Run
+from duscode.actors.drivers.toolchains.reports.runners import node_hook, recorded
+from duscode.actors.drivers.toolchains.reports.runners.tally import Tally
 
 _SOURCE_FILE = re.compile(r"[^:]*\.(py|[cm]?[jt]sx?|vue|svelte|rst|txt|md|ya?ml)$")
 

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from duscode.actors.drivers.toolchains.project import Documents, join
-from duscode.actors.drivers.toolchains.runners.go import Go
-from duscode.actors.drivers.toolchains.runners.javascript import Jest, Mocha, Vitest
-from duscode.actors.drivers.toolchains.runners.python import Pytest, Unittest
-from duscode.actors.drivers.toolchains.runners.rust import Cargo, Nextest
-from duscode.actors.drivers.toolchains.runners.tally import Tally
-from duscode.actors.drivers.toolchains.runners.tap import Tap
+from duscode.actors.drivers.toolchains.reports.runners.go import Go
+from duscode.actors.drivers.toolchains.reports.runners.javascript import Jest, Mocha, Vitest
+from duscode.actors.drivers.toolchains.reports.runners.python import Pytest, Unittest
+from duscode.actors.drivers.toolchains.reports.runners.rust import Cargo, Nextest
+from duscode.actors.drivers.toolchains.reports.runners.tally import Tally
+from duscode.actors.drivers.toolchains.reports.runners.tap import Tap
 from duscode.actors.drivers.toolchains.scripts import Script, Step
 
 RUNNERS: tuple[type[Tally], ...] = (Pytest, Unittest, Jest, Vitest, Mocha, Tap, Go, Cargo, Nextest)

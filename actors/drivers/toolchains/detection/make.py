@@ -3,8 +3,8 @@
 import re
 
 from duscode.actors.drivers.toolchains import makefile
-from duscode.actors.drivers.toolchains.hazards import hazard
-from duscode.actors.drivers.toolchains.practice import Practice
+from duscode.actors.drivers.toolchains.detection.hazards import hazard
+from duscode.actors.drivers.toolchains.detection.practice import Practice
 from duscode.actors.drivers.toolchains.project import Project, Proposal
 from duscode.actors.drivers.toolchains.scripts import Script, follow
 
