@@ -6,7 +6,7 @@ from duscode.actors.drivers.git.branches import subjects_lacked
 from duscode.cli import pages
 from duscode.cli.client import steering
 from duscode.cli.console.following import Following
-from duscode.cli.session_finish import session_order
+from duscode.cli.session.finish import session_order
 from duscode.cli.terminal import say, show, show_json
 from duscode.cli.workspace import Workspace
 from duscode.protocol.bus.addresses import RUNNER, finishing_scope

@@ -26,18 +26,14 @@ def repl(options: Namespace) -> int:
             "needs none, and `dus --help` lists the commands."
         )
     from duscode.cli.repl.app import Repl
-    from duscode.cli.session import SessionClient
+    from duscode.cli.session import opening
 
     sys.setswitchinterval(_SWITCH_SECONDS)
     name: str | None = options.resume or "new"
     picks_session = options.resume == ""
     while name:
         is_new = name == "new"
-        client = (
-            SessionClient.new(worktree=options.own_worktree)
-            if is_new
-            else SessionClient.resume(name)
-        )
+        client = opening.new(worktree=options.own_worktree) if is_new else opening.resume(name)
         if not picks_session:
             show(_greeting(client.session.title, Path(client.session.folder)))
         screen = Repl(client, picks_session=picks_session)

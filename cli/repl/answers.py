@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING
 
 from duscode.cli.client.steering import take_up
-from duscode.cli.repl import rows
 from duscode.cli.repl.cards import label_of
+from duscode.cli.repl.drawing import rows
 from duscode.cli.repl.plan_editor import edit_plan
 from duscode.cli.repl.view import SUGGESTION
-from duscode.cli.session import SessionClient
+from duscode.cli.session.client import SessionClient
 from duscode.cli.terminal import Line
 from duscode.protocol.errors import UsageError
 from duscode.protocol.inbox.cards import Answer, Card, Choice

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from duscode.cli.repl import rows
+from duscode.cli.repl.drawing import rows
 from duscode.cli.repl.view import SUGGESTION
 from duscode.cli.terminal import Line, safe_output
 from duscode.protocol.inbox.cards import Card, Choice

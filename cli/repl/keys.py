@@ -8,7 +8,7 @@ from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
 from prompt_toolkit.key_binding import KeyPressEvent
 from prompt_toolkit.keys import Keys
 
-from duscode.cli.repl import board
+from duscode.cli.repl.drawing import board
 from duscode.cli.repl.menu import Item, Menu
 from duscode.cli.repl.prompt import Focus, Prompt
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from duscode.cli.repl import rows
+from duscode.cli.repl.drawing import rows
 from duscode.cli.terminal import Line
 
 T = TypeVar("T")

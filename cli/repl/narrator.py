@@ -6,11 +6,13 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from duscode.cli import pages
-from duscode.cli import session as sessions
 from duscode.cli.commands.notices import notice_lines
-from duscode.cli.repl.rows import hang, plain, wrap
-from duscode.cli.repl.scrollback import Scrollback, in_slashes
+from duscode.cli.repl.drawing.rows import hang, plain, wrap
+from duscode.cli.repl.drawing.scrollback import Scrollback, in_slashes
 from duscode.cli.repl.view import SUGGESTION, View
+from duscode.cli.session import facts as sessions
+from duscode.cli.session.client import SessionClient
+from duscode.cli.session.stream import News
 from duscode.cli.terminal import Line
 from duscode.protocol.bus.addresses import INBOX
 from duscode.protocol.bus.events import Event
@@ -37,7 +39,7 @@ _HEARD_SECONDS = 30
 
 
 class Narrator:
-    def __init__(self, client: sessions.SessionClient, width: Callable[[], int]) -> None:
+    def __init__(self, client: SessionClient, width: Callable[[], int]) -> None:
         self._client = client
         self._width = width
         self._scrollback = Scrollback()
@@ -65,7 +67,7 @@ class Narrator:
             head.append([(f"`dus monitor --no-follow` has {counted(more, 'more event')}.", "dim")])
         return [*wrap(head, self._width()), *told[bool(told and not told[0]) :]]
 
-    def news(self, news: sessions.News, before: sessions.View, now: sessions.View) -> list[Line]:
+    def news(self, news: News, before: sessions.View, now: sessions.View) -> list[Line]:
         """`before` was read before the news. Had Dus stopped by then, its reply is whole."""
         lines = self._scrollback.add(news.entries, self._width())
         asks_or_ends = any(_is_end(event) or _asks_for_dus(event) for event in news.events)

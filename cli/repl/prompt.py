@@ -21,14 +21,14 @@ from prompt_toolkit.layout import (
 )
 from prompt_toolkit.layout.processors import ConditionalProcessor, PasswordProcessor, TabsProcessor
 
-from duscode.cli.repl import board, rows
 from duscode.cli.repl.cards import CardDesk
 from duscode.cli.repl.completion import Completion
 from duscode.cli.repl.dialogs import Dialogs
-from duscode.cli.repl.frame import Frame
+from duscode.cli.repl.drawing import board, rows
+from duscode.cli.repl.drawing.frame import Frame
+from duscode.cli.repl.drawing.screen import Screen
 from duscode.cli.repl.line import TypedLine
 from duscode.cli.repl.menu import Item
-from duscode.cli.repl.screen import Screen
 from duscode.cli.repl.view import View
 from duscode.cli.terminal import Line
 from duscode.protocol.inbox.cards import Card, Choice

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from duscode.cli.repl.board import MARKS
+from duscode.cli.repl.drawing.board import MARKS
 from duscode.cli.terminal import Line
 from duscode.protocol.inbox.cards import Card
 from duscode.protocol.report import Report

@@ -6,10 +6,11 @@ import time
 from collections.abc import Callable
 
 from duscode.cli.main import explain
+from duscode.cli.repl.drawing.scrollback import problem_rows
 from duscode.cli.repl.narrator import Narrator
-from duscode.cli.repl.scrollback import problem_rows
 from duscode.cli.repl.view import View
-from duscode.cli.session import SessionClient, Stream
+from duscode.cli.session.client import SessionClient
+from duscode.cli.session.stream import Stream
 from duscode.cli.terminal import Line
 
 ENTRIES_AT_RESUME = 60

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from duscode.actors.drivers.sessions.edits import Edits
-from duscode.cli.session import SessionClient
+from duscode.cli.session import opening
 from duscode.protocol.checks import Revision
 from duscode.protocol.conversation import Conversation
 from duscode.protocol.runs import Run, run_key
@@ -18,8 +18,8 @@ from duscode.protocol.sessions import Entry, session_key
 from duscode.supervisor.journal import Journal
 
 RESUME = """
-from duscode.cli.session import SessionClient
-client = SessionClient.resume()
+from duscode.cli.session import opening
+client = opening.resume()
 assert client.conversation(60).entries
 client.meanwhile(), client.view()
 """
@@ -65,7 +65,7 @@ with tempfile.TemporaryDirectory() as folder:
     git("init", "-q")
     git("add", "-A")
     git("-c", "gc.auto=0", "commit", "-qm", "Files")
-    client, took = SessionClient.new(), {}
+    client, took = opening.new(), {}
     for runs in (1, 1000):
         grow(client, runs)
         command = [sys.executable, "-c", RESUME]

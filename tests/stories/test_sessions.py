@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from duscode.cli.session import SessionClient
+from duscode.cli.session import opening, own_edits
 from duscode.protocol.errors import UsageError
 from tests.support.fake_agent import FakeAgent
 from tests.support.hosts.hosted import hosted
@@ -30,7 +30,7 @@ class Owner:
         server.script = self._script
 
     def open(self, **how):
-        self.client = SessionClient.new(self.story.root, **how)
+        self.client = opening.new(self.story.root, **how)
         self.stream, self.heard, self.events = self.client.stream(0), [], []
 
     def asks(self, text, *steps):
@@ -134,7 +134,8 @@ def test_small_edits_are_checked_undone_and_finished_beside_the_owners_own(story
     if not SANDBOX_PROBLEM:
         assert "4711" not in told
         assert not [*story.root.glob(".*/x")]
-    owner.client.settle(owner.client.in_doubt(), dus=True)  # Where the sandbox has no overlays.
+    # Where the sandbox has no overlays, a command's changes are in doubt.
+    owner.client.edits().settle(own_edits.in_doubt(owner.client), dus=True)
     (row,) = owner.client.report().tracks
     assert (row.uncommitted, row.verified, row.commit) == (True, True, None)
     assert (story.git("branch", "--show-current"), story.git("rev-parse", "HEAD")) == (
@@ -145,7 +146,7 @@ def test_small_edits_are_checked_undone_and_finished_beside_the_owners_own(story
     owner.asks("Now five", edit("line 5", "five"), "Changed.")
     assert owner.rests().cost_usd == pytest.approx(owner.server.cost())
     assert "Change one" in owner.dus_read.prompts[0]
-    assert owner.client.undo() == ["app.txt"]
+    assert own_edits.undo(owner.client) == ["app.txt"]
     assert (story.root / "app.txt").read_text() == mine.replace("line 1", "one")
     assert [(t.status, t.verified) for t in owner.client.report().tracks] == [("dropped", False)]
 
@@ -154,10 +155,10 @@ def test_small_edits_are_checked_undone_and_finished_beside_the_owners_own(story
     owner.client.finish()
     card = owner.card("merge")
     with pytest.raises(UsageError, match="being merged"):
-        owner.client.undo()
+        own_edits.undo(owner.client)
     owner.client.answer(card, "not_now")
     owner.rests()
-    assert (story.git("rev-parse", "HEAD"), owner.client.undo()) == (start, ["app.txt"])
+    assert (story.git("rev-parse", "HEAD"), own_edits.undo(owner.client)) == (start, ["app.txt"])
 
     owner.client.finish()
     card = owner.card("merge")
@@ -169,7 +170,7 @@ def test_small_edits_are_checked_undone_and_finished_beside_the_owners_own(story
     assert story.git("show", "main:made.txt") == "made"
     assert story.git("status", "-sb") == "## main\n M app.txt\n?? notes.txt"
     with pytest.raises(UsageError, match="nothing to undo"):
-        owner.client.undo()
+        own_edits.undo(owner.client)
 
 
 def test_a_three_track_plan_asks_twice_and_dus_learns_what_landed(story, owner):
@@ -215,10 +216,10 @@ def test_steering_interrupts_and_crashes_lose_neither_conversation_nor_files(sto
     owner.steps.append(lambda _: thinking.set() or (released.wait(60) and "Too late."))
     owner.kill("supervisor")
     until(lambda: not owner.client.workspace.live())
-    (summary,) = SessionClient.sessions(story.root)
+    (summary,) = opening.summaries(story.root)
     assert (summary.session.title, summary.state) == ("Start", "paused")
     owner.client.workspace.close()
-    owner.client = SessionClient.resume(summary.branch, story.root)
+    owner.client = opening.resume(summary.branch, story.root)
     assert "stopped unexpectedly" in owner.client.meanwhile().restart
     owner.stream = owner.client.stream()
     owner.until(lambda _: thinking.is_set())
@@ -233,7 +234,7 @@ def test_steering_interrupts_and_crashes_lose_neither_conversation_nor_files(sto
     assert owner.last("dus") == "At line one."
     assert (story.root / "app.txt").read_text() == LINES
     assert "one" in (folder / "app.txt").read_text()
-    assert owner.client.undo() == ["app.txt"]
+    assert own_edits.undo(owner.client) == ["app.txt"]
     assert story.git("status", "--porcelain", cwd=folder) == ""
 
 
@@ -267,7 +268,7 @@ def test_dus_steers_a_planned_worker_and_stop_and_the_queue_cover_the_session(st
 
     story.git("branch", "-f", "main", "HEAD")
     story.dus("clean", "--older-than", "0d")
-    assert (SessionClient.sessions(story.root), owner.client.workspace.runs()) == ([], [])
+    assert (opening.summaries(story.root), owner.client.workspace.runs()) == ([], [])
     assert story.git("for-each-ref", "refs/duscode") == ""
 
 
@@ -302,7 +303,7 @@ def test_an_installed_agent_streams_and_its_edits_can_be_undone(story, owner):
     assert said[1:3] == [("dus", "Writing it."), ("tool", "edit: Write")]
     assert owner.last("diff").endswith("+x")
     assert "Write it\n\nYou replied:\nDone." in agent.heard("prompt")[1]
-    assert owner.client.undo() == ["new.txt"]
+    assert own_edits.undo(owner.client) == ["new.txt"]
 
 
 def test_on_a_terminal_one_card_approves_the_workers_of_a_plan_that_starts_at_once(story):

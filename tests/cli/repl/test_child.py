@@ -2,9 +2,10 @@ import asyncio
 import sys
 
 from duscode.cli.arguments import build_parser
-from duscode.cli.repl import child, rows
-from duscode.cli.repl.scrollback import in_slashes
-from duscode.cli.repl.slash import handler_of
+from duscode.cli.repl import child
+from duscode.cli.repl.commands.slash import handler_of
+from duscode.cli.repl.drawing import rows
+from duscode.cli.repl.drawing.scrollback import in_slashes
 
 
 def test_a_commands_colours_are_kept_and_a_long_output_keeps_both_ends(monkeypatch, tmp_path):

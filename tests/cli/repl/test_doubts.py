@@ -7,18 +7,18 @@ from types import SimpleNamespace
 import pytest
 
 from duscode.cli.commands.views import who_is_busy
-from duscode.cli.repl import slash
+from duscode.cli.repl.commands import slash
+from duscode.cli.session import own_edits
 from duscode.protocol.settings import Settings
 from duscode.supervisor import usage
 
 
-def undo_with(*answers):
+def undo_with(monkeypatch, *answers):
     done, left = [], list(answers)
-    client = SimpleNamespace(
-        in_doubt=lambda: ["a", "b"],
-        settle=lambda paths, dus: done.append((paths, dus)),
-        undo=lambda everything: done.append("undo"),
-    )
+    edits = SimpleNamespace(settle=lambda paths, dus: done.append((paths, dus)))
+    client = SimpleNamespace(edits=lambda: edits)
+    monkeypatch.setattr(own_edits, "in_doubt", lambda _: ["a", "b"])
+    monkeypatch.setattr(own_edits, "undo", lambda _, everything: done.append("undo"))
 
     async def call(act):
         return act(client)
@@ -39,8 +39,8 @@ def undo_with(*answers):
         ([None], []),
     ],
 )
-def test_undo_asks_first_and_the_first_choice_keeps_the_owners_work(answers, done):
-    assert undo_with(*answers) == done
+def test_undo_asks_first_and_the_first_choice_keeps_the_owners_work(monkeypatch, answers, done):
+    assert undo_with(monkeypatch, *answers) == done
 
 
 def test_a_very_busy_machine_is_named_by_folder_with_duss_own_marked(monkeypatch):

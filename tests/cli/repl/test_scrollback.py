@@ -3,10 +3,10 @@ import stat
 
 import pytest
 
-from duscode.cli.repl import rows
+from duscode.cli.repl.drawing import rows
+from duscode.cli.repl.drawing.markdown import render
+from duscode.cli.repl.drawing.scrollback import Scrollback
 from duscode.cli.repl.line import TypedHistory
-from duscode.cli.repl.markdown import render
-from duscode.cli.repl.scrollback import Scrollback
 from duscode.protocol.sessions import Entry
 
 REPLY = """# Export

@@ -18,7 +18,15 @@ if TYPE_CHECKING:
 _HEADINGS = {"instruction": "Standing instructions", "memory": "Memories", "rule": "Imported rules"}
 
 
-async def manage(repl: "Repl", command: str) -> None:
+async def memory(repl: "Repl", typed: str) -> None:
+    await (repl.children.run_typed(["memory"], typed) if typed else _manage(repl, "memory"))
+
+
+async def lessons(repl: "Repl", typed: str) -> None:
+    await (repl.children.run_typed(["lessons"], typed) if typed else _manage(repl, "lessons"))
+
+
+async def _manage(repl: "Repl", command: str) -> None:
     library, dialogs = Library(repl.places, os.environ), repl.prompt.dialogs
     listing = entries.lessons if command == "lessons" else entries.remembered
     found = await repl.call(lambda _: listing(library))  # After any answer that is under way.

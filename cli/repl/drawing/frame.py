@@ -3,9 +3,9 @@
 import time
 from typing import TYPE_CHECKING
 
-from duscode.cli.repl import board, rows
 from duscode.cli.repl.cards import card_rows, detail_lines, suggestion_rows
-from duscode.cli.repl.scrollback import owner_mark
+from duscode.cli.repl.drawing import board, rows
+from duscode.cli.repl.drawing.scrollback import owner_mark
 from duscode.cli.terminal import Line, Span
 from duscode.protocol.wording import counted
 

@@ -10,11 +10,12 @@ from duscode.actors.knowledge import picker
 from duscode.actors.knowledge.entries import of_skill
 from duscode.actors.knowledge.library import Library
 from duscode.actors.knowledge.shelves import Reach
-from duscode.actors.knowledge.skills import ICONS, Draft, Skill, Skills, problem_in
+from duscode.actors.knowledge.skills import ICONS, Draft, Skill, Skills, problem_in, with_skill
+from duscode.cli.repl.commands.knowledge import edit
+from duscode.cli.repl.commands.slash import handler_of
 from duscode.cli.repl.dialogs import Dialogs
-from duscode.cli.repl.knowledge import edit
 from duscode.cli.repl.menu import Item
-from duscode.cli.repl.slash import handler_of
+from duscode.cli.repl.sending import send
 from duscode.cli.workspace import Workspace
 from duscode.protocol.errors import UsageError
 from duscode.protocol.places import Places
@@ -44,7 +45,20 @@ def sections(folder: Path) -> dict[str, list[Item[str]]]:
     }
 
 
-async def manage(repl: "Repl") -> None:
+async def skills(repl: "Repl", typed: str) -> None:
+    """`use NAME` reaches a skill that is named like a command."""
+    match typed.split(maxsplit=2):
+        case []:
+            await _manage(repl)
+        case ["use", name]:
+            repl.prompt.chip = skills_of(repl.places).find(name).name
+        case ["use", name, words]:
+            await send(repl, with_skill(skills_of(repl.places).find(name), words))
+        case _:
+            await repl.children.run_typed(["skills"], typed)
+
+
+async def _manage(repl: "Repl") -> None:
     dialogs, skills = repl.prompt.dialogs, skills_of(repl.places)
     every = sorted(await asyncio.to_thread(skills.all), key=lambda s: s.source == "built-in")
     if problems := skills.problems():

@@ -1,4 +1,4 @@
-"""A session as a client sees it: all that the REPL can do and read, with no terminal code.
+"""Talks to one session, and steers its work.
 
 Methods block, some for seconds, and raise `DuscodeError` with a message for the owner. An object
 belongs to the thread that first uses it: `twin` and `stream` give another thread its own.
@@ -6,10 +6,7 @@ What needs git's library is imported where it is used, so that a prompt is ready
 """
 
 import os
-import secrets
-import time
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import msgspec
@@ -17,7 +14,8 @@ from msgspec.structs import replace
 
 from duscode.cli.client import steering
 from duscode.cli.client.hearing import as_a_steer, hear, only_reads
-from duscode.cli.session_views import Meanwhile, News, SessionFacts, State, Stream, Summary, View
+from duscode.cli.session.facts import Meanwhile, SessionFacts, View, has_folder
+from duscode.cli.session.stream import Stream
 from duscode.cli.workspace import Workspace
 from duscode.protocol.bus.addresses import RUNNER
 from duscode.protocol.conversation import Conversation
@@ -36,7 +34,6 @@ from duscode.protocol.sessions import (
     Say,
     Session,
     SetMode,
-    Undone,
     session_key,
 )
 from duscode.protocol.settings import Mode
@@ -46,65 +43,27 @@ from duscode.protocol.wording import listed, one_line
 if TYPE_CHECKING:
     from duscode.actors.drivers.sessions.edits import Edits
 
-__all__ = ["Meanwhile", "News", "SessionClient", "State", "Stream", "Summary", "View"]
-
 
 class SessionClient:
     def __init__(self, workspace: Workspace, session: Session) -> None:
         self.workspace = workspace
         self.id = session.id
-        self._facts = SessionFacts(workspace, session)
+        self.facts = SessionFacts(workspace, session)
         self._conversation = Conversation(workspace.places, session.id)
-
-    @classmethod
-    def new(cls, folder: Path = Path(), *, worktree: bool = False) -> Self:
-        """In the checkout, nothing is started or stored until the first request."""
-        workspace, now = Workspace(folder), time.time()
-        where = str(workspace.project.checkout), str(workspace.project.checkout_git_dir)
-        mode = workspace.settings.mode or "ask"
-        session = Session(f"session-{secrets.token_hex(3)}", *where, mode, now, now)
-        if worktree:
-            _give_worktree(workspace, session)
-        return cls(workspace, session)
-
-    @classmethod
-    def resume(cls, name: str | None = None, folder: Path = Path()) -> Self:
-        """By its id, the start of that, or its branch. With no name, the latest. Starts nothing."""
-        workspace = Workspace(folder)
-        found = every = _stored(workspace)
-        if name:
-            started = [s for s in every if s.id.startswith((name, f"session-{name}"))]
-            found = [s for s in every if name == s.branch][:1] or started
-        if not every:
-            raise UsageError("There is no session here yet. `dus` starts one.")
-        if name and len(found) != 1:
-            what = "several sessions" if found else "no session"
-            raise UsageError(f"`{name}` names {what} here. `dus --resume` lists them.")
-        session = found[0]
-        if not session.own_worktree and Path(session.folder) != workspace.project.checkout:
-            workspace = Workspace(Path(session.folder)) if _has_folder(session) else workspace
-        return cls(workspace, session)
-
-    @staticmethod
-    def sessions(folder: Path = Path()) -> list[Summary]:
-        """The project's sessions, the one last spoken to first."""
-        workspace = Workspace(folder)
-        live, every = workspace.live(), (SessionFacts(workspace, s) for s in _stored(workspace))
-        return [Summary(f.draft, f.state(live), f.draft.branch or f.branch) for f in every]
 
     def twin(self) -> Self:
         """The same session, for another thread."""
-        return type(self)(self.workspace.twin(), self._facts.draft)
+        return type(self)(self.workspace.twin(), self.facts.draft)
 
     # Reading.
 
     @property
     def session(self) -> Session:
         """As it is now."""
-        return self._facts.session
+        return self.facts.session
 
     def view(self) -> View:
-        return self._facts.view()
+        return self.facts.view()
 
     def conversation(self, count: int = 50, before: int | None = None) -> Page:
         """The last entries, or those before a page's `start`. Follow on from a page's `end`."""
@@ -114,13 +73,13 @@ class SessionClient:
         """Entries from that position, or from now, and events from now. For any one thread."""
         start = self._conversation.size() if position is None else position
         seq = self.workspace.history.last_seq()
-        return Stream(self.workspace.twin(), self._facts.draft, start, seq)
+        return Stream(self.workspace.twin(), self.facts.draft, start, seq)
 
     def meanwhile(self) -> Meanwhile:
         """Call it before `carry_on` and `stream`. It starts a supervisor for work that lost one."""
-        if self._facts.state(self.workspace.live()) == "paused":
+        if self.facts.state(self.workspace.live()) == "paused":
             self.workspace.connect()
-        return self._facts.meanwhile()
+        return self.facts.meanwhile()
 
     def report(self, run: str | None = None) -> Report:
         """Of that run, or else of the latest that has tracks."""
@@ -136,7 +95,7 @@ class SessionClient:
 
     def has_open_request(self) -> bool:
         """Dus is at work on one, or waits for its checks, a card or a worker."""
-        return bool(self._facts.lead())
+        return bool(self.facts.lead())
 
     def must_wait(self, text: str) -> bool:
         """A read-only skill cannot join an open request, which it would keep from writing."""
@@ -170,25 +129,25 @@ class SessionClient:
             raise UsageError("Plan mode runs no track, so it has no queue. Switch to Ask or Auto.")
         run, terms = self._admit(text)
         queue, words = QueueClient(self.workspace, self.id), run.request or ""
-        going = [each for each in self._facts.runs() if not (each.ended or each.closing)]
+        going = [each for each in self.facts.runs() if not (each.ended or each.closing)]
         run.session, run.request, run.branch, latest = self.id, None, None, queue.run()
         new = Start(run, terms, replaces=latest.id if latest else None)
         queue.add([words], going[-1] if going else new, pasted=pasted)
         how = "It starts from the last commit, so it gets no uncommitted edit."
-        self._conversation.add(Entry("notice", f"Queued: {one_line(words)}\n{how}"))
+        self.note(f"Queued: {one_line(words)}\n{how}")
 
     def interrupt(self) -> bool:
         """End Dus's turn now, keeping conversation, files and workers. False if it was not busy."""
-        if not (self._facts.dus_is_busy and (lead := self._facts.lead())):
+        if not (self.facts.dus_is_busy and (lead := self.facts.lead())):
             return False
-        self._dismiss(lead[0].id)
+        self.dismiss(lead[0].id)
         return True
 
     def stop(self) -> bool:
         """Interrupt Dus and stop the workers, keeping their work. False if nothing was running."""
         interrupted = self.interrupt()
         running = [
-            run for run in self._facts.runs() if not (run.ended or run.stopped or run.closing)
+            run for run in self.facts.runs() if not (run.ended or run.stopped or run.closing)
         ]
         for run in running:
             steering.stop(self.workspace, run.id, "you stopped it")
@@ -198,7 +157,7 @@ class SessionClient:
         """Resume paused work, and stopped work unless told not to. False if there is none."""
         workspace = self.workspace
         lent = live.lent if (live := workspace.live()) else []
-        runs = self._facts.runs()
+        runs = self.facts.runs()
         paused = any(s not in lent for run in runs for s in steering.working_scopes(run))
         halted = [run for run in runs if run.stopped and stopped]
         for run in halted:
@@ -210,38 +169,9 @@ class SessionClient:
 
     def set_mode(self, mode: Mode) -> None:
         """Also for work under way. Plan pauses workers, so send only the mode finally chosen."""
-        self._facts.draft.mode = mode
+        self.facts.draft.mode = mode
         if self.workspace.history.raw(session_key(self.id)):
             self.workspace.deliver(RUNNER, SetMode(self.id, mode))
-
-    def undo(self, *, everything: bool = False) -> list[str]:
-        """Take back Dus's uncommitted edits of its latest request, or all. Returns the files."""
-        from duscode.actors.drivers.git import shown
-
-        if self._facts.dus_is_busy:
-            raise UsageError("Dus is at work. Interrupt it first, then undo.")
-        if any(run.finishing and run.finishing.state == "under_way" for run in self._facts.runs()):
-            raise UsageError("This session is being merged. Answer its card with Not now first.")
-        edits, lead = self._edits(), self._facts.lead()
-        before = edits.changes().runs
-        files = [*map(shown, edits.undo(self.workspace.admission.author(), everything=everything))]
-        if not files:
-            raise UsageError("There is nothing to undo: Dus has no uncommitted edits here.")
-        if lead and lead[1].hold and lead[1].hold.kind != "plan":
-            self._dismiss(lead[0].id, quietly=True)
-        names, gone = listed(files, 20), tuple(set(before).difference(edits.changes().runs))
-        kept = f"`git restore --source {edits.undone_ref} FILE` brings one back."
-        self._conversation.add(Entry("notice", f"Took back Dus's edits to {names}. {kept}"))
-        self.workspace.deliver(RUNNER, Undone(self.id, gone, tuple(files)))
-        return files
-
-    def in_doubt(self) -> list[str]:
-        """The files that changed during a step of Dus's, perhaps by the owner's hand."""
-        return self._edits().in_doubt() if _has_folder(self.session) else []
-
-    def settle(self, paths: Sequence[str], *, dus: bool) -> None:
-        """Say whose those changes were."""
-        self._edits().settle(paths, dus=dus)
 
     def finish(self) -> None:
         """Start merging the session into the default branch. A `merge` card follows the checks,
@@ -257,7 +187,7 @@ class SessionClient:
 
     def follow_shipping(self) -> None:
         """Take in the run that is shipping this session's branch, with its CI row and cards."""
-        branches = (self._facts.branch, self.session.branch)
+        branches = (self.facts.branch, self.session.branch)
         for run in self.workspace.unfinished():
             if run.ship and run.branch and run.branch in branches:
                 self.workspace.deliver(RUNNER, Open(replace(self.session, title=run.title)))
@@ -290,6 +220,25 @@ class SessionClient:
         """The plan is checked again, and a new card shows it, or says what is wrong with it."""
         self.answer(card, "edit", msgspec.json.encode(plan).decode())
 
+    def note(self, text: str) -> None:
+        """Add a line of Duscode's own to the conversation."""
+        self._conversation.add(Entry("notice", text))
+
+    def dismiss(self, run: str, *, quietly: bool = False) -> None:
+        """Returns once Dus's process is gone, and what its last step changed is recorded."""
+        self.workspace.deliver(RUNNER, Interrupt(self.id, run, quietly))
+        steering.wait_for_end(self.workspace, f"lead/{run}/")
+        self.edits().end(run)
+        self._wake()
+
+    def edits(self) -> "Edits":
+        """The record of what Dus changed in the session's folder."""
+        from duscode.actors.drivers.sessions.edits import Edits
+
+        if not has_folder(session := self.session):
+            raise UsageError(f"This session's folder, {session.folder}, is gone. Start a new one.")
+        return Edits(self.workspace.places, session)
+
     def _admit(self, text: str) -> tuple[Run, Terms]:
         """A run for these words, with the session stored and its supervisor up."""
         from duscode.actors.drivers.sessions.session_branch import own_branch
@@ -297,58 +246,21 @@ class SessionClient:
 
         if not text.strip():
             raise UsageError("The request is empty. Say what you want.")
-        workspace, session, git = self.workspace, self.session, self._edits().copy.git
+        workspace, session, git = self.workspace, self.session, self.edits().copy.git
         workspace.reload_settings()
         run = workspace.admission.new_run(text, None, git.resolve("HEAD"), session.mode)
-        run.terminal = os.getsid(0)
-        base, before = run.base.commit, [workspace.terms(each) for each in session.runs[-1:]]
+        base = run.base.commit
+        before = workspace.terms(session.runs[-1]) if session.runs else None
         admission = workspace.admission.for_run(base)
-        terms = admission.terms(
-            base, session.mode, None, needs_model=True, before=(*before, None)[0]
-        )
+        terms = admission.terms(base, session.mode, None, needs_model=True, before=before)
         run.notes = [] if before else notes_on(terms, None)
         run.branch, run.terminal = own_branch(git, terms), os.getsid(0)
         workspace.connect()
         if not workspace.history.raw(session_key(self.id)):
-            self._facts.note_seen(workspace.history.last_seq())
+            self.facts.note_seen(workspace.history.last_seq())
             workspace.deliver(RUNNER, Open(session))
         return run, terms
 
-    def _dismiss(self, run: str, *, quietly: bool = False) -> None:
-        """Returns once Dus's process is gone, and what its last step changed is recorded."""
-        self.workspace.deliver(RUNNER, Interrupt(self.id, run, quietly))
-        steering.wait_for_end(self.workspace, f"lead/{run}/")
-        self._edits().end(run)
-        self._wake()
-
     def _wake(self) -> None:
-        for run in self._facts.runs():
+        for run in self.facts.runs():
             steering.wake(self.workspace, run.id)
-
-    def _edits(self) -> "Edits":
-        from duscode.actors.drivers.sessions.edits import Edits
-
-        if not _has_folder(session := self.session):
-            raise UsageError(f"This session's folder, {session.folder}, is gone. Start a new one.")
-        return Edits(self.workspace.places, session)
-
-
-def _stored(workspace: Workspace) -> list[Session]:
-    return sorted(workspace.history.scan(session_key(""), Session), key=lambda s: -s.active)
-
-
-def _has_folder(session: Session) -> bool:
-    return Path(session.folder).is_dir() and Path(session.git_dir).is_dir()
-
-
-def _give_worktree(workspace: Workspace, session: Session) -> None:
-    from duscode.actors.drivers.copies.worktrees import Worktrees
-
-    start = workspace.admission.new_run(None, None, None, session.mode)
-    worktrees = Worktrees(workspace.places, workspace.settings.worktrees.root)
-    copy, name = worktrees.for_session(session.id, start.base.commit)
-    session.folder, session.git_dir = name.path, str(copy.git_dir)
-    session.branch, session.own_worktree = name.branch, True
-    for note in start.notes:
-        Conversation(workspace.places, session.id).add(Entry("notice", note))
-    workspace.deliver(RUNNER, Open(session))

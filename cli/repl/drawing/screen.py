@@ -12,7 +12,7 @@ from prompt_toolkit.layout import Layout
 from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.output.vt100 import Vt100_Output
 
-from duscode.cli.repl import rows
+from duscode.cli.repl.drawing import rows
 from duscode.cli.terminal import Line, has_colour, safe
 from duscode.protocol.wording import one_line
 

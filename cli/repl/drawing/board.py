@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from duscode.cli import pages
 from duscode.cli.pages import shipping as ship_pages
-from duscode.cli.repl import rows
+from duscode.cli.repl.drawing import rows
 from duscode.cli.terminal import Line
 from duscode.protocol.report import Report, TrackReport
 

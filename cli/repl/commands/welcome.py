@@ -7,7 +7,7 @@ from duscode.actors.drivers.engines import BUILT_IN, is_chosen, missing_adapters
 from duscode.actors.drivers.models.endpoints import VENDORS
 from duscode.cli.console import first_run
 from duscode.cli.repl.menu import Item
-from duscode.cli.session import SessionClient
+from duscode.cli.session.client import SessionClient
 from duscode.cli.workspace import Workspace
 from duscode.protocol.errors import UsageError
 from duscode.protocol.settings_files import user_file, write_setting
@@ -27,7 +27,7 @@ def has_engine(client: SessionClient) -> bool:
     return is_chosen(client.workspace.settings)
 
 
-async def set_up(repl: "Repl") -> bool:
+async def set_up(repl: "Repl", _: str = "") -> bool:
     """Whether an engine was chosen. Nothing is billed without that choice."""
     found, missing = await repl.call(lambda client: _look(client.workspace))
     if missing:
@@ -41,7 +41,7 @@ async def set_up(repl: "Repl") -> bool:
     start = len(found) if len(found) > 1 else 0
     choice = await repl.prompt.dialogs.pick(title, [*found, *_OTHER_WAYS], start)
     if choice == "/demo":
-        await repl.run_dus_in_front(["demo"])
+        await repl.children.run_in_front(["demo"])
     ways = {"/key": _paste_key, "/server": _own_server}
     engine = await ways[choice](repl) if choice in ways else choice
     if not engine or engine == "/demo":

@@ -13,8 +13,12 @@ if TYPE_CHECKING:
 _HISTORY = ("local-ci", "log")
 
 
-async def manage(repl: "Repl") -> None:
-    await repl.run_dus(["local-ci"])
+async def local_ci(repl: "Repl", typed: str) -> None:
+    await (repl.children.run_typed(["local-ci"], typed) if typed else _manage(repl))
+
+
+async def _manage(repl: "Repl") -> None:
+    await repl.children.run(["local-ci"])
     settings = await repl.call(lambda client: owners_settings(client.workspace.places))
     words = await repl.prompt.dialogs.pick("Local CI", _ways(settings.local_ci))
     if words == _HISTORY:
@@ -27,7 +31,7 @@ async def manage(repl: "Repl") -> None:
         ]
         words = await repl.prompt.dialogs.pick("Which run?", runs) if runs else words
     if words:
-        await repl.run_dus([*words])
+        await repl.children.run([*words])
 
 
 def _ways(now: LocalCi) -> list[Item[tuple[str, ...]]]:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from duscode.cli.client.queueing import QueueClient as Queue
 from duscode.cli.pages import queue as queue_pages
 from duscode.cli.repl.menu import Item
-from duscode.cli.session import SessionClient
+from duscode.cli.repl.sending import send
+from duscode.cli.session.client import SessionClient
 from duscode.protocol.queue.view import QueueView, wait_line
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ _VERBS = ("list", "move", "remove", "pause", "resume", "resume-now", "stop-waiti
 
 async def queue(repl: "Repl", typed: str) -> None:
     if typed and typed not in _VERBS:
-        await repl.send(typed, queued=True)
+        await send(repl, typed, queued=True)
         return
     view = await repl.call(lambda client: _queue_of(client).view())
     if not (view.requests or view.waits):

@@ -1,28 +1,23 @@
 """The `/` commands. One that `dus` has too is one line here, and runs that very command."""
 
-import shlex
+import importlib
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from duscode.cli import pages
+from duscode.cli.repl.children import split
 from duscode.cli.repl.keys import KEYS
 from duscode.cli.repl.menu import Item
+from duscode.cli.repl.mode import MODES
 from duscode.cli.terminal import Line, table
 from duscode.protocol.errors import UsageError
 from duscode.protocol.report import Report
 from duscode.protocol.runs import LEAD_TRACK
-from duscode.protocol.settings import Mode
 
 if TYPE_CHECKING:
     from duscode.cli.repl.app import Repl
 
 Handler = Callable[["Repl", str], Awaitable[object]]
-MODES: dict[Mode, str] = {
-    "ask": "Dus asks before edits and commands",
-    "auto": "Dus works unasked, inside the sandbox",
-    "plan": "Dus reads and plans, and changes nothing",
-}
-_VERBS_THAT_ASK = ("edit", "login")
 
 
 class Slash(NamedTuple):
@@ -34,22 +29,17 @@ class Slash(NamedTuple):
 def dus(*words: str) -> Handler:
     """Its output goes to the scrollback."""
 
-    def handle(repl: "Repl", typed: str) -> Awaitable[None]:
-        more = split(typed)
-        asks = more and more[0] in _VERBS_THAT_ASK
-        return (repl.run_dus_in_front if asks else repl.run_dus)([*words, *more])
-
-    return handle
+    return lambda repl, typed: repl.children.run_typed(words, typed)
 
 
 def dus_in_front(*words: str) -> Handler:
     """It has the keyboard until it ends."""
-    return lambda repl, typed: repl.run_dus_in_front([*words, *split(typed)])
+    return lambda repl, typed: repl.children.run_in_front([*words, *split(typed)])
 
 
 def dus_on_this_run(command: str) -> Handler:
     async def handle(repl: "Repl", typed: str) -> None:
-        await repl.run_dus([command, *(split(typed) or [(await _latest(repl)).run or ""])])
+        await repl.children.run([command, *(split(typed) or [(await _latest(repl)).run or ""])])
 
     return handle
 
@@ -57,7 +47,7 @@ def dus_on_this_run(command: str) -> Handler:
 def dus_on_a_track(command: str) -> Handler:
     async def handle(repl: "Repl", typed: str) -> None:
         if typed:
-            await repl.run_dus([command, *split(typed)])
+            await repl.children.run([command, *split(typed)])
             return
         report = await _latest(repl)
         items = [Item(track.name, track.name, track.title) for track in report.tracks]
@@ -70,11 +60,15 @@ def dus_on_a_track(command: str) -> Handler:
     return handle
 
 
-def split(typed: str) -> list[str]:
-    try:
-        return shlex.split(typed)
-    except ValueError as error:
-        raise UsageError(f"{error}. Close the quote, or put a backslash before it.") from None
+def later(name: str) -> Handler:
+    """`module.function` in this package, imported at its first use to keep the start quick."""
+    module, function = name.split(".")
+
+    def handle(repl: "Repl", typed: str) -> Awaitable[object]:
+        handler: Handler = getattr(importlib.import_module(f".{module}", __package__), function)
+        return handler(repl, typed)
+
+    return handle
 
 
 async def _latest(repl: "Repl") -> Report:
@@ -109,14 +103,7 @@ async def _mode(repl: "Repl", typed: str) -> None:
     if typed and not named:
         raise UsageError(f"`{typed}` is not a mode. Use one of: {', '.join(MODES)}.")
     if mode := named or await repl.prompt.dialogs.pick("Mode", items):
-        repl.choose_mode(mode)
-
-
-async def _undo(repl: "Repl", typed: str) -> None:
-    if typed not in ("", "all"):
-        raise UsageError("`/undo` takes back the latest request's edits, and `/undo all` all.")
-    if await _is_settled(repl):
-        await repl.call(lambda client: client.undo(everything=bool(typed)))
+        repl.modes.choose(mode)
 
 
 async def _stop(repl: "Repl", _: str) -> None:
@@ -129,73 +116,21 @@ async def _continue(repl: "Repl", _: str) -> None:
         repl.tell([["Nothing is stopped."]])
 
 
-async def _finish(repl: "Repl", _: str) -> None:
-    if await _is_settled(repl):
-        await repl.call(lambda client: client.finish())
-
-
-async def _ship(repl: "Repl", typed: str) -> None:
-    if await _is_settled(repl):
-        await repl.run_dus(["ship", "--detach", "--ask", "--mode", repl.prompt.mode, *split(typed)])
-        await repl.call(lambda client: client.follow_shipping())
-
-
-async def _is_settled(repl: "Repl") -> bool:
-    from duscode.cli.repl.doubts import settle
-
-    return await settle(repl)
-
-
-async def _queue(repl: "Repl", typed: str) -> None:
-    from duscode.cli.repl.queue import queue
-
-    await queue(repl, typed)
-
-
-async def _skills(repl: "Repl", typed: str) -> None:
-    from duscode.cli.repl.skills import manage, skills_of
-
-    if typed.startswith("use "):
-        _, name, *words = typed.split(maxsplit=2)
-        skill = skills_of(repl.places).find(name)
-        if words:
-            await repl.send(f"/{skill.name} {words[0]}")
-        else:
-            repl.prompt.chip = skill.name
-    else:
-        await (dus("skills")(repl, typed) if typed else manage(repl))
-
-
-async def _local_ci(repl: "Repl", typed: str) -> None:
-    from duscode.cli.repl.local_ci import manage
-
-    await (dus("local-ci")(repl, typed) if typed else manage(repl))
-
-
-def _known(command: str) -> Handler:
-    async def handle(repl: "Repl", typed: str) -> None:
-        from duscode.cli.repl.knowledge import manage
-
-        await (dus(command)(repl, typed) if typed else manage(repl, command))
-
-    return handle
-
-
 async def _cards(repl: "Repl", _: str) -> None:
     repl.prompt.desk.bring_back()
     if not repl.prompt.desk.card:
-        await repl.run_dus(["cards"])
+        await repl.children.run(["cards"])
 
 
 COMMANDS = (
-    Slash("skills", "Create, edit or delete a skill", _skills),
+    Slash("skills", "Create, edit or delete a skill", later("skills.skills")),
     Slash("help", "List the commands and the keys", _help),
-    Slash("finish", "Merge this session into the default branch, after its card", _finish),
-    Slash("ship", "Open a pull request, and see it through CI and review", _ship),
-    Slash("undo", "Take back Dus's latest uncommitted edits; `all` for every one", _undo),
+    Slash("finish", "Merge this session into the default branch", later("edits.finish")),
+    Slash("ship", "Open a pull request, and see it through CI", later("edits.ship")),
+    Slash("undo", "Take back Dus's latest edits; `all` for every one", later("edits.undo")),
     Slash("stop", "Stop Dus and its workers, keeping the work", _stop),
     Slash("continue", "Carry on with stopped work", _continue),
-    Slash("queue", "Add a request that waits its turn, or steer the queue", _queue),
+    Slash("queue", "Add a request that waits its turn, or steer the queue", later("queue.queue")),
     Slash("status", "Show the board", dus_on_this_run("status")),
     Slash("report", "Show what works and what is left", dus_on_this_run("report")),
     Slash("log", "Show a track's activity", dus_on_a_track("log")),
@@ -204,24 +139,24 @@ COMMANDS = (
     Slash("cost", "Show what each request and track has cost", _cost),
     Slash("mode", "Choose Plan, Ask or Auto", _mode),
     Slash("settings", "Show the settings, or `set KEY VALUE`", dus("config")),
-    Slash("setup", "Choose which key or agent does the work", lambda repl, _: repl.set_up()),
+    Slash("setup", "Choose which key or agent does the work", later("welcome.set_up")),
     Slash("web", "Serve the board and the cards to a browser, until Esc", dus("web")),
     Slash("doctor", "Explain what was detected, and what is missing", dus("doctor")),
-    Slash("memory", "Show, edit or delete memories and standing instructions", _known("memory")),
-    Slash("lessons", "Show, edit or delete the lessons from reviews", _known("lessons")),
+    Slash("memory", "Show, edit or delete memories and instructions", later("knowledge.memory")),
+    Slash("lessons", "Show, edit or delete the lessons from reviews", later("knowledge.lessons")),
     Slash("import", "Bring in skills and rules from other tools", dus_in_front("import")),
     Slash("notices", "List notices and suggestions", dus("notices")),
     Slash("answer", "Answer a card or a suggestion by its id", dus("answer")),
     Slash("guard", "Look for secrets and weakened checks in your changes", dus("guard")),
     Slash("ci", "`init` writes a CI config from the checks", dus_in_front("ci")),
-    Slash("local-ci", "Check commits on this machine: its settings and its history", _local_ci),
+    Slash("local-ci", "Check commits here: its settings and history", later("local_ci.local_ci")),
     Slash("service", "`install` keeps Local CI running after a reboot", dus("service")),
     Slash("feedback", "List the steps that Duscode's rules blocked", dus("feedback")),
     Slash("self-review", "Find needless stops in all your projects", dus("self-review")),
     Slash("demo", "Run the whole job on a sample project", dus_in_front("demo")),
-    Slash("earlier", "Show more of the conversation's past", lambda repl, _: repl.earlier()),
+    Slash("earlier", "Show more of the conversation's past", later("sessions.earlier")),
     Slash("new", "Start a new session", lambda repl, _: repl.leave("new")),
-    Slash("resume", "Go to another session", lambda repl, _: repl.resume()),
+    Slash("resume", "Go to another session", later("sessions.resume")),
     Slash("quit", "Leave. Work goes on", lambda repl, _: repl.leave()),
 )
 _ALIASES = {"exit": "quit", "config": "settings", "clear": "new", "model": "setup"}

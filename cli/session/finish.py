@@ -9,7 +9,7 @@ from duscode.actors.drivers.sessions.session_branch import (
     prepare_commit,
     take_branch,
 )
-from duscode.cli.session_views import SessionFacts
+from duscode.cli.session.facts import SessionFacts
 from duscode.cli.workspace import Workspace
 from duscode.protocol.errors import UsageError
 from duscode.protocol.messages import Finish

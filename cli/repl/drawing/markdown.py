@@ -10,7 +10,7 @@ from rich.syntax import Syntax
 from rich.table import Table
 from rich.theme import Theme
 
-from duscode.cli.repl import rows
+from duscode.cli.repl.drawing import rows
 from duscode.cli.terminal import Line, safe
 
 _MOST_CHARACTERS = 200_000

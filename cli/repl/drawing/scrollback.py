@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 
 from duscode.cli import pages
-from duscode.cli.repl import rows
 from duscode.cli.repl.cards import diff_lines
+from duscode.cli.repl.drawing import rows
 from duscode.cli.terminal import Line, Span, safe_output
 from duscode.protocol.bus.events import Event
 from duscode.protocol.sessions import Entry
@@ -41,7 +41,7 @@ class Scrollback:
             else:
                 found += self._spaced(entry.kind, _entry_rows(entry, width))
         if self._reply:
-            from duscode.cli.repl.markdown import settled
+            from duscode.cli.repl.drawing.markdown import settled
 
             found += self._give_out(settled(self._reply), width)
         return found
@@ -53,7 +53,7 @@ class Scrollback:
         """The end of the reply, which may still change."""
         if not self._reply.strip():
             return []
-        from duscode.cli.repl.markdown import render_end
+        from duscode.cli.repl.drawing.markdown import render_end
 
         return [[], *self._marked(render_end(self._reply, width - 2))]
 
@@ -68,7 +68,7 @@ class Scrollback:
         text, self._reply = self._reply[:length], self._reply[length:]
         if not text.strip():
             return []
-        from duscode.cli.repl.markdown import render
+        from duscode.cli.repl.drawing.markdown import render
 
         found = self._spaced("dus", self._marked(render(text, width - 2)))
         self._reply_has_begun = True

@@ -1,0 +1,1 @@
+"""The `/` commands, and the dialogs that they open."""

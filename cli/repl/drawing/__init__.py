@@ -1,0 +1,1 @@
+"""From facts to rows, and from rows to the terminal."""
