@@ -19,7 +19,7 @@ from duscode.actors.drivers.git.commit_files import CommitFiles
 from duscode.actors.drivers.store.locks import locked
 from duscode.actors.guards.masking import Masker
 from duscode.actors.runner.project_settings import governing
-from duscode.actors.runner.request_words import RequestReader
+from duscode.actors.runner.queue.request_words import RequestReader
 from duscode.protocol.checks import Revision
 from duscode.protocol.environment import KEY_LIST, keys_in
 from duscode.protocol.errors import UsageError

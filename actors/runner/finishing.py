@@ -2,7 +2,7 @@
 
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import train_spec
-from duscode.actors.runner.own_work import tell_dus_later, tell_owner
+from duscode.actors.runner.sessions.own_work import tell_dus_later, tell_owner
 from duscode.protocol import messages as m
 from duscode.protocol.bus.addresses import CHECKER, INBOX, finishing_scope, finishing_train_of
 from duscode.protocol.bus.children import ActorFailed, Remove, Revoke, Spawn

@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from duscode.actors.runner import docs_track, predicting, queue_life, session_runs, shipping
+from duscode.actors.runner import shipping
 from duscode.actors.runner.board import Board
+from duscode.actors.runner.queue import predicting, queue_life
 from duscode.actors.runner.schedule import Schedule, schedule
-from duscode.actors.runner.track_life import TrackLife
+from duscode.actors.runner.sessions import session_runs
+from duscode.actors.runner.tracks import docs_track
+from duscode.actors.runner.tracks.track_life import TrackLife
 from duscode.protocol import messages as m
 from duscode.protocol.bus.addresses import CHECKER, RUNNER, train_of
 from duscode.protocol.fleet import check_slots

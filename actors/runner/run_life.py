@@ -1,21 +1,13 @@
 """A run's life: start, stop, continue and end, and each message's way to its track."""
 
-from duscode.actors.runner import (
-    ad_hoc,
-    answers,
-    parking,
-    plan_card,
-    predicting,
-    questions,
-    queue_life,
-    queued_tracks,
-    session_runs,
-    shipping,
-)
+from duscode.actors.runner import questions, shipping
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import guard_spec, job_name, poller_spec, train_spec
 from duscode.actors.runner.pacing import RoomFor, advance
-from duscode.actors.runner.track_life import TrackLife
+from duscode.actors.runner.queue import predicting, queue_life, queued_tracks
+from duscode.actors.runner.sessions import plan_card, session_runs
+from duscode.actors.runner.tracks import ad_hoc, answers, parking
+from duscode.actors.runner.tracks.track_life import TrackLife
 from duscode.protocol import messages as m
 from duscode.protocol.bus.addresses import CHECKER, INBOX, RUNNER, guard_of, predictor_of, train_of
 from duscode.protocol.bus.children import ActorFailed, Remove, Revive, Revoke, Spawn, run_and_track

@@ -1,10 +1,11 @@
 """Finds the run that a message is about, and hands it to that run's life."""
 
-from duscode.actors.runner import finishing, queue_life, shipping
+from duscode.actors.runner import finishing, shipping
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.pacing import RoomFor, advance
+from duscode.actors.runner.queue import queue_life
 from duscode.actors.runner.run_life import RunLife
-from duscode.actors.runner.session_life import Sessions, ToSessions, take_in
+from duscode.actors.runner.sessions.session_life import Sessions, ToSessions, take_in
 from duscode.protocol import messages as m
 from duscode.protocol.bus.addresses import INBOX
 from duscode.protocol.bus.children import ActorFailed, Revoke, run_and_track

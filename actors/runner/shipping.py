@@ -5,11 +5,11 @@ An errand is an ordinary track, so it takes the same worker, gate and train as a
 
 from msgspec.structs import replace
 
-from duscode.actors.runner.answers import settle_service
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import guard_spec, train_spec
-from duscode.actors.runner.own_work import tell_owner
-from duscode.actors.runner.track_life import TrackLife
+from duscode.actors.runner.sessions.own_work import tell_owner
+from duscode.actors.runner.tracks.answers import settle_service
+from duscode.actors.runner.tracks.track_life import TrackLife
 from duscode.protocol import messages as m
 from duscode.protocol.bus.addresses import INBOX, train_of
 from duscode.protocol.bus.children import ChildSpec, Remove, Revoke, Spawn

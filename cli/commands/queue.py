@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from duscode.actors.runner.request_words import builds_on_the_last
+from duscode.actors.runner.queue.request_words import builds_on_the_last
 from duscode.cli.client.queueing import PAUSED_BY_OWNER, QueueClient
 from duscode.cli.pages import queue as queue_pages
 from duscode.cli.terminal import is_interactive, say, show, show_json

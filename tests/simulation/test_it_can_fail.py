@@ -8,7 +8,7 @@ from duscode.actors.merge_train import train_life
 from duscode.actors.merge_train.train_life import TrainLife
 from duscode.actors.runner import pacing
 from duscode.actors.runner.schedule import schedule
-from duscode.actors.runner.track_life import TrackLife
+from duscode.actors.runner.tracks.track_life import TrackLife
 from duscode.protocol.checks import Evidence
 from tests.support.simulation.invariants import Broken
 from tests.support.simulation.world import play_seed

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from duscode.actors.runner.children import job_name
 from duscode.actors.runner.pacing import Room
-from duscode.actors.runner.request_words import RequestReader
+from duscode.actors.runner.queue.request_words import RequestReader
 from duscode.actors.runner.runs import Runs, ToRunner
 from duscode.protocol import messages as m
 from duscode.protocol.bus.addresses import RUNNER

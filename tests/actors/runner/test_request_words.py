@@ -1,6 +1,6 @@
 import pytest
 
-from duscode.actors.runner.request_words import LONGEST_REQUEST, RequestReader
+from duscode.actors.runner.queue.request_words import LONGEST_REQUEST, RequestReader
 from duscode.protocol.errors import UsageError
 
 READER = RequestReader(["src/app.py", "lib/app.py", "Makefile", "web/[id]/page.vue", "docs/a.md"])

@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
-from duscode.actors.runner import parking
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.schedule import UNDER_WAY
-from duscode.actors.runner.track_life import TrackLife
+from duscode.actors.runner.tracks import parking
+from duscode.actors.runner.tracks.track_life import TrackLife
 from duscode.protocol.places import slug
 from duscode.protocol.plan import TrackPlan
 from duscode.protocol.plan_checks import MAX_TRACKS

@@ -1,9 +1,9 @@
 """The plan card: Dus's track waits on it until the owner starts the plan or sets it aside."""
 
-from duscode.actors.runner import ad_hoc
 from duscode.actors.runner.board import Board
-from duscode.actors.runner.own_work import tell_dus_later, tell_owner
-from duscode.actors.runner.track_life import TrackLife
+from duscode.actors.runner.sessions.own_work import tell_dus_later, tell_owner
+from duscode.actors.runner.tracks import ad_hoc
+from duscode.actors.runner.tracks.track_life import TrackLife
 from duscode.protocol.bus.addresses import INBOX, RUNNER
 from duscode.protocol.documents import convert, parse_document
 from duscode.protocol.errors import UsageError

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from duscode.actors.runner import session_runs
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.pacing import RoomFor, advance
 from duscode.actors.runner.run_life import RunLife
-from duscode.actors.runner.track_life import TrackLife
+from duscode.actors.runner.sessions import session_runs
+from duscode.actors.runner.tracks.track_life import TrackLife
 from duscode.protocol import messages as m
 from duscode.protocol.bus.children import Revoke
 from duscode.protocol.report import why_not_verified

@@ -6,7 +6,7 @@ from duscode.actors.agent.rounds import install_card
 from duscode.actors.guards.gate import waivers_for
 from duscode.actors.runner import questions
 from duscode.actors.runner.board import Board
-from duscode.actors.runner.track_life import TrackLife
+from duscode.actors.runner.tracks.track_life import TrackLife
 from duscode.protocol.bus.addresses import INBOX
 from duscode.protocol.inbox.cards import Answer
 from duscode.protocol.messages import Remember

@@ -1,10 +1,12 @@
 """What is different about a run that belongs to a session."""
 
-from duscode.actors.runner import ad_hoc, plan_card, questions
+from duscode.actors.runner import questions
 from duscode.actors.runner.board import Board
-from duscode.actors.runner.own_work import is_in_place, tell_dus_later, tell_owner
 from duscode.actors.runner.schedule import Schedule, schedule
-from duscode.actors.runner.track_life import TrackLife
+from duscode.actors.runner.sessions import plan_card
+from duscode.actors.runner.sessions.own_work import is_in_place, tell_dus_later, tell_owner
+from duscode.actors.runner.tracks import ad_hoc
+from duscode.actors.runner.tracks.track_life import TrackLife
 from duscode.protocol import messages as m
 from duscode.protocol.bus.addresses import train_of
 from duscode.protocol.runs import LEAD_TRACK

@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from duscode.actors.runner import queue_life
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import predictor_spec
+from duscode.actors.runner.queue import queue_life
 from duscode.protocol.bus.addresses import RUNNER, predictor_of
 from duscode.protocol.bus.children import Remove, Spawn
 from duscode.protocol.messages import Job

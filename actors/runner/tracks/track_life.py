@@ -14,9 +14,11 @@ from msgspec.structs import replace
 
 from duscode.actors.agent.rounds.install_card import install_card
 from duscode.actors.guards.gate import judge
-from duscode.actors.runner import docs_track, own_work, questions, setbacks
+from duscode.actors.runner import questions
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import job_name, job_spec, poller_spec
+from duscode.actors.runner.sessions import own_work
+from duscode.actors.runner.tracks import docs_track, setbacks
 from duscode.protocol import messages as m
 from duscode.protocol.bus.addresses import CHECKER, INBOX, RUNNER, guard_of, train_of
 from duscode.protocol.bus.children import Remove, Spawn

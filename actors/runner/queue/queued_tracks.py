@@ -7,9 +7,10 @@ and if that round gets nowhere, the request is done again on top of the other.
 
 from msgspec.structs import replace
 
-from duscode.actors.runner import ad_hoc, queue_life
 from duscode.actors.runner.board import Board
-from duscode.actors.runner.track_life import TrackLife
+from duscode.actors.runner.queue import queue_life
+from duscode.actors.runner.tracks import ad_hoc
+from duscode.actors.runner.tracks.track_life import TrackLife
 from duscode.protocol import messages as m
 from duscode.protocol.bus.addresses import train_of
 from duscode.protocol.plan import Plan

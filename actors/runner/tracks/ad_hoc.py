@@ -5,7 +5,7 @@ work, or else in a turn of its own, which spends no round.
 """
 
 from duscode.actors.runner.board import Board
-from duscode.actors.runner.track_life import TrackLife
+from duscode.actors.runner.tracks.track_life import TrackLife
 from duscode.protocol import messages as m
 from duscode.protocol.bus.addresses import INBOX, RUNNER
 from duscode.protocol.runs import LEAD_TRACK, Track

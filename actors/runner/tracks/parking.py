@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import poller_spec
-from duscode.actors.runner.track_life import TrackLife
+from duscode.actors.runner.tracks.track_life import TrackLife
 from duscode.protocol.bus.addresses import RUNNER
 from duscode.protocol.bus.children import Spawn
 from duscode.protocol.messages import OfTrack, Worked

@@ -1,0 +1,1 @@
+"""Queued requests: how they are read, predicted, ordered and run."""

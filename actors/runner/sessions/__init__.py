@@ -1,0 +1,1 @@
+"""A session's runs, Dus's own edits in them, and the plan card."""

@@ -1,0 +1,1 @@
+"""One track's life, and the kinds of track that differ from a planned one."""
