@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from duscode.protocol.bus.addresses import CHECKER, INBOX, RUNNER
 from duscode.protocol.bus.children import ChildSpec
-from duscode.protocol.bus.frames import Boot
+from duscode.protocol.bus.frames import WHEN_IDLE, Boot
 from duscode.protocol.errors import UsageError
 from duscode.protocol.places import Places
 
@@ -25,6 +25,7 @@ _PLAIN = (
     "duscode.actors.worker.actor",
     "duscode.actors.agent.rounds.briefs:warm_up",
     "psutil",
+    f"{WHEN_IDLE}duscode.actors.checker.running:warm_up",
 )
 _WITH_MODELS = (
     "duscode.actors.lead.actor",

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from duscode.cli.terminal import say
 from duscode.protocol.bus import launching
 from duscode.protocol.bus.addresses import LOCAL_CI_SCOPE
-from duscode.protocol.bus.frames import Inbound, Receipt
+from duscode.protocol.bus.frames import Inbound, Receipt, Warm
 from duscode.protocol.bus.history import History
 from duscode.protocol.documents import suggest
 from duscode.protocol.environment import way_out
@@ -23,7 +23,7 @@ from duscode.protocol.report import Report, open_cards, read_report
 from duscode.protocol.runs import LATEST_RUN_KEY, UNFINISHED, Run, run_key, terms_key
 from duscode.protocol.settings import Settings
 from duscode.protocol.settings_files import load_settings
-from duscode.protocol.terms import Terms
+from duscode.protocol.terms import Terms, Tiers
 
 if TYPE_CHECKING:
     from duscode.actors.runner.admission import Admission
@@ -101,6 +101,13 @@ class Workspace:
         if with_local_ci and LOCAL_CI_SCOPE not in receipt.lent:
             local_ci.carry_on(self)
         return receipt
+
+    def warm(self, models: Tiers | None, agent: str | None) -> None:
+        """Have the supervisor load these models' libraries now, which takes seconds."""
+        from duscode.actors.runner.children import preload_for
+
+        if models:
+            self.send(Warm(preload_for(models.standard, agent, self.settings)))
 
     def live(self) -> Receipt | None:
         """What the supervisor says now. Starts nothing."""

@@ -18,8 +18,7 @@ from duscode.supervisor.launcher import Launcher
 def supervise(boot: Boot, lock: int) -> int:
     """Serve until the end, holding the lock. Returns the exit code."""
     launcher = Launcher(boot)
-    if boot.fork:
-        launcher.warm("plain")
+    launcher.warm("plain")
     # Imported only now, so that the fork server loads at the same time.
     from duscode.supervisor.kernel import Kernel
 

@@ -24,6 +24,7 @@ from duscode.protocol.bus.frames import (
     Ready,
     Receipt,
     Shutdown,
+    Warm,
 )
 from duscode.protocol.bus.history import History
 from duscode.protocol.bus.launching import installed_at, trim_log
@@ -140,6 +141,8 @@ class Kernel:
                 self._apply("client", frame)
             case Lend(scope, environment):
                 self._tree.lend(scope, environment)
+            case Warm(preload) if preload in self._boot.preloads and not self._is_outdated(preload):
+                self._launcher.warm(preload)
             case Prune(before):
                 self._journal.prune_events(before)
             case Shutdown(successor):
@@ -191,14 +194,17 @@ class Kernel:
         self._tick_seconds = max(min(LONGEST_TICK_SECONDS, shortest / 4), 0.02)
 
     def _start(self, child: Child) -> None:
-        cold = self._launcher.is_cold(child.spec.preload)
-        if cold and installed_at() != self._startup.installed:
-            self._end(self._boot)  # New code must not run under an old supervisor.
+        if self._is_outdated(child.spec.preload):
+            self._end(self._boot)
         if not self._ending:
             self._tree.start(child)
             if min(child.spec.quiet_seconds, child.spec.stall_seconds) < self._tick_seconds * 4:
                 self._set_tick([child])
                 self._last_tick = time.monotonic()
+
+    def _is_outdated(self, preload: str) -> bool:
+        """Whether starting that fork server would run new code under an old supervisor."""
+        return self._launcher.is_cold(preload) and installed_at() != self._startup.installed
 
     def _end(self, successor: Boot | None) -> None:
         self._ending = "handover" if successor else "down"

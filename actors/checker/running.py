@@ -1,5 +1,6 @@
 """Runs a suite's commands in a clean copy, and reads what they show."""
 
+import os
 import re
 import tempfile
 from pathlib import Path
@@ -40,6 +41,13 @@ def run_suite(here: Workplace, arguments: bytes) -> SuiteRun:
     """The job, here or on a node. `arguments` is an encoded `RunChecks`."""
     runner = CheckRunner(msgspec.msgpack.decode(arguments, type=RunChecks), here)
     return SuiteRun(runner.run_all(), runner.tests)
+
+
+def warm_up() -> None:
+    """Compile once, before checks are forked, the patterns that read their output."""
+    files.leavings()
+    for command in ("pytest", "true"):
+        read_report(command, Path(os.devnull), Path(os.devnull), 0)
 
 
 class CheckRunner:

@@ -3,6 +3,7 @@
 from duscode.protocol.bus.addresses import INBOX, RUNNER, guard_of, predictor_of
 from duscode.protocol.bus.children import ChildSpec
 from duscode.protocol.runs import Track
+from duscode.protocol.settings import Settings
 from duscode.protocol.terms import Terms
 
 # A job that crashes slowly, or stalls again and again, must reach its limit too.
@@ -30,7 +31,7 @@ def job_spec(run: str, track: Track, terms: Terms) -> ChildSpec:
     preload = "fleet" if terms.settings.fleet.scheduler else "plain"
     if terms.models and (track.phase == "reviewing" or track.engine != "command"):
         model = terms.models.reviewer if track.phase == "reviewing" else terms.models.standard
-        preload = _preload_for(model, terms)
+        preload = preload_for(model, terms.agent, terms.settings)
     return ChildSpec(
         name,
         _ACTORS[name.partition("/")[0]],
@@ -45,7 +46,7 @@ def job_spec(run: str, track: Track, terms: Terms) -> ChildSpec:
 
 def predictor_spec(run: str, terms: Terms) -> ChildSpec:
     actor = "duscode.actors.predictor.actor:Predictor"
-    preload = _preload_for(terms.models.fast if terms.models else "", terms)
+    preload = preload_for(terms.models.fast if terms.models else "", terms.agent, terms.settings)
     return ChildSpec(predictor_of(run), actor, parent=RUNNER, scope=run, preload=preload)
 
 
@@ -77,10 +78,11 @@ def train_spec(name: str, scope: str) -> ChildSpec:
     )
 
 
-def _preload_for(model: str, terms: Terms) -> str:
-    if terms.agent:
+def preload_for(model: str, agent: str | None, settings: Settings) -> str:
+    """The fork server that has the libraries for this model, or for an installed agent."""
+    if agent:
         return "installed"
     vendor = model.partition(":")[0]
-    if vendor in terms.settings.providers:
+    if vendor in settings.providers:
         return "compatible"
     return vendor if vendor in ("anthropic", "google") else "openai"

@@ -62,6 +62,8 @@ class QueueClient:
             hear(workspace, text, self._name, pasted)
         start, join = (None, to.id) if isinstance(to, Run) else (to, None)
         workspace.connect()
+        if start:
+            workspace.warm(start.terms.models, start.terms.agent)
         workspace.deliver(RUNNER, q.Enqueue(requests, start, join, self._name, paused))
         taker = workspace.run(workspace.history.load(queue_key(self._name), str))
         steering.wake(workspace, taker.id)

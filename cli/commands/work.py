@@ -74,6 +74,7 @@ def start(workspace: Workspace, order: Start, options: Namespace) -> int:
     following = Following(workspace, wait=options.wait)
     with following.catching_signals():
         workspace.connect()
+        workspace.warm(order.terms.models, order.terms.agent)
         workspace.lend(run_id)
         workspace.deliver(RUNNER, order)
         if order.key:  # Another command may have taken the key in the same moment.

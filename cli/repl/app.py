@@ -216,5 +216,8 @@ def _load(client: SessionClient) -> bool:
 
 
 def _connect(client: SessionClient) -> None:
+    from duscode.cli.repl.commands.welcome import warm_engine
+
     client.workspace.connect()
     client.carry_on(stopped=False)
+    warm_engine(client.workspace)

@@ -12,6 +12,8 @@ MAX_FRAME_BYTES = 256 * 1024 * 1024
 Environment = dict[bytes, bytes]
 AWAKE = "awake/"
 """Each state under this key is a time, until which the supervisor does not end for being idle."""
+WHEN_IDLE = "&"
+"""Before a preload that no actor should wait for."""
 
 
 class Boot(Struct, frozen=True):
@@ -66,6 +68,12 @@ class Lend(Frame):
     environment: Environment
 
 
+class Warm(Frame):
+    """Start this fork server now, since an actor will soon need it."""
+
+    preload: str
+
+
 class Prune(Frame):
     """Drop the events from before this time."""
 
@@ -81,7 +89,7 @@ class Shutdown(Frame):
     """Hand the lock and the lent environments to a supervisor started with this."""
 
 
-Inbound = Commit | Ready | Progress | Lend | Prune | Ping | Shutdown
+Inbound = Commit | Ready | Progress | Lend | Warm | Prune | Ping | Shutdown
 
 
 class Delivery(Struct, array_like=True):

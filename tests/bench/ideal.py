@@ -52,7 +52,9 @@ def ideal_seconds(tracks, check, *, workers, checks, planning=0.0):
         checked = Job(check, [work], "check")
         reviewed = Job(track.review, [checked])
         lined_up = Job(0, [reviewed, lined_up])
-        candidate = Job(check, [lined_up], "check") if track.is_checked_again else Job(0, [lined_up])
+        candidate = (
+            Job(check, [lined_up], "check") if track.is_checked_again else Job(0, [lined_up])
+        )
         landed = landings[track.name] = Job(0, [candidate, landed])
         jobs += [work, checked, reviewed, lined_up, candidate, landed]
     return makespan(jobs, {"worker": workers, "check": checks})

@@ -65,7 +65,8 @@ class Clocked:
         return ideal_seconds(tracks, check, workers=WORKERS, checks=CHECK_SLOTS, planning=planning)
 
     def _noted(self, name, work):
-        return f"began=$(date +%s.%N); {work}; {self.story.note('jobs', f'{name} $began $(date +%s.%N)')}"
+        now = "$(date +%s.%N)"
+        return f"began={now}; {work}; {self.story.note('jobs', f'{name} $began {now}')}"
 
 
 def _reply(request, name, count):

@@ -22,7 +22,7 @@ _WHOLE = "duscode-whole"
 def clean_copy(places: Places, commit: str) -> Iterator[Copy]:
     """A copy that holds exactly this commit, and that no one else uses meanwhile."""
     pool = real(places.data) / "_checks"
-    with one_of([pool / f"{number}.lock" for number in range(POOL_SIZE)]) as number:
+    with one_of([f"{pool}/{number}.lock" for number in range(POOL_SIZE)]) as number:
         copy = Copy(pool / str(number) / "files", pool / str(number) / "git")
         if not _reused(places, copy, commit):
             _make(places, copy, commit)

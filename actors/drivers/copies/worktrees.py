@@ -21,6 +21,7 @@ from duscode.protocol.runs import CopyName
 from duscode.protocol.terms import Terms
 
 _UNEDITED = "unedited"
+_DROPPED = "dropped-"
 
 
 class Claim(msgspec.Struct):
@@ -107,7 +108,7 @@ class Worktrees:
         whole = [spare.parent for spare in self._whole_spares()]
         for spare in set(self.spares()).difference(whole[:keep]):
             with contextlib.suppress(OSError):  # Another run may be taking or removing it.
-                remove(spare.rename(spare.with_name(f"dropped-{uuid.uuid4().hex}")))
+                remove(spare.rename(spare.with_name(f"{_DROPPED}{uuid.uuid4().hex}")))
 
     def _open(self, owner: str, group: str, stem: str, commit: str) -> tuple[Copy, CopyName]:
         with registry_lock(self._places):
@@ -167,7 +168,7 @@ class Worktrees:
         return state
 
     def _whole_spares(self) -> list[Path]:
-        return list(self._spares.glob("[0-9a-f]" * 32 + "/files"))
+        return [p for p in self._spares.glob("*/files") if not p.parent.name.startswith(_DROPPED)]
 
     def _hide_root(self) -> None:
         if not self.root.is_relative_to(self._places.root):

@@ -17,12 +17,12 @@ def locked(path: Path) -> FileLock:
 
 @contextlib.contextmanager
 def one_of(
-    paths: Sequence[Path], while_waiting: Callable[[], None] = lambda: None
+    paths: Sequence[Path | str], while_waiting: Callable[[], None] = lambda: None
 ) -> Iterator[int]:
     """Hold the first of these locks that is free, and give its index."""
     while True:
         for index, path in enumerate(paths):
-            lock = locked(path)
+            lock = locked(Path(path))
             try:
                 lock.acquire(blocking=False)
             except Timeout:

@@ -1,9 +1,16 @@
 """The first run: from nothing configured to an engine that works, or to the demo."""
 
+import contextlib
 import os
 from typing import TYPE_CHECKING
 
-from duscode.actors.drivers.engines import BUILT_IN, is_chosen, missing_adapters, offers
+from duscode.actors.drivers.engines import (
+    BUILT_IN,
+    choose_engine,
+    is_chosen,
+    missing_adapters,
+    offers,
+)
 from duscode.actors.drivers.models.endpoints import VENDORS
 from duscode.cli.console import first_run
 from duscode.cli.repl.menu import Item
@@ -25,6 +32,13 @@ _OTHER_WAYS = (
 def has_engine(client: SessionClient) -> bool:
     client.workspace.reload_settings()
     return is_chosen(client.workspace.settings)
+
+
+def warm_engine(workspace: Workspace) -> None:
+    """Its libraries load while the owner types. What is wrong with it is said when they send."""
+    with contextlib.suppress(UsageError):
+        environment = workspace.admission.environment
+        workspace.warm(*choose_engine(workspace.settings, environment, needed=False))
 
 
 async def set_up(repl: "Repl", _: str = "") -> bool:
