@@ -112,7 +112,7 @@ class Scouting:
             *weakened_files(git, subject, step.checks),
         )
         subject = replace(subject, altered=altered)
-        unlocks = host.status_could_unlock(host.repository().default_branch)
+        unlocks = host.rules(host.repository().default_branch).unlocked_by_ours(host.kind)
         counts = settings.local_ci.counts_for_merging
         return ci.Prepared(
             subject.base, subject, unlocks and not counts, hosted, unlocks and counts

@@ -44,7 +44,7 @@ def _ci(host: Host, pull: PullRequest, before: str, mask: Callable[[str], str]) 
         return Sight("failed", f"{names} did not pass", f"{output}\n{log}")
     if outage := next((job.outage for job in jobs if job.outage), None):
         return Sight("failed", f"CI cannot start: {outage.words}", f"{outage.fix} {outage.link}")
-    if not jobs and not host.has_ci(pull.head):
+    if not jobs and not host.has_ci_config(pull.head):
         return Sight("failed", "the pull request has no CI", output)
     # One quick job can pass before the others register, so two looks must agree.
     if not jobs or live_jobs(jobs) or output != before:

@@ -67,7 +67,7 @@ def post(
     """
     head = verification.subject.head.commit
     statuses = statuses_of(verification, pull.base_branch)
-    if not counts and host.status_could_unlock(pull.base_branch):
+    if not counts and host.rules(pull.base_branch).unlocked_by_ours(host.kind):
         comment_on(host, pull, head, statuses, scrub)
     else:
         post_on(host, head, statuses, scrub)

@@ -4,6 +4,7 @@ Commits are full ids, and times are seconds since the epoch. Text that came from
 written by others: mask it, and treat it as data.
 """
 
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Literal
 
@@ -84,7 +85,8 @@ class PullRequest(Struct, frozen=True, kw_only=True):
     """Once merged: what the base branch became."""
     squash_commit: str | None = None
     """Where GitLab put a merge commit over a squash: that merge's second parent."""
-    merged_by: str | None = None
+    updated: float | None = None
+    """When it was opened or last changed, by the host's clock."""
     activity: str = ""
     """The host's stamp of the last change, which a driver may use to save requests."""
 
@@ -107,8 +109,6 @@ class Job(Struct, frozen=True, kw_only=True):
     name: str
     """As a branch's rules would name it. Two jobs can share one."""
     state: JobState
-    group: str = ""
-    """Its workflow or pipeline, for people."""
     run: str = ""
     """The run that a re-run would restart. It is empty for a status posted from outside."""
     words: str = ""
@@ -125,6 +125,10 @@ class Job(Struct, frozen=True, kw_only=True):
     """Set where the host says that it cannot start. A job that only waits has none."""
     runner_failed: bool = False
     """The host blames its own machine, so a re-run may pass."""
+
+
+def hosted_jobs(jobs: Iterable[Job]) -> list[Job]:
+    return [job for job in jobs if not job.ours]
 
 
 class RequiredCheck(Struct, frozen=True):
@@ -157,7 +161,6 @@ class Rules(Struct, frozen=True, kw_only=True):
     """Particular people must approve, so only `Approvals.enough` can tell."""
     resolved_threads: bool = False
     up_to_date: bool = False
-    signed_commits: bool = False
     merge_queue: bool = False
     may_merge: bool = True
     """False where the host says that this login may not merge into the branch."""
@@ -168,6 +171,13 @@ class Rules(Struct, frozen=True, kw_only=True):
         if any(check.matches(job) for check in self.checks):
             return True
         return (self.all_jobs_pass or self.passing_builds > 0) and not (job.ours or job.may_fail)
+
+    def unlocked_by_ours(self, host: HostKind) -> bool:
+        """Whether the host could take a status of ours for one that these rules ask for."""
+        # Not marked as ours, since the host lets a pattern or a count of builds match them.
+        ours = (Job(id="", name=n, state="passed") for n in (HEAD_STATUS, MERGE_RESULT_STATUS))
+        takes_any_status = host in ("gitlab", "bitbucket")
+        return any(map(self.requires, ours)) or bool(self.unknown and takes_any_status)
 
 
 class Approvals(Struct, frozen=True):

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import httpx2
 
-from duscode.actors.drivers.hosts.connection import LOOK_FIRST, Connection
+from duscode.actors.drivers.hosts.connection import LOOK_FIRST, Connection, Request
 from duscode.actors.drivers.hosts.host import (
     Forbidden,
     HostDown,
@@ -104,7 +104,7 @@ class Api:
         if (wait := self._last_write + self.seconds_between_writes - self.clock()) > 0:
             self.sleep(min(wait, self.seconds_between_writes))
         url, self._last_write = self._url(path), self.clock()
-        reply = self._send(method, url, {}, body, 401 in allow)
+        reply = self._send(Request(method, url, self.headers, body), keep_401=401 in allow)
         if (reply.status >= 500 or reply.status == 408) and reply.status not in allow:
             problem = f"{self.site.name} failed while making a change ({self._said(reply)})."
             raise OutcomeUnknown(problem, LOOK_FIRST)
@@ -113,14 +113,14 @@ class Api:
     def search(self, path: str, body: object) -> Reply:
         """A POST that changes nothing. The caller judges its status."""
         try:
-            return self._send("POST", self._url(path), {}, body)
+            return self._send(Request("POST", self._url(path), self.headers, body))
         except OutcomeUnknown:
             raise HostDown(f"{self.site.name} did not answer.", "Try again later.") from None
 
     def stream(self, path: str) -> Iterator[bytes]:
         """A download of any size, or nothing where there is none."""
         url = self._url(path)
-        with self._exchange("GET", url, {"accept": "*/*"}) as response:
+        with self._exchange(Request("GET", url, self.headers | {"accept": "*/*"})) as response:
             if response.is_success:
                 yield from response.iter_bytes(1 << 16)
             else:
@@ -145,37 +145,24 @@ class Api:
 
     def _conditional(self, url: httpx2.URL) -> Reply:
         held = self._tagged.get(str(url))
-        reply = self._send("GET", url, {"if-none-match": held.headers["etag"]} if held else {})
+        unless = {"if-none-match": held.headers["etag"]} if held else {}
+        reply = self._send(Request("GET", url, self.headers | unless))
         if held and reply.status == 304:
             return held
         if reply.status == 200 and "etag" in reply.headers:
             self._tagged.put(str(url), reply)
         return reply
 
-    def _send(
-        self,
-        method: str,
-        url: httpx2.URL,
-        headers: Mapping[str, str],
-        body: object = None,
-        keep_401: bool = False,
-    ) -> Reply:
-        with self._exchange(method, url, headers, body, keep_401) as response:
+    def _send(self, request: Request, *, keep_401: bool = False) -> Reply:
+        with self._exchange(request, keep_401=keep_401) as response:
             return self._read(response)
 
     @contextlib.contextmanager
-    def _exchange(
-        self,
-        method: str,
-        url: httpx2.URL,
-        headers: Mapping[str, str],
-        body: object = None,
-        keep_401: bool = False,
-    ) -> Iterator[httpx2.Response]:
+    def _exchange(self, request: Request, *, keep_401: bool = False) -> Iterator[httpx2.Response]:
         if self.clock() < self._limited_until:
             raise self._rate_limited()
         for first in (True, False):
-            with self._connection.exchange(method, url, {**self.headers, **headers}, body) as got:
+            with self._connection.exchange(request) as got:
                 if got.status_code != 401 or keep_401:
                     yield got
                     return

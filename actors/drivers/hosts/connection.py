@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import httpx2
 
@@ -15,6 +16,14 @@ _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 LOOK_FIRST = "Look at the host before doing it again."
 
 
+class Request(NamedTuple):
+    method: str
+    url: httpx2.URL
+    headers: Mapping[str, str]
+    body: object = None
+    """Sent as JSON."""
+
+
 class Connection:
     def __init__(self, site: Site, login: Login, environment: Mapping[str, str]) -> None:
         self._site = site
@@ -23,10 +32,9 @@ class Connection:
         self._clients: dict[str | None, httpx2.Client] = {}
 
     @contextlib.contextmanager
-    def exchange(
-        self, method: str, url: httpx2.URL, headers: Mapping[str, str], body: object = None
-    ) -> Iterator[httpx2.Response]:
+    def exchange(self, request: Request) -> Iterator[httpx2.Response]:
         """The response, not yet read. Only a GET follows redirects, and its token stays behind."""
+        method, url, headers, body = request
         origin, signed = _origin(url), {**headers, "authorization": self._login.authorization()}
         try:
             for _ in range(_MOST_REDIRECTS):

@@ -2,9 +2,9 @@
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple, Protocol, TypeVar
 from urllib.parse import quote
 
 from duscode.actors.drivers.hosts.api import Api
@@ -20,12 +20,11 @@ from duscode.actors.drivers.hosts.remotes import Remote
 from duscode.actors.drivers.hosts.replies import Reply
 from duscode.actors.guards.masking import Masker
 from duscode.protocol.shipping.hosting import (
-    HEAD_STATUS,
-    MERGE_RESULT_STATUS,
     HostKind,
     Job,
     MergeOutcome,
     MergeResult,
+    Outage,
     PullRequest,
     Repository,
     Rules,
@@ -46,13 +45,23 @@ class Found(NamedTuple):
     """The path of the repository that it was forked from."""
 
 
+class Ci(Protocol):
+    """A host's own way to read and restart the jobs of one repository."""
+
+    def jobs(self, commit: str) -> list[Job]: ...
+
+    def log(self, job: Job) -> Iterator[bytes]: ...
+
+    def rerun(self, jobs: Sequence[Job]) -> bool: ...
+
+    def no_runner(self, words: str) -> Outage: ...
+
+
 class Driver(ABC):
     """See `Host` for the contract of each public method."""
 
     guards_head: ClassVar[bool] = True
     body_limit: ClassVar[int] = 65_000
-    counts_any_status: ClassVar[bool] = False
-    """Its rules take any status for CI, whatever the name."""
 
     def __init__(self, remote: Remote, api: Api) -> None:
         self._remote = remote
@@ -101,6 +110,18 @@ class Driver(ABC):
                     return found
             raise
 
+    def jobs(self, commit: str, pull_request: PullRequest | None = None) -> list[Job]:
+        return self._checks.jobs(commit)
+
+    def log(self, job: Job) -> Iterator[bytes]:
+        return self._checks.log(job)
+
+    def rerun(self, jobs: Sequence[Job]) -> bool:
+        return self._checks.rerun(jobs)
+
+    def no_runner(self, job: Job) -> Outage:
+        return self._checks.no_runner(job.words or "Waiting to run")
+
     def rules(self, branch: str) -> Rules:
         try:
             return self._rules(branch)
@@ -108,13 +129,6 @@ class Driver(ABC):
             raise
         except HostError as error:
             return Rules(unknown=f"The rules of {branch} could not be read. {error}")
-
-    def status_could_unlock(self, branch: str) -> bool:
-        rules = self.rules(branch)
-        names = (HEAD_STATUS, MERGE_RESULT_STATUS)
-        # As the host sees it, which lets a pattern match a status of ours.
-        jobs = [Job(id="", name=name, state="passed") for name in names]
-        return any(map(rules.requires, jobs)) or bool(rules.unknown and self.counts_any_status)
 
     def git_environment(self) -> dict[str, str]:
         return self._api.login.git_environment()
@@ -141,6 +155,10 @@ class Driver(ABC):
     def _rules(self, branch: str) -> Rules: ...
 
     @cached_property
+    @abstractmethod
+    def _checks(self) -> Ci: ...
+
+    @cached_property
     def _source(self) -> Found:
         return self._find(self._remote.path)
 
@@ -160,10 +178,6 @@ class Driver(ABC):
 
     def _line(self, text: str, limit: int) -> str:
         return one_line(Masker().mask(self.mask(text)), limit)
-
-    def _edit(self, title: str | None, **body: str) -> dict[str, str]:
-        texts = {key: self._text(text) for key, text in body.items()}
-        return texts | ({"title": self._line(title, 240)} if title else {})
 
     def _await_merge(self, look: Callable[[], MergeOutcome | None]) -> MergeOutcome:
         """For a merge that goes on in the background. It gets about two minutes."""

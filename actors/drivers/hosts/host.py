@@ -107,7 +107,7 @@ class Host(Protocol):
     ) -> PullRequest:
         """Where one is open already, returns that one unchanged."""
 
-    def update_pull_request(self, number: int, *, body: str, title: str | None = None) -> None: ...
+    def update_pull_request(self, number: int, body: str) -> None: ...
 
     def pull_request(self, number: int) -> PullRequest: ...
 
@@ -127,11 +127,8 @@ class Host(Protocol):
     def rerun(self, jobs: Sequence[Job]) -> bool:
         """Run these failed jobs again. False where the host cannot, or cannot yet."""
 
-    def has_ci(self, commit: str) -> bool:
-        """Whether this commit has a config for the host's own CI, or any hosted check.
-
-        An outside service shows only by its checks, so ask about the base's tip too.
-        """
+    def has_ci_config(self, commit: str) -> bool:
+        """Whether it has one for the host's own CI. An outside service shows only by its jobs."""
 
     def no_runner(self, job: Job) -> Outage:
         """What to tell the owner once the caller finds that this job has queued too long."""
@@ -159,13 +156,8 @@ class Host(Protocol):
         It never asks to bypass a rule, but some hosts let it: check `rules` first.
         """
 
-    def post_status(
-        self, commit: str, name: str, state: StatusState, description: str, url: str = ""
-    ) -> None:
+    def post_status(self, commit: str, name: str, state: StatusState, description: str) -> None:
         """The description is cut to what the host takes."""
-
-    def status_could_unlock(self, branch: str) -> bool:
-        """Whether a status of ours could satisfy a rule for merging into this branch."""
 
     def poll_seconds(self, pull_requests: int) -> float:
         """The pause between polls that keeps within half of the host's quota.

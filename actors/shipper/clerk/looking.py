@@ -7,7 +7,7 @@ from duscode.actors.drivers.git.remotes import ORIGIN
 from duscode.actors.guards.merge_decision import live_jobs
 from duscode.actors.shipper.clerk import conventions, threads
 from duscode.actors.shipper.clerk.desk import Desk
-from duscode.protocol.shipping.hosting import Job, PullRequest, Rules
+from duscode.protocol.shipping.hosting import Job, PullRequest, Rules, hosted_jobs
 from duscode.protocol.shipping.shipment import fingerprint
 from duscode.protocol.shipping.steps import Look, Sight, Standing
 from duscode.protocol.shipping.verification import Subject
@@ -79,7 +79,10 @@ def _of_open(
     return replace(
         sight,
         jobs=tuple(_masked_job(desk, job) for job in jobs),
-        has_ci=hosted or host.has_ci(head) or host.has_ci(base),
+        has_ci=hosted
+        or host.has_ci_config(head)
+        or host.has_ci_config(base)
+        or bool(hosted_jobs(host.jobs(base))),
         if_stuck=host.no_runner(live[0]) if live else None,
         rules=known if known and running else host.rules(pull.base_branch),
         approvals=approvals,

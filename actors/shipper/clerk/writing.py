@@ -29,7 +29,7 @@ def describe(desk: Desk, step: steps.Describe) -> steps.Opened:
     before, ours, after = now.partition(_END)
     theirs = f"{before.partition(_HEADING)[0]}{after}" if ours else now
     if (body := _body(proof, ending, theirs.strip(), host.body_limit)) != now:
-        host.update_pull_request(pull.number, body=body)
+        host.update_pull_request(pull.number, body)
     return steps.Opened(pull.number, pull.url)
 
 

@@ -29,7 +29,7 @@ def host(*jobs, approvals=None, comments=(), has_ci=True, **pull):
     return SimpleNamespace(
         pull_request=lambda _: replace(PULL, **pull),
         jobs=lambda *_: jobs,
-        has_ci=lambda _: has_ci,
+        has_ci_config=lambda _: has_ci,
         log=lambda _: iter([b"AssertionError: hunter2 is wrong\n"]),
         approvals=lambda _: approvals or Approvals(),
         comments=lambda _: comments,

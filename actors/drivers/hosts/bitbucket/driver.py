@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from duscode.actors.drivers.hosts.api import Api
@@ -17,10 +16,8 @@ from duscode.actors.drivers.hosts.replies import seconds
 from duscode.protocol.shipping.hosting import (
     Approvals,
     Comment,
-    Job,
     MergeMethod,
     MergeOutcome,
-    Outage,
     PullRequest,
     Rules,
     StatusState,
@@ -47,7 +44,6 @@ _COMMENTS_SECONDS = 1800
 
 class Bitbucket(Driver):
     guards_head = False
-    counts_any_status = True
     body_limit = 32_000
 
     def __init__(self, remote: Remote, api: Api) -> None:
@@ -65,12 +61,12 @@ class Bitbucket(Driver):
         own = (p for p in pulls if p.source.branch.name == branch and _is_from(p, self._source))
         return next(map(self._pull, own), None)
 
-    def update_pull_request(self, number: int, *, body: str, title: str | None = None) -> None:
+    def update_pull_request(self, number: int, body: str) -> None:
         """An edit needs the title, and drops the reviewers that it leaves out."""
         pull = self._read(number)
         kept = {"type": "pullrequest", "title": pull.title}
         reviewers = {"reviewers": [{"type": "user", "uuid": each.uuid} for each in pull.reviewers]}
-        asked = {**kept, **reviewers, **self._edit(title, description=body)}
+        asked = {**kept, **reviewers, "description": self._text(body)}
         self._api.write("PUT", self._request(number), asked)
 
     def pull_request(self, number: int) -> PullRequest:
@@ -80,21 +76,9 @@ class Bitbucket(Driver):
         """Each head that is new to this driver costs one more request."""
         return [self._pull(pull) for pull in self._listed(base)]
 
-    def jobs(self, commit: str, pull_request: PullRequest | None = None) -> list[Job]:
-        return self._checks.jobs(commit)
-
-    def log(self, job: Job) -> Iterator[bytes]:
-        return self._checks.log(job)
-
-    def rerun(self, jobs: Sequence[Job]) -> bool:
-        return self._checks.rerun(jobs)
-
-    def has_ci(self, commit: str) -> bool:
+    def has_ci_config(self, commit: str) -> bool:
         path = f"{self._repo}/src/{commit}/bitbucket-pipelines.yml"
-        return self._api.ask(path, allow=(404,)).ok or any(not j.ours for j in self.jobs(commit))
-
-    def no_runner(self, job: Job) -> Outage:
-        return self._checks.no_runner(job.words or "Pending")
+        return self._api.ask(path, allow=(404,)).ok
 
     def approvals(self, pull_request: PullRequest) -> Approvals:
         """Anyone can approve on a public repository, and so can the author."""
@@ -167,11 +151,9 @@ class Bitbucket(Driver):
             lambda: self._merged(number, task and f"{path}/task-status/{task}")
         )
 
-    def post_status(
-        self, commit: str, name: str, state: StatusState, description: str, url: str = ""
-    ) -> None:
+    def post_status(self, commit: str, name: str, state: StatusState, description: str) -> None:
         status = {"type": "build", "key": name[:40], "name": name, "state": _STATUSES[state]}
-        status |= {"description": self._line(description, 255), "url": url or self.repository().url}
+        status |= {"description": self._line(description, 255), "url": self.repository().url}
         self._api.write("POST", f"{self._repo}/commit/{commit}/statuses/build", status)
 
     def poll_seconds(self, pull_requests: int) -> float:
@@ -298,7 +280,7 @@ class Bitbucket(Driver):
             readiness_words=counted(pull.task_count, "open task") if pull.task_count else "",
             queued=pull.queued or pull.state == "QUEUED",
             merge_commit=self._full_id(target, pull.merge_commit.hash, base) or None,
-            merged_by=pull.closed_by.user.login if merged and pull.closed_by else None,
+            updated=seconds(pull.updated_on),
             activity=f"{pull.updated_on}/{pull.comment_count}",
         )
 

@@ -76,12 +76,11 @@ class Pull(Struct):
     draft: bool = False
     queued: bool = False
     merge_commit: Commit = Commit()
-    closed_by: Account | None = None
     participants: list[Participant] = []
     reviewers: list[Account] = []
     comment_count: int | None = None
     task_count: int = 0
-    updated_on: str = ""
+    updated_on: datetime | None = None
 
 
 class MergeTask(Struct):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from duscode.actors.drivers.hosts.api import Api
 from duscode.actors.drivers.hosts.gitea import wire
 from duscode.actors.drivers.hosts.replies import seconds
-from duscode.protocol.shipping.hosting import Job, JobState, is_ours
+from duscode.protocol.shipping.hosting import Job, JobState, Outage, is_ours
 
 _ACTIONS_LINK = re.compile(r"/actions/runs/(\d+)/jobs/\d+$")
 _MOST_DRIFT = 50
@@ -28,8 +28,8 @@ _BY_WORDS: dict[tuple[JobState, str], JobState] = {
 
 
 class Checks:
-    def __init__(self, api: Api, repo: str) -> None:
-        self._api, self._repo = api, repo
+    def __init__(self, api: Api, repo: str, web: str) -> None:
+        self._api, self._repo, self._web = api, repo, web
 
     def jobs(self, commit: str) -> list[Job]:
         # The total that comes with the combined status covers one page only.
@@ -64,6 +64,10 @@ class Checks:
         replies = [self._api.write("POST", path, {}, (400, 403, 404, 405)) for path in paths]
         return any(reply.ok for reply in replies)
 
+    def no_runner(self, words: str) -> Outage:
+        fix = "Register and start a runner with the label in the job's `runs-on`."
+        return Outage("no_runner", words, fix, f"{self._web}/settings/actions/runners")
+
     def _job(self, commit: str, status: wire.Status) -> Job:
         link, state = _ACTIONS_LINK.search(status.target_url), _STATES.get(status.status, "unknown")
         relative = status.target_url.startswith("/")
@@ -72,7 +76,6 @@ class Checks:
             id=f"{commit}/{status.id}",
             name=status.context,
             state=_BY_WORDS.get((state, status.description), state) if link else state,
-            group=status.context.partition(" / ")[0] if link else "",
             run=link[1] if link else "",
             words=status.description,
             url=(f"{site.url.partition(':')[0]}://{site.address}" if relative else "")

@@ -1,7 +1,6 @@
 """The `Host` for Gitea and Forgejo."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -10,18 +9,16 @@ from duscode.actors.drivers.hosts.api import Api
 from duscode.actors.drivers.hosts.driver import Driver, Found, api_root, quoted, refusal, standing
 from duscode.actors.drivers.hosts.gitea import wire
 from duscode.actors.drivers.hosts.gitea.checks import Checks
-from duscode.actors.drivers.hosts.host import HostError, NotFound
+from duscode.actors.drivers.hosts.host import HostError
 from duscode.actors.drivers.hosts.remotes import Remote
 from duscode.actors.drivers.hosts.replies import seconds
 from duscode.protocol.shipping.hosting import (
     Approvals,
     Comment,
     CommentKind,
-    Job,
     MergeMethod,
     MergeOutcome,
     MergeResult,
-    Outage,
     PullRequest,
     RequiredCheck,
     Rules,
@@ -59,8 +56,8 @@ class Gitea(Driver):
         own = (p for p in self._listed(base) if str(p.head.repo_id) == self._source.id)
         return next((pull for pull in map(self._pull, own) if pull.branch == branch), None)
 
-    def update_pull_request(self, number: int, *, body: str, title: str | None = None) -> None:
-        self._api.write("PATCH", f"{self._repo}/pulls/{number}", self._edit(title, body=body))
+    def update_pull_request(self, number: int, body: str) -> None:
+        self._api.write("PATCH", f"{self._repo}/pulls/{number}", {"body": self._text(body)})
 
     def pull_request(self, number: int) -> PullRequest:
         return self._pull(self._api.get(f"{self._repo}/pulls/{number}", wire.Pull))
@@ -68,28 +65,12 @@ class Gitea(Driver):
     def open_pull_requests(self, base: str) -> list[PullRequest]:
         return [self._pull(pull) for pull in self._listed(base)]
 
-    def jobs(self, commit: str, pull_request: PullRequest | None = None) -> list[Job]:
-        return self._checks.jobs(commit)
-
-    def log(self, job: Job) -> Iterator[bytes]:
-        return self._checks.log(job)
-
-    def rerun(self, jobs: Sequence[Job]) -> bool:
-        return self._checks.rerun(jobs)
-
-    def has_ci(self, commit: str) -> bool:
-        if any(not job.ours for job in self.jobs(commit)):
-            return True
+    def has_ci_config(self, commit: str) -> bool:
         for folder in _WORKFLOWS if self._api.get(self._repo, wire.Repo).has_actions else ():
             reply = self._api.ask(f"{self._repo}/contents/{folder}", {"ref": commit}, allow=(404,))
             if reply.ok:
                 return any(f.name.endswith((".yml", ".yaml")) for f in reply.read(list[wire.Entry]))
         return False
-
-    def no_runner(self, job: Job) -> Outage:
-        fix = "Register and start a runner with the label in the job's `runs-on`."
-        link = f"{self.repository().url}/settings/actions/runners"
-        return Outage("no_runner", job.words or "Waiting to run", fix, link)
 
     def approvals(self, pull_request: PullRequest) -> Approvals:
         """`official` is Gitea's own word for a review that counts."""
@@ -165,10 +146,8 @@ class Gitea(Driver):
             return MergeOutcome("merged", commit=self.pull_request(number).merge_commit)
         return MergeOutcome("merged")
 
-    def post_status(
-        self, commit: str, name: str, state: StatusState, description: str, url: str = ""
-    ) -> None:
-        status = {"state": _STATUSES[state], "context": name, "target_url": url}
+    def post_status(self, commit: str, name: str, state: StatusState, description: str) -> None:
+        status = {"state": _STATUSES[state], "context": name}
         status["description"] = self._line(description, 255)
         self._api.write("POST", f"{self._repo}/statuses/{commit}", status)
 
@@ -182,7 +161,7 @@ class Gitea(Driver):
 
     @cached_property
     def _checks(self) -> Checks:
-        return Checks(self._api, self._repo)
+        return Checks(self._api, self._repo, self.repository().url)
 
     def _find(self, path: str) -> Found:
         repo = self._api.get(f"/repos/{quoted(path)}", wire.Repo)
@@ -193,13 +172,12 @@ class Gitea(Driver):
         owner = "" if self._source is self._target else f"{self.source().path.partition('/')[0]}:"
         title = f"WIP: {title}" if draft else title
         asked = {"head": owner + branch, "base": base, "title": title, "body": body}
-        for pause in (0.5, 1, 2):  # A push takes a moment to show.
-            with contextlib.suppress(NotFound):
-                return self._pull(
-                    self._api.write("POST", f"{self._repo}/pulls", asked).read(wire.Pull)
-                )
+        for pause in (0.2, 0.5, 1, 2, 0):  # A push takes a moment to show.
+            reply = self._api.write("POST", f"{self._repo}/pulls", asked, (404,) if pause else ())
+            if reply.ok:
+                break
             self._api.sleep(pause)
-        return self._pull(self._api.write("POST", f"{self._repo}/pulls", asked).read(wire.Pull))
+        return self._pull(reply.read(wire.Pull))
 
     def _can_write(self, user: User) -> bool:
         path = f"{self._repo}/collaborators/{quoted(user.login)}/permission"
@@ -222,7 +200,6 @@ class Gitea(Driver):
             all_jobs_pass=found.enable_status_check and not contexts,
             approvals=found.required_approvals,
             up_to_date=bool(full and full.block_on_outdated_branch),
-            signed_commits=bool(full and full.require_signed_commits),
             may_merge=found.user_can_merge,
         )
 
@@ -251,8 +228,8 @@ class Gitea(Driver):
             fetch_ref=f"refs/pull/{pull.number}/head",
             readiness="clear" if pull.mergeable else "unknown",
             merge_commit=pull.merge_commit_sha if pull.merged else None,
-            merged_by=pull.merged_by.login if pull.merged_by else None,
-            activity=pull.updated_at,
+            updated=seconds(pull.updated_at),
+            activity=str(pull.updated_at),
         )
 
 

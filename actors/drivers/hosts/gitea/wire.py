@@ -26,7 +26,6 @@ class Repo(Struct):
     private: bool = False
     parent: "Repo | None" = None
     has_actions: bool = True
-    permissions: dict[str, bool] = {}
     default_merge_style: str = "merge"
     allow_merge_commits: bool = False
     allow_squash_merge: bool = False
@@ -54,9 +53,8 @@ class Pull(Struct):
     user: Account = Account()
     mergeable: bool = False
     merged: bool = False
-    merged_by: Account | None = None
     merge_commit_sha: str | None = None
-    updated_at: str = ""
+    updated_at: datetime | None = None
 
 
 class Review(Struct):
@@ -67,7 +65,6 @@ class Review(Struct):
     html_url: str = ""
     official: bool = False
     dismissed: bool = False
-    stale: bool = False
     comments_count: int = 0
     submitted_at: datetime | None = None
 
@@ -99,7 +96,6 @@ class Branch(Struct):
 
 class Protection(Struct):
     block_on_outdated_branch: bool = False
-    require_signed_commits: bool = False
 
 
 class Status(Struct):

@@ -1,7 +1,6 @@
 """The `Host` for GitHub."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -32,7 +31,6 @@ from duscode.protocol.shipping.hosting import (
     MergeMethod,
     MergeOutcome,
     MergeResult,
-    Outage,
     PullRequest,
     Readiness,
     Rules,
@@ -91,8 +89,8 @@ class GitHub(Driver):
         own = (p for p in pulls if p.head.ref == branch and self._is_from(p, self._source))
         return next(map(self._pull, own), None)
 
-    def update_pull_request(self, number: int, *, body: str, title: str | None = None) -> None:
-        self._api.write("PATCH", f"{self._repo}/pulls/{number}", self._edit(title, body=body))
+    def update_pull_request(self, number: int, body: str) -> None:
+        self._api.write("PATCH", f"{self._repo}/pulls/{number}", {"body": self._text(body)})
 
     def pull_request(self, number: int) -> PullRequest:
         return self._pull(self._api.get(f"{self._repo}/pulls/{number}", wire.Pull))
@@ -109,21 +107,11 @@ class GitHub(Driver):
                 jobs += self._on_trial_merge(trial, commit)
         return jobs
 
-    def log(self, job: Job) -> Iterator[bytes]:
-        return self._checks.log(job)
-
-    def rerun(self, jobs: Sequence[Job]) -> bool:
-        return self._checks.rerun(jobs)
-
-    def has_ci(self, commit: str) -> bool:
+    def has_ci_config(self, commit: str) -> bool:
         path = f"{self._repo}/contents/.github/workflows"
         reply = self._api.ask(path, {"ref": commit}, allow=(404,))
         files = reply.read(list[wire.Entry]) if reply.ok else []
-        configured = any(file.name.endswith((".yml", ".yaml")) for file in files)
-        return configured or any(not job.ours for job in self.jobs(commit))
-
-    def no_runner(self, job: Job) -> Outage:
-        return self._checks.no_runner(job.words or "Queued")
+        return any(file.name.endswith((".yml", ".yaml")) for file in files)
 
     def approvals(self, pull_request: PullRequest) -> Approvals:
         reviews = self._api.every(f"{self._repo}/pulls/{pull_request.number}/reviews", wire.Note)
@@ -200,13 +188,10 @@ class GitHub(Driver):
             return MergeOutcome("head_moved", words)
         return refusal(words, _REFUSALS)
 
-    def post_status(
-        self, commit: str, name: str, state: StatusState, description: str, url: str = ""
-    ) -> None:
+    def post_status(self, commit: str, name: str, state: StatusState, description: str) -> None:
         plain = self._line("".join(c for c in description if ord(c) <= 0xFFFF), 140)
         status = {"state": _STATUSES[state], "context": name, "description": plain}
-        link = {"target_url": url} if url else {}
-        self._api.write("POST", f"{self._repo}/statuses/{commit}", status | link)
+        self._api.write("POST", f"{self._repo}/statuses/{commit}", status)
 
     def poll_seconds(self, pull_requests: int) -> float:
         """An unchanged answer is free. What binds is a GraphQL point for each pull request."""
@@ -302,8 +287,8 @@ class GitHub(Driver):
             stacked=pull.stack is not None,
             trial_merge=pull.merge_commit_sha if is_open and not merged else None,
             merge_commit=pull.merge_commit_sha if merged else None,
-            merged_by=pull.merged_by.login if pull.merged_by else None,
-            activity=pull.updated_at,
+            updated=seconds(pull.updated_at),
+            activity=str(pull.updated_at),
         )
 
 

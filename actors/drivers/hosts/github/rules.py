@@ -28,7 +28,6 @@ class _Check(Struct):
 
 class _Checks(Struct):
     strict: bool = False
-    enforcement_level: str = ""
     contexts: list[str] = []
     checks: list[_Check] = []
 
@@ -181,7 +180,6 @@ def _combined(rules: list[_Rule]) -> Rules:
         ),
         resolved_threads=threads,
         up_to_date=any(t.strict_required_status_checks_policy for t in terms),
-        signed_commits="required_signatures" in kinds,
         merge_queue="merge_queue" in kinds,
         # Only a bypass could merge into a branch that is locked against updates.
         may_merge=not {"lock_branch", "update"} & {*kinds},

@@ -55,12 +55,11 @@ class Pull(Struct):
     user: Account = Account()
     merged: bool = False
     merged_at: str = ""
-    merged_by: Account | None = None
     merge_commit_sha: str | None = None
     mergeable: bool | None = None
     mergeable_state: str = ""
     stack: object = None
-    updated_at: str = ""
+    updated_at: datetime | None = None
 
 
 class Note(Struct):

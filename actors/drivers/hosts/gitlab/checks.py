@@ -127,7 +127,6 @@ class Checks:
             id=f"job:{self._project}/jobs/{job.id}",
             name=job.name,
             state=state,
-            group=f"{pipeline.source} pipeline".replace("_", " ").strip(),
             run=str(pipeline.id),
             words=job.failure_reason.replace("_", " "),
             url=job.web_url,

@@ -1,7 +1,6 @@
 """The `Host` for GitLab."""
 
 import re
-from collections.abc import Iterator, Sequence
 from functools import cached_property
 from urllib.parse import quote
 
@@ -19,7 +18,6 @@ from duscode.protocol.shipping.hosting import (
     MergeMethod,
     MergeOutcome,
     MergeResult,
-    Outage,
     PullRequest,
     Readiness,
     Rules,
@@ -41,8 +39,6 @@ _WRITERS = ("30", "40", "50", "60")
 
 
 class GitLab(Driver):
-    counts_any_status = True
-
     def __init__(self, remote: Remote, api: Api) -> None:
         super().__init__(remote, api)
         api.root = api_root(remote.site.url, "/api/v4")
@@ -56,8 +52,8 @@ class GitLab(Driver):
             (self._pull(m) for m in own if str(m.source_project_id) == self._source.id), None
         )
 
-    def update_pull_request(self, number: int, *, body: str, title: str | None = None) -> None:
-        self._api.write("PUT", self._request(number), self._edit(title, description=body))
+    def update_pull_request(self, number: int, body: str) -> None:
+        self._api.write("PUT", self._request(number), {"description": self._text(body)})
 
     def pull_request(self, number: int) -> PullRequest:
         return self._pull(self._api.get(self._request(number), wire.MergeRequest))
@@ -76,23 +72,14 @@ class GitLab(Driver):
                 jobs += self._checks.jobs(trial)
         return jobs
 
-    def log(self, job: Job) -> Iterator[bytes]:
-        return self._checks.log(job)
-
-    def rerun(self, jobs: Sequence[Job]) -> bool:
-        return self._checks.rerun(jobs)
-
-    def has_ci(self, commit: str) -> bool:
+    def has_ci_config(self, commit: str) -> bool:
         project = self._api.get(self._repo, wire.Project)
         file = project.ci_config_path or ".gitlab-ci.yml"
         path = f"{self._repo}/repository/files/{quote(file, safe='')}"
         elsewhere = "@" in file or ":" in file
-        if project.jobs_enabled and (elsewhere or self._api.ask(path, {"ref": commit}, (404,)).ok):
-            return True
-        return any(not job.ours for job in self.jobs(commit))
-
-    def no_runner(self, job: Job) -> Outage:
-        return self._checks.no_runner(job.words or "Pending")
+        return project.jobs_enabled and (
+            elsewhere or self._api.ask(path, {"ref": commit}, (404,)).ok
+        )
 
     def approvals(self, pull_request: PullRequest) -> Approvals:
         """GitLab's own `approved` is false wherever approvals are optional and none was given."""
@@ -163,16 +150,11 @@ class GitLab(Driver):
             result = "not_ready"
         return MergeOutcome(result, f"{words} ({pull.readiness_words})")
 
-    def post_status(
-        self, commit: str, name: str, state: StatusState, description: str, url: str = ""
-    ) -> None:
+    def post_status(self, commit: str, name: str, state: StatusState, description: str) -> None:
         status = {"state": _STATUSES[state], "name": name}
         status["description"] = self._line(description, 255)
-        link = {"target_url": url} if 0 < len(url) <= 255 else {}
         for pause in (0.5, 1, 2):
-            reply = self._api.write(
-                "POST", f"{self._repo}/statuses/{commit}", status | link, (400, 409)
-            )
+            reply = self._api.write("POST", f"{self._repo}/statuses/{commit}", status, (400, 409))
             if reply.ok or "cannot transition" in reply.words.lower():  # It has that state already.
                 return
             if reply.status == 400:
@@ -244,7 +226,7 @@ class GitLab(Driver):
 
     def _pull(self, request: wire.MergeRequest) -> PullRequest:
         merged, pipeline = request.state == "merged", request.head_pipeline
-        by, words = request.merge_user or request.merged_by, request.detailed_merge_status
+        words = request.detailed_merge_status
         if words == "mergeable" and not request.user.can_merge:
             words = "your login may not merge into this branch"
         result = request.merge_commit_sha or request.squash_commit_sha or request.sha
@@ -269,8 +251,8 @@ class GitLab(Driver):
             trial_merge=pipeline.sha if pipeline and ref == "/merge" else None,
             merge_commit=result if merged else None,
             squash_commit=request.squash_commit_sha if merged else None,
-            merged_by=by.username if by and merged else None,
-            activity=request.updated_at,
+            updated=seconds(request.updated_at),
+            activity=str(request.updated_at),
         )
 
 

@@ -58,7 +58,6 @@ class MergeRequest(Struct):
     source_branch: str
     target_branch: str
     source_project_id: int = -1
-    target_project_id: int = 0
     sha: str = ""
     web_url: str = ""
     title: str = ""
@@ -73,9 +72,7 @@ class MergeRequest(Struct):
     merge_when_pipeline_succeeds: bool = False
     merge_commit_sha: str | None = None
     squash_commit_sha: str | None = None
-    merge_user: Account | None = None
-    merged_by: Account | None = None
-    updated_at: str = ""
+    updated_at: datetime | None = None
 
 
 class Job(Struct):

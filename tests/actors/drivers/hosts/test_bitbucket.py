@@ -75,7 +75,7 @@ def test_rules_that_only_warn_are_read_and_hidden_ones_are_unknown(hub):
     assert host.approvals(host.pull_request(1)).approved_by == ()
     hub.admin = False
     assert "only to admins" in host.rules("main").unknown
-    assert host.status_could_unlock("main")
+    assert host.rules("main").unlocked_by_ours("bitbucket")
 
 
 def test_a_reopened_thread_is_seen_at_once(hub):

@@ -81,7 +81,7 @@ def test_a_pull_request_from_its_opening_to_its_merge(hub):
     assert merge(host, 1, head, "merge").result == "head_moved"
     assert hub.tip() == base
     outcome, pull = merge(host, 1, newer, "merge"), host.pull_request(1)
-    assert (outcome.result, pull.state, pull.merged_by) == ("merged", "merged", "owner")
+    assert (outcome.result, pull.state, bool(pull.updated)) == ("merged", "merged", True)
     assert outcome.commit == pull.merge_commit == hub.tip()
     assert hub.git("log", "-1", "--format=%P", "main").split() == [base, newer]
 
@@ -89,18 +89,18 @@ def test_a_pull_request_from_its_opening_to_its_merge(hub):
 def test_jobs_logs_statuses_and_rules(hub):
     host = hub.open()
     assert host.jobs(hub.tip()) == []
-    assert not host.has_ci(hub.tip())
+    assert not host.has_ci_config(hub.tip())
     rules = host.rules("main")
     assert (rules.protected, rules.unknown) == (False, None)
     host.post_status(hub.tip(), HEAD_STATUS, "pending", "Checking")
     host.post_status(hub.tip(), HEAD_STATUS, "pending", "Checking")
     host.post_status(hub.tip(), HEAD_STATUS, "passed", "🎉 long " * 100)
     assert [(job.ours, job.state) for job in host.jobs(hub.tip())] == [(True, "passed")]
-    assert not host.has_ci(hub.tip())
+    assert not host.has_ci_config(hub.tip())
 
     hub.add_ci(test="cat a.txt; grep -q good a.txt")
     name, head = hub.check("test"), hub.push("a", {"a.txt": "it is bad\n"})
-    assert host.has_ci(head)
+    assert host.has_ci_config(head)
     hub.job("a", "test", "queued")
     assert states(host, head) == {name: "queued"}
     assert hub.run_jobs("a") == {"test": "failed"}
@@ -114,7 +114,7 @@ def test_jobs_logs_statuses_and_rules(hub):
     rules = host.rules("main")
     assert (rules.protected, rules.unknown, rules.up_to_date) == (True, None, True)
     assert rules.requires(job)
-    assert host.status_could_unlock("main") == (hub.kind in ("gitlab", "bitbucket"))
+    assert rules.unlocked_by_ours(hub.kind) == (hub.kind in ("gitlab", "bitbucket"))
     assert rules.approvals == 1 or hub.kind == "gitlab"  # There each merge request has its own.
 
     for number in range(52 if hub.kind == "gitea" else 102):
