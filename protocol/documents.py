@@ -14,7 +14,11 @@ import msgspec.inspect
 from duscode.protocol.errors import UsageError
 
 MAX_BYTES = 4 * 1024 * 1024
+_LONGEST_WORD = 100
 T = TypeVar("T")
+# `tomllib` takes quadratic time and memory over the parts of one dotted key.
+_KEY_PART = r"""(?>[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')"""
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?>[ \t]*{_KEY_PART}[ \t]*\.){{32}}", re.MULTILINE)
 
 
 def read_document(path: Path) -> dict[str, Any]:
@@ -34,6 +38,8 @@ def parse_document(content: bytes, path: str) -> dict[str, Any]:
         text = content.decode("utf-8-sig")
         if text.strip() and (path.lower().endswith(".json") or text.lstrip().startswith("{")):
             document = json.loads(text, object_pairs_hook=_without_repeats)
+        elif _DEEP_KEY.search(text):
+            raise RecursionError
         else:
             document = tomllib.loads(text)
         msgspec.json.encode(document)
@@ -72,8 +78,10 @@ def convert(document: object, kind: type[T], source: object) -> T:
         return msgspec.convert(document, kind)
     except msgspec.ValidationError as error:
         problem = str(error).replace("`$.", "`")
-    if unknown := re.match(r"Object contains unknown field `(.*?)`(?: - at `(.*)`)?$", problem):
-        key, place = unknown[1], unknown[2] or ""
+    if unknown := re.fullmatch(
+        r"Object contains unknown field `([^`]*)`(?: - at `(.*)`)?", problem
+    ):
+        key, place = unknown[1][:_LONGEST_WORD], unknown[2] or ""
         hint = suggest(key, _keys_at(msgspec.inspect.type_info(kind), place))
         problem = f"unknown key `{place}{'.' if place else ''}{key}`"
         raise UsageError(f"{source}: {problem}.{hint or ' Remove it.'}")
@@ -86,15 +94,15 @@ def convert(document: object, kind: type[T], source: object) -> T:
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that names the nearest known word, or nothing if none is near."""
-    spellings = {name.casefold(): name for name in known}
-    nearest = difflib.get_close_matches(word.casefold(), spellings, n=1)
+    spellings = {name.casefold(): name for name in known if len(name) <= _LONGEST_WORD}
+    nearest = difflib.get_close_matches(word[:_LONGEST_WORD].casefold(), spellings, n=1)
     return f" Did you mean `{spellings[nearest[0]]}`?" if nearest else ""
 
 
 def _keys_at(info: msgspec.inspect.Type, place: str) -> dict[str, msgspec.inspect.Type]:
     fields = _fields(info)
     for step in filter(None, re.sub(r"\[.*?\]", "", place).split(".")):
-        fields = _fields(fields[step])
+        fields = _fields(fields.get(step))
     return fields
 
 
@@ -107,7 +115,7 @@ def _values(info: msgspec.inspect.Type | None) -> list[object]:
     return []
 
 
-def _fields(info: msgspec.inspect.Type) -> dict[str, msgspec.inspect.Type]:
+def _fields(info: msgspec.inspect.Type | None) -> dict[str, msgspec.inspect.Type]:
     match info:
         case msgspec.inspect.StructType(fields=fields):
             return {field.encode_name: field.type for field in fields}

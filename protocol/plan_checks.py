@@ -1,6 +1,7 @@
 """Checks a plan before it is saved or run, and puts its tracks in landing order."""
 
 import heapq
+import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -9,13 +10,16 @@ from pathlib import Path
 from duscode.protocol.documents import convert, read_document, suggest
 from duscode.protocol.errors import UsageError
 from duscode.protocol.plan import Plan, TrackPlan
-from duscode.protocol.scope import Scope, may_overlap, normalise
+from duscode.protocol.plan_overlaps import overlap_problems
+from duscode.protocol.scope import normalise
 
 MAX_TRACKS = 1000
-MAX_PATTERNS = 1000
+MAX_PATTERNS = 20_000
+MAX_TEXT_BYTES = 100_000
 MAX_PATTERN_LENGTH = 500
 MAX_PATTERN_DEPTH = 50
 _MAX_PROBLEMS = 20
+_TEXTS = ("builds", "title", "done", "try_it", "command")
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}")
 
 
@@ -31,8 +35,7 @@ def read_plan(path: Path) -> Plan:
 def problems_in(plan: Plan) -> list[str]:
     """One sentence for each problem, with its fix. Empty for a sound plan."""
     for find in (_size_problems, _field_problems, _cycle_problems, _overlap_problems):
-        found = [problem for _, problem in zip(range(_MAX_PROBLEMS), find(plan), strict=False)]
-        if found:
+        if found := list(itertools.islice(find(plan), _MAX_PROBLEMS)):
             return found
     return []
 
@@ -64,39 +67,61 @@ def _size_problems(plan: Plan) -> Iterator[str]:
         yield "It has no tracks. Add at least one."
     if len(plan.tracks) > MAX_TRACKS:
         yield f"It has {len(plan.tracks)} tracks, and the limit is {MAX_TRACKS}. Split it."
-    if max(map(len, [plan.shared_files, *(t.files for t in plan.tracks)])) > MAX_PATTERNS:
-        yield f"A list of files has more than {MAX_PATTERNS} entries. Use patterns such as src/**."
+    if sum(len(track.files) for track in plan.tracks) + len(plan.shared_files) > MAX_PATTERNS:
+        yield f"It names more than {MAX_PATTERNS:,} paths. Use patterns such as src/**."
 
 
 def _field_problems(plan: Plan) -> Iterator[str]:
     names = {track.name for track in plan.tracks}
     for name, count in Counter(track.name.casefold() for track in plan.tracks).items():
         if count > 1:
-            yield f"The name `{name}` is a duplicate: {count} tracks have it. Give each its own."
+            yield f"The name {_quoted(name)} is a duplicate: {count} tracks have it. Rename them."
+    yield from _text_problems("The plan", {"title": plan.title, "steps": "".join(plan.steps)})
     yield from _path_problems("shared_files", plan.shared_files)
     for track in plan.tracks:
-        label = f"Track `{track.name}`"
-        if not _NAME.fullmatch(track.name):
-            yield f"{label} needs a name of up to 60 letters, digits, hyphens and underscores."
-        if track.name.casefold().partition("-")[0] == "dus":
-            yield f"{label} has a name that Dus keeps for its own work. Choose another."
-        if not track.builds.strip():
-            yield f"{label} has an empty `builds`. Say what it builds."
-        if not track.files:
-            yield f"{label} has no `files`. List the files that it may change."
-        if track.command is not None and (not track.command.strip() or "\0" in track.command):
-            yield f"{label} has a `command` that cannot run. Write one, or leave the key out."
-        yield from _path_problems(label, track.files)
-        for name in track.waits_for:
-            if name not in names:
-                hint = suggest(name, names) or " Remove it from `waits_for`."
-                yield f"{label} waits for an unknown track, `{name}`.{hint}"
+        yield from _track_problems(track, names)
+
+
+def _track_problems(track: TrackPlan, names: set[str]) -> Iterator[str]:
+    label = f"Track {_quoted(track.name)}"
+    if not _NAME.fullmatch(track.name):
+        yield f"{label} needs a name of up to 60 letters, digits, hyphens and underscores."
+    if track.name.casefold().partition("-")[0] == "dus":
+        yield f"{label} has a name that Dus keeps for its own work. Choose another."
+    if not track.builds.strip():
+        yield f"{label} has an empty `builds`. Say what it builds."
+    if not track.files:
+        yield f"{label} has no `files`. List the files that it may change."
+    if track.command is not None and not track.command.strip():
+        yield f"{label} has a `command` that cannot run. Write one, or leave the key out."
+    yield from _text_problems(label, {key: getattr(track, key) or "" for key in _TEXTS})
+    yield from _path_problems(label, track.files)
+    for name in track.waits_for:
+        if name not in names:
+            hint = suggest(name, names) or " Remove it from `waits_for`."
+            yield f"{label} waits for an unknown track, {_quoted(name)}.{hint}"
+
+
+def _text_problems(label: str, texts: dict[str, str]) -> Iterator[str]:
+    """These become commit messages and arguments, which cannot hold a NUL or be of any length."""
+    for key, text in texts.items():
+        if "\0" in text:
+            yield f"{label} has a NUL character in `{key}`. Remove it."
+        elif len(text.encode(errors="replace")) > MAX_TEXT_BYTES:
+            yield (
+                f"{label} has over {MAX_TEXT_BYTES:,} bytes in `{key}`. Put that in a committed "
+                "file, and name the file."
+            )
+
+
+def _quoted(name: str) -> str:
+    return f"`{name[:70]}{'…' * (len(name) > 70)}`"
 
 
 def _path_problems(label: str, patterns: tuple[str, ...]) -> Iterator[str]:
-    for pattern in patterns:
+    for pattern in map(str.strip, patterns):
         parts = normalise(pattern).split("/")
-        if not pattern.strip() or re.search(r"[\x00-\x1f]", pattern.strip()):
+        if not pattern or re.search(r"[\x00-\x1f]", pattern):
             yield f"{label} has a path that is empty or holds a control character. Remove it."
         elif len(pattern) > MAX_PATTERN_LENGTH or len(parts) > MAX_PATTERN_DEPTH:
             yield f"{label} has a path that is too long: `{pattern[:40]}…`. Name its folder."
@@ -124,56 +149,4 @@ def _cycle_problems(plan: Plan) -> Iterator[str]:
 
 
 def _overlap_problems(plan: Plan) -> Iterator[str]:
-    shared = Scope(plan.shared_files)
-    order = landing_order(plan)
-    before: dict[str, int] = {}
-    bits = {track.name: 1 << place for place, track in enumerate(order)}
-    claims = _Claims()
-    for track in order:
-        before[track.name] = 0
-        for name in track.waits_for:
-            before[track.name] |= before[name] | bits[name]
-        own = [normalise(pattern) for pattern in track.files]
-        own = [pattern for pattern in own if not shared.allows(pattern)]
-        for pattern in own:
-            for other, theirs in claims.near(pattern):
-                in_turn = before[track.name] & bits[other.name]
-                if in_turn or (track.one_at_a_time and other.one_at_a_time):
-                    continue
-                if may_overlap(pattern, theirs):
-                    yield (
-                        f"Tracks `{other.name}` ({theirs}) and `{track.name}` ({pattern}) overlap: "
-                        "they run in parallel and may change the same file. Make one wait for the "
-                        "other, narrow their `files`, or list the file in `shared_files`."
-                    )
-        for pattern in own:
-            claims.add(track, pattern)
-
-
-class _Claims:
-    """Patterns by their fixed leading folders, so that only neighbours are compared."""
-
-    def __init__(self) -> None:
-        self._at: dict[tuple[str, ...], list[tuple[TrackPlan, str]]] = defaultdict(list)
-        self._below: dict[tuple[str, ...], list[tuple[TrackPlan, str]]] = defaultdict(list)
-
-    def add(self, track: TrackPlan, pattern: str) -> None:
-        *above, stem = self._stems(pattern)
-        self._at[stem].append((track, pattern))
-        for folder in above:
-            self._below[folder].append((track, pattern))
-
-    def near(self, pattern: str) -> Iterator[tuple[TrackPlan, str]]:
-        stems = self._stems(pattern)
-        for stem in stems:
-            yield from self._at[stem]
-        yield from self._below[stems[-1]]
-
-    @staticmethod
-    def _stems(pattern: str) -> list[tuple[str, ...]]:
-        stems: list[tuple[str, ...]] = [()]
-        for part in pattern.split("/"):
-            if part == "." or "*" in part or "?" in part:
-                break
-            stems.append((*stems[-1], part))
-        return stems
+    return overlap_problems(landing_order(plan), plan.shared_files)

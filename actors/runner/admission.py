@@ -89,7 +89,8 @@ class Admission:
         tracks = tuple(
             replace(t, **{name: mask(getattr(t, name)) for name in _WORDS}) for t in plan.tracks
         )
-        return replace(plan, title=mask(plan.title), tracks=tracks)
+        steps = tuple(map(mask, plan.steps))
+        return replace(plan, title=mask(plan.title), tracks=tracks, steps=steps)
 
     def terms(
         self,

@@ -2,10 +2,21 @@ import json
 import re
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from duscode.protocol import plan_overlaps
+from duscode.protocol.documents import convert, parse_document
 from duscode.protocol.errors import UsageError
 from duscode.protocol.plan import Plan, TrackPlan
-from duscode.protocol.plan_checks import MAX_TRACKS, landing_order, problems_in, read_plan
+from duscode.protocol.plan_checks import (
+    MAX_PATTERNS,
+    MAX_TEXT_BYTES,
+    MAX_TRACKS,
+    landing_order,
+    problems_in,
+    read_plan,
+)
 
 TOML = """title = "Export"
 shared_files = ["CHANGELOG.md"]
@@ -47,6 +58,10 @@ def track(name, *files, **keys):
         ([track("a", command=" ")], "cannot run"),
         ([TrackPlan("a", " ", ("a",))], "empty `builds`"),
         ([TrackPlan("a", "x", ())], "no `files`"),
+        ([TrackPlan("a", "x\0", ("a",))], "NUL character in `builds`"),
+        ([track("a", command="é" * (MAX_TEXT_BYTES // 2 + 1))], "bytes in `command`"),
+        ([track("a", " C:/x")], "outside the project"),
+        ([track("a", *["x"] * (MAX_PATTERNS + 1))], "more than 20,000 paths"),
         ([track(f"t{n}") for n in range(MAX_TRACKS + 1)], "the limit is"),
     ],
 )
@@ -67,6 +82,11 @@ def test_a_problem_is_named(tracks, said):
         ("src/a*", "src/*b", True),
         (".", "a.py", True),
         ("app/[id]/page.tsx", "app/[id]/*", True),
+        ("api/v1.0", "**/*.md", True),
+        ("Makefile", "**/*.md", False),
+        (".gitignore", "**/*.md", False),
+        ("src/*", "src/sub/**", False),
+        ("a?.py", "abc.py", False),
         ("a.py", "b.py", False),
         ("src/a/**", "src/ab/**", False),
         ("*.py", "src/a.py", False),
@@ -88,6 +108,24 @@ def test_tracks_that_take_turns_or_share_by_the_plan_may_overlap():
     assert problems_in(Plan(chain)) == problems_in(Plan(in_turn)) == []
     assert problems_in(Plan((track("a", "x"), track("b", "x")), shared_files=("x",))) == []
     assert problems_in(Plan((in_turn[0], track("b", "x"))))
+    deeper = (track("a", "src/**"), track("b", "src/**"))
+    assert problems_in(Plan(deeper, shared_files=("src/*",)))
+
+
+def test_an_overlap_names_the_two_tracks_that_run_in_parallel():
+    tracks = (track("a", "src"), track("b", "src/b.py", waits_for=("a",)), track("c", "src/b.py"))
+    assert [problem.partition(" overlap")[0] for problem in problems_in(Plan(tracks))] == [
+        "Tracks `a` (src) and `c` (src/b.py)",
+        "Tracks `b` (src/b.py) and `c` (src/b.py)",
+    ]
+
+
+def test_the_largest_plan_takes_few_comparisons_and_too_many_are_refused(monkeypatch):
+    monkeypatch.setattr(plan_overlaps, "MAX_COMPARISONS", 4 * MAX_TRACKS)
+    own = [track(f"t{n}", f"src/{n}/**", f"tests/test_{n}_*.py", "NEWS") for n in range(MAX_TRACKS)]
+    assert problems_in(Plan(tuple(own), shared_files=("NEWS",))) == []
+    anywhere = tuple(track(f"t{n}", f"**/{n}.py") for n in range(100))
+    assert "Too many patterns" in problems_in(Plan(anywhere))[0]
 
 
 def test_the_landing_order_is_the_plans_with_each_track_after_those_it_waits_for():
@@ -127,6 +165,9 @@ def test_a_plan_as_people_save_it_reads_the_same(tmp_path, saved):
         (b'{"title": "a", "title": "b"}', "given twice"),
         (b'{"tracks": [{"name": "a", "files": ["a"], "builds": "\\ud800"}]}', "not valid Unicode"),
         (b'{"a":' * 100_000, "nested too deeply"),
+        (b"a." * 100_000 + b"a = 1", "nested too deeply"),
+        (b"x = {" + b"'a b' . " * 100_000 + b"a = 1}", "nested too deeply"),
+        (b'{"a` - at `b": 1}', "unknown key"),
         (b" " * (5 << 20), "larger than 4 MiB"),
         (b"", "missing required field `tracks`"),
     ],
@@ -136,3 +177,30 @@ def test_a_file_that_is_no_plan_is_explained(tmp_path, content, said):
     (tmp_path / "plan.toml").write_bytes(content)
     with pytest.raises(UsageError, match=re.escape(said)):
         read_plan(tmp_path / "plan.toml")
+
+
+words = st.text("ab/.*?[]{},!~\\ \n\0`é", max_size=8)
+names = st.sampled_from(["a", "b", "c", "A"])
+tracks = st.fixed_dictionaries(
+    {"name": names, "builds": st.just("x"), "files": st.lists(words, max_size=2)},
+    optional={"waits_for": st.lists(names | words, max_size=2), "one_at_a_time": st.booleans()},
+)
+documents = st.fixed_dictionaries(
+    {"tracks": st.lists(tracks, max_size=3)}, optional={"shared_files": st.lists(words, max_size=2)}
+)
+damaged = st.builds(
+    lambda at, piece, cut: TOML.encode()[:at] + piece + TOML.encode()[at + cut :],
+    st.integers(0, len(TOML)),
+    st.binary(max_size=4) | words.map(str.encode),
+    st.integers(0, 8),
+)
+
+
+@given(documents.map(json.dumps).map(str.encode) | damaged)
+@settings(derandomize=True, max_examples=100, deadline=None)
+def test_any_file_is_refused_in_words_or_has_a_place_for_every_track(content):
+    try:
+        plan = convert(parse_document(content, "plan"), Plan, "plan")
+    except UsageError:
+        return
+    assert problems_in(plan) or len(landing_order(plan)) == len(plan.tracks)

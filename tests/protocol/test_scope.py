@@ -24,7 +24,19 @@ from duscode.protocol.scope import Scope, may_overlap
         ("packages/web/package.json", "pnpm-lock.yaml", True),
         ("packages/web/package.json", "other/pnpm-lock.yaml", False),
         ("package.json", "uv.lock", False),
+        ("src/*", "src/deep/a.py", False),
+        ("src/**/a.py", "src/a.py", True),
+        (".", "a.py", True),
+        ("a?.py", "a/.py", False),
+        ("a.py", "a.py\n", False),
+        ("**/a.py", "new\nline/a.py", True),
+        ("**", "\n", True),
+        ("*.txt", "-\udcff 'x\".txt", True),
+        ("a.py", "*.py", False),
+        ("*a" * 30 + "b", "a" * 255, False),
+        ("**/a/" * 20 + "b", "a/" * 2000 + "c", False),
     ],
+    ids=lambda value: ascii(value)[:30],
 )
 def test_what_a_pattern_allows(pattern, path, allowed):
     assert Scope([pattern]).allows(path) == allowed
