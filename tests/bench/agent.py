@@ -1,28 +1,30 @@
-"""Measures the built-in agent's own overhead, on a scripted model that answers at once.
-
-Run it from the repository's root, on Linux: python -m tests.bench.agent
-"""
+"""The built-in agent's own time, on a scripted model that answers at once."""
 
 import contextlib
+import http.client
 import itertools
+import json
 import os
 import pickle
 import statistics
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from pathlib import Path
+from urllib.parse import urlsplit
 
-import psutil
-
+from tests.bench.timing import Row, seconds
 from tests.support.agents import Studio
 from tests.support.model_server import ModelServer, call
 
 PROVIDERS = ("anthropic", "openai", "google")
-STEPS = 60
-WORKERS = 3
+PATHS = {
+    "anthropic": "/v1/messages",
+    "chat": "/v1/chat/completions",
+    "responses": "/v1/responses",
+    "google": "/v1beta/models/any:generateContent",
+}
 _FORK_SERVER = """
 import dataclasses, gc, os, pickle, sys
 from duscode.actors.agent.engine import run_agent, warm_up
@@ -75,66 +77,47 @@ def read(step):
     return call("read_file", path="src/app.py", limit=100 + step)
 
 
-def first_request_ms(forks, repeats):
+def first_request(forks, repeats):
     times, arrivals = [], []
     for _ in range(repeats):
         began = forks.run(1, lambda request: arrivals.append(time.perf_counter()) or "Done.")
         times.append(arrivals[-1] - began)
-    return statistics.median(times) * 1000
+    return statistics.median(times)
 
 
-def step_ms(forks):
-    """From one request to the next, with a file read between and the server's own time."""
-    arrivals = []
+def last_steps(forks, steps):
+    """From one request to the next, with a file read between; and that request sent bare."""
+    arrivals, server = [], forks.studio.server
 
     def script(request):
         arrivals.append(time.perf_counter())
-        return read(request.step) if request.step < STEPS else "Done."
+        return read(request.step) if request.step < steps else "Done."
 
     forks.run(1, script)
-    gaps = [(later - earlier) * 1000 for earlier, later in itertools.pairwise(arrivals)]
-    return statistics.median(gaps[:10]), statistics.median(gaps[-10:])
+    took = statistics.median(
+        later - earlier for earlier, later in itertools.pairwise(arrivals[-6:])
+    )
+    last = server.requests[-1]
+    with contextlib.closing(http.client.HTTPConnection(urlsplit(server.url).netloc)) as connection:
+
+        def send():
+            connection.request("POST", PATHS[last.wire], json.dumps(last.body))
+            connection.getresponse().read()
+
+        return took, seconds(send, 5)
 
 
-def pss_mb(forks):
-    sizes = []
-
-    def measure():
-        children = psutil.Process(forks.process.pid).children()
-        sizes.extend(child.memory_full_info().pss / 2**20 for child in children)
-
-    together = threading.Barrier(WORKERS, measure, timeout=60)
-
-    def script(request):
-        if request.step < 10:
-            return read(request.step)
-        together.wait()
-        return "Done."
-
-    forks.run(WORKERS, script)
-    return max(sizes)
-
-
-def main():
+def rows(scale):
     with tempfile.TemporaryDirectory() as folder, ModelServer(None) as server:
-        studio = Studio(Path(folder), server)
+        studio, steps = Studio(Path(folder), server), 6 * scale
         plain = dict(studio.environment)
         for provider in PROVIDERS:
             studio.environment = dict(plain)
             studio.use(provider)
-            with contextlib.closing(Forks(studio)) as forks:
-                cold = first_request_ms(forks, 1)
-            with contextlib.closing(Forks(studio, *PROVIDERS)) as forks:
-                with_all = pss_mb(forks)
             with contextlib.closing(Forks(studio, provider)) as forks:
-                first, (early, late) = first_request_ms(forks, 5), step_ms(forks)
-                print(
-                    f"{provider}: first request {first:.0f} ms, {cold / first:.0f}x sooner than "
-                    f"with its SDK not loaded; a step {early:.0f} ms at first, {late:.0f} ms at "
-                    f"step {STEPS}; {pss_mb(forks):.0f} MB PSS each with {WORKERS} running "
-                    f"({with_all:.0f} MB with all SDKs loaded)"
-                )
-
-
-if __name__ == "__main__":
-    main()
+                warm, (step, bare) = first_request(forks, 5), last_steps(forks, steps)
+            yield Row(f"A step, {provider}", "agent", f"step {steps}", step, "bare HTTP", bare)
+            if scale == 1:
+                with contextlib.closing(Forks(studio)) as forks:
+                    cold = ("with no SDK preloaded", first_request(forks, 1))
+                yield Row(f"Start to first request, {provider}", "agent", "1 agent", warm, *cold)

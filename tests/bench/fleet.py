@@ -1,23 +1,23 @@
-"""The fleet, on hosts in network namespaces. As root: `python -m tests.bench.fleet [--replay]`"""
+"""The fleet, on hosts in network namespaces, which need root.
+
+`python -m tests.bench.fleet` replays a real release on three nodes and on one machine.
+"""
 
 import itertools
+import os
 import statistics
-import sys
-import tempfile
-import time
 from pathlib import Path
 
+from tests.bench.timing import Row, project, seconds
 from tests.support import replays
 from tests.support.fleet import Hosts
-from tests.support.story import Story, track
+from tests.support.story import track
 
 WAIT_SECONDS = 3
 
 
 def timed(story, count, prefix):
-    started = time.monotonic()
-    story.run(*(track(f"{prefix}{number}") for number in range(count)))
-    return time.monotonic() - started
+    return seconds(lambda: story.run(*(track(f"{prefix}{number}") for number in range(count))))
 
 
 def one_job(story, prefix):
@@ -29,18 +29,21 @@ def one_job(story, prefix):
     return statistics.median(b - a for a, b in itertools.pairwise(landings)) / 2
 
 
-def speed(story, hosts):
-    story.settings(checks={"test": f"sleep {WAIT_SECONDS}"}, workers={"maxConcurrent": 4})
-    hosts.join("a")
-    one = timed(story, 16, "one")
-    hosts.join("b", "c", "d")
-    four = timed(story, 16, "four")
-    print(f"16 tracks: one node {one:.1f} s, four {four:.1f} s, {one / four:.2f}x")
-    story.settings(checks={"test": "true"})
-    away = one_job(story, "away")
-    story.settings(fleet=None)
-    here = one_job(story, "here")
-    print(f"a warm job: {here:.2f} s here, {away:.2f} s on a node, {away - here:+.2f} s")
+def rows(scale):
+    """At one size only: each host is a set of processes on this machine."""
+    if scale > 1 or os.getuid():
+        return
+    with project() as story, Hosts(story) as hosts:
+        story.settings(checks={"test": f"sleep {WAIT_SECONDS}"}, workers={"maxConcurrent": 4})
+        hosts.join("a")
+        one = timed(story, 16, "one")
+        hosts.join("b", "c", "d")
+        four = timed(story, 16, "four")
+        yield Row("A plan on four nodes", "command", "16 tracks", four, "one node", one, one / 3)
+        story.settings(checks={"test": "true"})
+        away = one_job(story, "away")
+        story.settings(fleet=None)
+        yield Row("A job on a node", "command", "1 job", away, "here", one_job(story, "here"))
 
 
 def replay(story, hosts):
@@ -60,5 +63,6 @@ def replay(story, hosts):
     assert trees[0] == trees[1]
 
 
-with tempfile.TemporaryDirectory() as folder, Story(Path(folder)) as story, Hosts(story) as hosts:
-    (replay if "--replay" in sys.argv else speed)(story, hosts)
+if __name__ == "__main__":
+    with project() as story, Hosts(story) as hosts:
+        replay(story, hosts)

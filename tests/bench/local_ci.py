@@ -1,47 +1,35 @@
-"""Counts what a pass over 50 unchanged pull requests costs on each host, while its CI cannot run.
+"""Local CI's passes over open pull requests on the real Gitea, while its CI cannot run."""
 
-It drives the real `dus`. Each pull request has its own commit, and the check notes that it ran.
-Run: python -m tests.bench.local_ci [PULL_REQUESTS] [HOST...]
-"""
+import subprocess
 
-import sys
-import tempfile
-import time
-from pathlib import Path
+from tests.bench.timing import Row, command_seconds, project, seconds
+from tests.support.hosts.hosted import hosted
 
-from tests.support.hosts.hosted import KINDS, hosted
-from tests.support.story import Story
-
-LATER_PASSES = 3
+CHECK = "sleep 0.2"
 
 
-def timed_pass(story, hub):
-    hub.requests.clear()
-    checks, began = len(story.notes("checks")), time.monotonic()
-    story.dus("local-ci", "run")
-    seconds, writes = time.monotonic() - began, hub.count("^(POST|PUT|PATCH)")
-    return hub.count(), writes, len(story.notes("checks")) - checks, seconds
+def rows(scale):
+    count, settings = 5 * scale, {"enabled": True, "pullRequests": True, "everySeconds": 3600}
+    with project() as story, hosted("gitea", story) as hub:
+        story.settings(checks={"test": CHECK}, localCi=settings)
+        hub.add_ci(test="true")
+        hub.outage("main")
+        for number in range(count):
+            hub.push(f"p{number}", {f"{number}.txt": "x"})
+            hub.open_pull(f"p{number}")
+            hub.outage(f"p{number}")
+        size, one_pass = f"{count} pull requests", (story.program, "local-ci", "run")
+        first = command_seconds(story, *one_pass, repeats=1)
+        unchanged = command_seconds(story, *one_pass, repeats=3)
+        by_hand = seconds(lambda: [check_by_hand(hub, f"p{n}") for n in range(count)])
+        yield Row("Local CI, all new", "command", size, first, "checks and posts", by_hand)
+        listing = seconds(hub.pulls, 3)
+        yield Row("Local CI, none changed", "command", size, unchanged, "listing them", listing)
 
 
-def measure(kind, pulls):
-    with tempfile.TemporaryDirectory() as folder, Story(Path(folder)) as story:
-        settings = {"enabled": True, "pullRequests": True, "everySeconds": 3600}
-        story.settings(checks={"test": story.note("checks", "ran")}, localCi=settings)
-        with hosted(kind, story) as hub:
-            hub.add_ci(test="true")
-            hub.outage("main")
-            for number in range(pulls):
-                hub.push(f"p{number}", {f"{number}.txt": "x"})
-                hub.open_pull(f"p{number}")
-                hub.outage(f"p{number}")
-            first = timed_pass(story, hub)
-            later = [timed_pass(story, hub) for _ in range(LATER_PASSES)]
-    worst = tuple(map(max, zip(*later, strict=True)))
-    for name, (requests, writes, checks, seconds) in (("first", first), ("unchanged", worst)):
-        print(f"{kind:10} {name:10} {requests:8} {writes:6} {checks:6} {seconds:8.2f}", flush=True)
-
-
-if __name__ == "__main__":
-    print(f"{'host':10} {'pass':10} requests writes checks  seconds")
-    for each in sys.argv[2:] or KINDS:
-        measure(each, int(sys.argv[1]) if sys.argv[1:] else 50)
+def check_by_hand(hub, branch):
+    """Its merge result has the tree of its head, so one run serves both statuses."""
+    subprocess.run(["sh", "-c", CHECK], check=True)
+    for state in ("running", "passed"):
+        hub.status(branch, "head", state)
+        hub.status(branch, "merge-result", state)

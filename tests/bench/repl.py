@@ -1,38 +1,25 @@
-"""How quickly the REPL starts, echoes and resumes, and what it costs while idle.
+"""The REPL on a 200x50 pseudo-terminal, from a launch or a key to the bytes that show it."""
 
-    python tests/bench/repl.py
-
-Times run from the launch or the key to the bytes that show it, on a pseudo-terminal. Linux only.
-"""
-
-import argparse
 import multiprocessing
 import statistics
-import subprocess
-import sys
-import tempfile
 import time
-from pathlib import Path
-
-import psutil
-
-sys.path.insert(0, str(Path(__file__).parents[2]))
 
 from duscode.protocol.bus.client import Client
 from duscode.protocol.bus.events import Event
 from duscode.protocol.bus.frames import Commit
 from duscode.protocol.conversation import Conversation
 from duscode.protocol.sessions import Entry
-from tests.bench.footprint import cpu_seconds
+from tests.bench.timing import Row, project, python_seconds
+from tests.bench.worked import Sizes, add_knowledge
 from tests.support.model_server import ModelServer
 from tests.support.screens import ctrl
-from tests.support.story import Story
+from tests.support.story import until
 from tests.support.terminal import Terminal
 
 REPLY = (
     "Reply {n} has **bold** words and `code`.\n\n- One point\n- Another\n\n```python\nx = {n}\n```"
 )
-EVENTS_A_SECOND, BATCH = 1000, 10
+BATCH = 10
 
 
 def arrives(terminal, text):
@@ -57,13 +44,13 @@ def launch(story, text, *words):
     return seconds
 
 
-def flood(places, run, sent, stop):
-    client, began = Client(places), time.perf_counter()
+def flood(places, run, events_a_second, stop):
+    client, began, sent = Client(places), time.perf_counter(), 0
     while not stop.is_set():
-        texts = (f"Milestone {sent.value + n}" for n in range(BATCH))
+        texts = (f"Milestone {sent + n}" for n in range(BATCH))
         client.request(Commit(events=[Event(topic="track.worked", run=run, text=t) for t in texts]))
-        sent.value += BATCH
-        time.sleep(max(began + sent.value / EVENTS_A_SECOND - time.perf_counter(), 0))
+        sent += BATCH
+        time.sleep(max(began + sent / events_a_second - time.perf_counter(), 0))
 
 
 def echoes(terminal, count):
@@ -79,75 +66,59 @@ def echoes(terminal, count):
     return sorted(seconds)
 
 
-def under_flood(story, terminal, count):
-    forks = multiprocessing.get_context("spawn")
-    sent, stop = forks.Value("i"), forks.Event()
-    run = story.event("run.started").run
-    flooding = forks.Process(target=flood, args=(story.places, run, sent, stop))
+def under_flood(story, terminal, events_a_second):
+    spawning = multiprocessing.get_context("spawn")
+    stop, run = spawning.Event(), story.event("run.started").run
+    flooding = spawning.Process(target=flood, args=(story.places, run, events_a_second, stop))
     flooding.start()
     try:
         arrives(terminal, "Milestone")
-        began, before = time.perf_counter(), sent.value
-        seconds = echoes(terminal, count)
-        rate = (sent.value - before) / (time.perf_counter() - began)
+        return echoes(terminal, 200)
     finally:
         stop.set()
         flooding.join()
-    return seconds, rate
 
 
-def spread(seconds):
-    median, most = statistics.median(seconds), seconds[int(len(seconds) * 0.99) - 1]
-    return f"median {median * 1000:.1f} ms, 99th percentile {most * 1000:.1f} ms"
-
-
-def main(story, options):
-    def timed(act):
-        return statistics.median(act() for _ in range(options.launches))
-
-    def bare():
-        began = time.perf_counter()
-        subprocess.run([sys.executable, "-c", "import prompt_toolkit"], env=story.env, check=True)
-        return time.perf_counter() - began
-
-    launch(story, "Ask mode")  # Python writes its bytecode once.
-    ready, floor = timed(lambda: launch(story, "Ask mode")), timed(bare)
-    print(
-        f"Ready: {ready:.2f} s, {ready / floor:.1f} times the import of prompt-toolkit (aim: 0.4 s)"
-    )
+def session_rows(story, scale, sizes, floor):
     with Terminal(story, columns=200, rows=50) as terminal:
-        arrives(terminal, "Ask mode")
-        terminal.type("Hello\r")
+        arrives(terminal, "Auto mode")
+        echoes(terminal, 100)  # Someone takes five seconds to write a request.
+
+        def row(feature, size, keys, shown):
+            terminal.type(keys)
+            return Row(feature, "REPL", size, arrives(terminal, shown), *floor)
+
+        yield row("A first reply, from an instant model", sizes.of("skills"), "Hi\r", "Greetings")
         story.event("run.ended")
-        print(f"Echo, quiet: {spread(echoes(terminal, options.keys))}")
-        process = psutil.Process(terminal.process.pid)
-        time.sleep(2)
-        before = cpu_seconds(process)
-        time.sleep(options.idle)
-        share = (cpu_seconds(process) - before) / options.idle
-        print(f"Idle: {share:.3%} of a core over {options.idle} s (aim: 0.5%)")
-        seconds, rate = under_flood(story, terminal, options.keys)
-        print(f"Echo, {rate:.0f} events a second: {spread(seconds)} (aim: 30 ms)")
+        yield row("A later reply", sizes.of("memories"), "Hi\r", "Greetings")
+        until(lambda: len(story.events("run.ended")) == 2)
+        last = f"skill{sizes.skills - 1}"
+        yield row("Finding a skill", sizes.of("skills"), f"/{last}", "topic")
+        terminal.type(ctrl("u"))
+        quiet, size = statistics.median(echoes(terminal, 100)), f"{100 * scale:,} events a second"
+        slowest = under_flood(story, terminal, 100 * scale)[-2]
+        feature = "A key's echo, 99th percentile"
+        yield Row(feature, "REPL", size, slowest, "the median when quiet", quiet, 0.03)
         terminal.type(ctrl("d"))
         terminal.end()
-    (folder,) = (story.places.state / "sessions").iterdir()
-    conversation = Conversation(story.places, folder.name)
-    for n in range(2500):
-        conversation.add(Entry("owner", f"Request {n}"))
-        conversation.add(Entry("dus", REPLY.format(n=n)))
-    resumed = timed(lambda: launch(story, "Reply 2499", "--resume", folder.name))
-    print(f"Resumed, 5,000 messages: {resumed:.2f} s, {resumed / ready:.1f} times ready (aim: 1 s)")
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--launches", type=int, default=9)
-    parser.add_argument("--keys", type=int, default=200)
-    parser.add_argument("--idle", type=int, default=40, metavar="SECONDS")
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        Story(Path(scratch)) as story,
-        ModelServer(lambda request: "Hello.") as server,
-    ):
-        story.settings(**server.settings())
-        main(story, parser.parse_args())
+def rows(scale):
+    sizes = Sizes().times(scale)
+    with project() as story, ModelServer(lambda request: "Greetings.") as server:
+
+        def launched(*words):
+            return statistics.median(launch(story, *words) for _ in range(5))
+
+        story.settings(mode="auto", **server.settings())
+        add_knowledge(story, sizes)
+        floor = ("importing prompt-toolkit", python_seconds(story, "import prompt_toolkit"))
+        yield Row("Ready to type", "REPL", sizes.of("skills"), launched("Auto mode"), *floor, 0.4)
+        yield from session_rows(story, scale, sizes, floor)
+        (folder,) = (story.places.state / "sessions").iterdir()
+        conversation, count = Conversation(story.places, folder.name), 250 * scale
+        for n in range(count):
+            conversation.add(Entry("owner", f"Request {n}"))
+            conversation.add(Entry("dus", REPLY.format(n=n)))
+        took = launched(f"Reply {count - 1}", "--resume", folder.name)
+        yield Row("Resuming a session", "REPL", f"{2 * count:,} messages", took, *floor, 1)

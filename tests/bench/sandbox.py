@@ -1,81 +1,50 @@
-"""What the sandbox adds to a command, what a silent command costs, and what a copy's packages do.
+"""What the sandbox adds to a command, and what it takes to give a copy its packages."""
 
-Run it from the repository's root: `python -m tests.bench.sandbox`.
-"""
-
-import functools
 import random
 import statistics
 import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 from duscode.actors.drivers.environments.dependencies import forget, prepare
-from duscode.actors.drivers.sandbox import ISOLATION
 from duscode.actors.drivers.shell.shell import Shell
 from duscode.protocol.terms import Recipe
+from tests.bench.timing import Row, seconds
 from tests.support.shells import SANDBOX_PROBLEM, Site, write
 
 ROUNDS = 100
-IDLE_SECONDS = 30
-PACKAGE_FILES = 20_000
 KEYS = (".ssh/id", ".aws/credentials", ".config/gh/hosts.yml", ".netrc", ".bashrc", ".gnupg/key")
-INSTALL = f"""
+INSTALL = """
 import os
-for number in range({PACKAGE_FILES}):
+for number in range({count}):
     os.makedirs(f"node_modules/p{{number // 10}}", exist_ok=True)
     open(f"node_modules/p{{number // 10}}/{{number}}.js", "w").write("x" * 2000)
 """
-
-
-def seconds(action):
-    began = time.perf_counter()
-    action()
-    return time.perf_counter() - began
 
 
 def succeed(shell, site):
     assert shell.run("true", log=site.log, timeout=60).exit_code == 0
 
 
-def first_command(site, copy):
-    with site.shell(copy) as shell:
-        return seconds(lambda: succeed(shell, site))
-
-
-def overhead(site, copy):
+def overhead(site, size):
+    """The ways take turns, so that all meet the same load."""
+    copy = site.copy()
     with site.shell(copy) as sandboxed, site.shell(copy, "off") as kept:
         ways = {
-            "bare sh -c": lambda: subprocess.run(["/bin/sh", "-c", "true"], check=True),
-            "bare bubblewrap": lambda: subprocess.run(["bwrap", *ISOLATION, "true"], check=True),
-            "in the sandbox": lambda: succeed(sandboxed, site),
-            "open, run, close": lambda: site.run(copy, "true"),
-            "under the keeper": lambda: succeed(kept, site),
+            "bare": lambda: subprocess.run(["/bin/sh", "-c", "true"], check=True),
+            "A command in the sandbox": lambda: succeed(sandboxed, site),
+            "A command with no sandbox": lambda: succeed(kept, site),
         }
-        ways = {name: functools.partial(seconds, way) for name, way in ways.items()}
-        ways["a first command"] = lambda: first_command(site, copy)
-        order = list(ways) * ROUNDS
+        order, times = list(ways) * ROUNDS, {name: [] for name in ways}
         random.Random(0).shuffle(order)
-        times = {name: [] for name in ways}
         for name in order:
-            times[name].append(ways[name]() * 1000)
-    bare = statistics.median(times["bare sh -c"])
-    for name, taken in times.items():
-        median = statistics.median(taken)
-        print(f"{name:18} {median:5.1f} ms, adds {median - bare:5.1f} ms, {median / bare:4.1f}x")
+            times[name].append(seconds(ways[name]))
+    bare = statistics.median(times.pop("bare"))
+    for (name, taken), aim in zip(times.items(), (bare + 0.015, None), strict=True):
+        yield Row(name, "agent", size, statistics.median(taken), "`sh -c true`", bare, aim)
 
 
-def idle(site, copy):
-    with site.shell(copy) as shell:
-        job = shell.start("sleep 600", log=site.log, on_activity=lambda _: None)
-        before = time.process_time()
-        job.poll(IDLE_SECONDS)
-        print(f"a silent command   {(time.process_time() - before) / IDLE_SECONDS:.3%} of a core")
-
-
-def packages(site):
+def packages(site, size):
     terms = site.terms(recipe=Recipe(setup="python3 install.py", setup_detected=True))
 
     def ready(copy):
@@ -87,21 +56,18 @@ def packages(site):
         site.git("clean", "-qffdx", cwd=copy.path)
         ready(copy)
 
-    ready(site.copy("w-builder"))
-    copy = site.copy("w-next")
-    new, recycled = seconds(lambda: ready(copy)), seconds(lambda: recycle(copy))
-    print(f"{PACKAGE_FILES:,} package files: a new copy {new:.2f} s, a recycled one", end=" ")
-    print(f"{recycled:.2f} s, {new / recycled:.1f}x faster")
+    first, copy = site.copy("w-builder"), site.copy("w-next")
+    floor = ("installing them", seconds(lambda: ready(first)))
+    yield Row("Packages for a new copy", "agent", size, seconds(lambda: ready(copy)), *floor)
+    yield Row("Packages for a used copy", "agent", size, seconds(lambda: recycle(copy)), *floor)
 
 
-if __name__ == "__main__":
-    if SANDBOX_PROBLEM:
-        sys.exit(SANDBOX_PROBLEM)
+def rows(scale):
+    assert not SANDBOX_PROBLEM, SANDBOX_PROBLEM
+    folders, package_files = 20 * scale, 2_000 * scale
     with tempfile.TemporaryDirectory() as folder:
-        files = {f"part{number}/file": "" for number in range(20)} | {"install.py": INSTALL}
-        site = Site(Path(folder), files)
+        files = {f"part{number}/file": "" for number in range(folders)}
+        site = Site(Path(folder), files | {"install.py": INSTALL.format(count=package_files)})
         write(site.home, dict.fromkeys(KEYS, ""))
-        copy = site.copy()
-        overhead(site, copy)
-        idle(site, copy)
-        packages(site)
+        yield from overhead(site, f"{folders} folders")
+        yield from packages(site, f"{package_files:,} files")
