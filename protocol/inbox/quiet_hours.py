@@ -4,8 +4,11 @@ import re
 from datetime import datetime, tzinfo
 from typing import NamedTuple, Self
 
-_CLOCK = r"([01]?\d|2[0-3]|24(?=:00))(?::([0-5]\d))?"
-_FORM = re.compile(rf"\s*{_CLOCK}\s*[-\u2013]\s*{_CLOCK}(?:\s+([A-Za-z][\w/+-]*))?\s*")
+_CLOCK = r"(\d\d?)(?:[:.h]?([0-5]\d))? ?(?:([ap])\.?m\b\.?)?"
+_FORM = re.compile(
+    rf"{_CLOCK} ?(?:[-\u2013\u2014]|to|until) ?{_CLOCK}(?: ([A-Za-z][\w/+-]*))?", re.IGNORECASE
+)
+_ADVICE = "quietHours must read like `22:00-07:00` or `10pm-7am`"
 _MINUTES_A_DAY = 24 * 60
 
 
@@ -18,16 +21,14 @@ class QuietHours(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """From `22:00-07:00`, or `22:00-07:00 Europe/Berlin`. Raises `ValueError`."""
-        if not (found := _FORM.fullmatch(text)):
-            raise ValueError("quietHours must read like `22:00-07:00`, on the 24-hour clock")
-        start, end = (
-            (int(found[group]) * 60 + int(found[group + 1] or 0)) % _MINUTES_A_DAY
-            for group in (1, 3)
-        )
+        """From `22:00-07:00` or `10pm to 7am`, perhaps with a zone. Raises `ValueError`."""
+        found = _FORM.fullmatch(" ".join(text.split()))
+        if not found or bool(found[3]) != bool(found[6]):
+            raise ValueError(_ADVICE)
+        start, end = _minutes(*found.group(1, 2, 3)), _minutes(*found.group(4, 5, 6))
         if start == end:
             raise ValueError("quietHours must start and end at different times")
-        return cls(start, end, _zone(found[5]) if found[5] else None)
+        return cls(start, end, _zone(found[7]) if found[7] else None)
 
     def covers(self, moment: float) -> bool:
         clock = datetime.fromtimestamp(moment, self.zone)
@@ -40,6 +41,15 @@ class QuietHours(NamedTuple):
         while self.covers(moment):
             moment = (moment // 60 + 1) * 60
         return moment
+
+
+def _minutes(hour: str, minute: str | None, half: str | None) -> int:
+    hours, minutes = int(hour), int(minute or 0)
+    if hours * 60 + minutes > _MINUTES_A_DAY or (half and not 1 <= hours <= 12):
+        raise ValueError(_ADVICE)
+    if half:
+        hours = hours % 12 + 12 * (half.lower() == "p")
+    return (hours * 60 + minutes) % _MINUTES_A_DAY
 
 
 def _zone(name: str) -> tzinfo:

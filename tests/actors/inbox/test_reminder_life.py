@@ -139,7 +139,16 @@ def test_quiet_hours_end_even_at_a_time_that_the_clocks_skip():
     assert quiet.first_after(at("2027-03-28 01:30")) == at("2027-03-28 03:00")
 
 
-@pytest.mark.parametrize("text", ["night", "22:00", "25:00-07:00", "0-24", "22-7 Mars/Base"])
+@pytest.mark.parametrize(
+    "text", ["22:00 to 07:00", "10pm\u20147AM", " 22.00 - 7.00\t", "2200-0700", "10:00 p.m.-7 a.m."]
+)
+def test_quiet_hours_are_read_as_people_write_them(text):
+    assert QuietHours.parse(text) == (22 * 60, 7 * 60, None)
+
+
+@pytest.mark.parametrize(
+    "text", ["10-7am", "13pm-1am", "24:01-7", "22:00", "25:00-07:00", "0-24", "22-7 Mars/Base"]
+)
 def test_quiet_hours_that_make_no_sense_are_refused(text):
     with pytest.raises(UsageError, match="quietHours"):
         convert({"notify": {"quietHours": text}}, Settings, "file")
