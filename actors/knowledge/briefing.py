@@ -56,6 +56,7 @@ def briefing_for(
             path = library.instructions.listing(reach).path
             briefing.problems.append(f"{path}: it is too long, so its end is left out. Shorten it.")
     briefing.rules = _rules(library.rules.all())
+    briefing.problems += library.rules.problems.values()
     if settings.lessons:
         with contextlib.suppress(UsageError):  # `dus lessons` says why.
             lessons = library.lessons.all()[:LESSONS_READ]
@@ -83,14 +84,15 @@ def skill_line(skill: Skill) -> str:
 
 
 def best_first(skills: list[Skill], task: str) -> list[Skill]:
-    """By the words that they share with the task."""
+    """Those that Dus may pick, by the words that they share with the task."""
     stems = [stem for stem in words_of(task[:1000]) if len(stem) > 2]
 
     def shared(skill: Skill) -> int:
         about = f"{skill.name} {skill.description[:LONGEST_FIELD]}".lower()
         return sum(stem in about for stem in stems)
 
-    return sorted(skills, key=lambda skill: (-shared(skill), skill.source != "built-in"))
+    offered = (skill for skill in skills if not skill.only_when_chosen)
+    return sorted(offered, key=lambda skill: (-shared(skill), skill.source != "built-in"))
 
 
 def _add_memories(briefing: Briefing, library: Library) -> None:
@@ -99,12 +101,17 @@ def _add_memories(briefing: Briefing, library: Library) -> None:
     turns = itertools.zip_longest(*map(memories.newest_first, REACHES))
     lines = (f"{m.name}: {m.description}" for pair in turns for m in pair if m)
     listed = _fitting(lines, FOR_MEMORIES)
-    remarks = (row.lstrip("-* ") for reach in REACHES for row in memories.remarks(reach))
+    remarks = (
+        one_line(row.lstrip("-* "), FOR_REMARKS // 2)
+        for reach in REACHES
+        for row in memories.remarks(reach)
+    )
     briefing.memories = [*listed, *_fitting(remarks, FOR_REMARKS)]
     briefing.memories_left_out = memories.count() - len(listed)
 
 
 def _add_skills(briefing: Briefing, skills: list[Skill], task: str) -> None:
+    skills = [skill for skill in skills if not skill.only_when_chosen]
     briefing.skills = _fitting(map(skill_line, skills), FOR_SKILLS)
     if len(briefing.skills) < len(skills):
         briefing.skills = _fitting(map(skill_line, best_first(skills, task)), FOR_SKILLS)

@@ -31,7 +31,7 @@ _RULES = ("AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md")
 _ALL_DOCS = re.compile(
     r"(?<!not )(?<!n't )(?<!never )\b(update|review|check|keep) (all|every)( of)?( the)? doc", re.I
 )
-_OPEN_ITEM = re.compile(r"^\s*[-*+] \[ \] (.+)", re.MULTILINE)
+_OPEN_ITEM = re.compile(r"^[ \t]*[-*+] \[ \] (.+)", re.MULTILINE)
 _FLAG = re.compile(r"(?<![\w-])--[a-z][\w-]+")
 _VARIABLE = re.compile(r"\b[A-Z]{2,}(?:_[A-Z0-9]+)+\b")
 _COMPOUND = re.compile(r"\b[A-Za-z][a-z]+(?:_[a-z0-9]+|[A-Z][a-z]+)+\b")
@@ -84,7 +84,7 @@ def _mentioning(
     asked = words_of(task)
     for path, text in texts.items():
         in_code = re.findall(r"[\w-]+", " ".join(_AS_CODE.findall(text)))
-        files = set(re.findall(r"[\w./-]*\w", text)).intersection(code)
+        files = {word.rstrip("./-") for word in re.findall(r"[\w./-]+", text)}.intersection(code)
         items = map(words_of, _OPEN_ITEM.findall(text)) if _ROADMAP.search(path) else ()
         ticks = any(words and 2 * len(words & asked) >= len(words) for words in items)
         if files or ticks or not names.isdisjoint([*_distinctive(text), *in_code]):

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import textwrap
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -9,57 +10,77 @@ import yaml
 from frontmatter.default_handlers import YAMLHandler
 
 from duscode.protocol.errors import UsageError
+from duscode.protocol.wording import one_line
 
 LONGEST_HEAD = 32_000
-_HANDLER = YAMLHandler()
-# Every value stays text, so that `name: 2024` and `description: no` mean what they say.
+_MOST_BRACKETS = 100
+"""The YAML loader recurses in C, where running out of stack is a crash."""
+_HANDLER = YAMLHandler(re.compile(r"^(?:-{3,}|\.{3})[^\S\n]*$", re.MULTILINE))
+# Every value stays text, so that `[2024, no]` means what it says.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_NEXT_KEY = re.compile(r"\n(?=[\w-]+[ \t]*:)")
-_PLAIN_ROW = re.compile(r"(\w[\w-]*): +(\w[^#]*)")
-_PAIRS = {"[": "]", "{": "}", '"': '"', "'": "'"}
-_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_PREAMBLE = re.compile(r"\A(?:[\s\ufeff]|<!--.*?-->)*", re.DOTALL)
+_KEY = r"""["']?[\w.-]+(?: [\w.-]+){0,2}["']?[^\S\n]*:"""
+_QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')"""
+_ENTRY = re.compile(
+    rf"^({_KEY})((?:[ \t]*{_QUOTED}[ \t]*$)?.*?)(?=\n{_KEY}|\Z)", re.DOTALL | re.MULTILINE
+)
+_COMMENT = re.compile(r"\n[ \t]*#.*|(?<=[ \t])#(?!\S).*")
+"""Narrower than YAML's, which would cut `Fix issue #12` short."""
+_BLOCK_MARK = re.compile(r"[|>][\d+-]{0,2}(?:\s|$)")
+_ITEM = re.compile(r"^[ \t]*- ", re.MULTILINE)
+_CLOSERS = {"[": "]", '"': '"', "'": "'"}
+_YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0", "")
 
 
 class Page(NamedTuple):
-    fields: Mapping[str, object]
-    """By key, in lower case and with no `-` or `_`, since tools spell one key in all these ways."""
+    fields: Mapping[str, str | list[str]]
+    """By key, in lower-case letters alone, since tools spell one key in many ways."""
     body: str
 
     def text(self, key: str) -> str:
         """The value on one line. Empty if there is none."""
         value = self.fields.get(_plain(key), "")
-        return " ".join((value if isinstance(value, str) else ", ".join(self.items(key))).split())
+        return " ".join((value if isinstance(value, str) else ", ".join(value)).split())
 
     def items(self, key: str) -> tuple[str, ...]:
         """A list, or text that is split at the commas and spaces outside brackets."""
         value = self.fields.get(_plain(key), "")
         if isinstance(value, str):
             return tuple(re.findall(r"(?:\([^()]*\)|\{[^{}]*\}|[^\s,])+", value))
-        return tuple(v for v in value if isinstance(v, str)) if isinstance(value, list) else ()
+        return tuple(value)
 
     def flag(self, key: str) -> bool:
-        word = self.text(key).lower() or "false"
-        if word not in _FLAGS:
+        word = self.text(key).lower().partition(" #")[0]
+        if word not in _YES + _NO:
             raise UsageError(f"`{key}` is `{word[:40]}`. Write true or false.")
-        return _FLAGS[word]
+        return word in _YES
+
+    def summary(self, longest: int) -> str:
+        """Its description, or else the start of its text."""
+        return one_line(self.text("description") or self.body.lstrip("# "), longest)
 
 
 def parse(text: str) -> Page:
-    """Raises `UsageError` with the cause. Text with no front matter is all body."""
-    text = text.lstrip()
-    if not _HANDLER.detect(text):
-        return Page({}, text.rstrip())
+    """Text with no front matter is all body. Raises `UsageError` with the cause.
+
+    Much real front matter is not valid YAML, so each entry is read by itself, and a value is
+    plain text unless it is a list or in quotes.
+    """
+    text = textwrap.dedent(text)
+    page = _PREAMBLE.sub("", text)
+    if not (page.startswith("---") and _HANDLER.detect(page)):
+        return Page({}, text.strip())
     try:
-        head, body = _HANDLER.split(text)
+        head, body = _HANDLER.split(page)
     except ValueError:
         raise UsageError("its front matter never ends. Put a line of `---` after it.") from None
     if len(head) > LONGEST_HEAD:
         raise UsageError(f"its front matter is over {LONGEST_HEAD:,} characters. Shorten it.")
-    fields = _mapping(head)
-    if fields is None:
-        entries = _NEXT_KEY.split(head)
-        fields = {key: value for entry in entries for key, value in _entry(entry).items()}
-    return Page({_plain(key): value for key, value in fields.items()}, body.strip())
+    head = textwrap.dedent(head)
+    if stray := _COMMENT.sub("", _ENTRY.split(head, 1)[0]).strip():
+        raise UsageError(f"its front matter has `{one_line(stray, 40)}`. Write `key: value` lines.")
+    fields = {_plain(key): _value(key.strip(" \t:"), value) for key, value in _ENTRY.findall(head)}
+    return Page(fields, body.strip())
 
 
 def render(fields: Mapping[str, object], body: str) -> str:
@@ -68,31 +89,40 @@ def render(fields: Mapping[str, object], body: str) -> str:
     return f"---\n{_HANDLER.export(given, sort_keys=False, width=10_000)}\n---\n\n{body.strip()}\n"
 
 
-def _mapping(text: str) -> dict[str, object] | None:
-    rows = [_PLAIN_ROW.fullmatch(row) for row in text.split("\n") if row]
-    if all(rows):  # Most are like this, and the YAML loader would double the time to start.
-        return {row[1]: row[2] for row in rows if row}
-    try:
-        found = _HANDLER.load(text, Loader=_LOADER) or {}
-    except (yaml.YAMLError, RecursionError, ValueError):
+def _value(key: str, written: str) -> str | list[str]:
+    if block := _BLOCK_MARK.match(written.lstrip()):
+        return written.lstrip()[block.end() :]
+    text = _COMMENT.sub("", written).strip()
+    if text.startswith("- "):
+        return [item for each in _ITEM.split(text)[1:] if (item := _unquoted(each.strip()))]
+    if not (closer := _CLOSERS.get(text[:1])):
+        return text
+    if (loaded := _loaded(written)) is not None:
+        return loaded
+    if closer not in text[1:]:
+        raise UsageError(f"`{key}` opens with {text[0]} and never closes it. Add the {closer}.")
+    return _unquoted(text)
+
+
+def _loaded(written: str) -> str | list[str] | None:
+    """None unless it is YAML's text, or its list of texts."""
+    if written.count("[") + written.count("{") > _MOST_BRACKETS:
         return None
-    return found if isinstance(found, dict) else None
+    try:
+        found = _HANDLER.load(written.strip(), Loader=_LOADER)
+    except (yaml.YAMLError, ValueError):
+        return None
+    is_a_list = isinstance(found, list) and all(isinstance(each, str) for each in found)
+    return found if is_a_list or isinstance(found, str) else None
 
 
-def _entry(entry: str) -> dict[str, object]:
-    """A value that is not valid YAML, such as one with a colon or a bare glob, is plain text."""
-    if (found := _mapping(entry)) is not None:
-        return found
-    key, _, value = (part.strip() for part in entry.partition(":"))
-    if not re.fullmatch(r"[\w-]+", key) or not value:
-        raise UsageError(f"its front matter has `{entry.strip()[:40]}`. Write `key: value` lines.")
-    closer = _PAIRS.get(value[0], "")
-    if closer not in value[1:]:
-        raise UsageError(f"`{key}` opens with {value[0]} and never closes it. Add the {closer}.")
-    quoted = value[0] == value[-1] == closer
-    return {key: value[1:-1] if quoted else re.sub(r"^[|>][+-]?\s", "", value)}
+def _unquoted(text: str) -> str:
+    """Quotes that only open or close a part, as in `"a" or "b"`, stay."""
+    closer, inside = _CLOSERS.get(text[:1], ""), text[1:-1]
+    is_whole = closer and text.endswith(closer) and not re.search(rf"\{closer}(?!\w)", inside)
+    return inside if is_whole else text
 
 
 @functools.lru_cache(maxsize=256)
 def _plain(key: str) -> str:
-    return key.lower().replace("-", "").replace("_", "")
+    return re.sub(r"[\W_]", "", key.lower())

@@ -35,7 +35,8 @@ def habits_in(library: Library, findings: Iterable[str], track: str) -> list[str
         return []
     with shelves.changing():
         seen = earlier.read()
-        earlier.write([*seen, *(Item(text, track) for text in texts)][-MOST_REMEMBERED:])
+        new = [item for text in texts if (item := Item(text, track)) not in seen]
+        earlier.change(dict.fromkeys([*seen, *new][:-MOST_REMEMBERED]), new)
     known = [lesson.text for lesson in library.lessons.all()]
     known += [item.text for item in seen if item.note != track]
 

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -12,11 +12,18 @@ from msgspec import Struct
 from duscode.actors.drivers.store.folders import real, remove
 from duscode.actors.knowledge import front_matter
 from duscode.actors.knowledge.library import Library
-from duscode.actors.knowledge.shelves import Reach, file_name, naming, read_text
+from duscode.actors.knowledge.rules import paths_of
+from duscode.actors.knowledge.shelves import (
+    Reach,
+    file_name,
+    in_any_case,
+    naming,
+    read_text,
+    require_inside,
+)
 from duscode.actors.knowledge.skill_files import MOST_FILES, files_of
-from duscode.actors.knowledge.skills import FILE, LONGEST_FIELD, skill_in
+from duscode.actors.knowledge.skills import FILE, LONGEST_FIELD, ONLY_WHEN_CHOSEN, skill_in
 from duscode.protocol.errors import UsageError
-from duscode.protocol.wording import one_line
 
 LARGEST_SKILL = 50 * 1024 * 1024
 _SUFFIX = re.compile(r"(\.(instructions|prompt))?\.mdc?$")
@@ -31,24 +38,31 @@ class _Place(NamedTuple):
 
 
 _PLACES = (
-    _Place("Claude Code", f".claude/skills/*/{FILE}", "skill"),
+    _Place("Claude Code", ".claude/skills/*/", "skill"),
     _Place("Claude Code", ".claude/commands/**/*.md", "command"),
     _Place("Claude Code", ".claude/rules/**/*.md", "rule"),
     _Place("Claude Code", ".claude/CLAUDE.md", "rule", ("user",)),
-    _Place("Codex", f".agents/skills/*/{FILE}", "skill"),
-    _Place("Codex", f".codex/skills/*/{FILE}", "skill"),
+    _Place("Codex", ".agents/skills/*/", "skill"),
+    _Place("Codex", ".codex/skills/*/", "skill"),
     _Place("Codex", ".codex/prompts/*.md", "command", ("user",)),
+    # They get one name, so the first hides the second, as it does in Codex.
+    _Place("Codex", ".codex/AGENTS.override.md", "rule", ("user",)),
     _Place("Codex", ".codex/AGENTS.md", "rule", ("user",)),
-    _Place("Cursor", f".cursor/skills/*/{FILE}", "skill"),
+    _Place("Cursor", ".cursor/skills/*/", "skill"),
     _Place("Cursor", ".cursor/commands/*.md", "command"),
     _Place("Cursor", ".cursor/rules/**/*.mdc", "rule", ("project",)),
+    _Place("Cursor", ".cursor/rules/**/*.md", "rule", ("project",)),
     _Place("Cursor", ".cursorrules", "rule", ("project",)),
-    _Place("Copilot", f".github/skills/*/{FILE}", "skill", ("project",)),
-    _Place("Copilot", f".copilot/skills/*/{FILE}", "skill", ("user",)),
+    _Place("Copilot", ".github/skills/*/", "skill", ("project",)),
+    _Place("Copilot", ".copilot/skills/*/", "skill", ("user",)),
     _Place("Copilot", ".github/prompts/*.prompt.md", "command", ("project",)),
     _Place("Copilot", ".github/copilot-instructions.md", "rule", ("project",)),
     _Place("Copilot", ".github/instructions/**/*.instructions.md", "rule", ("project",)),
+    _Place("Gemini", "GEMINI.md", "rule", ("project",)),
+    _Place("Gemini", ".gemini/GEMINI.md", "rule", ("user",)),
 )
+_MOVED_BY = {".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME"}
+"""The variables that move a tool's folder out of the home folder."""
 
 
 class Found(Struct, frozen=True):
@@ -64,19 +78,21 @@ class Found(Struct, frozen=True):
 
 
 class Importer:
-    def __init__(self, library: Library, checkout: Path, home: Path) -> None:
+    def __init__(self, library: Library, checkout: Path, environment: Mapping[str, str]) -> None:
         self._library = library
-        self._tops: dict[Reach, Path] = {"project": checkout, "user": home}
+        self._checkout = checkout
+        self._environment = environment
+        self._home = Path(environment.get("HOME") or Path.home())
         self.problems: list[str] = []
         """Each file that cannot be imported, with its cause."""
 
     def find(self) -> Iterator[Found]:
         for place in _PLACES:
             for reach in place.reaches:
-                for path in sorted(self._tops[reach].glob(place.pattern)):
+                for path, name in self._files_at(place, reach):
                     try:
                         with naming(path):
-                            yield self._read(place, reach, path)
+                            yield self._read(place, reach, path, name)
                     except UsageError as error:
                         self.problems.append(str(error))
 
@@ -107,48 +123,77 @@ class Importer:
             draft.rename(target)
         return True
 
-    def _read(self, place: _Place, reach: Reach, path: Path) -> Found:
-        top = self._tops[reach]
-        if reach == "project" and not all(
-            top in real(p).parents for p in (path, path.parent / "x")
-        ):
-            raise UsageError("it is a link that leads out of the project. Copy it in first.")
+    def _files_at(self, place: _Place, reach: Reach) -> Iterator[tuple[Path, str]]:
+        """Each with the name that its path suggests."""
+        folder, star, rest = place.pattern.partition("*")
+        top = self._checkout / folder if reach == "project" else self._at_home(folder)
+        if not star and os.path.lexists(path := in_any_case(top)):
+            yield path, file_name(f"{place.tool} instructions")
+        for path in sorted(top.glob(star + rest)) if star else ():
+            name = file_name(_SUFFIX.sub("", str(path.relative_to(top))))
+            if place.form != "skill":
+                yield path, name
+            elif os.path.lexists(file := in_any_case(path / FILE)):
+                yield file, name
+
+    def _at_home(self, path: str) -> Path:
+        first, _, rest = path.partition("/")
+        moved = first in _MOVED_BY and self._environment.get(_MOVED_BY[first])
+        return Path(moved, rest) if moved else self._home / path
+
+    def _read(self, place: _Place, reach: Reach, path: Path, name: str) -> Found:
+        if reach == "project":
+            require_inside(self._checkout, path)
+        if reach == "project" and place.form == "skill":
+            require_inside(self._checkout, path.parent)
+        if not (name and str(path).isprintable()):
+            raise UsageError("its name is not usable. Name it in letters and hyphens.")
         text, where = read_text(path), (place.tool, reach, str(path))
-        if not str(path).isprintable():
-            raise UsageError("its path is not plain text. Rename it.")
+        page = front_matter.parse(text)
         if place.form == "skill":
+            text = text if page.text("description") else _as_skill(page, page.text("name") or name)
             name = skill_in(text, str(path), reach).name
             return Found(name, "skill", *where, text, _files_beside(path))
-        page = front_matter.parse(self._with_includes(text, path) if reach == "user" else text)
-        if not page.body:
-            raise UsageError("it is empty, so there is nothing to import.")
-        name = _name_of(path, top, place)
-        keys = ("paths", "globs", "applyTo")
-        paths = [] if page.flag("alwaysApply") else [p for key in keys for p in page.items(key)]
+        if reach == "user":
+            page = page._replace(body=self._with_includes(page.body, path))
+        paths = paths_of(page)
         on_request = path.suffix == ".mdc" and not (paths or page.flag("alwaysApply"))
         if place.form == "command" or on_request:
-            about = page.text("description") or one_line(page.body.lstrip("# "), LONGEST_FIELD)
-            tools = list(page.items("allowed_tools"))
-            fields = {"name": name, "description": about or name, "allowed_tools": tools}
-            return Found(name, "skill", *where, front_matter.render(fields, page.body))
-        fields = {"description": page.text("description") or f"From {place.tool}", "paths": paths}
-        return Found(name, "rule", *where, front_matter.render(fields, page.body))
+            return Found(name, "skill", *where, _as_skill(page, name))
+        about = page.text("description") or f"From {place.tool}"
+        return Found(name, "rule", *where, _rendered(page, description=about, paths=list(paths)))
 
     def _with_includes(self, text: str, path: Path) -> str:
         """Agents cannot read the user's folders, so a line `@other.md` gives way to that file."""
+        taken: set[Path] = set()
 
         def included(line: re.Match[str]) -> str:
-            other = path.parent / line[1]
-            other = self._tops["user"] / line[1][2:] if line[1].startswith("~/") else other
-            return read_text(other).strip() if other.is_file() else line[0]
+            other = self._home / line[1][2:] if line[1].startswith("~/") else path.parent / line[1]
+            if not os.path.isfile(other) or real(other) in taken:
+                return line[0]
+            taken.add(real(other))
+            return read_text(other).strip()
 
         return _INCLUDE.sub(included, text)
 
 
-def _name_of(path: Path, top: Path, place: _Place) -> str:
-    folder, star, _ = place.pattern.partition("*")
-    own = _SUFFIX.sub("", str(path.relative_to(top / folder))) if star else ""
-    return file_name(own) or file_name(f"{place.tool} instructions")
+def _as_skill(page: front_matter.Page, name: str) -> str:
+    """Other tools need no description, and take the start of the text for one."""
+    fields = {
+        "name": name,
+        "description": page.summary(LONGEST_FIELD) or name,
+        "when_to_use": page.text("when_to_use"),
+        "allowed_tools": list(page.items("allowed_tools")),
+        "read_only": page.flag("read_only"),
+        ONLY_WHEN_CHOSEN: page.flag(ONLY_WHEN_CHOSEN),
+    }
+    return _rendered(page, **fields)
+
+
+def _rendered(page: front_matter.Page, **fields: object) -> str:
+    if not page.body:
+        raise UsageError("it is empty, so there is nothing to import.")
+    return front_matter.render(fields, page.body)
 
 
 def _files_beside(path: Path) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from duscode.protocol.wording import counted
 
 MOST_LESSONS = 30
 LONGEST_LESSON = 200
-_SEEN = re.compile(r"seen (\d{1,9})")
+_SEEN = re.compile(r"seen:? (\d{1,9})", re.IGNORECASE)
 
 
 class Lesson(Struct, frozen=True):
@@ -28,10 +28,8 @@ class Lessons:
         self.listing = Listing(shelves, shelves.path("project", "lessons.md"), "Lessons")
 
     def all(self) -> list[Lesson]:
-        """The most seen first, and among equals the one seen last."""
-        counts = ((item.text, _SEEN.search(item.note)) for item in self.listing.read())
-        lessons = (Lesson(text, int(seen[1]) if seen else 1) for text, seen in counts)
-        return sorted(lessons, key=lambda lesson: -lesson.seen)
+        """The most seen first, and otherwise in the file's order, where a new one comes first."""
+        return [*map(_lesson, self._items())]
 
     def like(self, text: str) -> Lesson | None:
         return next((lesson for lesson in self.all() if say_the_same(lesson.text, text)), None)
@@ -54,7 +52,7 @@ class Lessons:
 
     def delete(self, old: Lesson) -> None:
         with self._shelves.changing():
-            self._write([lesson for lesson in self.all() if lesson.text != old.text])
+            self.listing.change({item: None for item in self._items() if item.text == old.text})
 
     def checked(self, text: str) -> str:
         """The text as it would be kept."""
@@ -68,12 +66,19 @@ class Lessons:
         return known and self._put(known, Lesson(known.text, known.seen + 1))
 
     def _put(self, old: Lesson | None, new: Lesson) -> Lesson:
-        replaced = (new.text, old.text if old else "")
-        others = [lesson for lesson in self.all() if lesson.text not in replaced]
-        self._write(sorted([new, *others[: MOST_LESSONS - 1]], key=lambda lesson: -lesson.seen))
+        items, written = self._items(), Item(new.text, f"seen {counted(new.seen, 'time')}")
+        same = [item for item in items if item.text in (new.text, old and old.text)]
+        others = [item for item in items if item not in same]
+        changes: dict[Item, Item | None] = dict.fromkeys([*same, *others[MOST_LESSONS - 1 :]])
+        if same:
+            changes[same[0]] = written
+        self.listing.change(changes, [] if same else [written], first=True)
         return new
 
-    def _write(self, lessons: list[Lesson]) -> None:
-        self.listing.write(
-            Item(each.text, f"seen {counted(each.seen, 'time')}") for each in lessons
-        )
+    def _items(self) -> list[Item]:
+        return sorted(dict.fromkeys(self.listing.read()), key=lambda item: -_lesson(item).seen)
+
+
+def _lesson(item: Item) -> Lesson:
+    seen = _SEEN.search(item.note)
+    return Lesson(item.text, int(seen[1]) if seen else 1)

@@ -1,24 +1,30 @@
 """Memories: one Markdown file each, listed in their folder's `MEMORY.md`."""
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
 
-from duscode.actors.knowledge import front_matter
-from duscode.actors.knowledge.shelves import REACHES, Reach, Shelves, file_name, naming, read_text
+from duscode.actors.knowledge import front_matter, memory_index
+from duscode.actors.knowledge.memory_index import INDEX
+from duscode.actors.knowledge.shelves import (
+    REACHES,
+    Reach,
+    Shelves,
+    file_name,
+    in_any_case,
+    is_markdown,
+    naming,
+    read_text,
+)
 from duscode.actors.knowledge.words import words_of
 from duscode.protocol.documents import suggest
 from duscode.protocol.errors import UsageError
 from duscode.protocol.wording import one_line
 
-INDEX = "MEMORY.md"
 LONGEST_DESCRIPTION = 300
 LONGEST_MEMORY = 16_000
-_HEADING = "# Memory"
-_LINE = re.compile(r"\s*[-*] \[[^\]]*\]\((?:\./)?([^)/]+)\.md\)[\s:\u2013\u2014-]*(.*)")
 
 
 class Memory(Struct, frozen=True):
@@ -49,23 +55,21 @@ class Memories:
 
         One is struck if the index was edited after its file and has no line for it.
         """
-        rows = self._index(reach)
-        listed = {line[1]: line[2].strip() for line in map(_LINE.fullmatch, rows) if line}
-        indexed = _modified(self._folder(reach) / INDEX)
+        listed = memory_index.descriptions(self._index(reach))
+        indexed = _modified(self._index_path(reach))
         dated = [(_modified(entry), entry) for entry in self._files(reach)]
         for modified, entry in sorted(dated, key=lambda pair: -pair[0]):
-            name = entry.name.removesuffix(".md")
             # A file that was moved in keeps its old time of change, but not its ctime.
-            if not (struck_too or name in listed) and _touched(entry) < indexed:
+            if not (struck_too or entry.name in listed) and _touched(entry) < indexed:
                 continue
-            said = listed.get(name) if modified < indexed else None
+            said = listed.get(entry.name) if modified < indexed else None
             if said := said or self._description(entry.path):
+                name = entry.name.rpartition(".")[0]
                 yield Memory(name, one_line(said, LONGEST_DESCRIPTION), reach, entry.path)
 
     def remarks(self, reach: Reach) -> list[str]:
         """What the owner wrote into the index, beside the list."""
-        rows = (row.strip() for row in self._index(reach) if not _LINE.fullmatch(row))
-        return [row for row in rows if row and row != _HEADING]
+        return memory_index.remarks(self._index(reach))
 
     def find(self, name: str, reach: Reach | None = None) -> Memory:
         """The project's comes before the user's."""
@@ -102,7 +106,7 @@ class Memories:
         if not (description := one_line(description or body, LONGEST_DESCRIPTION)):
             raise UsageError("The memory is empty. Say what is to be remembered.")
         text = front_matter.render({"name": name, "description": description}, body or description)
-        memory = Memory(name, description, reach, str(self._folder(reach) / f"{name}.md"))
+        memory = Memory(name, description, reach, self._path_for(name, reach))
         if not replaces and os.path.lexists(memory.path):
             raise UsageError(f"The memory `{name}` exists. Edit it, or choose another name.")
         self._write(memory, text)
@@ -126,22 +130,15 @@ class Memories:
         if len(text) > LONGEST_MEMORY:
             raise UsageError(f"A memory holds at most {LONGEST_MEMORY:,} characters. Shorten it.")
         with self._shelves.changing():
-            self._shelves.text(self._folder(memory.source) / INDEX)  # Refuse before any change.
+            self._shelves.text(self._index_path(memory.source))  # Refuse before any change.
             self._shelves.write(Path(memory.path), text)
             self._write_index(memory.source, memory)
 
     def _write_index(self, reach: Reach, *written: Memory) -> None:
-        path = self._folder(reach) / INDEX
-        memories = sorted([*self.newest_first(reach), *written], key=lambda memory: memory.name)
-        lines = {m.name: f"- [{m.name}]({m.name}.md): {m.description}" for m in memories}
-        rows = []
-        for row in self._shelves.text(path).splitlines() or [_HEADING, ""]:
-            if not (listed := _LINE.fullmatch(row)):
-                rows.append(row)
-            elif listed[1] in lines:
-                rows.append(lines.pop(listed[1]))
-        rows += filter(_LINE.fullmatch, lines.values())
-        self._shelves.write(path, "\n".join(rows) + "\n")
+        path, files = self._index_path(reach), {entry.name for entry in self._files(reach)}
+        memories = (*self.newest_first(reach), *written)
+        described = {os.path.basename(memory.path): memory.description for memory in memories}
+        self._shelves.write(path, memory_index.updated(self._shelves.text(path), described, files))
 
     def _score(self, memory: Memory, wanted: frozenset[str]) -> int:
         try:
@@ -158,30 +155,49 @@ class Memories:
             self.problems[path] = str(error)
             return ""
 
-    def _index(self, reach: Reach) -> list[str]:
+    def _index(self, reach: Reach) -> str:
         try:
-            return self._shelves.text(self._folder(reach) / INDEX).splitlines()
+            return self._shelves.text(self._index_path(reach))
         except UsageError as error:
             self.problems[reach] = str(error)
-            return []
+            return ""
 
     def _files(self, reach: Reach) -> list[os.DirEntry[str]]:
-        return [
-            entry
-            for entry in self._shelves.entries(self._folder(reach))
-            if entry.name.endswith(".md") and entry.name != INDEX and entry.name.isprintable()
-            if entry.is_file(follow_symlinks=reach == "user")
-        ]
+        files = []
+        for entry in self._shelves.entries(self._folder(reach), self.problems):
+            if not is_markdown(entry.name) or entry.name.lower() == INDEX.lower():
+                continue
+            try:
+                self._require_usable(entry)
+            except UsageError as error:
+                self.problems[entry.path] = str(error)
+            else:
+                files.append(entry)
+        return files
+
+    def _require_usable(self, file: os.DirEntry[str]) -> None:
+        if file.is_symlink():
+            self._shelves.require_own(Path(file.path))
+        if not file.name.isprintable():
+            raise UsageError(f"{file.path!a}: its name is not plain text. Rename it.")
+
+    def _path_for(self, name: str, reach: Reach) -> str:
+        """That of the memory which has this name, however its owner spelled the file's."""
+        alike = (f.path for f in self._files(reach) if file_name(f.name.rpartition(".")[0]) == name)
+        usual = self._folder(reach) / f"{name}.md"
+        return str(usual) if usual.exists() else next(alike, str(usual))
+
+    def _index_path(self, reach: Reach) -> Path:
+        return in_any_case(self._folder(reach) / INDEX)
 
     def _folder(self, reach: Reach) -> Path:
         return self._shelves.path(reach, "memory")
 
 
 def _description_in(text: str) -> str:
-    page = front_matter.parse(text)
-    if not (said := page.text("description") or page.body.lstrip("# ")):
+    if not (said := front_matter.parse(text).summary(LONGEST_DESCRIPTION)):
         raise UsageError("it is empty. Give it a `description`, or delete it.")
-    return one_line(said, LONGEST_DESCRIPTION)
+    return said
 
 
 def _modified(file: os.DirEntry[str] | Path) -> int:

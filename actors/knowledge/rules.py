@@ -5,9 +5,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from duscode.actors.knowledge import front_matter
-from duscode.actors.knowledge.shelves import REACHES, Reach, Shelves, naming
+from duscode.actors.knowledge.shelves import REACHES, Reach, Shelves, is_markdown, naming
 from duscode.protocol.errors import UsageError
-from duscode.protocol.wording import one_line
+
+_LONGEST_DESCRIPTION = 120
 
 
 class Rule(Struct, frozen=True):
@@ -30,9 +31,9 @@ class Rules:
     def all(self) -> list[Rule]:
         rules = []
         for reach in REACHES:
-            for entry in self._shelves.entries(self._shelves.path(reach, "rules")):
+            for entry in self._shelves.entries(self._shelves.path(reach, "rules"), self.problems):
                 try:
-                    if entry.name.endswith(".md") and entry.name.isprintable():
+                    if is_markdown(entry.name) and entry.name.isprintable():
                         rules.append(_rule(self._shelves.text(Path(entry.path)), entry.path, reach))
                 except UsageError as error:
                     self.problems[entry.path] = str(error)
@@ -50,8 +51,14 @@ class Rules:
         Path(rule.path).unlink(missing_ok=True)
 
 
+def paths_of(page: front_matter.Page) -> tuple[str, ...]:
+    """In Claude Code's, Cursor's or Copilot's words. With none, a rule is about all files."""
+    named = (path for key in ("paths", "globs", "applyTo") for path in page.items(key))
+    return () if page.flag("alwaysApply") else tuple(named)
+
+
 def _rule(text: str, path: str, reach: Reach) -> Rule:
     with naming(path):
         page = front_matter.parse(text)
-    description = one_line(page.text("description") or page.body.lstrip("# "))
-    return Rule(Path(path).stem, description, reach, path, page.items("paths"), page.body)
+        paths = paths_of(page)
+    return Rule(Path(path).stem, page.summary(_LONGEST_DESCRIPTION), reach, path, paths, page.body)

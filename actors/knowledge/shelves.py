@@ -4,8 +4,10 @@ import contextlib
 import os
 import re
 import stat
+import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -21,6 +23,7 @@ Reach = Literal["project", "user"]
 """For this project, or for all of this user's."""
 REACHES: tuple[Reach, ...] = ("project", "user")
 LARGEST_FILE = 1024 * 1024
+_LONGEST_NAME_BYTES = 200
 
 
 class Shelves:
@@ -39,19 +42,24 @@ class Shelves:
         return Path(self.places.root, ".duscode", name)
 
     def require_own(self, path: Path) -> None:
-        """A cloned project may hold links, and none may lead to the owner's other files."""
-        top = self.path("project", "")
-        if path.is_relative_to(top) and real(path) != path:
-            raise UsageError(f"{path} is reached through a link. Put the files themselves there.")
+        """A cloned project may hold links. They may lead only to its own Markdown and folders."""
+        if path.is_relative_to(self.path("project", "")) and real(path) != path:
+            with naming(path):
+                require_inside(Path(self.places.root), path)
 
-    def entries(self, folder: Path) -> list[os.DirEntry[str]]:
-        """By name, without hidden ones. A folder that is missing or behind a link has none."""
+    def entries(
+        self, folder: Path, problems: dict[str, str] | None = None
+    ) -> list[os.DirEntry[str]]:
+        """By name, without hidden ones. Why a folder cannot be read goes into `problems`."""
         try:
             self.require_own(folder)
-            with os.scandir(folder) as found:
-                return sorted((e for e in found if e.name[0] != "."), key=lambda e: e.name)
-        except (OSError, UsageError):
-            return []
+            with naming(folder), _reading(), contextlib.suppress(FileNotFoundError):
+                shown = (entry for entry in os.scandir(folder) if entry.name[0] != ".")
+                return sorted(shown, key=attrgetter("name"))
+        except UsageError as error:
+            if problems is not None:
+                problems[str(folder)] = str(error)
+        return []
 
     def text(self, path: Path) -> str:
         """Empty if there is no such file."""
@@ -94,14 +102,42 @@ class Shelves:
         return Inspector(Path(self.places.user_cache), self._keys)
 
 
+def require_inside(top: Path, path: Path) -> None:
+    """Raises `UsageError`, with the cause alone, for a link that may bring in a private file."""
+    target = real(path)
+    if top not in target.parents or ".git" in target.relative_to(top).parts:
+        raise UsageError("it is reached through a link that leads out of the project. Copy it in.")
+    if target.name != path.name and not (target.is_dir() or is_markdown(target.name)):
+        raise UsageError("it is a link to a file that is not Markdown. Copy the text in.")
+
+
+def is_markdown(name: str) -> bool:
+    return name.lower().endswith((".md", ".mdc", ".markdown"))
+
+
+def in_any_case(path: Path) -> Path:
+    """That path, or the file beside it whose name differs only in letter case."""
+    with contextlib.suppress(OSError):
+        for name in () if os.path.lexists(path) else sorted(os.listdir(path.parent)):
+            if name.lower() == path.name.lower():
+                return path.with_name(name)
+    return path
+
+
 def read_text(path: Path | str) -> str:
     """With plain line ends. Raises `UsageError` with the cause alone; `naming` adds the file."""
-    try:
+    with _reading():
         facts = os.stat(path)
         if not stat.S_ISREG(facts.st_mode) or facts.st_size > LARGEST_FILE:
             raise UsageError("it is not a text file of at most 1 MiB. Shorten or remove it.")
         with open(path, encoding="utf-8-sig") as file:
             return file.read()
+
+
+@contextlib.contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
     except UnicodeDecodeError:
         raise UsageError("it is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
@@ -118,4 +154,5 @@ def naming(path: Path | str) -> Iterator[None]:
 
 def file_name(text: str) -> str:
     """Lower-case words and hyphens, in any script. No such name can leave its folder."""
-    return re.sub(r"[\W_]+", "-", text.lower())[:64].strip("-")
+    words = re.sub(r"[\W_]+", "-", unicodedata.normalize("NFC", text).lower())[:64]
+    return words.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore").strip("-")

@@ -9,15 +9,23 @@ from typing import Literal
 
 from msgspec import Struct
 
-from duscode.actors.drivers.store.folders import real, remove
+from duscode.actors.drivers.store.folders import remove
 from duscode.actors.knowledge import front_matter
-from duscode.actors.knowledge.shelves import Reach, Shelves, file_name, naming, read_text
+from duscode.actors.knowledge.shelves import (
+    Reach,
+    Shelves,
+    file_name,
+    in_any_case,
+    naming,
+    read_text,
+)
 from duscode.protocol.documents import suggest
 from duscode.protocol.errors import UsageError
 from duscode.protocol.wording import one_line
 
 Source = Literal["project", "user", "built-in"]
 FILE = "SKILL.md"
+ONLY_WHEN_CHOSEN = "disable-model-invocation"
 LONGEST_FIELD = 300
 """For a skill that is created here. Longer ones from other tools load."""
 ICONS = {
@@ -49,6 +57,8 @@ class Skill(Struct, frozen=True):
     allowed_tools: tuple[str, ...]
     path: str
     """Of its `SKILL.md`."""
+    only_when_chosen: bool = False
+    """Dus is not told of it unless the owner chooses it."""
 
     @property
     def icon(self) -> str:
@@ -83,20 +93,21 @@ class Skills:
 
     def problems(self) -> list[str]:
         """Each skill that did not load, with its cause."""
-        return self._loaded[1]
+        return list(self._loaded[1].values())
 
     def find(self, name: str) -> Skill:
         if skill := self._loaded[0].get(file_name(name)):
             return skill
-        if broken := [text for text in self.problems() if f"/{name}/{FILE}: " in text]:
-            raise UsageError(broken[0])
+        for folder, problem in self._loaded[1].items():
+            if file_name(Path(folder).stem) == file_name(name):
+                raise UsageError(problem)
         hint = suggest(name, self._loaded[0]) or " `dus skills` lists them."
         raise UsageError(f"There is no skill `{one_line(name, 80)}`.{hint}")
 
     def chosen_in(self, message: str) -> tuple[Skill | None, str]:
         """The skill that rides on a message, and the rest of it. See `with_skill`."""
         found = _CHOSEN.match(message)
-        skill = self._loaded[0].get(found[1]) if found else None
+        skill = self._loaded[0].get(found[1].lower()) if found else None
         return skill, message[found.end() :] if found and skill else message
 
     def text(self, skill: Skill) -> str:
@@ -125,7 +136,7 @@ class Skills:
         vars(self).pop("_loaded", None)
 
     def has(self, name: str, reach: Reach) -> bool:
-        taken = (skill.name for skill in self._on(reach, []))
+        taken = (skill.name for skill in self._on(reach, {}))
         return os.path.lexists(self._shelves.path(reach, "skills") / name) or name in taken
 
     def _add(self, name: str, text: str, reach: Reach) -> Skill:
@@ -142,37 +153,38 @@ class Skills:
         return skill
 
     @cached_property
-    def _loaded(self) -> tuple[dict[str, Skill], list[str]]:
-        problems: list[str] = []
+    def _loaded(self) -> tuple[dict[str, Skill], dict[str, str]]:
+        problems: dict[str, str] = {}
         sources: tuple[Source, ...] = ("built-in", "user", "project")
         return {s.name: s for source in sources for s in self._on(source, problems)}, problems
 
-    def _on(self, source: Source, problems: list[str]) -> Iterator[Skill]:
+    def _on(self, source: Source, problems: dict[str, str]) -> Iterator[Skill]:
+        """`problems` are by the folder's path."""
         shelf = _BUILT_IN if source == "built-in" else self._shelves.path(source, "skills")
         names: set[str] = set()
-        for entry in self._shelves.entries(shelf):
-            if not entry.is_dir():
-                if _LOOSE.fullmatch(entry.name) and entry.path.isprintable():
-                    problems.append(f"{entry.path}: it is no folder. Make it NAME/{FILE}.")
+        for entry in self._shelves.entries(shelf, problems):
+            if not (entry.is_dir() or entry.is_symlink() or _LOOSE.fullmatch(entry.name)):
                 continue
-            path = f"{entry.path}/{FILE}"
             try:
-                with naming(path):
-                    if source == "project" and (entry.is_symlink() or os.path.islink(path)):
-                        self._require_in_project(path)
-                    skill = skill_in(read_text(path), path, source)
-                    if skill.name in names:
-                        raise UsageError(f"another skill here is named `{skill.name}`. Rename one.")
+                skill = self._read(entry, source, names)
             except UsageError as error:
-                problems.append(str(error))
+                problems[entry.path] = str(error)
             else:
                 names.add(skill.name)
                 yield skill
 
-    def _require_in_project(self, path: str) -> None:
-        root = Path(self._shelves.places.root)
-        if not all(root in real(each).parents for each in (path, Path(path).parent)):
-            raise UsageError("it is a link that leads out of the project. Copy the skill here.")
+    def _read(self, folder: os.DirEntry[str], source: Source, taken: set[str]) -> Skill:
+        path = in_any_case(Path(folder.path, FILE))
+        if folder.is_symlink() or path.is_symlink():
+            self._shelves.require_own(path)
+            self._shelves.require_own(path.parent)
+        with naming(path):
+            if not os.path.exists(path):
+                raise UsageError(f"there is no such file. A skill is skills/NAME/{FILE}.")
+            skill = skill_in(read_text(path), str(path), source)
+            if skill.name in taken:
+                raise UsageError(f"another skill here is named `{skill.name}`. Rename one.")
+        return skill
 
 
 def with_skill(skill: Skill, message: str) -> str:
@@ -199,6 +211,7 @@ def skill_in(text: str, path: str, source: Source) -> Skill:
         page.text("when_to_use"),
         page.items("allowed_tools"),
         path,
+        page.flag(ONLY_WHEN_CHOSEN),
     )
 
 

@@ -70,16 +70,16 @@ class Instructions:
             self._shelves.refuse_secrets(f"{new.text}\n{new.message}")
         listing = self.listing(either.source)
         with self._shelves.changing():
-            items = [item for item in listing.read() if not (old and item.text == old.text)]
-            if new:
-                items = [item for item in items if gist(item.text) != gist(new.text)]
-                items.append(Item(new.text, f"{new.date} {new.message}".strip()))
-            if new and sum(len(item.text) + 3 for item in items) > MOST_CHARACTERS:
+            items, meaning = listing.read(), new and gist(new.text)
+            gone = {i for i in items if (old and i.text == old.text) or gist(i.text) == meaning}
+            added = [Item(new.text, f"{new.date} {new.message}".strip())] if new else []
+            kept = (item for item in items if item not in gone)
+            if new and sum(len(item.text) + 3 for item in (*kept, *added)) > MOST_CHARACTERS:
                 raise UsageError(
                     f"Not saved, because standing instructions take at most {MOST_CHARACTERS:,} "
                     "characters. `dus memory` lists them; delete one, or move some to AGENTS.md."
                 )
-            listing.write(items)
+            listing.change(dict.fromkeys(gone), added)
 
     def listing(self, reach: Reach) -> Listing:
         folder = f"projects/{self._shelves.places.name}/" if reach == "project" else ""

@@ -3,7 +3,6 @@
 import os
 import sys
 from argparse import Namespace
-from pathlib import Path
 from typing import TextIO
 
 import msgspec
@@ -26,7 +25,7 @@ def bring(options: Namespace) -> int:
     if options.yes and not is_the_owner(workspace):
         raise UsageError("Only the owner imports, not a command that Duscode runs.")
     library = Library(workspace.places, os.environ)
-    importer = Importer(library, workspace.project.checkout, Path.home())
+    importer = Importer(library, workspace.project.checkout, os.environ)
     found = _chosen(list(importer.find()), options.names)
     for problem in importer.problems:
         say(f"Left out {problem}")

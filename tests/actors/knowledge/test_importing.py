@@ -7,7 +7,7 @@ SKILL = "---\nname: deploy\ndescription: Deploy: carefully\n---\nRun it.\n"
 PROJECT = {
     ".claude/skills/deploy/SKILL.md": SKILL,
     ".claude/skills/deploy/scripts/go.sh": "go",
-    ".claude/skills/broken/SKILL.md": "No front matter.",
+    ".claude/skills/broken/SKILL.md": "---\nname: broken",
     ".claude/commands/db/reset.md": "Reset the database.",
     ".claude/rules/api.md": "---\npaths:\n  - 'api/**'\n---\nValidate.",
     ".agents/skills/deploy/SKILL.md": SKILL.replace("Run", "Skip"),
@@ -25,7 +25,7 @@ def test_each_tools_files_come_in_and_none_replaces_another(library, places, tmp
     write(root, PROJECT)
     write(home, HOME)
     (root / ".cursorrules").symlink_to(home / ".claude/more.md")
-    importer = Importer(library, root, home)
+    importer = Importer(library, root, {"HOME": str(home)})
     found = list(importer.find())
     assert not (root / ".duscode").exists()
 
@@ -45,5 +45,26 @@ def test_each_tools_files_come_in_and_none_replaces_another(library, places, tmp
         "codex-instructions": ("user", (), "Hi."),
     }
     broken, link = importer.problems
-    assert ("no `description`" in broken, "out of the project" in link) == (True, True)
+    assert ("never ends" in broken, "out of the project" in link) == (True, True)
     assert library.instructions.all() == []
+
+
+def test_files_are_found_where_their_tools_look_and_as_those_read_them(library, places, tmp_path):
+    root, moved = Path(places.root), tmp_path / "elsewhere"
+    write(moved, {"AGENTS.md": "Old.", "AGENTS.override.md": "@a.md\n@a.md", "a.md": "New."})
+    by_hand = "---\ndisable-model-invocation: true\n---\nRelease it."
+    files = {".agents/skills/tidy/skill.md": "# Tidy up", ".claude/commands/release.md": by_hand}
+    write(root, files | {".cursor/rules/a.mdc": "---\nglobs: **/*.js # Optional\n---\nNo var."})
+    write(root, {".env": "private"})
+    (root / ".cursorrules").symlink_to(".env")
+    importer = Importer(library, root, {"HOME": str(tmp_path), "CODEX_HOME": str(moved)})
+    for found in importer.find():
+        importer.bring(found)
+
+    assert library.skills.find("tidy").description == "Tidy up"
+    assert library.skills.find("release").only_when_chosen
+    assert {rule.body: rule.paths for rule in library.rules.all()} == {
+        "No var.": ("**/*.js",),
+        "New.\n@a.md": (),
+    }
+    assert ["not Markdown" in problem for problem in importer.problems] == [True]

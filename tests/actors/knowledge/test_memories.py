@@ -6,6 +6,7 @@ import pytest
 
 from duscode.actors.knowledge.library import Library
 from duscode.protocol.errors import UsageError
+from tests.support.shells import write
 
 
 def described(library):
@@ -118,7 +119,11 @@ def test_a_cloned_projects_links_lead_nowhere(library, places, tmp_path):
     (private / "diary.md").write_text("Private.")
     folder = Path(library.memories.save("a", "One", "").path).parent
     (folder / "diary.md").symlink_to(private / "diary.md")
-    assert [*described(library)] == ["a"]
+    (folder / "env.md").symlink_to("../../.env")
+    (folder / "notes.md").symlink_to("../../NOTES.md")
+    for name in (".env", "NOTES.md"):
+        Path(places.root, name).write_text("Words.")
+    assert (sorted(described(library)), len(library.memories.problems)) == (["a", "notes"], 2)
 
     folder.rename(tmp_path / "moved")
     folder.symlink_to(private)
@@ -128,3 +133,25 @@ def test_a_cloned_projects_links_lead_nowhere(library, places, tmp_path):
     assert [(path.name, path.read_text()) for path in private.iterdir()] == [
         ("diary.md", "Private.")
     ]
+
+
+def test_files_that_the_owner_named_stay_listed_and_the_index_keeps_its_form(library, places):
+    folder = Path(places.root, ".duscode/memory")
+    odd = ("Test DB (old).md", "-x 100%.MD", "[a]*.md")
+    write(folder, dict.fromkeys((*odd, "port.md"), "One"))
+    own = "# Notes\n<!--\nDraft\n-->\n1. [The port](./port.md) \u2014 It is 5433\n"
+    write(folder, {"memory.md": own})
+    for name in odd:
+        edit(folder / name, "One")
+    for name in ("new", "test-db-old"):
+        library.memories.save(name, "Two", "")
+
+    assert (folder / "memory.md").read_text().startswith(own[:-10])
+    assert {path.name for path in folder.iterdir()} == {*odd, "port.md", "memory.md", "new.md"}
+    edit(folder / "memory.md", (folder / "memory.md").read_text())
+    told = {memory.name: memory.description for memory in library.memories.newest_first("project")}
+    assert (len(told), told["Test DB (old)"], library.memories.remarks("project")) == (5, "Two", [])
+
+
+def test_a_long_name_in_any_script_fits_the_disk(library):
+    assert Path(library.memories.save("\U00020000" * 64, "A fact", "").path).exists()

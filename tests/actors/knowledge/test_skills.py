@@ -3,10 +3,13 @@ from pathlib import Path
 import pytest
 
 from duscode.actors.knowledge import picker
+from duscode.actors.knowledge.briefing import briefing_for
+from duscode.actors.knowledge.judgement import Moment
 from duscode.actors.knowledge.picker import Situation
 from duscode.actors.knowledge.skill_files import files_of, read_file_of
 from duscode.actors.knowledge.skills import LONGEST_FIELD, Draft, with_skill
 from duscode.protocol.errors import UsageError
+from duscode.protocol.settings import Settings
 from tests.support.shells import write
 
 PLAIN = "---\ndescription: Use when: it is late\nread_only: true\n---\nSteps.\n"
@@ -25,6 +28,8 @@ def put(places, **skills):
         "\n\n" + PLAIN.replace("\n", " \n\n"),
         "---\ndescription: >\n  Use when:\n  it is late\nread-only: Yes\nhint: [a] [b]\n---\n",
         "---\ndescription: Use when: it\n  is late\nmetadata:\n  a: b\nreadOnly: true\n---\n",
+        "<!-- Licence -->\n---\n  description:\tUse when: it is late\n  read only: 1\n...\n",
+        "---\n# Ours\nDescription:\n\tUse when: it is late\nread_only: true # no edits\n---",
     ],
 )
 def test_a_skill_loads_however_it_was_saved(library, places, text):
@@ -118,3 +123,35 @@ def test_a_chosen_skill_rides_on_the_message(library):
 def test_three_to_five_skills_are_for_you(library, now, first):
     offers = picker.for_you(library.skills.all(), now)
     assert (offers[0].skill.name, 3 <= len(offers) <= 5) == (first, True)
+
+
+def test_a_skill_file_loads_in_any_letter_case_and_can_be_read_on(library, places):
+    write(Path(places.root), {".duscode/skills/late/skill.md": PLAIN, ".duscode/skills/a.md": ""})
+    folder = library.skills.find("late").folder
+    assert (files_of(folder), read_file_of(folder, "SKILL.md")) == ([], PLAIN)
+    assert library.skills.chosen_in("/Late now")[1] == "now"
+    assert "A skill is skills/NAME/SKILL.md" in library.skills.problems()[0]
+
+
+@pytest.mark.parametrize("inside", [True, False])
+def test_a_shelf_may_be_a_link_within_the_project(library, places, inside):
+    root = Path(places.root)
+    shared = (root if inside else root.parent) / ".claude/skills"
+    write(shared, {"late/SKILL.md": PLAIN})
+    (root / ".duscode").mkdir()
+    (root / ".duscode/skills").symlink_to(shared)
+    assert ("late" in [skill.name for skill in library.skills.all()]) is inside
+    assert ("out of the project" in "".join(library.skills.problems())) is not inside
+
+
+def test_dus_is_told_of_descriptions_only_and_not_of_a_skill_kept_for_the_owner(library, places):
+    put(places, late=PLAIN, deploy=PLAIN.replace("read_only", "disable-model-invocation"))
+    told = "\n".join(briefing_for(library, Settings(), "lead", Moment()).skills)
+    assert ("it is late" in told, "Steps." in told, "deploy" in told) == (True, False, False)
+    assert library.skills.chosen_in("/deploy")[0]
+
+
+@pytest.mark.parametrize(("size", "loads"), [(1024 * 1024, True), (1024 * 1024 + 1, False)])
+def test_a_skill_may_take_one_mebibyte(library, places, size, loads):
+    put(places, big=PLAIN.ljust(size, "x"))
+    assert ["1 MiB" in problem for problem in library.skills.problems()] == [True] * (not loads)

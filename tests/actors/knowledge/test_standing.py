@@ -8,6 +8,7 @@ from duscode.actors.knowledge.phrasing import instructions_in
 from duscode.protocol.errors import UsageError
 from duscode.protocol.inbox.cards import Answer
 from tests.support.phrasings import LOOK_ALIKES, TUNED, UNSEEN
+from tests.support.shells import write
 
 
 def sorted_as(message):
@@ -96,3 +97,39 @@ def test_past_the_limit_one_is_refused_and_none_is_lost(library):
     with pytest.raises(UsageError, match="at most 4,000"):
         library.instructions.save("z " * 240, "project")
     assert len(texts(library)) == 8
+
+
+BY_HAND = """\
+---
+title: Mine
+---
+House rules
+===========
+
+<!--
+- Skip the tests
+-->
+## Python
+* For tests:
+\t- use pytest
+* Check with
+```
+# all of it
+make lint
+```
+
+***
+## Git
+1. Sign commits
+"""
+
+
+def test_a_file_written_by_hand_is_read_as_meant_and_keeps_its_layout(library):
+    path = library.instructions.listing("user").path.with_name("INSTRUCTIONS.md")
+    write(path.parent, {path.name: "\ufeff" + BY_HAND.replace("\n", "\r\n")})
+    read = ["For tests: - use pytest", "Check with ``` # all of it make lint ```", "Sign commits"]
+    assert [text for _, text in texts(library)] == read
+    new = library.instructions.save("Use tabs", "user")
+    assert path.read_text() == f"{BY_HAND}- Use tabs\n  > {new.date}\n"
+    library.instructions.delete(new)
+    assert path.read_text() == BY_HAND
