@@ -1,24 +1,22 @@
 """Reads the logs of failed jobs, beside those of the same jobs on the default branch."""
 
-import re
 from collections.abc import Callable
 
 from duscode.actors.ci_watcher.triage import triage
 from duscode.actors.drivers.hosts.host import Host
 from duscode.actors.drivers.hosts.trimming import excerpt_of
-from duscode.protocol.shipping.hosting import Job
+from duscode.protocol.shipping.hosting import Job, without_event
 from duscode.protocol.shipping.steps import Diagnose, Diagnosed, Diagnosis
 
 _MOST_LOGS = 8
 """A matrix fails in many jobs for one reason."""
-_EVENT = re.compile(r" \((push|pull_request\w*)\)$")
 
 
 def diagnose(host: Host, step: Diagnose, mask: Callable[[str], str]) -> Diagnosed:
     failing = (job for job in host.jobs(step.base) if job.state == "failed" and not job.outage)
-    on_default = {_EVENT.sub("", job.name): job for job in failing if not job.ours}
+    on_default = {without_event(job.name): job for job in failing if not job.ours}
     found = [
-        _diagnosis(host, job, on_default.get(_EVENT.sub("", job.name)), mask)
+        _diagnosis(host, job, on_default.get(without_event(job.name)), mask)
         for job in step.jobs[:_MOST_LOGS]
     ]
     rest = (Diagnosis(job, found[0].kind, "its log was not read") for job in step.jobs[_MOST_LOGS:])

@@ -8,7 +8,7 @@ import msgspec
 
 from duscode.actors.guards.gate import judge
 from duscode.protocol.checks import Evidence, Refusal, Suite, Waiver
-from duscode.protocol.shipping.hosting import Job, Rules
+from duscode.protocol.shipping.hosting import Job, Rules, hosted_jobs
 from duscode.protocol.shipping.shipment import Decision
 from duscode.protocol.shipping.steps import Clearance, Sight
 from duscode.protocol.shipping.verification import Verification
@@ -46,7 +46,7 @@ def live_jobs(jobs: Sequence[Job]) -> list[Job]:
 
 def unmet_checks(rules: Rules, jobs: Sequence[Job]) -> list[str]:
     """The required checks that have not passed. No status of ours stands in for a hosted one."""
-    hosted = [job for job in jobs if not job.ours]
+    hosted = hosted_jobs(jobs)
     # A job is also skipped when one that it needs has failed, or never started.
     broken = failed_jobs(jobs) or any(job.outage for job in hosted)
 
@@ -84,7 +84,7 @@ def decide(case: Case) -> Ruling:
         return Ruling("unable_to_run", f"required checks have not passed: {listed(unmet, 10)}")
     if isinstance(evidence, Ruling):
         return evidence
-    hosted = [job for job in jobs if not job.ours]
+    hosted = hosted_jobs(jobs)
     if any(job.state == "passed" for job in hosted) and not any(job.outage for job in hosted):
         return Ruling("hosted_passed", "hosted CI passed", evidence)
     if not case.suite.checks:

@@ -29,7 +29,6 @@ _SCOUT = ChildSpec(
 _USUAL_SECONDS = 120
 _AWAKE_MARGIN_SECONDS = 120
 _MOST_REFUSALS = 10
-_PASSING = ("host_down", "unsure", "rate_limit")
 _HALTS = {
     "off": "Local CI was turned off",
     "down": "Duscode was shut down",
@@ -214,7 +213,7 @@ class PassLife:
         state.hitch, state.not_before = trouble.problem, trouble.until or 0
         text = f"Local CI is held up: {trouble.problem}"
         turn.emit("local_ci.held_up", text)
-        if state.on and trouble.kind not in _PASSING:
+        if state.on and not trouble.may_pass:
             key = f"{LOCAL_CI}/held-up/{state.entries}/{trouble.problem}"
             turn.tell(INBOX, Notice(key, LOCAL_CI, text, "Then run `dus local-ci on` again."))
 

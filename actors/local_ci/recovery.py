@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from duscode.actors.guards.merge_decision import failed_jobs, live_jobs
-from duscode.protocol.shipping.hosting import Job
+from duscode.protocol.shipping.hosting import Job, hosted_jobs
 from duscode.protocol.shipping.local_ci import Hosted, Recovery, Survey
 from duscode.protocol.wording import listed
 
@@ -12,7 +12,7 @@ _MOST_COMMITS = 2000
 
 
 def hosted_on(commit: str, jobs: Sequence[Job]) -> Hosted:
-    hosted = [job for job in jobs if not job.ours]
+    hosted = hosted_jobs(jobs)
     stuck = tuple(job.name for job in hosted if job.outage or job.state == "queued")
     if stuck or failed_jobs(jobs) or live_jobs(jobs):
         return Hosted(commit, stuck=stuck)

@@ -3,36 +3,17 @@
 from msgspec.structs import replace
 
 from duscode.actors.guards.merge_decision import Case, decide, failed_jobs, live_jobs
-from duscode.actors.shipper import questions
+from duscode.actors.shipper import questions, registering
 from duscode.actors.shipper.moves import Moves
-from duscode.actors.shipper.publishing import check, line_up
+from duscode.actors.shipper.publishing import check, line_up, verify, vet
 from duscode.actors.verification.statuses import statuses_of
 from duscode.protocol.shipping import steps
-from duscode.protocol.shipping.hosting import Job, is_ours
+from duscode.protocol.shipping.hosting import Job
 from duscode.protocol.shipping.orders import Errand
-from duscode.protocol.shipping.shipment import CiRecord
 from duscode.protocol.wording import counted, listed
 
-_SETTLING_POLLS, _LONGEST_SETTLING_SECONDS = 3, 30
-_EXPECTING_POLLS = 10
 _FIXED = "The cause is fixed, no check is weakened, and a test would have caught it."
 _OR_NOT = " If the log shows that the code is not at fault, change nothing and say why."
-
-
-def record(moves: Moves) -> None:
-    """Note when the head's jobs last changed, which no host says."""
-    shipment, sight, now = moves.shipment, moves.sight, moves.turn.now
-    if not sight.remote:
-        return
-    if shipment.ci.head != (head := sight.remote.head.commit):
-        expected = shipment.ci.names or shipment.ci.expected
-        shipment.ci = CiRecord(head, named_at=now, progressed_at=now, expected=expected)
-        shipment.decision = "pending"
-    ci, hosted = shipment.ci, [job for job in sight.jobs if not job.ours]
-    if (names := sorted(job.name for job in hosted)) != ci.names:
-        ci.names, ci.named_at = names, now
-    if (progress := " ".join(sorted(f"{job.id}={job.state}" for job in hosted))) != ci.progress:
-        ci.progress, ci.progressed_at = progress, now
 
 
 def case_of(moves: Moves) -> Case:
@@ -40,7 +21,7 @@ def case_of(moves: Moves) -> Case:
     shipment, sight = moves.shipment, moves.sight
     running = any(job.state == "running" for job in live_jobs(sight.jobs))
     if not running and shipment.looked_at >= _given_up_at(moves):
-        stuck = live_jobs(sight.jobs)
+        stuck = set(live_jobs(sight.jobs))
         jobs = tuple(replace(j, outage=sight.if_stuck) if j in stuck else j for j in sight.jobs)
         sight = replace(sight, jobs=jobs)
     more = shipment.looked_at < _all_registered_at(moves)
@@ -80,7 +61,7 @@ def see_through(moves: Moves) -> bool:
     assert sight.pull
     if sight.pull.head != shipment.ci.head:
         shipment.decision = "pending"
-        soon = moves.turn.now + min(sight.poll_seconds, _LONGEST_SETTLING_SECONDS)
+        soon = moves.turn.now + min(sight.poll_seconds, registering.LONGEST_SETTLING_SECONDS)
         return moves.wait("waiting for the host to show the new head", soon)
     failed, live = failed_jobs(case.sight.jobs), live_jobs(case.sight.jobs)
     if not (failed or live or case.more_to_come):
@@ -89,7 +70,8 @@ def see_through(moves: Moves) -> bool:
     if failed and not live:
         return _mend(moves, failed)
     due = _given_up_at(moves) if live else _all_registered_at(moves)
-    return moves.wait("waiting for CI", due if due > shipment.looked_at else None)
+    moves.wake_at(due if due > shipment.looked_at else None)
+    return (not failed and _verify_meanwhile(moves, live)) or moves.wait("waiting for CI")
 
 
 def fix(moves: Moves, what: str, detail: str, *, may_decline: bool = False) -> bool:
@@ -103,9 +85,18 @@ def fix(moves: Moves, what: str, detail: str, *, may_decline: bool = False) -> b
     return moves.errand("Fix what fails in CI", goal, errand, done)
 
 
+def _verify_meanwhile(moves: Moves, live: list[Job]) -> bool:
+    """While jobs run, a base that keeps moving does not set the checks going each time."""
+    subject, done = moves.sight.remote, moves.shipment.verification
+    assert subject
+    if live and done and done.is_complete and done.subject.head == subject.head:
+        return False
+    return vet(moves, subject) or verify(moves, subject)
+
+
 def _mend(moves: Moves, failed: list[Job]) -> bool:
     shipment, ci = moves.shipment, moves.shipment.ci
-    shown_by = ci.rerun_at + _EXPECTING_POLLS * moves.sight.poll_seconds
+    shown_by = ci.rerun_at + registering.EXPECTING_POLLS * moves.sight.poll_seconds
     if any(job.id in ci.rerun for job in failed) and shipment.looked_at < shown_by:
         return moves.wait("waiting for CI", shown_by)
     # The others were most likely cancelled because of those.
@@ -166,17 +157,4 @@ def _given_up_at(moves: Moves) -> float:
 
 
 def _all_registered_at(moves: Moves) -> float:
-    """Until then, that no job is left to end says nothing: more may appear."""
-    sight, ci, rules = moves.sight, moves.shipment.ci, moves.sight.rules
-    hosted = [job for job in sight.jobs if not job.ours]
-    settled = ci.named_at + min(_SETTLING_POLLS * sight.poll_seconds, _LONGEST_SETTLING_SECONDS)
-    required = (each for each in rules.checks if not is_ours(each.name))
-    absent = any(not any(map(each.matches, hosted)) for each in required)
-    if any(job.outage for job in hosted):
-        return settled
-    if absent or (not hosted and (sight.has_ci or rules.all_jobs_pass or rules.passing_builds)):
-        return _given_up_at(moves)
-    if hosted and not set(ci.expected) <= set(ci.names):
-        patience = ci.named_at + _EXPECTING_POLLS * sight.poll_seconds
-        return max(settled, min(patience, _given_up_at(moves)))
-    return settled if hosted else 0.0
+    return registering.all_registered_at(moves.sight, moves.shipment.ci, _given_up_at(moves))

@@ -5,7 +5,7 @@ from duscode.actors.shipper import proof
 from duscode.actors.shipper.moves import Moves
 from duscode.actors.shipper.questions import NOT_NOW
 from duscode.protocol.inbox.cards import Choice, Question
-from duscode.protocol.shipping.hosting import MergeMethod
+from duscode.protocol.shipping.hosting import MergeMethod, hosted_jobs
 from duscode.protocol.shipping.steps import Clearance
 from duscode.protocol.wording import check_line, listed
 
@@ -25,7 +25,7 @@ def merge_card(moves: Moves, case: Case, clearance: Clearance, method: MergeMeth
     how, undo = _HOW[method]
     head, base, command = clearance.head, clearance.base, sight.merge_command
     doubts = proof.doubts(moves, (clearance.of_head, clearance.of_merge))
-    hosted = [job for job in sight.jobs if not job.ours]
+    hosted = hosted_jobs(sight.jobs)
     lines = [
         f"{pull.title}\n{pull.url}",
         *(f"CI: {job.name}: {job.outage.words if job.outage else job.state}" for job in hosted),

@@ -2,19 +2,24 @@
 
 from duscode.actors.guards.merge_decision import Case, Ruling, unmet_checks, unmet_rules
 from duscode.actors.shipper.moves import Moves
-from duscode.actors.shipper.questions import NOT_NOW
+from duscode.actors.shipper.questions import NOT_NOW, RETRY
 from duscode.protocol.bus.addresses import LOCAL_CI, LOCAL_CI_SCOPE
 from duscode.protocol.bus.children import Share, Spawn
 from duscode.protocol.inbox.cards import Answer, Choice, Question
 from duscode.protocol.shipping import steps
-from duscode.protocol.shipping.hosting import HEAD_STATUS, MERGE_RESULT_STATUS, Outage, is_ours
+from duscode.protocol.shipping.hosting import (
+    HEAD_STATUS,
+    MERGE_RESULT_STATUS,
+    Outage,
+    hosted_jobs,
+    is_ours,
+)
 from duscode.protocol.shipping.local_ci import LOCAL_CI_SPEC, Rouse
 from duscode.protocol.shipping.orders import Errand
 from duscode.protocol.wording import listed
 
 _COUNT = Choice("count", "Let Dus's own checks count for merging here (localCi.countsForMerging)")
 _LOCAL_CI = Choice("local_ci", "Turn on Local CI, for pull requests too")
-_RETRY = Choice("retry", "I have fixed it; try again")
 
 
 def settle(moves: Moves, case: Case, ruling: Ruling) -> bool:
@@ -47,7 +52,7 @@ def outage_card(moves: Moves, case: Case, ruling: Ruling, outage: Outage) -> Que
         f"outage/{moves.shipment.ci.head}/{outage.kind}/{ruling.decision}/{is_on}",
         "ci_outage",
         f"CI cannot start on pull request {moves.shipment.number}: {outage.words}",
-        (_RETRY, *(_LOCAL_CI,) * (not is_on), *(_COUNT,) * would_count, NOT_NOW),
+        (RETRY, *(_LOCAL_CI,) * (not is_on), *(_COUNT,) * would_count, NOT_NOW),
         "\n".join(filter(None, lines)),
     )
 
@@ -98,13 +103,13 @@ def unable_card(ruling: Ruling, sight: steps.Sight) -> Question:
         f"unable/{sight.remote.commits}/{ruling.reason}",
         "unable_to_run",
         f"The pull request cannot be merged, because {ruling.reason.rstrip('.')}.",
-        (_RETRY, NOT_NOW),
+        (RETRY, NOT_NOW),
         "\n".join(manual),
     )
 
 
 def _silence(sight: steps.Sight) -> Outage | None:
-    if not sight.has_ci or any(not job.ours for job in sight.jobs):
+    if not sight.has_ci or hosted_jobs(sight.jobs):
         return None
     assert sight.pull
     fix = "See that CI is turned on, and that its config is valid and runs for this branch."

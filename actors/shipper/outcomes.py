@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from duscode.actors.shipper import ci, troubles
+from duscode.actors.shipper import publishing, registering, troubles
 from duscode.actors.shipper.moves import Moves
 from duscode.protocol.bus.addresses import RUNNER
 from duscode.protocol.shipping import shipment as s
@@ -40,9 +40,7 @@ def of_step(moves: Moves, step: steps.Step, outcome: steps.Outcome) -> None:
             moves.emit("ship.hooks", f"Your hooks changed files: {one_line(outcome.output, 400)}")
         case steps.Opened():
             assert isinstance(step, steps.Describe)
-            shipment.stale |= step.number is None
-            shipment.described = step.digest
-            _numbered(moves, outcome.number, outcome.url)
+            _described(moves, step, outcome)
         case steps.Diagnosed():
             shipment.ci.diagnoses = list(outcome.diagnoses)
             for found in outcome.diagnoses:
@@ -88,7 +86,17 @@ def _seen(moves: Moves, sight: steps.Sight) -> None:
         _numbered(moves, sight.pull.number, sight.pull.url)
         if sight.pull.state == "open":
             shipment.state = "open"
-            ci.record(moves)
+            registering.record(shipment, sight, moves.turn.now)
+
+
+def _described(moves: Moves, step: steps.Describe, opened: steps.Opened) -> None:
+    shipment = moves.shipment
+    shipment.described = step.digest
+    _numbered(moves, opened.number, opened.url)
+    if step.number is None:
+        shipment.stale, shipment.published_at = True, moves.turn.now
+        if not shipment.to_verify:
+            publishing.stop_at_pull_request(moves)  # With no need to read it back.
 
 
 def _numbered(moves: Moves, number: int, url: str) -> None:
@@ -107,7 +115,7 @@ def _finished(moves: Moves, step: steps.Step, remark: str) -> None:
             shipment.to_commit = False
             moves.emit("ship.committed", f"Committed: {one_line(step.message.splitlines()[0])}")
         case steps.Push():
-            shipment.to_push = False
+            shipment.to_push, shipment.published_at = False, moves.turn.now
             moves.turn.tell(RUNNER, s.Pushed(moves.run.id, moves.sight.local.head))
             moves.emit("ship.pushed", f"Pushed {moves.run.branch} at {step.head[:8]}")
         case steps.Respond():

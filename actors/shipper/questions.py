@@ -11,7 +11,7 @@ from duscode.protocol.shipping.verification import Subject, Verification
 from duscode.protocol.wording import counted, finding_lines, listed
 
 NOT_NOW = Choice("not_now", "Not now; `dus ship` carries on from here")
-_RETRY = Choice("retry", "I have fixed it; try again")
+RETRY = Choice("retry", "I have fixed it; try again")
 _FIX = Choice("fix", "Dus fixes it; add text to steer it")
 _OUTSIDE = Choice(
     "outside",
@@ -29,7 +29,7 @@ _KINDS = {
 
 
 def trouble(found: Trouble) -> Question:
-    kind, first = _KINDS.get(found.kind, "ship_failed"), _RETRY
+    kind, first = _KINDS.get(found.kind, "ship_failed"), RETRY
     if kind == "host_down":
         first = Choice("retry", "Try now; Dus also keeps trying by itself")
     elif found.kind == "message":
@@ -78,7 +78,7 @@ def out_of_step(moves: Moves) -> Question:
         "push_rejected",
         f"{branch} has commits on the host that it lacks here, and Dus never forces a push. "
         f"Bring them in, as with `git pull --no-rebase origin {branch}`. Nothing is lost.",
-        (Choice("merge", "Dus merges them in"), _RETRY, NOT_NOW),
+        (Choice("merge", "Dus merges them in"), RETRY, NOT_NOW),
     )
 
 
@@ -91,7 +91,7 @@ def behind(moves: Moves, subject: Subject, setback: str) -> Question:
         "conflict",
         f"{base} must be merged into the pull request, and that did not work: "
         f"{setback.rstrip('.')}. {how}{no_model}",
-        (_RETRY, NOT_NOW),
+        (RETRY, NOT_NOW),
         outline=f"{base} must be merged into the pull request, and that did not work.",
     )
 
@@ -140,7 +140,7 @@ def no_method(chosen: str | None, allowed: Sequence[str]) -> Question:
     problem = f"`shipping.method` is `{chosen}`, and this" if chosen else "This"
     question = f"{problem} repository allows {listed(allowed) or 'no merge method that Dus knows'}."
     advice = "Change the setting with `dus config`, or merge it on the host."
-    return Question(f"method/{chosen}", "unable_to_run", f"{question} {advice}", (_RETRY, NOT_NOW))
+    return Question(f"method/{chosen}", "unable_to_run", f"{question} {advice}", (RETRY, NOT_NOW))
 
 
 def not_for_dus(moves: Moves, unmet: Sequence[str]) -> Question:

@@ -6,7 +6,6 @@ from duscode.actors.shipper import questions
 from duscode.actors.shipper.moves import Moves
 from duscode.protocol.shipping.steps import Trouble
 
-_PASSING = ("host_down", "unsure", "rate_limit")
 _QUIET_FAILURES = 2
 _FIRST_PAUSE_SECONDS = 15
 _LONGEST_PAUSE_SECONDS = 300
@@ -14,7 +13,7 @@ _LONGEST_PAUSE_SECONDS = 300
 
 def note(moves: Moves, trouble: Trouble) -> None:
     shipment = moves.shipment
-    if trouble.kind in _PASSING and trouble.until is None:
+    if trouble.may_pass and trouble.until is None:
         first = moves.terms.settings.shipping.poll_seconds or _FIRST_PAUSE_SECONDS
         pause = min(first * 2 ** min(shipment.failures, 20), _LONGEST_PAUSE_SECONDS)
         trouble = replace(trouble, until=moves.turn.now + pause)
@@ -35,7 +34,7 @@ def get_past(moves: Moves) -> bool:
         return False
     if trouble.until is not None and trouble.until <= moves.turn.now:
         return moves.look()
-    blip = trouble.kind in _PASSING and shipment.sight and shipment.failures <= _QUIET_FAILURES
+    blip = trouble.may_pass and shipment.sight and shipment.failures <= _QUIET_FAILURES
     if trouble.kind == "rate_limit" or (blip and not shipment.asked):
         return moves.wait(f"trying again soon: {trouble.problem}", trouble.until)
     if answer := moves.ask(questions.trouble(trouble)):

@@ -4,6 +4,7 @@ Commits are full ids, and times are seconds since the epoch. Text that came from
 written by others: mask it, and treat it as data.
 """
 
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Literal
@@ -30,6 +31,11 @@ MERGE_RESULT_STATUS = "duscode-local-ci/merge-result"
 def is_ours(name: str) -> bool:
     """Whether a check of this name is a status that Dus posts."""
     return name.lower() in (HEAD_STATUS, MERGE_RESULT_STATUS)
+
+
+def without_event(name: str) -> str:
+    """Gitea names one job differently on a branch and on a pull request."""
+    return re.sub(r" \((push|pull_request\w*)\)$", "", name)
 
 
 class User(Struct, frozen=True):

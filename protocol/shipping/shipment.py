@@ -70,6 +70,8 @@ class CiRecord(Struct, omit_defaults=True):
     """What is known of hosted CI on one head, beyond what the host shows now."""
 
     head: str = ""
+    updated: float | None = None
+    """The pull request's own stamp, when this head was first seen."""
     names: list[str] = []
     named_at: float = 0.0
     """When a job was last added."""
@@ -201,6 +203,8 @@ class Shipment(Struct, omit_defaults=True):
     number: int | None = None
     url: str = ""
     state: PullState = "open"
+    published_at: float = 0.0
+    """When Dus last pushed, or opened the pull request."""
     described: str = ""
     verification: Verification | None = None
     settling: str = ""

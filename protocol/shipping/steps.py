@@ -20,6 +20,7 @@ from duscode.protocol.shipping.hosting import (
     Outage,
     PullRequest,
     Rules,
+    hosted_jobs,
 )
 from duscode.protocol.shipping.orders import Checkout
 from duscode.protocol.shipping.verification import Subject, Verification
@@ -57,7 +58,10 @@ class Sight(Tagged, frozen=True, kw_only=True):
     """The tree of the local head's first parent, where the host lacks that head."""
     pull: PullRequest | None = None
     jobs: tuple[Job, ...] = ()
-    has_ci: bool = False
+    base_jobs: tuple[str, ...] = ()
+    """The names of the hosted jobs on the base's tip."""
+    awaits_own_ci: bool = False
+    """The host's own CI has a config, and has shown no job."""
     if_stuck: Outage | None = None
     """What to say if the queued jobs never start."""
     rules: Rules = Rules(unknown="They have not been read.")
@@ -70,6 +74,10 @@ class Sight(Tagged, frozen=True, kw_only=True):
     merge_command: str | None = None
     fingerprint: str = ""
     release_checks: dict[str, str] = {}
+
+    @property
+    def has_ci(self) -> bool:
+        return bool(hosted_jobs(self.jobs) or self.base_jobs or self.awaits_own_ci)
 
 
 class Clearance(Struct, frozen=True):
@@ -273,6 +281,11 @@ class Trouble(Tagged, frozen=True):
     until: float | None = None
     confined: str | None = None
     """The tree on which a hook failed in the sandbox."""
+
+    @property
+    def may_pass(self) -> bool:
+        """By itself, with nothing for the owner to do."""
+        return self.kind in ("host_down", "unsure", "rate_limit")
 
 
 Step = (

@@ -72,17 +72,15 @@ def _of_open(
     """While a job runs nothing is decided, so what only a decision needs is not read."""
     host, (head, base) = desk.host, subject.commits
     jobs, comments = host.jobs(head, pull), host.comments(pull)
-    live, hosted = live_jobs(jobs), any(not job.ours for job in jobs)
+    live, own_ci = live_jobs(jobs), any(job.run for job in jobs)
     running = any(job.state == "running" for job in live)
     approvals = host.approvals(pull) if comments or not running else sight.approvals
     heeded, unheeded = threads.sort(desk, comments, approvals)
     return replace(
         sight,
         jobs=tuple(_masked_job(desk, job) for job in jobs),
-        has_ci=hosted
-        or host.has_ci_config(head)
-        or host.has_ci_config(base)
-        or bool(hosted_jobs(host.jobs(base))),
+        base_jobs=() if running else tuple(job.name for job in hosted_jobs(host.jobs(base))),
+        awaits_own_ci=not (own_ci or running) and any(map(host.has_ci_config, (head, base))),
         if_stuck=host.no_runner(live[0]) if live else None,
         rules=known if known and running else host.rules(pull.base_branch),
         approvals=approvals,

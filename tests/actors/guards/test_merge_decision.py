@@ -13,33 +13,15 @@ from duscode.protocol.checks import CheckOutcome, CheckResult, Revision, Suite, 
 from duscode.protocol.shipping.hosting import (
     HEAD_STATUS,
     Approvals,
-    Job,
     JobState,
-    Outage,
-    PullRequest,
     RequiredCheck,
     Rules,
-    User,
 )
-from duscode.protocol.shipping.steps import Sight
-from duscode.protocol.shipping.verification import Subject, Verification
+from duscode.protocol.shipping.verification import Verification
+from tests.support.sights import FORK, HEAD, MERGED, OUTAGE, SUBJECT, job, pull, sight
 
-HEAD, BASE, FORK, MERGED = (Revision(name, f"{name}-tree") for name in ("h", "b", "f", "m"))
-SUBJECT = Subject(HEAD, BASE, FORK, MERGED)
 SUITE = Suite({"test": "test"}, None, "")
-OUTAGE = Outage("billing", "No minutes", "Pay", "")
-PULL = PullRequest(
-    number=1,
-    url="",
-    title="",
-    state="open",
-    author=User("1", "owner"),
-    branch="feature",
-    head="h",
-    base_branch="main",
-    fetch_url="",
-    fetch_ref="",
-)
+PULL = pull()
 
 
 def verdict(revision, code=0, suite=SUITE, problem="", known=False):
@@ -49,20 +31,13 @@ def verdict(revision, code=0, suite=SUITE, problem="", known=False):
     return Verdict(result, result if known else None)
 
 
-def job(name="test", state="passed", **facts):
-    return Job(id=f"{name}/{state}", name=name, state=state, ours=name == HEAD_STATUS, **facts)
-
-
 def requiring(*names, **rules):
     return Rules(protected=True, checks=tuple(map(RequiredCheck, names)), **rules)
 
 
 def case(*jobs, rules=None, verification=None, suite=SUITE, more=False, **facts):
-    facts = {"remote": SUBJECT, "pull": PULL, "rules": rules or Rules(), **facts}
-    where = {"host": "github", "poll_seconds": 1, "base_branch": "main", "standing": "same"}
-    sight = Sight(**where, local=SUBJECT, jobs=jobs, **facts)
     done = verification or Verification(SUBJECT, SUITE, 1, verdict(HEAD), verdict(MERGED))
-    return Case(sight, done, suite, more_to_come=more)
+    return Case(sight(*jobs, rules=rules or Rules(), **facts), done, suite, more_to_come=more)
 
 
 def verified(**parts):

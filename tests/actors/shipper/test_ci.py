@@ -190,3 +190,15 @@ def test_where_the_host_cannot_run_a_job_again_one_empty_commit_does(yard):
     assert "It was run again" in yard.card("ci_failed").question
     yard.answer("ci_failed", "rerun")
     assert hub.git("rev-list", "--count", f"{head}..feature") == "2"
+
+
+def test_it_verifies_while_ci_runs_and_is_green_as_soon_as_the_expected_jobs_are(yard):
+    hub = yard.hub
+    yard.with_ci()
+    yard.ship("green")
+    hub.push("feature", {"b.txt": "b\n"})
+    yard.wait(10)
+    assert (yard.checked[-1], decision(yard)) == (hub.git("rev-parse", "feature^{tree}"), "pending")
+
+    hub.job("feature", "test", "passed")
+    assert yard.end(within=10).pull_request.decision == "hosted_passed"
