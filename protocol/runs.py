@@ -18,6 +18,7 @@ SESSION = "(session)"
 """Stands for the track where a whole session lands."""
 LATEST_RUN_KEY = "latest-run"
 UNFINISHED = "unfinished/"
+FIX_ROUNDS = 2
 APPROVED = "workers"
 """Among a run's consents: its workers' in-scope edits and sandboxed commands need no yes."""
 
@@ -160,7 +161,7 @@ class Track(Struct, omit_defaults=True):
     ticket: int = 0
     """Names the step that is under way. An answer with an older ticket is stale."""
     round: int = 0
-    last_round: int = 2
+    last_round: int = FIX_ROUNDS
     owners_round: int | None = None
     """The latest round that the owner asked for on a card."""
     guidance: str = ""

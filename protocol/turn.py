@@ -1,5 +1,6 @@
 """A turn: what an actor decides in answer to one message, gathered as data."""
 
+from collections.abc import Iterable
 from typing import Protocol, TypeVar
 
 import msgspec
@@ -57,19 +58,21 @@ class Turn:
         self._saved[key] = value
 
     def load(self, key: str, kind: type[T]) -> T | None:
-        self._encode_saved()
+        if key in self._saved:
+            self._encode_saved([key])
         value = self._unconfirmed[key] if key in self._unconfirmed else self._states.raw(key)
         return None if value is None else msgspec.json.decode(value, type=kind)
 
     def scan(self, prefix: str, kind: type[T]) -> list[T]:
-        self._encode_saved()
+        self._encode_saved(key for key in self._saved if key.startswith(prefix))
         recent = {key: row for key, row in self._unconfirmed.items() if key.startswith(prefix)}
         rows = {**self._states.raw_under(prefix), **recent}
         return [msgspec.json.decode(row, type=kind) for row in rows.values() if row is not None]
 
     def take(self) -> Commit:
         """Hand over what was gathered, and start afresh."""
-        self._encode_saved(forget=True)
+        self._encode_saved(self._saved)
+        self._saved.clear()
         commit, self.commit = self.commit, Commit()
         return commit
 
@@ -77,9 +80,7 @@ class Turn:
         """The journal holds all that was taken, so reads can go to it again."""
         self._unconfirmed = dict(self.commit.states)
 
-    def _encode_saved(self, *, forget: bool = False) -> None:
-        for key, value in self._saved.items():
-            encoded = None if value is None else _encode(value)
+    def _encode_saved(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            encoded = None if (value := self._saved[key]) is None else _encode(value)
             self.commit.states[key] = self._unconfirmed[key] = encoded
-        if forget:
-            self._saved.clear()

@@ -1,9 +1,11 @@
 """One run and its tracks, as the runner holds them between turns."""
 
-from dataclasses import dataclass
+import itertools
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from duscode.actors.runner.schedule import Order
 from duscode.protocol.checks import Suite
 from duscode.protocol.queue.requests import Request
 from duscode.protocol.runs import Run, Track, run_key, terms_key, track_key
@@ -18,6 +20,8 @@ class Board:
     terms: Terms
     tracks: dict[str, Track]
     """In landing order."""
+    _order: Order | None = None
+    _changed: dict[str, Track] = field(default_factory=dict)
 
     @classmethod
     def load(cls, turn: Turn, run_id: str) -> "Board | None":
@@ -31,7 +35,19 @@ class Board:
         self.turn.save(run_key(self.run.id), self.run)
 
     def save_track(self, track: Track) -> None:
+        """As it is when the turn ends. Call it again for a change after a look at `order`."""
         self.turn.save(track_key(self.run.id, track.name), track)
+        self._changed[track.name] = track
+
+    @property
+    def order(self) -> Order:
+        changed, self._changed = self._changed.values(), {}
+        if self._order and all(map(self._order.has_place_for, changed)):
+            for track in changed:
+                self._order.update(track)
+        else:
+            self._order = Order(self.tracks)
+        return self._order
 
     def set_terms(self, terms: Terms) -> None:
         self.terms = terms
@@ -39,13 +55,14 @@ class Board:
 
     def add(self, track: Track) -> None:
         first = next(iter(self.tracks.values()), track)
-        ahead = {track.name: track} if track.place < first.place else {}
-        self.tracks = {**ahead, **self.tracks} if ahead else self.tracks
+        if track.place < first.place:
+            self.tracks = {track.name: track, **self.tracks}
         self.tracks[track.name] = track
         self.save_track(track)
 
     def remove(self, track: Track) -> None:
         del self.tracks[track.name]
+        self._order = None
         self.turn.save(track_key(self.run.id, track.name), None)
 
     def hand_over(self, track: Track, heirs: list[str]) -> None:
@@ -56,11 +73,27 @@ class Board:
                 other.plan = replace(other.plan, waits_for=(*rest, *heirs))
                 self.save_track(other)
 
+    def free_names(self, *wanted: str) -> list[str]:
+        """Each as it is, or with a number if a track has that name in any letter case."""
+        taken, found = {name.casefold() for name in self.tracks}, []
+        for name in wanted:
+            numbered = (f"{name}-{number}" for number in itertools.count(2))
+            free = next(n for n in itertools.chain([name], numbered) if n.casefold() not in taken)
+            taken.add(free.casefold())
+            found.append(free)
+        return found
+
     def request_of(self, track: Track) -> Request | None:
         return self.run.queue.numbered(track.request) if self.run.queue else None
 
     def emit(self, topic: str, text: str, track: Track | None = None) -> None:
         self.turn.emit(topic, text, self.run.id, track.name if track else None)
+
+    def note(self, text: str) -> None:
+        """Say it now, and in the report."""
+        self.run.notes.append(text)
+        self.emit("run.note", text)
+        self.save_run()
 
     def suite(self, *, quick: bool = False) -> Suite:
         return self.terms.suite(self.run.epoch, quick=quick)

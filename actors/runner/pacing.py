@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from duscode.actors.runner import shipping
 from duscode.actors.runner.board import Board
-from duscode.actors.runner.queue import predicting, queue_life
-from duscode.actors.runner.schedule import Schedule, schedule
+from duscode.actors.runner.queue import predicting
+from duscode.actors.runner.schedule import Schedule
 from duscode.actors.runner.sessions import session_runs
 from duscode.actors.runner.tracks import docs_track
 from duscode.actors.runner.tracks.track_life import TrackLife
@@ -39,10 +39,10 @@ def advance(board: Board, room_for: RoomFor, *, tell_train: bool = False) -> Non
             TrackLife(board, track).drop(f"it waits for {dropped}, which was dropped.")
         plan = _schedule(board)
     predicting.ask(board)
-    ready = plan.lineup[: 2 * check_slots(board.turn, board.terms)]
+    ready = plan.lineup[: _longest_lineup(board)]
     if run.lineup != [(track.name, track.ticket) for track in ready] or (tell_train and ready):
         _line_up(board, ready)
-    if not plan.unfinished and docs_track.add_if_due(board, queue_life.free_name(board, "docs")):
+    if not plan.unfinished and docs_track.add_if_due(board):
         advance(board, room_for)
     elif not plan.unfinished and not run.closing and not shipping.holds_open(board):
         run.closing = True
@@ -53,8 +53,15 @@ def advance(board: Board, room_for: RoomFor, *, tell_train: bool = False) -> Non
 
 def _schedule(board: Board) -> Schedule:
     session_runs.start_lead(board)
-    plan = schedule(board.tracks, holds(board.run.queue, board.tracks, board.terms.settings))
+    settings = board.terms.settings
+    # One more than may start tells whether any is kept waiting.
+    most = max(settings.workers.max_concurrent + 1, _longest_lineup(board))
+    plan = board.order.schedule(holds(board.run.queue, board.tracks, settings), most)
     return session_runs.held_back(board, plan) if board.run.session else plan
+
+
+def _longest_lineup(board: Board) -> int:
+    return 2 * check_slots(board.turn, board.terms)
 
 
 def _start_workers(board: Board, plan: Schedule, room_for: RoomFor) -> bool:

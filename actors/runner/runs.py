@@ -1,10 +1,9 @@
 """Finds the run that a message is about, and hands it to that run's life."""
 
-from duscode.actors.runner import finishing, shipping
+from duscode.actors.runner import finishing, run_life, run_mail, shipping
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.pacing import RoomFor, advance
 from duscode.actors.runner.queue import queue_life
-from duscode.actors.runner.run_life import RunLife
 from duscode.actors.runner.sessions.session_life import Sessions, ToSessions, take_in
 from duscode.protocol import messages as m
 from duscode.protocol.bus.addresses import INBOX
@@ -68,7 +67,7 @@ class Runs:
         if finishing.concerns_finishing(board.run.id, message):
             finishing.handle(board, message)
         elif not board.run.ended:
-            RunLife(board, self._room_for).handle(message)
+            run_mail.handle(board, message, self._room_for)
         elif isinstance(message, m.Amend):
             board.set_terms(message.terms)
         elif isinstance(message, m.Asking) and message.card:
@@ -91,7 +90,7 @@ class Runs:
             run = start.run.id
             self._start(start, order)
         elif board := self._boards.pop(run or "", None) or Board.load(turn, run or ""):
-            RunLife(board, self._room_for).handle(order)
+            run_mail.handle(board, order, self._room_for)
         turn.save(queue_key(order.name), run)
         turn.save(LATEST_RUN_KEY, run)
 
@@ -111,4 +110,4 @@ class Runs:
         board.save_run()
         if queued:
             queue_life.add(board, queued)
-        RunLife(board, self._room_for).start(start.plan)
+        run_life.start(board, start.plan, self._room_for)

@@ -110,12 +110,7 @@ def settles(life: TrackLife, message: m.OfTrack) -> bool:
         track.dropped = message.setback.summary
     else:
         return False
-    assert track.snapshot
-    life.begin("dropped")
-    board.remove(track)
-    board.run.lead_cost += sum(track.costs.values())
-    copy, tree = track.snapshot.copy, track.snapshot.change.tree
-    board.turn.tell(train_of(board.run.id), m.Retire(board.run.id, track.name, None, copy, tree))
+    life.leave(track.snapshot)
     _report(board, track)
     return True
 

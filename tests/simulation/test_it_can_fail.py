@@ -7,7 +7,6 @@ from duscode.actors.inbox.card_life import Cards
 from duscode.actors.merge_train import train_life
 from duscode.actors.merge_train.train_life import TrainLife
 from duscode.actors.runner import pacing
-from duscode.actors.runner.schedule import schedule
 from duscode.actors.runner.tracks.track_life import TrackLife
 from duscode.protocol.checks import Evidence
 from tests.support.simulation.invariants import Broken
@@ -18,21 +17,21 @@ def pass_everything(verdict, *_):
     return Evidence("passed", verdict.result)
 
 
-def land_as_they_come(tracks, held):
-    plan = schedule(tracks, held)
-    plan.lineup = [track for track in tracks.values() if track.phase == "ready"]
+def land_as_they_come(board, schedule=pacing._schedule):
+    plan = schedule(board)
+    plan.lineup = [track for track in board.tracks.values() if track.phase == "ready"]
     return plan
 
 
-def forget_who_works(tracks, held):
-    plan = schedule(tracks)
+def forget_who_works(board, schedule=pacing._schedule):
+    plan = schedule(board)
     plan.working = 0
     return plan
 
 
-def ignore_one_at_a_time(tracks, held):
-    plan = schedule(tracks)
-    waiting = (track for track in tracks.values() if track.phase == "waiting")
+def ignore_one_at_a_time(board, schedule=pacing._schedule):
+    plan = schedule(board)
+    waiting = (track for track in board.tracks.values() if track.phase == "waiting")
     plan.startable += [
         t for t in waiting if t not in plan.startable and not t.plan.waits_for and not plan.orphaned
     ]
@@ -52,9 +51,9 @@ def park_with_no_card(self, kind, question, *rest, park=TrackLife.park):
 
 BREAKAGES = [
     (train_life, "judge", pass_everything, "owner waived|unallowed finding"),
-    (pacing, "schedule", land_as_they_come, "in order"),
-    (pacing, "schedule", forget_who_works, "within their slots"),
-    (pacing, "schedule", ignore_one_at_a_time, "never work at once"),
+    (pacing, "_schedule", land_as_they_come, "in order"),
+    (pacing, "_schedule", forget_who_works, "within their slots"),
+    (pacing, "_schedule", ignore_one_at_a_time, "never work at once"),
     (TrainLife, "_ask", land_unasked, "only the approved commit"),
     (TrackLife, "unallowed_findings", lambda self: [], "unallowed finding|loops for ever"),
     (TrackLife, "give_up", lambda self, setback, why: self.next_round(setback), "rounds stay"),

@@ -79,16 +79,10 @@ def is_at_work(board: Board | None) -> bool:
 def own_track(board: Board, request: Request, name: str, waits_for: tuple[str, ...] = ()) -> Track:
     """It may change any file: a prediction only decides when it starts."""
     title = one_line(request.text, 72)
-    plan = TrackPlan(free_name(board, name), request.text, ANY_FILE, title, waits_for=waits_for)
+    (name,) = board.free_names(name)
+    plan = TrackPlan(name, request.text, ANY_FILE, title, waits_for=waits_for)
     board.add(track := Track(plan, MAX_TRACKS, "lead", request=request.number))
     return track
-
-
-def free_name(board: Board, name: str) -> str:
-    taken, number = {other.casefold() for other in board.tracks}, 1
-    while (free := f"{name}-{number}" if number > 1 else name).casefold() in taken:
-        number += 1
-    return free
 
 
 def unfinished(board: Board, number: int | None) -> list[Track]:
@@ -137,9 +131,7 @@ def _remove(board: Board, queue: Queue, number: int) -> None:
         return
     for track in tracks:
         life = TrackLife(board, track)
-        others = (t.hold.card for t in board.tracks.values() if t.hold and t is not track)
-        if track.hold and track.hold.card not in others:
-            life.withdraw_hold()
+        life.withdraw_hold()
         if not fresh:
             life.drop("you removed its request from the queue.")
     if fresh:

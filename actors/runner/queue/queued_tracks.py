@@ -1,24 +1,17 @@
-"""What is different about a queued request's track: it may become a plan, and may be mispredicted.
+"""What is different about a queued request's track: it may be mispredicted.
 
 A wrong prediction costs only time. Files that a request turns out to change hold back the requests
 that have not started. If it meets another request in the train, the round that follows is free,
 and if that round gets nowhere, the request is done again on top of the other.
 """
 
-from msgspec.structs import replace
-
-from duscode.actors.runner.board import Board
 from duscode.actors.runner.queue import queue_life
-from duscode.actors.runner.tracks import ad_hoc
 from duscode.actors.runner.tracks.track_life import TrackLife
 from duscode.protocol import messages as m
-from duscode.protocol.bus.addresses import train_of
-from duscode.protocol.plan import Plan
-from duscode.protocol.plan_checks import MAX_TRACKS, landing_order
 from duscode.protocol.queue.requests import ANY_FILE, Request
-from duscode.protocol.runs import Snapshot, Track
+from duscode.protocol.runs import Snapshot
 from duscode.protocol.scope import Scope
-from duscode.protocol.wording import counted, listed, one_line
+from duscode.protocol.wording import listed
 
 
 def handle(life: TrackLife, message: m.OfTrack) -> bool:
@@ -32,28 +25,6 @@ def handle(life: TrackLife, message: m.OfTrack) -> bool:
             _do_again(life, request, message.snapshot)
             return True
     return False
-
-
-def take_over(board: Board, track: Track, request: Request, worked: m.Worked) -> None:
-    """Dus planned the request, or only answered it, and its own track is gone."""
-    if worked.plan:
-        _add_plan(board, request, worked.plan)
-    else:
-        request.reply = worked.report
-        board.emit("queue.answered", f"{track.name} needed no change: {one_line(worked.report)}")
-
-
-def _add_plan(board: Board, request: Request, plan: Plan) -> None:
-    names: dict[str, str] = {}
-    for place, planned in enumerate(landing_order(plan), MAX_TRACKS):
-        name = names[planned.name] = queue_life.free_name(board, planned.name)
-        renamed = replace(
-            planned, name=name, waits_for=tuple(map(names.__getitem__, planned.waits_for))
-        )
-        board.add(Track(renamed, place, "agent", request=request.number))
-    request.shared_files, added = plan.shared_files, list(names.values())
-    tracks = f"{counted(len(added), 'track')} for request {request.number}"
-    board.emit("run.planned", f"Dus planned {tracks}: {listed(added, 12)}")
 
 
 def _widen(life: TrackLife, request: Request, snapshot: Snapshot) -> None:
@@ -85,13 +56,10 @@ def _met_another(life: TrackLife, sent: m.SentBack) -> bool:
 
 
 def _do_again(life: TrackLife, request: Request, snapshot: Snapshot) -> None:
-    board, track, run = life.board, life.track, life.run
-    ad_hoc.dismiss_lead(life)
+    board, track = life.board, life.track
+    life.leave(snapshot, keep_branch=True)
     again = queue_life.own_track(board, request, f"{track.name}-again")
     board.hand_over(track, [again.name])
-    retire = m.Retire(run.id, track.name, None, snapshot.copy, snapshot.change.tree, True)
-    board.turn.tell(train_of(run.id), retire)
     queue_life.put_in_order(board)
     kept = f"Its first try is kept on {snapshot.copy.branch}"
-    run.notes.append(f"{track.name} starts again, on top of what landed meanwhile. {kept}.")
-    board.emit("run.note", run.notes[-1])
+    board.note(f"{track.name} starts again, on top of what landed meanwhile. {kept}.")

@@ -56,7 +56,7 @@ def answered(life: TrackLife, answer: Answer) -> Plan | None:
         revise(life, answer.text.strip() or "Find a better way to split the work.")
         return None
     run.plan, run.refused_plan = None, None
-    ad_hoc.dismiss_lead(life)
+    life.leave()
     if answer.choice == "set_aside":
         board.hand_over(life.track, [])
         tell_owner(board, "set_aside", "The plan is set aside, and nothing has run.")

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
+from duscode.actors.runner import run_mail
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.pacing import RoomFor, advance
-from duscode.actors.runner.run_life import RunLife
 from duscode.actors.runner.sessions import session_runs
 from duscode.actors.runner.tracks.track_life import TrackLife
 from duscode.protocol import messages as m
@@ -66,7 +66,7 @@ class Sessions:
                 self._turn.emit("session.mode", f"The mode is now {mode.title()}", latest)
                 for board in self._unfinished(session):
                     amend = m.Amend(board.run.id, replace(board.terms, mode=mode))
-                    RunLife(board, self._room_for).handle(amend)
+                    run_mail.handle(board, amend, self._room_for)
             case Undone():
                 self._undone(session, message)
             case Follow(run=run):
@@ -99,7 +99,7 @@ class Sessions:
             session_runs.steer(lead, say.steer or run.request or "")
             self._turn.emit("session.steered", "You steered Dus", lead.run.id)
             if lead.run.stopped:
-                RunLife(lead.board, self._room_for).handle(m.Resume(lead.run.id, lead.board.terms))
+                run_mail.handle(lead.board, m.Resume(lead.run.id, lead.board.terms), self._room_for)
             advance(lead.board, self._room_for)
             return
         run.session, run.preface = session.id, self._preface(session)

@@ -2,14 +2,14 @@
 
 from duscode.actors.runner import questions
 from duscode.actors.runner.board import Board
-from duscode.actors.runner.schedule import Schedule, schedule
+from duscode.actors.runner.schedule import Schedule
 from duscode.actors.runner.sessions import plan_card
 from duscode.actors.runner.sessions.own_work import is_in_place, tell_dus_later, tell_owner
 from duscode.actors.runner.tracks import ad_hoc
 from duscode.actors.runner.tracks.track_life import TrackLife
 from duscode.protocol import messages as m
 from duscode.protocol.bus.addresses import train_of
-from duscode.protocol.runs import LEAD_TRACK
+from duscode.protocol.runs import FIX_ROUNDS, LEAD_TRACK
 from duscode.protocol.sessions import BranchTaken, Session, TakeBranch, session_key
 from duscode.protocol.settings import Mode
 
@@ -38,7 +38,7 @@ def branch_taken(board: Board, taken: BranchTaken) -> None:
     run.taking_branch = False
     if not taken.head:
         question = questions.setup_failed(taken.problem, "", run.epoch)
-        for track in [t for t in schedule(board.tracks).startable if not is_in_place(board, t)]:
+        for track in [t for t in board.order.schedule().startable if not is_in_place(board, t)]:
             TrackLife(board, track).park("setup", question)
         return
     run.branch, run.base, run.head = taken.branch, taken.head, taken.head
@@ -65,7 +65,7 @@ def lead_worked(life: TrackLife, worked: m.Worked) -> bool:
             left = " Its edits stay, not checked." * (not worked.snapshot.is_empty)
             tell_owner(board, "gave_up", f"Dus stopped: {worked.shortfall}{left}")
         life.run.reply = worked.report * worked.snapshot.is_empty
-        ad_hoc.dismiss_lead(life)
+        life.leave()
         board.hand_over(track, [])
     else:
         return False
@@ -85,7 +85,7 @@ def steer(life: TrackLife, words: str) -> None:
         life.begin("waiting")
     elif track.awaits_reports or track.parking or track.phase not in ("waiting", "working"):
         life.withdraw_hold()
-        track.setback, track.last_round = None, track.round + 2
+        track.setback, track.last_round = None, track.round + FIX_ROUNDS
         ad_hoc.another_turn(life)
 
 
@@ -93,7 +93,7 @@ def interrupt(life: TrackLife, *, quietly: bool) -> None:
     said = "".join(f"\n{note}" for note in life.track.notes)
     life.withdraw_hold()
     life.run.plan = None
-    ad_hoc.dismiss_lead(life)
+    life.leave()
     life.board.hand_over(life.track, [])
     if quietly:
         return

@@ -63,14 +63,6 @@ def report_dropped(board: Board) -> None:
             _report(TrackLife(board, track), f"{track.name} is {_where(track)}.")
 
 
-def dismiss_lead(life: TrackLife) -> None:
-    """Dus's own track makes way, and leaves only its cost."""
-    life.begin("dropped")
-    life.board.remove(life.track)
-    life.run.lead_cost += sum(life.track.costs.values())
-    life.board.save_run()
-
-
 def _report(life: TrackLife, text: str) -> None:
     life.track.owes_report = False
     _tell_lead(life.board, text)

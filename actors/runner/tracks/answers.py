@@ -11,10 +11,8 @@ from duscode.protocol.bus.addresses import INBOX
 from duscode.protocol.inbox.cards import Answer
 from duscode.protocol.messages import Remember
 from duscode.protocol.plan import TrackPlan
-from duscode.protocol.runs import Hold, Setback, Track
+from duscode.protocol.runs import FIX_ROUNDS, Hold, Setback, Track
 from duscode.protocol.wording import failure_detail, failure_summary, finding_lines
-
-FIX_ROUNDS = 2
 
 
 def apply(board: Board, tracks: list[Track], answer: Answer) -> None:

@@ -5,20 +5,17 @@ it makes way and leaves only its cost.
 """
 
 from duscode.actors.runner.board import Board
-from duscode.protocol import messages as m
-from duscode.protocol.bus.addresses import train_of
 from duscode.protocol.plan import TrackPlan
 from duscode.protocol.runs import Docs, Track
 from duscode.protocol.wording import listed, one_line
 
 
-def add_if_due(board: Board, name: str) -> bool:
+def add_if_due(board: Board) -> bool:
     """Call it when every track is over. Each that has landed is looked at once."""
     run = board.run
+    seen = set(run.documented)
     landed = [t for t in board.tracks.values() if t.phase == "merged" and _docs_of(t)]
-    if not (
-        new := [t for t in landed if t.name not in run.documented and not (t.documents or t.errand)]
-    ):
+    if not (new := [t for t in landed if not (t.name in seen or t.documents or t.errand)]):
         return False
     run.documented += [track.name for track in new]
     board.save_run()
@@ -32,25 +29,16 @@ def add_if_due(board: Board, name: str) -> bool:
     assert first
     titles = "".join(f"\n- {one_line(t.plan.title or t.plan.builds, 300)}" for t in new)
     builds = f"The docs are to describe what has landed for: {run.title}{titles}"
+    (name,) = board.free_names("docs")
     plan = TrackPlan(name, builds, stale, "Bring the docs in line with the code")
     place = max(track.place for track in board.tracks.values()) + 1
     board.add(Track(plan, place, "agent", last_round=0, documents=f"{first.revision.commit}^"))
     return True
 
 
-def make_way(board: Board, track: Track, problem: str) -> None:
-    """For a track whose step has been ended. What it wrote stays under `refs/duscode/`."""
-    run, snapshot = board.run, track.snapshot
-    board.remove(track)
-    run.lead_cost += sum(track.costs.values())
-    if problem:
-        docs = listed([path for path in track.plan.files if "*" not in path] or track.plan.files)
-        run.notes.append(f"Look at {docs} yourself. The docs were not updated: {problem}")
-        board.emit("run.note", run.notes[-1])
-    board.save_run()
-    if snapshot:
-        retire = m.Retire(run.id, track.name, None, snapshot.copy, snapshot.change.tree)
-        board.turn.tell(train_of(run.id), retire)
+def note_failure(board: Board, track: Track, problem: str) -> None:
+    docs = listed([path for path in track.plan.files if "*" not in path] or track.plan.files)
+    board.note(f"Look at {docs} yourself. The docs were not updated: {problem}")
 
 
 def _docs_of(track: Track) -> Docs | None:

@@ -3,6 +3,8 @@
 working -> parked -> a look, now and then -> ended, failed or cut short -> working, at the same call
 """
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from duscode.actors.runner.board import Board
@@ -13,7 +15,7 @@ from duscode.protocol.bus.children import Spawn
 from duscode.protocol.messages import OfTrack, Worked
 from duscode.protocol.queue import messages as q
 from duscode.protocol.queue.view import wait_line
-from duscode.protocol.runs import parked_key
+from duscode.protocol.runs import Track, parked_key
 from duscode.protocol.waits import Parking, Waited
 from duscode.protocol.wording import one_line
 
@@ -28,7 +30,7 @@ def handle(life: TrackLife, message: OfTrack) -> bool:
         case q.Parked():
             life.begin("waiting")
             _look_at(life, message.parking, message.parking.wait.next_look or life.turn.now)
-            _emit(life, "track.parked", f"is parked, and {wait_line(message.parking.wait)}")
+            life.emit("track.parked", f"is parked, and {wait_line(message.parking.wait)}")
         case q.WaitDue() if parking and parking.every:
             spec = poller_spec(life.run.id, track)
             life.turn.order(Spawn(spec))
@@ -53,14 +55,13 @@ def poller_failed(life: TrackLife, error: str) -> None:
         _end(life, Waited(parking, "failed", f"looking keeps failing: {error}"))
 
 
-def keep_awake(board: Board) -> None:
+def keep_awake(board: Board, tracks: Iterable[Track]) -> None:
     """The supervisor stays up for each next look, unless the run is stopped."""
-    for track in board.tracks.values():
+    run = board.run
+    for track in tracks:
         if track.parking:
             until = (track.parking.wait.next_look or 0) + _AWAKE_MARGIN_SECONDS
-            board.turn.save(
-                parked_key(board.run.id, track.name), None if board.run.stopped else until
-            )
+            board.turn.save(parked_key(run.id, track.name), None if run.stopped else until)
 
 
 def _looked(life: TrackLife, parking: Parking, looked: q.Looked) -> None:
@@ -79,7 +80,7 @@ def _look_at(life: TrackLife, parking: Parking, due: float) -> None:
     run, track = life.run.id, life.track
     track.parking = replace(parking, wait=replace(parking.wait, next_look=due))
     life.turn.tell_at(due, RUNNER, q.WaitDue(run, track.name, track.ticket))
-    keep_awake(life.board)
+    keep_awake(life.board, [track])
 
 
 def _end(life: TrackLife, waited: Waited) -> None:
@@ -87,8 +88,4 @@ def _end(life: TrackLife, waited: Waited) -> None:
     life.track.waited = waited
     failed = "; the wait failed" * (waited.how == "failed")
     why = _OWNERS_WORDS.get(waited.how) or one_line(waited.summary)
-    _emit(life, "track.returned", f"is back from {waited.parking.wait.why}{failed}: {why}")
-
-
-def _emit(life: TrackLife, topic: str, what: str) -> None:
-    life.board.emit(topic, f"{life.track.name} {what}", life.track)
+    life.emit("track.returned", f"is back from {waited.parking.wait.why}{failed}: {why}")

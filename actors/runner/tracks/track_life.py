@@ -7,41 +7,21 @@ waiting -> working -> checking -> reviewing -> ready -> merged
               parked (a card) -> back to where it was, or dropped
 """
 
-import itertools
-from collections.abc import Sequence
-
-from msgspec.structs import replace
-
 from duscode.actors.agent.rounds.install_card import install_card
 from duscode.actors.guards.gate import judge
 from duscode.actors.runner import questions
-from duscode.actors.runner.board import Board
-from duscode.actors.runner.children import job_name, job_spec, poller_spec
 from duscode.actors.runner.sessions import own_work
-from duscode.actors.runner.tracks import docs_track, setbacks
+from duscode.actors.runner.tracks import setbacks
+from duscode.actors.runner.tracks.steps import Steps
 from duscode.protocol import messages as m
-from duscode.protocol.bus.addresses import CHECKER, INBOX, RUNNER, guard_of, train_of
-from duscode.protocol.bus.children import Remove, Spawn
-from duscode.protocol.checks import CheckOutcome, Evidence, Refusal
+from duscode.protocol.checks import Evidence, Refusal
 from duscode.protocol.findings import GuardFinding
-from duscode.protocol.inbox.cards import Question, card_id
 from duscode.protocol.inbox.service_card import service_card, unasked_service
-from duscode.protocol.runs import Hold, HoldKind, Phase, Round, Setback, Track, parked_key
-from duscode.protocol.scorecard import Scorecard
+from duscode.protocol.runs import Round, Setback
 from duscode.protocol.wording import counted, one_line
 
-_NEIGHBOURS_NAMED = 20
 
-
-class TrackLife:
-    def __init__(self, board: Board, track: Track) -> None:
-        self.board = board
-        self.track = track
-        self.run = board.run
-        self.turn = board.turn
-        self.in_place = own_work.is_in_place(board, track)
-        board.save_track(track)
-
+class TrackLife(Steps):
     def handle(self, message: m.OfTrack) -> None:
         """The answer to the step that is under way."""
         track = self.track
@@ -77,7 +57,7 @@ class TrackLife:
         track.started = track.started or self.turn.now
         self.begin("working")
         if track.round and not track.waited:
-            self._emit("track.fixing", f"is fixing (round {track.round})")
+            self.emit("track.fixing", f"is fixing (round {track.round})")
 
     def worked(self, worked: m.Worked) -> None:
         track = self.track
@@ -88,9 +68,9 @@ class TrackLife:
         track.current.report = worked.report
         track.snapshot, track.base = worked.snapshot, worked.snapshot.base
         cost = sum(track.costs.values())
-        self._emit("track.worked", "ended its round" + (f" (${cost:.2f} so far)" if cost else ""))
+        self.emit("track.worked", "ended its round" + (f" (${cost:.2f} so far)" if cost else ""))
         if track.documents and worked.snapshot.is_empty and not worked.shortfall:
-            self._make_way("")
+            self.leave(worked.snapshot)
         elif track.setback and changed_nothing:
             self.begin("checking")
             self.give_up(track.setback, "A round of fixes changed nothing.")
@@ -128,16 +108,16 @@ class TrackLife:
             self.park("merge", questions.merge_worker(track, self.run.branch or ""))
         else:
             self.begin("ready")
-            self._emit("track.ready", "is ready to land")
+            self.emit("track.ready", "is ready to land")
 
     def reviewed(self, reviewed: m.Reviewed) -> None:
         track, review = self.track, reviewed.review
         track.current.review = review
         if track.first_review_passed is None:
             track.first_review_passed = not review.objections
-        self._emit("track.reviewed", f"was reviewed: {counted(len(review.findings), 'finding')}")
+        self.emit("track.reviewed", f"was reviewed: {counted(len(review.findings), 'finding')}")
         for finding in review.findings:
-            self._emit("track.finding", f"has a {finding.severity}: {one_line(finding.message)}")
+            self.emit("track.finding", f"has a {finding.severity}: {one_line(finding.message)}")
         self.examine(afresh=True)
 
     def sent_back(self, sent: m.SentBack) -> None:
@@ -154,12 +134,10 @@ class TrackLife:
             self.examine()
 
     def landed(self, landed: m.Landed) -> None:
-        track = self.track
-        assert track.snapshot
-        track.landing, self.run.head = landed.landing, landed.landing.revision
+        self.track.landing, self.run.head = landed.landing, landed.landing.revision
         self.board.save_run()
         self._end("merged")
-        self._emit("track.merged", f"landed as {self.run.head.commit[:8]}")
+        self.emit("track.merged", f"landed as {self.run.head.commit[:8]}")
 
     def keep(self) -> None:
         """Dus's edits in a session land nowhere: they are in its folder already."""
@@ -173,7 +151,7 @@ class TrackLife:
             return
         self.track.dropped = reason
         self._end("dropped")
-        self._emit("track.dropped", f"was dropped: {reason}")
+        self.emit("track.dropped", f"was dropped: {reason}")
 
     def set_back(self, setback: Setback) -> None:
         """Spend a round, or give up if none is left."""
@@ -190,7 +168,7 @@ class TrackLife:
             self.give_up(setback, f"That is after {counted(track.round, 'round')} of fixes.")
         else:
             where = "work" if self.in_place else "its worker"
-            self._emit("track.sent_back", f"goes back to {where}: {setback.summary}")
+            self.emit("track.sent_back", f"goes back to {where}: {setback.summary}")
             self.next_round(setback)
 
     def next_round(self, setback: Setback) -> None:
@@ -204,26 +182,6 @@ class TrackLife:
         question = questions.track_failed(self.track, setback, reason, self.board.terms)
         self.park("setback", question, setback.failures, reason)
 
-    def park(
-        self,
-        kind: HoldKind,
-        question: Question,
-        failures: Sequence[CheckOutcome] = (),
-        reason: str = "",
-    ) -> None:
-        """Leave the order until the owner answers."""
-        track = self.track
-        if track.documents:
-            self._make_way(reason or question.question)
-            return
-        question = own_work.reworded(question) if self.in_place else question
-        resume: Phase = "waiting" if track.phase in ("waiting", "working") else "checking"
-        self.begin("parked")
-        card = card_id(self.run.id, question.key)
-        track.hold = Hold(kind, reason or question.question, card, resume, tuple(failures))
-        own = question.key.startswith(f"{track.name}/")
-        self.turn.tell(INBOX, m.Ask(question, RUNNER, self.run.id, track.name if own else None))
-
     def carry_on(self) -> None:
         """Take up the step at which it was parked. A verdict under other terms no longer counts."""
         track, verdict = self.track, self.track.current.verdict
@@ -234,38 +192,6 @@ class TrackLife:
             self.begin("waiting")
         else:
             self.examine(afresh=True)
-
-    def withdraw_hold(self) -> None:
-        """The card that it is parked on needs no answer any more, unless others share it."""
-        track, tracks = self.track, self.board.tracks.values()
-        others = (t.hold.card for t in tracks if t.hold and t is not track)
-        if track.hold and track.hold.card and track.hold.card not in others:
-            self.turn.tell(INBOX, m.Withdraw(track.hold.card, RUNNER))
-
-    def asks(self, card: str | None) -> None:
-        """Its job waits on this card, or on none. A restarted job may ask something else."""
-        track = self.track
-        if card and track.asking not in (None, card):
-            self._withdraw()
-        track.asking = card
-
-    def begin(self, phase: Phase) -> None:
-        """End the step that is under way, whose answers are then stale, and start another."""
-        track, run = self.track, self.run
-        if track.phase in ("working", "reviewing"):
-            self.turn.order(Remove(job_name(run.id, track)))
-            self._withdraw()
-        elif track.phase == "checking" and track.current.verdict is None:
-            self.turn.tell(CHECKER, m.CancelCheck(run.id, track.name, track.ticket, run.id, RUNNER))
-        elif track.parking:
-            self.turn.order(Remove(poller_spec(run.id, track).name))
-            self.turn.save(parked_key(run.id, track.name), None)
-        track.phase, track.hold, track.asking, track.parking = phase, None, None, None
-        track.ticket += 1
-        if phase in ("working", "reviewing"):
-            spec = job_spec(run.id, track, self.board.terms)
-            self.turn.order(Spawn(spec))
-            self.turn.tell(spec.name, self._job())
 
     def unallowed_findings(self) -> list[GuardFinding]:
         """Those of one rule, since each rule has its own card."""
@@ -278,10 +204,6 @@ class TrackLife:
     def _is_to_be_reviewed(self) -> bool:
         return bool(self.board.terms.models and not self.track.documents)
 
-    def _make_way(self, problem: str) -> None:
-        self.begin("dropped")
-        docs_track.make_way(self.board, self.track, problem)
-
     def _needs_a_sandbox(self, *, runs_code: bool) -> bool:
         """If so, it is parked on that card. An installed agent may run code in any role."""
         terms = self.board.terms
@@ -290,42 +212,11 @@ class TrackLife:
             self.park("sandbox", questions.no_sandbox(terms))
         return needs
 
-    def _withdraw(self) -> None:
-        if card := self.track.asking:
-            self.turn.tell(INBOX, m.Withdraw(card, job_name(self.run.id, self.track)))
-
-    def _job(self) -> m.Job:
-        track, request = self.track, self.board.request_of(self.track)
-        tracks = self.board.tracks.values()
-        others = (t.plan for t in tracks if t is not track and t.request == track.request)
-        named = itertools.islice(others, _NEIGHBOURS_NAMED)
-        neighbours = tuple(f"{p.name}: {one_line(p.title or p.builds, 120)}" for p in named)
-        goal = request.text if request else self.run.request or self.run.title
-        shared = () if track.documents else (request or self.run).shared_files
-        job = m.Job(self.run.id, goal, shared, track, neighbours)
-        if self.in_place:
-            goal = f"{self.run.preface}\n{goal}".strip()
-            return replace(job, goal=goal, session=self.run.session)
-        return job
-
     def _needs_leave_to_install(self) -> bool:
         track, terms = self.track, self.board.terms
         chosen = track.engine != "command" and track.snapshot and track.snapshot.manifests
         asks = terms.recipe.setup and terms.recipe.checks
         return bool(chosen and asks and "install" not in track.current.overruled)
-
-    def _request_checks(self) -> None:
-        track, run, suite = self.track, self.run.id, self.board.suite(quick=True)
-        assert track.snapshot
-        base, change = track.snapshot.base, track.snapshot.change
-        base = (track.errand and track.errand.brings) or base
-        if track.current.findings is None:
-            checks = self.board.terms.recipe.checks
-            inspect = m.Inspect(run, track.name, track.ticket, base.commit, change.commit, checks)
-            self.turn.tell(guard_of(run), inspect)
-        if track.current.verdict is None:
-            check = m.Check(run, track.name, track.ticket, run, RUNNER, suite, change, base)
-            self.turn.tell(CHECKER, check)
 
     def _checks_stand_in_the_way(self) -> bool:
         """If they do, this also takes the step that they call for."""
@@ -360,16 +251,3 @@ class TrackLife:
             self.park("base", question, failures)
         else:
             self.set_back(from_train or setbacks.of_failures(failures))
-
-    def _end(self, phase: Phase) -> None:
-        track = self.track
-        self.begin(phase)
-        track.ended = self.turn.now
-        copy = track.snapshot.copy if track.snapshot and phase == "merged" else None
-        tree = track.snapshot.change.tree if track.snapshot else ""
-        scorecard = Scorecard.of(track, self.turn.now)
-        retire = m.Retire(self.run.id, track.name, scorecard, copy, tree, track.ad_hoc)
-        self.turn.tell(train_of(self.run.id), retire)
-
-    def _emit(self, topic: str, what: str) -> None:
-        self.board.emit(topic, f"{self.track.name} {what}", self.track)

@@ -1,6 +1,6 @@
 import pytest
 
-from duscode.actors.runner.schedule import schedule
+from duscode.actors.runner.schedule import Order
 from duscode.protocol.plan import TrackPlan
 from duscode.protocol.runs import Track
 
@@ -33,15 +33,18 @@ def tracks(line):
         ("parked! waiting!", "b", ""),
         ("waiting! ready!", "", "b"),
         ("working!? waiting! ready", "", "c"),
+        ("waiting! waiting<a ready! ready", "", "cd"),
+        ("waiting<c waiting<a ready", "", "c"),
+        ("working waiting!<a waiting!", "", ""),
     ],
 )
 def test_who_may_start_and_who_may_land(line, startable, lineup):
-    plan = schedule(tracks(line))
+    plan = Order(tracks(line)).schedule()
     names = ["".join(track.name for track in some) for some in (plan.startable, plan.lineup)]
     assert names == [startable, lineup]
 
 
 def test_it_counts_workers_and_finds_what_waits_for_a_dropped_track():
-    plan = schedule(tracks("dropped waiting<a working working? checking merged"))
+    plan = Order(tracks("dropped waiting<a working working? checking merged")).schedule()
     assert [(track.name, dropped) for track, dropped in plan.orphaned] == [("b", "a")]
     assert (plan.working, plan.unfinished) == (2, 4)
