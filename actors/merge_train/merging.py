@@ -3,7 +3,7 @@
 import os
 import posixpath
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice, takewhile
 
 from msgspec import Struct
@@ -15,6 +15,7 @@ from duscode.actors.merge_train.joins.hunks import Sides
 from duscode.protocol.scope import LOCKFILES
 
 MAX_HISTORY_CHARACTERS = 24_000
+MAX_JOINED_BYTES = 2_000_000
 _MAX_COMMITS = 1000
 _MAX_PATHS = 200
 _BINARY_PROBE = 8000
@@ -28,6 +29,7 @@ _SETTINGS = {
     "merge.renames": "true",
     "merge.renormalize": "false",
 }
+_TOO_LARGE = f"both sides changed it, and at over {MAX_JOINED_BYTES:,} bytes it is not joined"
 _IN_CONTENTS = {"CONFLICT (contents)", "CONFLICT (binary)"}
 # By a word of git's name for the kind of conflict. The first that fits is given.
 _REASONS = {
@@ -72,14 +74,17 @@ def merge(git: Git, ours: str, theirs: str) -> Merge:
     changes: dict[str, Entry | None] = {}
     joined, conflicts, lockfiles = [], [], []
     for path, facts in sorted(touched.items()):
-        reason = _tree_conflict(facts)
-        if not reason and posixpath.basename(path) in _LOCKFILE_NAMES:
+        if reason := _tree_conflict(facts):
+            conflicts.append(Conflict(shown(path), reason))
+        elif posixpath.basename(path) in _LOCKFILE_NAMES:
             changes[path] = facts.stages.get(2) or _entry(git, ours, path)
             lockfiles.append(shown(path))
-        elif not reason and (versions := _to_join(git, path, facts, tree, (ours, theirs))):
+        elif _is_too_large(git, facts.stages.values()):
+            conflicts.append(Conflict(shown(path), _TOO_LARGE))
+        elif versions := _to_join(git, path, facts, tree, (ours, theirs)):
             changes[path], reason = _join_file(git, path, versions)
+            conflicts += [Conflict(shown(path), reason)] if reason else []
             joined += [] if reason else [shown(path)]
-        conflicts += [Conflict(shown(path), reason)] if reason else []
     tree = git.edit_tree(tree, changes) if changes else tree
     return Merge(tree, tuple(joined), tuple(conflicts), tuple(lockfiles))
 
@@ -167,13 +172,22 @@ def _tree_conflict(facts: _Touched) -> str | None:
     return None
 
 
+def _is_too_large(git: Git, versions: Iterable[Entry | None]) -> bool:
+    """Asked before a file is read. Git's own markers then stay in it."""
+    blobs = "".join(f"{entry.blob}\n" for entry in versions if entry)
+    sizes = blobs and git.text("cat-file", "--batch-check=%(objectsize)", stdin=blobs.encode())
+    return any(int(size) > MAX_JOINED_BYTES for size in sizes.split())
+
+
 def _to_join(
     git: Git, path: str, facts: _Touched, tree: str, commits: tuple[str, str]
 ) -> Sides[Entry | None] | None:
     """The file's three versions, unless git's own merge of it can stand."""
     if facts.stages:
         return Sides(*(facts.stages.get(stage) for stage in (1, 2, 3)))
-    if not is_manifest(path) or _repeats(git, tree, path) == set():
+    if not is_manifest(path) or _is_too_large(git, [_entry(git, tree, path)]):
+        return None
+    if _repeats(git, tree, path) == set():
         return None
     base = git.text("merge-base", *commits)
     versions = Sides(*(_entry(git, commit, path) for commit in (base, *commits)))
@@ -192,13 +206,10 @@ def _join_file(
     contents = Sides(*(git.run("cat-file", "blob", e.blob).out if e else b"" for e in versions))
     if any(b"\0" in content[:_BINARY_PROBE] for content in contents):
         return versions.ours, "both sides changed this binary file; it holds the landed version"
-    outcome = join(git, path, contents)
+    outcome = join(git, path, contents, created=not versions.base)
     mode = Sides(*(entry.mode if entry else "" for entry in versions)).agreed()
     return Entry(mode, git.write_blob(outcome.content)), outcome.refusal
 
 
 def _entry(git: Git, commit: str, path: str) -> Entry | None:
-    for row in git.paths("ls-tree", "-z", "--full-tree", commit, "--", path):
-        mode, _kind, blob = row.split("\t")[0].split()
-        return Entry(mode, blob)
-    return None
+    return git.files(commit, [path]).get(path)

@@ -20,8 +20,9 @@ from duscode.actors.merge_train.joins.json_members import join_json
 from duscode.actors.merge_train.joins.layout import take_apart
 from duscode.actors.merge_train.joins.outline import kind_of
 
-MAX_CHARACTERS = 2_000_000
 _LFS_POINTER = "version https://git-lfs."
+_LOCKFILE = re.compile(r"\.lock(file)?$|[.-]lock\.(json|ya?ml|hcl|toml)$|(^|/)Package\.resolved$")
+_LOG = re.compile(r"(?i)(^|/)(change(s|log)|history|news)(\.(md|rst|txt))?$|\.log$")
 _JSON_TOKEN = re.compile(r'"(?>(?:[^"\\]|\\.)*)"|[\w.+-]+|[^\s,]')
 
 
@@ -31,30 +32,29 @@ class Outcome(NamedTuple):
     refusal: str | None = None
 
 
-def join(git: Git, path: str, contents: Sides[bytes]) -> Outcome:
-    """Merges three versions of a text file. The base is empty if both sides created it."""
+def join(git: Git, path: str, contents: Sides[bytes], *, created: bool) -> Outcome:
+    """Merges three versions of a text file. `created` says that the base lacks the file."""
     file, layout = take_apart(contents)
     hunks = compare(git, file)
     try:
-        return Outcome(layout.store(join_hunks(path, hunks)))
+        return Outcome(layout.store(join_hunks(path, hunks, created=created)))
     except Refusal as refusal:
         marked = hunks if any(hunk.disagree() for hunk in hunks) else as_one_conflict(file)
         return Outcome(layout.store(with_markers(marked)), str(refusal))
 
 
-def join_hunks(path: str, hunks: Sequence[Hunk]) -> str:
+def join_hunks(path: str, hunks: Sequence[Hunk], *, created: bool = False) -> str:
     """The joined file, from all its hunks. Pure. Raises `Refusal`."""
     texts = Sides(*("".join(line for hunk in hunks for line in hunk[side]) for side in range(3)))
-    if max(map(len, texts)) > MAX_CHARACTERS:
-        raise Refusal(
-            f"both sides changed it, and at over {MAX_CHARACTERS:,} characters it is not joined"
-        )
     if any(text.startswith(_LFS_POINTER) for text in texts):
         raise Refusal("both sides changed this file, which is kept in Git LFS")
-    if not texts.base and path.endswith(".sql"):
+    if _LOCKFILE.search(path):
+        raise Refusal("both sides changed this lockfile; rebuild it with its tool")
+    if created and path.endswith(".sql"):
         raise Refusal("both sides created a script of this name, and the first may have run")
     try:
-        joined = _by_lines(path, hunks, new_file=not texts.base)
+        start = Place(kind_of(path), (), not texts.base, created and not _LOG.search(path))
+        joined = _by_lines(start, hunks)
         refuse_broken(path, texts, joined)
     except Refusal:
         if not _is_additive_json(path, texts, hunks):
@@ -63,12 +63,13 @@ def join_hunks(path: str, hunks: Sequence[Hunk]) -> str:
     return joined
 
 
-def _by_lines(path: str, hunks: Sequence[Hunk], *, new_file: bool) -> str:
-    kind = kind_of(path)
+def _by_lines(start: Place, hunks: Sequence[Hunk]) -> str:
     lines: list[str] = []
     for hunk in hunks:
-        place = Place(kind, lines[-MAX_SLIDE:], new_file)
-        lines += join_hunk(place, hunk) if hunk.disagree() else hunk.agreed()
+        if hunk.disagree():
+            lines += join_hunk(start._replace(before=lines[-MAX_SLIDE:]), hunk)
+        else:
+            lines += hunk.agreed()
     return "".join(lines)
 
 

@@ -35,6 +35,9 @@ class Place(NamedTuple):
     before: Sequence[str]
     """The last `MAX_SLIDE` lines above the hunk."""
     new_file: bool
+    """The file was empty or missing, so both sides may have given it the same header."""
+    may_be_rivals: bool
+    """Both sides created the file, and each may have meant its text as the whole of it."""
 
     @property
     def in_list(self) -> bool:
@@ -137,7 +140,7 @@ def _imports_first(place: Place, ours: Lines, theirs: Lines) -> Lines:
     known = set(_filled(first))
     second = second[shared_start(first, second) :]
     second = tuple(line for line in second if line.rstrip() not in known)
-    imports = _in_order(place._replace(new_file=False), first, second)
+    imports = _in_order(place._replace(may_be_rivals=False), first, second)
     return imports + join_hunk(place._replace(before=()), Sides((), ours, theirs))
 
 
@@ -150,7 +153,7 @@ def _in_order(place: Place, ours: Lines, theirs: Lines) -> Lines:
     first, second = _whole_blocks(place, ours, theirs)
     if not first or not second:
         return ours + theirs
-    if place.new_file and not all(_is_part(place.kind, side) for side in (first, second)):
+    if place.may_be_rivals and not all(_is_part(place.kind, side) for side in (first, second)):
         raise Refusal("both sides created this file, with different contents")
     if not _can_follow(first, second):
         if not _can_follow(second, first):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from itertools import takewhile
 
 from duscode.actors.merge_train.joins.hunks import Refusal, is_subsequence
-from duscode.actors.merge_train.joins.outline import BODY, Kind, Line, is_paragraph, outermost
+from duscode.actors.merge_train.joins.outline import BODY, Kind, Line, outermost
 
 Side = Sequence[Line]
 _LEAVES_BLOCK = re.compile(r"(return|raise|throw)\b")
@@ -54,7 +54,8 @@ def _same_name(kind: Kind, first: Side, second: Side) -> str | None:
 def _same_line(kind: Kind, first: Side, second: Side) -> str | None:
     """Catches one entry or statement written twice, whatever its case, accents and spacing."""
     ours, theirs = _peers(first, second)
-    if kind is Kind.PROSE:  # A whole sentence is a repeat under any heading.
+    # One entry under two releases is a repeat. Sections on two subjects often share a sentence.
+    if kind is Kind.PROSE and not all(map(_opens_a_subject, (first, second))):
         ours, theirs = ours + _sentences(first), theirs + _sentences(second)
     gists = {_gist(kind, line) for line in ours} - {""}
     for line in theirs:
@@ -63,7 +64,15 @@ def _same_line(kind: Kind, first: Side, second: Side) -> str | None:
     return None
 
 
+def _opens_a_subject(side: Side) -> bool:
+    heading = side[0]
+    is_release = _is_upcoming(heading) or re.search(r"\d\.\d", heading.text)
+    return heading.depth < BODY and not is_release
+
+
 def _same_opening(kind: Kind, first: Side, second: Side) -> str | None:
+    if all(map(_is_commented_definition, (first, second))):
+        return None
     opening = first[0]
     said = (
         len(_words(opening.text)) > (0 if opening.is_comment else 1) and not opening.is_annotation
@@ -73,22 +82,16 @@ def _same_opening(kind: Kind, first: Side, second: Side) -> str | None:
     return None
 
 
+def _is_commented_definition(side: Side) -> bool:
+    code = next((line for line in side if not line.is_comment), side[0])
+    return side[0].is_comment and bool(code.names and _OPENS_SCOPE.search(code.text[:200]))
+
+
 def _near_copies(kind: Kind, first: Side, second: Side) -> str | None:
     ours, theirs = ({x.text for x in side if len(_words(x.text)) > 2} for side in (first, second))
     shared = len(ours & theirs)
     if kind is Kind.CODE and shared >= _LONG_BLOCK and shared >= 0.8 * min(len(ours), len(theirs)):
         return "the two sides added nearly the same block"
-    return None
-
-
-def _two_wordings(kind: Kind, first: Side, second: Side) -> str | None:
-    """Entries of a list often follow one pattern. Paragraphs and comments that do say one thing."""
-    both = (*first, *second)
-    is_text = kind is Kind.PROSE and all(is_paragraph(side[0]) for side in (first, second))
-    if is_text or (kind is Kind.CODE and all(line.is_comment for line in both)):
-        ours, theirs = (set(_terms(side)) for side in (first, second))
-        if len(ours & theirs) >= max(_SENTENCE, len(ours | theirs) / 2):
-            return "the two sides added nearly the same text"
     return None
 
 
@@ -202,7 +205,6 @@ _RULES: tuple[Callable[[Kind, Side, Side], str | None], ...] = (
     _same_line,
     _same_opening,
     _near_copies,
-    _two_wordings,
     _loose_annotation,
     _unreachable,
     _two_upcoming_releases,

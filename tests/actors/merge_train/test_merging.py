@@ -4,7 +4,12 @@ import os
 import pytest
 
 from duscode.actors.drivers.git import Entry, GitError
-from duscode.actors.merge_train.merging import MAX_HISTORY_CHARACTERS, both_histories, merge
+from duscode.actors.merge_train.merging import (
+    MAX_HISTORY_CHARACTERS,
+    MAX_JOINED_BYTES,
+    both_histories,
+    merge,
+)
 from tests.support.trees import Trees
 
 
@@ -47,6 +52,19 @@ def test_additions_join_however_the_file_is_stored(repo, stored, form):
     result, content = merge_file(repo, "NEWS", *(stored(form.format(text)) for text in added))
     assert (result.joined, result.conflicts) == (("NEWS",), ())
     assert content == stored(form.format("- ours\n- théirs\n"))
+
+
+def test_a_file_that_was_empty_is_added_to_like_any_other(repo):
+    result, content = merge_file(repo, "notes.txt", "", "Export works.\n", "Tags work.\n")
+    assert (result.conflicts, content) == ((), b"Export works.\nTags work.\n")
+
+
+@pytest.mark.parametrize("over", [0, 1])
+def test_a_file_past_the_limit_goes_back_with_gits_own_markers(repo, over):
+    base = "x" * (MAX_JOINED_BYTES - len("\n- a\n") + over) + "\n"
+    result, content = merge_file(repo, "NEWS", base, base + "- a\n", base + "- b\n")
+    assert ["2,000,000 bytes" in conflict.reason for conflict in result.conflicts] == [True] * over
+    assert (b"<" * 7 in content, b"- a\n" in content, b"- b\n" in content) == (over, True, True)
 
 
 def test_mixed_line_ends_stay_as_written(repo):

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from duscode.actors.merge_train.joins import MAX_CHARACTERS, join, join_hunks
-from duscode.actors.merge_train.joins.hunks import Edit, Refusal, Sides, hunks_of
+from duscode.actors.merge_train.joins import join, join_hunks
+from duscode.actors.merge_train.joins.hunks import Refusal, Sides
 from tests.support.trees import Trees
 
 
@@ -18,7 +18,7 @@ def joined(tmp_path_factory):
     git = Trees(tmp_path_factory.mktemp("joins")).git
 
     def joined(path, *texts):
-        outcome = join(git, path, Sides(*(text.encode() for text in texts)))
+        outcome = join(git, path, Sides(*(text.encode() for text in texts)), created=not texts[0])
         if outcome.refusal:
             assert b"<" * 7 in outcome.content
             raise Refusal(outcome.refusal)
@@ -93,6 +93,25 @@ BOTH_KEPT = {
         "- Add the `a` option to the export command.\n",
         "- Add the `b` option to the export command.\n",
     ),
+    "sentences of one pattern": (
+        "notes.txt",
+        "Start.\n§",
+        "This line was added by the export.\n",
+        "This line was added by the search.\n",
+    ),
+    "sections that share a sentence": (
+        "DECISIONS.md",
+        "# Decisions\n§",
+        "\n## D-CSV: Export\n\nThe whole team has agreed to this.\n",
+        "\n## D-TAGS: Tags\n\nThe whole team has agreed to this.\n",
+    ),
+    "functions under one banner": (
+        "a.py",
+        "x = 1\n§",
+        "# Commands\ndef a(): ...\n",
+        "# Commands\ndef b(): ...\n",
+    ),
+    "a new changelog of plain lines": ("CHANGES", "§", "Added export.\n", "Added tags.\n"),
     "a new list": (".gitignore", "§", "*.csv\n", "*.pdf\n"),
 }
 
@@ -184,13 +203,7 @@ SENT_BACK = {
         "## 1.1\n- Fix a crash on an empty file\n",
         "would repeat it",
     ),
-    "two wordings": (
-        "a.md",
-        "z\n§",
-        "You may need to restart the server.\n",
-        "You will need to restart the server.\n",
-        "same text",
-    ),
+    "a lockfile of no known tool": ("mix.lock", "z\n§", "a\n", "b\n", "lockfile"),
     "a new text": ("a.md", "§", "Export works.\n", "Adds CSV.\n", "created"),
     "two ranges": ("tox.ini", "deps =\n§", "  a[b]>=1\n", "  a<2\n", "`a`"),
     "one function": ("a.js", "z()\n§", "function f() {\n a\n}\n", "function f(x) {\n}\n", "`f`"),
@@ -293,12 +306,6 @@ def test_a_json_join_keeps_each_sides_other_changes(joined):
     assert joined("package.json", *sides) == package(2, {}, "x", "y")
 
 
-def test_a_file_past_the_limit_is_refused():
-    base = ("x" * MAX_CHARACTERS + "\n",)
-    with pytest.raises(Refusal, match="2,000,000"):
-        join_hunks("NEWS", hunks_of(base, [Edit(1, 1, ("a\n",))], [Edit(1, 1, ("b\n",))]))
-
-
 LINES = st.lists(
     st.sampled_from(
         [
@@ -330,7 +337,7 @@ def test_no_join_loses_or_invents_a_line(path, places):
         hunks += [Sides(*[tuple(kept)] * 3), Sides((), tuple(ours), tuple(theirs))]
     sides = ["".join(line for hunk in hunks for line in hunk[side]) for side in range(3)]
     try:
-        text = join_hunks(path, hunks)
+        text = join_hunks(path, hunks, created=not sides[0])
     except Refusal:
         return
     assert_nothing_lost(sides, text)
@@ -344,6 +351,8 @@ def test_no_line_is_lost_through_git_whether_joined_or_marked(tmp_path_factory, 
         "".join("".join(place[0] + (place[side] if side else [])) for place in places)
         for side in range(3)
     ]
-    content = join(git, "a.md", Sides(*(side.encode() for side in sides))).content.decode()
+    content = join(
+        git, "a.md", Sides(*(side.encode() for side in sides)), created=False
+    ).content.decode()
     for side in sides:
         assert not Counter(side.split()) - Counter(content.split())
