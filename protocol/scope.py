@@ -17,14 +17,21 @@ from typing import NamedTuple
 LOCKFILES = {
     "pyproject.toml": ("uv.lock", "poetry.lock", "pdm.lock"),
     "Pipfile": ("Pipfile.lock",),
-    "package.json": ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock"),
+    "package.json": (
+        "package-lock.json",
+        "npm-shrinkwrap.json",
+        "pnpm-lock.yaml",
+        "yarn.lock",
+        "bun.lock",
+        "bun.lockb",
+    ),
     "go.mod": ("go.sum", "go.work.sum"),
     "Cargo.toml": ("Cargo.lock",),
     "Gemfile": ("Gemfile.lock",),
     "composer.json": ("composer.lock",),
 }
 _INSTALL_SETTINGS = re.compile(
-    r"(^|/)(setup\.(py|cfg)|(uv|poetry)\.toml|pnpm-workspace\.yaml|\.pnpmfile\.cjs|\.npmrc"
+    r"(^|/)(setup\.(py|cfg)|(uv|poetry|bunfig)\.toml|pnpm-workspace\.yaml|\.pnpmfile\.cjs|\.npmrc"
     r"|\.yarnrc(\.yml)?|go\.work|\.cargo/config(\.toml)?)$"
     r"|(requirements|constraints)[^/]*(/[^/]*)?\.(txt|in)$"
 )

@@ -37,6 +37,7 @@ _IN_VENV = re.compile(
 )
 _INSTALLS = {
     r"pnpm|yarn": "npm install --global --force corepack && corepack enable",
+    r"bun": "npm install --global bun",
     r"cargo clippy": "rustup component add clippy",
     r"cargo fmt": "rustup component add rustfmt",
     r"golangci-lint": "go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@latest",

@@ -44,7 +44,7 @@ RUNTIMES = (
     ),
     Runtime(
         "node",
-        r"node|npm|npx|pnpm|yarn|jest|vitest|mocha|tsc|eslint",
+        r"node|npm|npx|pnpm|yarn|bun|jest|vitest|mocha|tsc|eslint",
         "22",
         "nodejs npm",
         (

@@ -3,6 +3,7 @@
 import posixpath
 
 _NPM = "npm install --package-lock-only --ignore-scripts --no-audit --no-fund"
+_BUN = "bun install --lockfile-only --ignore-scripts"
 _COMMANDS = {
     "uv.lock": "uv lock",
     # Poetry 1 upgrades everything unless told not to. Poetry 2 does not, and refuses the option.
@@ -16,6 +17,8 @@ _COMMANDS = {
     "npm-shrinkwrap.json": _NPM,
     "pnpm-lock.yaml": "pnpm install --lockfile-only --no-frozen-lockfile --ignore-scripts",
     "yarn.lock": "yarn install --ignore-scripts --non-interactive",
+    "bun.lock": _BUN,
+    "bun.lockb": _BUN,
     "go.sum": "go list -mod=mod -deps -test ./... >/dev/null",
     "go.work.sum": "go list -deps -test all >/dev/null",
     "Cargo.lock": "cargo update --workspace",

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 NAMES = ("GNUmakefile", "makefile", "Makefile")
 _MAX_EXPANSION = 10_000
@@ -54,3 +55,9 @@ class Makefile:
             value = f"{self._variables.get(name, '')} {value}"
         if operator != "?" or name not in self._variables:
             self._variables[name] = value[:_MAX_EXPANSION]
+
+
+@lru_cache(maxsize=8)
+def parsed(text: str) -> Makefile:
+    """Following one command can come back to a Makefile hundreds of times."""
+    return Makefile(text)

@@ -41,7 +41,9 @@ class Documents:
             content = self._read(path) or b""
             if len(content) > MAX_FILE_BYTES:
                 self.unreadable[path], content = "is larger than 1 MiB", b""
-            self._texts[path] = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+            # PowerShell's `pip freeze > requirements.txt` writes UTF-16, and pip reads it.
+            text = content.decode(json.detect_encoding(content), "replace")
+            self._texts[path] = text.replace("\r\n", "\n")
         return self._texts[path]
 
     def toml(self, path: str) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import fnmatch
 import re
 import shlex
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import NamedTuple
 
 from duscode.actors.drivers.toolchains import makefile
@@ -12,10 +13,11 @@ from duscode.actors.drivers.toolchains.words import Words, simple_commands, unwr
 
 _MAX_DEPTH = 8
 _MAX_COMMANDS = 500
-_PACKAGE_MANAGERS = ("npm", "pnpm", "yarn")
+_PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _ACROSS_WORKSPACES = {"-r", "--recursive", "--workspaces", "-ws", "workspaces"}
 _KEYWORDS = {"if", "then", "else", "elif", "fi", "for", "while", "do", "done", "case", "{", "}"}
 _WITHOUT_VERDICT = re.compile(r"(echo|printf|export|set|unset)( |$)|(source|\.) \S*/activate$")
+_BUNS_OWN = (("bun", "test"), ("bun", "build"))
 _CHANGES_FOLDER = ("-C", "--cwd", "--dir", "--prefix")
 
 
@@ -90,7 +92,7 @@ class _Follower:
             line = re.sub(r"\$\{?(\w+)\}?", lambda use: variables.get(use[1], use[0]), line)
             try:
                 for words, operator in simple_commands(line):
-                    branches = bool(words) and words[0] in _KEYWORDS
+                    branches = len(list(takewhile(_KEYWORDS.__contains__, words)))
                     self.script.understood &= operator in ("", ";", "&&") and not branches
                     if program := unwrapped(words[branches:]):
                         commands.append((program, operator))
@@ -115,11 +117,12 @@ class _Follower:
         words = [word for word in step.words[1:] if word not in ("-s", "--silent", "--")]
         words = words[1:] if words[:1] in (["run"], ["run-script"]) else words
         if len(words) > 2 and words[0] in _CHANGES_FOLDER:
-            moved = Step((step.words[0], *words[2:]), join(step.folder, words[1]))
+            rest = words[3:] if words[2] == "run" else words[2:]
+            moved = Step((step.words[0], "run", *rest), join(step.folder, words[1]))
             return self._package_script(moved, depth)
         name, *arguments = words or [""]
         scripts = table(self._documents.json(join(step.folder, "package.json")), "scripts")
-        if not isinstance(scripts.get(name), str):
+        if not isinstance(scripts.get(name), str) or step.words[:2] in _BUNS_OWN:
             return False
         self.script.understood &= not any(re.match("-w|--workspace|--prefix", w) for w in arguments)
         for hook, more in ((f"pre{name}", []), (name, arguments), (f"post{name}", [])):
@@ -138,7 +141,7 @@ class _Follower:
 
     def _make(self, step: Step, depth: int) -> bool:
         texts = (self._documents.text(join(step.folder, name)) for name in makefile.NAMES)
-        rules = makefile.Makefile(next(filter(None, texts), ""))
+        rules = makefile.parsed(next(filter(None, texts), ""))
         targets = [word for word in step.words[1:] if not re.match(r"-|.*=", word)]
         if not targets or "-C" in step.words or not set(targets) <= set(rules.rules):
             return False

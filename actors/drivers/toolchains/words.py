@@ -13,6 +13,7 @@ _PYTHON = re.compile(r"(python|pypy)[\d.]*$")
 # Each runs the command that follows its own options.
 _LAUNCHERS = {
     *[(name,) for name in ("env", "exec", "time", "nice", "cross-env", "npx", "uvx", "nyc", "c8")],
+    *[(name,) for name in ("bunx", "xvfb-run")],
     *[(name, "run") for name in ("uv", "poetry", "pdm", "pipenv", "coverage")],
     *[(name, "exec") for name in ("npm", "pnpm", "yarn")],
 }
@@ -52,6 +53,8 @@ def unwrapped(words: Words) -> Words:
         name = posixpath.basename(words[0])
         if _ASSIGNMENT.match(words[0]):
             words = words[1:]
+        elif name == "timeout":
+            words = _after_options(words[1:], ("-k", "-s"))[1:]
         elif (name,) in _LAUNCHERS:
             words = _after_options(words[1:])
         elif (name, *words[1:2]) in _LAUNCHERS:

@@ -16,12 +16,12 @@ MAX_FOLDERS = 8
 _TOOLCHAINS = (
     (python.MANIFESTS, python.LOCKFILES, python.propose),
     (node.MANIFESTS, node.LOCKFILES, node.propose),
-    (go.MANIFESTS, (), go.propose),
+    (go.MANIFESTS, ("go.mod",), go.propose),
     (rust.MANIFESTS, ("Cargo.lock",), rust.propose),
 )
 _NOT_THE_PRODUCT = re.compile(
-    r"(^|/)(\.[^/]*|bench(es|marks?)?|demos?|docs?|examples?|e2e|fixtures|fuzz|playground|node_modules|samples"
-    r"|scripts|templates?|tests?|testdata|third_party|tools|vendor|website)(/|$)"
+    r"(^|/)([._][^/]*|bench(es|marks?)?|demos?|docs?|examples?|e2e|fixtures|fuzz|playground|node_modules|samples"
+    r"|scripts|templates?|tests?|testdata|third_party|tools|tutorials?|vendor|website)(/|$)"
 )
 
 
@@ -38,7 +38,8 @@ def detect(files: ProjectFiles, environment: Mapping[str, str]) -> Recipe:
     for manifests, lockfiles, propose in _TOOLCHAINS:
         folders = _folders(shallow, manifests, lockfiles)
         found = (propose(project, practice, folder) for folder in folders[:MAX_FOLDERS])
-        proposals += filter(None, found)
+        # Below a project at the root, a folder with no checks would only add a set-up.
+        proposals += (p for p in found if p and (p.checks or not p.setup or _is_outer(p, folders)))
         if left := folders[MAX_FOLDERS:]:
             notes.append(
                 f"{', '.join(left)} were left out, because at most {MAX_FOLDERS} folders of one "
@@ -59,6 +60,10 @@ def _folders(paths: list[str], manifests: tuple[str, ...], lockfiles: tuple[str,
     holders, locked = holding(manifests), holding(lockfiles)
     outermost = {f for f in holders if not f or holders.isdisjoint(("", posixpath.dirname(f)))}
     return sorted(outermost | (holders & locked)) or [""]
+
+
+def _is_outer(proposal: Proposal, folders: list[str]) -> bool:
+    return not proposal.folder or "" not in folders
 
 
 def _combine(proposals: list[Proposal], notes: list[str]) -> Recipe:

@@ -10,15 +10,18 @@ MANIFESTS = ("go.work", "go.mod")
 
 def propose(project: Project, practice: Practice, folder: str) -> Proposal | None:
     manifest = project.first(folder, *MANIFESTS)
-    if not manifest:
+    # `./...` stops at a nested module, so each is tested apart, unless a workspace takes it in.
+    if not manifest or (folder and f"./{folder}" in _used(project, "go.work")):
+        return None
+    nested = folder and project.first("", *MANIFESTS)
+    if nested and not any(path.endswith("_test.go") for path in project.below(folder)):
         return None
     proposal = Proposal("go", folder)
     if not project.has_tool("go"):
         return proposal.lacks("go", manifest, "get it from https://go.dev/dl")
-    text = project.text(manifest)
-    modules = re.findall(r"^(?:use)?[ \t]+(\.\S*)", text, re.M) if manifest.endswith("work") else []
-    packages = " ".join(argument(f"{each.rstrip('/')}/...") for each in modules or ["."])
-    if modules or re.search(r"^(require|toolchain)\b", text, re.M):
+    modules = _used(project, manifest) if manifest.endswith("work") else []
+    packages = " ".join(argument(f"{each}/...") for each in modules or ["."])
+    if modules or re.search(r"^(require|toolchain)\b", project.text(manifest), re.M):
         proposal.install("go mod download", f"{manifest} names other modules")
     uses = practice.uses(folder, "go", "test")
     flags = [f for f in ("-race", "-short") if uses and all(f in use.arguments for use in uses)]
@@ -33,3 +36,8 @@ def propose(project: Project, practice: Practice, folder: str) -> Proposal | Non
     if "lint" not in proposal.checks and (uses := practice.uses(folder, "go", "vet")):
         proposal.check("lint", f"go vet {packages}", f"{uses[0].source} runs it")
     return proposal
+
+
+def _used(project: Project, workspace: str) -> list[str]:
+    found = re.findall(r"^(?:use)?[ \t]+(\.\S*)", project.text(workspace), re.M)
+    return [module.rstrip("/") for module in found]

@@ -20,13 +20,13 @@ _HAZARDS = {
         r"|go fmt|go mod tidy|pre-commit run|prek run|sed -i"
     ),
     "publishes or deploys": (
-        r"(npm|pnpm|yarn|cargo|uv|poetry|changeset|lerna) publish|twine upload|git push"
+        r"(npm|pnpm|yarn|bun|cargo|uv|poetry|changeset|lerna) publish|twine upload|git push"
         r"|semantic-release|goreleaser|gh release|codecov|coveralls|kubectl|terraform|vercel"
         r"|(\S+ ){0,2}(\S*/)?deploy(\.sh)?( |$)"
     ),
     _NEEDS_NETWORK: (
         r"docker|podman|curl |wget |tox\b|nox\b|hatch (run|test)|(uv )?pip3? install|uv sync"
-        r"|poetry install|(npm|pnpm|yarn) (install|i|ci|add|audit|dlx)( |$)|(cargo|go) install"
+        r"|poetry install|(npm|pnpm|yarn|bun) (install|i|ci|add|audit|dlx)( |$)|(cargo|go) install"
         r"|go get |go run \S+@|playwright install|rustup |sudo "
     ),
 }

@@ -23,7 +23,7 @@ def propose(project: Project, practice: Practice, others: list[Proposal]) -> Pro
     if not path:
         return None
     proposal = Proposal("make", "")
-    rules = makefile.Makefile(project.text(path)).rules
+    rules = makefile.parsed(project.text(path)).rules
     for check, names in _TARGETS.items():
         target = next((name for name in names if name in rules), None)
         rivals = [other for other in others if check in other.checks]
@@ -43,8 +43,9 @@ def propose(project: Project, practice: Practice, others: list[Proposal]) -> Pro
         variables += "UV_NO_SYNC=1 " * ("uv run" in script.text)
         because = f"{source} runs it" if source else f"{path} has that target"
         proposal.check(check, f"{variables}make {target}", because)
+        one_language = len({rival.language for rival in rivals}) == 1
         for rival in rivals:
-            if (len(rivals) == 1 and not rival.folder) or _covers(script, rival):
+            if (one_language and not rival.folder) or _covers(script, rival):
                 del rival.checks[check]
     return proposal
 

@@ -20,6 +20,8 @@ MANIFESTS = ("package.json",)
 _MARKERS = {
     "pnpm-lock.yaml": "pnpm",
     "yarn.lock": "yarn",
+    "bun.lock": "bun",
+    "bun.lockb": "bun",
     "package-lock.json": "npm",
     "npm-shrinkwrap.json": "npm",
     "pnpm-workspace.yaml": "pnpm",
@@ -43,6 +45,8 @@ _ACROSS = {
     "npm": ("npm --workspaces --if-present", "--workspace"),
     "pnpm": ("pnpm -r --no-bail --stream", "--filter"),
 }
+_IN_ONE = {"yarn": "yarn --cwd {} run {}", "bun": "bun run --cwd {} {}"}
+_BUN_TEST = re.compile(r"[._](test|spec)\.[cm]?[jt]sx?$")
 _DELEGATES = re.compile(r"\b(turbo|lerna|nx|workspaces)\b|pnpm.* (-r|--recursive)\b")
 _WATCHES_OUTSIDE_CI = re.compile(r"vitest(?! run)|-scripts test|craco test")
 _NEEDS = ("dependencies", "devDependencies", "optionalDependencies", "workspaces")
@@ -50,7 +54,8 @@ _NEEDS = ("dependencies", "devDependencies", "optionalDependencies", "workspaces
 
 class _Manager(NamedTuple):
     locked: str
-    unlocked: str
+    unlocked: str | None
+    """None if the tool runs no script without its lockfile."""
     remedy: str
 
 
@@ -70,10 +75,9 @@ _MANAGERS = {
         "yarn install --no-lockfile",
         "get it with `corepack enable`",
     ),
-    "berry": _Manager(
-        "yarn install --immutable",
-        "yarn install --no-immutable && rm -f yarn.lock",
-        "get it with `corepack enable`",
+    "berry": _Manager("yarn install --immutable", None, "get it with `corepack enable`"),
+    "bun": _Manager(
+        "bun install --frozen-lockfile", "bun install --no-save", "get it from https://bun.sh"
     ),
 }
 
@@ -90,6 +94,7 @@ class _Node:
         self._proposal = Proposal("node", folder)
         declared, _, version = "".join(strings(self._package.get("packageManager"))).partition("@")
         known = [name for name, tool in _MARKERS.items() if declared in (tool, "")]
+        known.sort(key=lambda name: not project.has_tool(_MARKERS[name]))
         self._marker = project.first(folder, *known)
         by_file = _MARKERS[posixpath.basename(self._marker)] if self._marker else "npm"
         self._tool = declared or by_file
@@ -99,27 +104,36 @@ class _Node:
 
     def propose(self) -> Proposal:
         proposal, manager = self._proposal, self._manager
-        if not manager or (not self._marker and self._project.first(self._folder, "bun.lock")):
-            proposal.notes.append(
-                f"{self._manifest} was left out, because only npm, pnpm and yarn are detected: "
-                "name its `setup` and `checks` in .duscode/config.json."
-            )
-            return proposal
+        if not manager:
+            return self._left_out("only npm, pnpm, yarn and Bun are detected: name its `checks`")
         if not self._project.has_tool(self._tool):
             return proposal.lacks(self._tool, self._marker or self._manifest, manager.remedy)
         if self._marker and not self._marker.endswith("pnpm-workspace.yaml"):
             proposal.install(manager.locked, f"{self._marker} exists")
+        elif not manager.unlocked:
+            return self._left_out("this yarn needs a lockfile: commit yarn.lock")
         elif self._members or any(self._package.get(key) for key in _NEEDS):
             proposal.install(manager.unlocked, f"{self._manifest} has dependencies but no lockfile")
         proposal.programs = {"tsc", *table(self._package, "devDependencies")}
         for check, names in _SCRIPTS.items():
             self._choose(check, names)
+        self._buns_own_runner()
         self._build()
         return proposal
 
+    def _left_out(self, why: str) -> Proposal:
+        self._proposal.notes.append(f"{self._manifest} was left out, because {why}.")
+        return self._proposal
+
+    def _buns_own_runner(self) -> None:
+        scripted = "test" in self._proposal.checks or "test" in self._scripts(self._folder)
+        paths = self._project.below(self._folder) if self._tool == "bun" and not scripted else ()
+        if test := next(filter(_BUN_TEST.search, paths), None):
+            self._proposal.check("test", "bun test", f"{join(self._folder, test)} holds tests")
+
     def _choose(self, check: str, names: tuple[str, ...]) -> None:
         at_root = [name for name in names if name in self._scripts(self._folder)]
-        for name in sorted(at_root, key=lambda name: not self._stated(name)):
+        for name in sorted(at_root, key=lambda name: not self._is_practised(name)):
             if not self._better_run_directly(name) and self._fit(name, self._folder):
                 stated = self._stated(name)
                 because = f"{stated} runs it" if stated else f"{self._manifest} has that script"
@@ -132,6 +146,12 @@ class _Node:
                 because = f"{join(fit[0], 'package.json')} is a workspace with that script"
                 self._proposal.check(check, self._across(name, fit, every=fit == having), because)
                 return
+
+    def _is_practised(self, name: str) -> bool:
+        """Whether the project runs the script, or runs several of the scripts that it chains."""
+        text = str(self._scripts(self._folder)[name])
+        parts = set(re.findall(rf"(?<![\w:-]){re.escape(name)}:[\w:-]+", text))
+        return bool(self._stated(name)) or sum(bool(self._stated(part)) for part in parts) > 1
 
     def _better_run_directly(self, name: str) -> bool:
         """Whether the root's script hands over to the workspaces, and doing so directly is better.
@@ -150,8 +170,8 @@ class _Node:
         """Runs the script in these workspaces, going on after a failure where the tool can."""
         variables = self._variables(name, members)
         paths = [argument(f"./{posixpath.relpath(m, self._folder or '.')}") for m in members]
-        if self._tool == "yarn":
-            return " && ".join(f"{variables}yarn --cwd {path} run {name}" for path in paths)
+        if in_one := _IN_ONE.get(self._tool):
+            return " && ".join(variables + in_one.format(path, name) for path in paths)
         command, option = _ACROSS[self._tool]
         chosen = "" if every else "".join(f" {option}={path}" for path in paths)
         return f"{variables}{command}{chosen} run {name}"
@@ -188,7 +208,8 @@ class _Node:
         return follow(self._project, f"npm run {name}", folder)
 
     def _stated(self, name: str) -> str | None:
-        return self._practice.source_of(self._folder, rf"(npm|pnpm|yarn)( run)? {re.escape(name)}")
+        runs = r"((npm|pnpm|yarn)( run)?|bun run)"
+        return self._practice.source_of(self._folder, f"{runs} {re.escape(name)}")
 
     def _scripts(self, folder: str) -> dict[str, object]:
         return table(self._project.json(join(folder, "package.json")), "scripts")

@@ -26,7 +26,7 @@ _INSTRUCTIONS = (
 )
 _TOOL = re.compile(
     r"(\w+=\S* |cd \S+ && )*(\S*bin/)?(uvx?|poetry|python3?|pytest|ruff|mypy|flake8|black|npm|pnpm"
-    r"|yarn|npx|go|cargo|make)( |$)"
+    r"|yarn|bunx?|npx|go|cargo|make)( |$)"
 )
 _FORBIDS = re.compile(r"\b(never|don't|do not|avoid|instead of)\b", re.I)
 

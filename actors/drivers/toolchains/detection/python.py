@@ -3,6 +3,8 @@
 import posixpath
 import re
 import shlex
+from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 from duscode.actors.drivers.toolchains.detection.practice import Practice, Use
@@ -14,7 +16,15 @@ MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "man
 LOCKFILES = ("uv.lock", "poetry.lock")
 _IN_VENV = 'PATH="$PWD/.venv/bin:$PATH" '
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$")
-_CONFIGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "pytest.toml", "mypy.ini")
+_CONFIGS = (
+    "pyproject.toml",
+    "setup.cfg",
+    "tox.ini",
+    "pytest.ini",
+    "pytest.toml",
+    "mypy.ini",
+    ".mypy.ini",
+)
 _SAMPLED_TESTS = 5
 # The package that each runner comes from, and the program that shows it is installed.
 _NEEDED_BY = {"pytest": ("pytest", "pytest"), "manage.py": ("django", "django-admin")}
@@ -85,12 +95,12 @@ class _Python:
     def _runner(self) -> tuple[str, str, str]:
         """The test runner, its arguments, and why. All are empty if there are no tests."""
         if uses := self._uses("pytest"):
-            return "pytest", self._arguments(uses), f"{uses[0].source} runs pytest"
+            return "pytest", self._arguments(uses, self._is_whole), f"{uses[0].source} runs pytest"
         manage = join(self._folder, "manage.py")
         config = self._configured("pytest") or self._project.first(self._folder, "conftest.py")
         django = "django" in self._project.text(manage)
         if django and "pytest-django" not in self._dependencies.names:
-            arguments = self._arguments(self._uses("manage.py", "test"))
+            arguments = self._arguments(self._uses("manage.py", "test"), self._is_whole)
             return "manage.py", arguments, f"{manage} marks a Django project"
         if not self._tests:
             return "", "", ""
@@ -141,7 +151,7 @@ class _Python:
                 "add it to the project's development dependencies."
             )
             return
-        arguments = self._arguments(uses)
+        arguments = self._arguments(uses, lambda words: not any(map(_TEST_FILE.search, words)))
         if tool == "black" or (tool == "mypy" and not self._mypy_has_files()):
             arguments += "" if re.search(r" [^-]", arguments) else " ."
         program = f".venv/bin/{tool}" if declared else tool
@@ -162,12 +172,21 @@ class _Python:
         shared = next((path for path in paths if header.search(self._project.text(path))), None)
         return self._project.first(self._folder, *own_files) or shared
 
-    def _arguments(self, uses: list[Use]) -> str:
+    def _arguments(self, uses: list[Use], fit: Callable[[Words], bool]) -> str:
         """The arguments that all uses agree on. Where they differ, none: the check covers all."""
         choices = {self._kept(use.arguments) for use in uses}
-        return (
-            "".join(f" {shlex.quote(word)}" for word in choices.pop()) if len(choices) == 1 else ""
-        )
+        agreed = choices.pop() if len(choices) == 1 else ()
+        return f" {shlex.join(agreed)}" if agreed and fit(agreed) else ""
+
+    def _is_whole(self, arguments: Words) -> bool:
+        """Whether these choose the main body of the tests, and not what one side job runs."""
+        pairs = list(pairwise(("", *arguments)))
+        if any(before == "-m" and not re.match(r"\(?not ", word) for before, word in pairs):
+            return False
+        named = (word for before, word in pairs if before not in _KEPT_WITH_VALUE)
+        paths = tuple(f"{join('', word)}/".lstrip("/") for word in named if word[0] != "-")
+        held = sum(test.startswith(paths) for test in self._tests)
+        return not (paths and self._tests) or 2 * held > len(self._tests)
 
     def _kept(self, arguments: Words) -> Words:
         kept: list[str] = []
@@ -181,5 +200,4 @@ class _Python:
                 not word.startswith("-") and self._project.exists(join(self._folder, word))
             ):
                 kept.append(word)
-        one_test_file = any(_TEST_FILE.search(word) for word in kept if word[:1] != "-")
-        return () if "" in kept or "$" in "".join(kept) or one_test_file else tuple(kept)
+        return () if "" in kept or "$" in "".join(kept) else tuple(kept)

@@ -1,10 +1,12 @@
 """What a Python project declares that it needs, and how to install that into `.venv`."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Iterable
 
 from duscode.actors.drivers.toolchains.detection.practice import Practice
+from duscode.actors.drivers.toolchains.detection.tox import INCLUDE, tox_needs
 from duscode.actors.drivers.toolchains.project import (
     Project,
     Proposal,
@@ -23,6 +25,7 @@ _POETRY_IN_PROJECT = (
     "env -u VIRTUAL_ENV -u CONDA_PREFIX "
     "POETRY_VIRTUALENVS_CREATE=true POETRY_VIRTUALENVS_IN_PROJECT=true"
 )
+_MAX_REQUIREMENTS_FILES = 50
 _NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)")
 
 
@@ -35,8 +38,9 @@ class Dependencies:
         self._setup_cfg = project.ini(join(folder, "setup.cfg"))
         self._all_extras = self._declared_extras()
         self._all_groups = table(self._pyproject, "dependency-groups")
-        self._extras = self._wanted(self._all_extras, "--extra", "--all-extras")
-        self._groups = self._wanted(self._all_groups, "--group", "--all-groups")
+        self._tox = tox_needs(project, folder)
+        self._extras = self._wanted(self._all_extras, "extra", self._tox.extras)
+        self._groups = self._wanted(self._all_groups, "group", self._tox.groups)
         self._files = self._requirements_files()
         self.names = self._names()
         """The packages that the set-up installs by name."""
@@ -48,7 +52,10 @@ class Dependencies:
             r"maturin|meson|scikit|cython", str(self._pyproject.get("build-system")), re.I
         )
         members = table(self._pyproject, "tool", "uv", "workspace")
-        return bool(self.names or builds or members or self._has("uv.lock", "poetry.lock"))
+        dynamic = "dependencies" in strings(table(self._pyproject, "project").get("dynamic"))
+        by_path = any(line.startswith(("-e", ".")) for line in self._required())
+        locked = self._has("uv.lock", "poetry.lock")
+        return bool(self.names or builds or members or dynamic or by_path or locked)
 
     def install(self, proposal: Proposal, runner: str | None) -> bool:
         """Add the set-up, with the runner if it is declared nowhere. False if a tool is missing."""
@@ -77,7 +84,8 @@ class Dependencies:
         members = table(self._pyproject, "tool", "uv", "workspace")
         words = ["uv", "sync", "--frozen", *(["--all-packages"] if members else [])]
         words += [f"--extra={name}" for name in self._extras]
-        words += [f"--group={name}" for name in self._groups if name != "dev"]
+        by_default = table(self._pyproject, "tool", "uv").get("default-groups", "dev")
+        words += [f"--group={name}" for name in self._groups if name not in strings(by_default)]
         proposal.install(shlex.join(words), because)
         return self._add_runner(proposal, "uv pip install --python .venv", missing)
 
@@ -120,8 +128,7 @@ class Dependencies:
 
     def _plugins(self, runner: str) -> list[str]:
         """What tox or CI installs beside a runner that the project does not declare."""
-        tox = self._project.ini(join(self._folder, "tox.ini"))
-        needs = [line.strip() for line in table(tox, "testenv").get("deps", "").splitlines()]
+        needs = list(self._tox.packages)
         for use in self._practice.uses(self._folder, "pip", "install"):
             needs += use.arguments if runner in use.arguments else ()
         plain = (need for need in needs if re.fullmatch(r"\w[\w-]*([<>=~]=?[\d.]+,?)*", need))
@@ -147,21 +154,38 @@ class Dependencies:
             found[name] = re.findall(r"""["']([^"']+)["']""", needs)
         return found
 
-    def _wanted(self, declared: Iterable[str], option: str, everything: str) -> list[str]:
-        """Those that are named for checks, and those that the project's own install asks for."""
+    def _wanted(self, declared: Iterable[str], kind: str, by_tox: list[str]) -> list[str]:
+        """The extras or groups that are named for checks, or that the project installs itself."""
         installs = [("uv", "sync"), ("poetry", "install"), ("pip", "install")]
         uses = [use for each in installs for use in self._practice.uses(self._folder, *each)[:1]]
         asked = " ".join(word for use in uses for word in use.arguments)
-        names = re.findall(rf"{option}s?[ =](\S+)", asked)
-        if option == "--extra":
-            names += ",".join(re.findall(r"\.\[(.*?)\]", asked)).replace(" ", "").split(",")
-        return [n for n in declared if _FOR_CHECKS.match(n) or n in names or everything in asked]
+        names = {*by_tox, *re.findall(rf"--{kind}s?[ =](\S+)", asked)}
+        if kind == "extra":
+            names.update(re.split(r"[, ]+", ",".join(re.findall(r"\.\[([\w, -]*)\]", asked))))
+        everything = f"--all-{kind}s" in asked
+        return [name for name in declared if everything or name in names or _FOR_CHECKS.match(name)]
 
     def _requirements_files(self) -> list[str]:
         if self._has("poetry.lock") or (self._has("uv.lock") and self._project.has_tool("uv")):
             return []
         paths = filter(_REQUIREMENTS.match, self._project.below(self._folder))
-        return [path for path in paths if _serves_checks(path)]
+        by_name = [path for path in paths if _serves_checks(path)]
+        # tox may name the unpinned source of a file that is installed already.
+        known = {posixpath.splitext(path)[0] for path in by_name}
+        more = (path for path in self._tox.files if posixpath.splitext(path)[0] not in known)
+        return by_name + [path for path in dict.fromkeys(more) if self._has(path)]
+
+    def _required(self) -> list[str]:
+        """The lines of the requirements files, and of those that they include."""
+        paths = [join(self._folder, path) for path in self._files]
+        lines: list[str] = []
+        for path in paths:
+            for line in self._project.text(path).splitlines():
+                if not (included := INCLUDE.match(line)):
+                    lines.append(line)
+                elif (other := join(posixpath.dirname(path), included[1])) not in paths:
+                    paths += [other] * (len(paths) < _MAX_REQUIREMENTS_FILES)
+        return lines
 
     def _in_groups(self) -> list[str]:
         """What pip must be given by name: the groups, and all else if there is no package."""
@@ -182,8 +206,7 @@ class Dependencies:
         needs = strings(table(self._pyproject, "project").get("dependencies")) + self._in_groups()
         needs += [each for name in self._extras for each in self._all_extras[name]]
         needs += table(self._setup_cfg, "options").get("install_requires", "").splitlines()
-        for path in self._files:
-            needs += self._project.text(join(self._folder, path)).splitlines()
+        needs += self._required()
         needs += [*table(self._poetry, "dependencies"), *table(self._poetry, "dev-dependencies")]
         for name, group in table(self._poetry, "group").items():
             if _FOR_CHECKS.match(name) or not table(group).get("optional"):

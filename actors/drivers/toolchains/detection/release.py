@@ -18,7 +18,7 @@ _KINDS: dict[str, Callable[[set[str]], bool]] = {
 }
 _SCRIPT_FILE = re.compile(r"(?:(?:scripts?|tools|bin|\.?ci)/)?[\w.-]+(\.(?:sh|py|[cm]?js))")
 _INTERPRETERS = {".sh": "bash", ".py": "python3"}
-_MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
+_MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun"}
 
 
 def release_checks(files: ProjectFiles, checks: Mapping[str, str]) -> dict[str, str]:
@@ -43,7 +43,7 @@ def _offered(project: Project) -> Iterator[tuple[set[str], str]]:
     for name in table(project.json("package.json"), "scripts"):
         yield _words(name), f"{manager} run {argument(name)}"
     if path := project.first("", *makefile.NAMES):
-        for target in makefile.Makefile(project.text(path)).rules:
+        for target in makefile.parsed(project.text(path)).rules:
             if not project.exists(target) and "." not in target:
                 yield _words(target), f"make {argument(target)}"
     for file in sorted(

@@ -6,14 +6,25 @@ from collections.abc import Sequence
 
 from duscode.actors.drivers.toolchains.project import Documents, join
 from duscode.actors.drivers.toolchains.reports.runners.go import Go
-from duscode.actors.drivers.toolchains.reports.runners.javascript import Jest, Mocha, Vitest
+from duscode.actors.drivers.toolchains.reports.runners.javascript import Bun, Jest, Mocha, Vitest
 from duscode.actors.drivers.toolchains.reports.runners.python import Pytest, Unittest
 from duscode.actors.drivers.toolchains.reports.runners.rust import Cargo, Nextest
 from duscode.actors.drivers.toolchains.reports.runners.tally import Tally
 from duscode.actors.drivers.toolchains.reports.runners.tap import Tap
 from duscode.actors.drivers.toolchains.scripts import Script, Step
 
-RUNNERS: tuple[type[Tally], ...] = (Pytest, Unittest, Jest, Vitest, Mocha, Tap, Go, Cargo, Nextest)
+RUNNERS: tuple[type[Tally], ...] = (
+    Pytest,
+    Unittest,
+    Jest,
+    Vitest,
+    Mocha,
+    Bun,
+    Tap,
+    Go,
+    Cargo,
+    Nextest,
+)
 
 
 def runner_of(step: Step) -> type[Tally] | None:

@@ -51,5 +51,5 @@ class Go(Tally):
             self.record(Case(package), "failed")
         for name, outcome in self._results:
             self.record(Case(f"{package}::{name}"), outcome)
-            self.add_totals(outcome == "passed", outcome == "failed", outcome == "skipped")
+            self.add(outcome)
         self._results, self._verdict, self.ends = [], "", 1

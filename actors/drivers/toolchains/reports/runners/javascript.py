@@ -1,4 +1,4 @@
-"""Reads the logs of jest, vitest and mocha."""
+"""Reads the logs of jest, vitest, mocha and Bun."""
 
 import re
 
@@ -44,9 +44,8 @@ class Jest(Tally):
             self._failure(line[4:])
         elif line.startswith("Test Suites: "):
             count = counts(line)
-            self.sound &= count.get("of", count.get("total", 0)) + count.get(
-                "skipped", 0
-            ) >= count.get("total", 0)
+            total = count.get("total", 0)
+            self.sound &= count.get("of", total) + count.get("skipped", 0) >= total
         elif line.startswith("Tests: "):
             count = counts(line)
             skipped = count.get("skipped", 0) + count.get("todo", 0)
@@ -149,3 +148,33 @@ class Mocha(Tally):
             name = " > ".join(self._titles).removesuffix(":")
             self.sound &= not re.search(r'"(before|after) (all|each)" hook|Uncaught error', name)
             self.record(Case(name), "failed")
+
+
+_BUN_CASE = re.compile(r"\((pass|fail|skip|todo)\) (.*?)(?: \[[\d.]+m?s\])?$")
+_BUN_MARKS: dict[str, Outcome] = {"pass": "passed", "fail": "failed"}
+
+
+class Bun(Tally):
+    programs = r"bun test( |$)"
+    lines = r"\([a-z]{4}\) |\S.*\.[cm]?[jt]sx?:$| *\d+ [a-z]|Ran \d+ tests? across |Bailed out"
+    stops_early = r"\bbail\b|coverageThreshold"
+    configs = ("bunfig.toml",)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._file = ""
+
+    def read(self, line: str) -> None:
+        if (found := _BUN_CASE.match(line)) and self._file:
+            self.sound &= not found[2].endswith("(unnamed)")  # A hook failed.
+            self.record(Case(found[2], self._file), _BUN_MARKS.get(found[1], "skipped"))
+        elif re.match(r"\d+ tests? (failed|skipped|todo):$", line):
+            self._file = ""  # A long run repeats these at its end, without their files.
+        elif total := re.match(r" +(\d{1,12}) (pass|fail|skip|todo)$", line):
+            self.add(_BUN_MARKS.get(total[2], "skipped"), int(total[1]))
+        elif re.match(r" +\d+ errors?$|Bailed out", line):
+            self.sound = False
+        elif line.startswith("Ran "):
+            self.ends += 1
+        elif line.endswith(":"):
+            self._file = line[:-1].removeprefix("::group::")

@@ -64,7 +64,9 @@ _FIXTURES = ("setUpClass", "setUpModule", "tearDownClass", "tearDownModule")
 
 
 class Unittest(Tally):
-    programs = r"unittest( |$)|(\S*manage\.py|django|django-admin) test( |$)"
+    programs = (
+        r"unittest( |$)|(\S*manage\.py|django|django-admin) test( |$)|(\S*/)?test_\w*\.py( |$)"
+    )
     lines = r"={70}$|\w+ \([\w.]+\)|Ran \d+ test|Found \d+ test|OK\b|FAILED \("
     stops_early = r"--failf|\s-[a-z]{0,3}f[a-z]{0,3}\b"
 

@@ -78,7 +78,7 @@ def read_junit(folder: Path) -> Tally | None:
 
 def _count(tally: Tally, case: Case, outcome: Outcome) -> None:
     tally.record(case, outcome)
-    tally.add_totals(outcome == "passed", outcome == "failed", outcome == "skipped")
+    tally.add(outcome)
 
 
 def _plain_files(folder: Path, pattern: str) -> list[Path]:

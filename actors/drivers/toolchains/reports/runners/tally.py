@@ -50,6 +50,9 @@ class Tally:
         self.failed += failed
         self.skipped += skipped
 
+    def add(self, outcome: Outcome, number: int = 1) -> None:
+        self.add_totals(*(number * (outcome == each) for each in ("passed", "failed", "skipped")))
+
     @property
     def accounted_for(self) -> bool:
         """Whether each failure has a name of its own, and nothing else went wrong."""

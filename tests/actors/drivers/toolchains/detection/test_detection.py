@@ -20,7 +20,8 @@ class Files:
 
     def read(self, path):
         self.reads.append(path)
-        return self.paths[path].encode()
+        content = self.paths[path]
+        return content.encode() if isinstance(content, str) else content
 
 
 @pytest.fixture
@@ -73,6 +74,37 @@ def test_an_undeclared_runner_is_installed_with_what_tox_gives_it(recipe):
     tox = "[testenv]\ndeps =\n  pytest\n  pytest-cov>=4\n  py38: mock\n"
     found = recipe({"requirements.txt": "six", "tox.ini": tox, **PYTEST_TEST}, "python3", "pytest")
     assert found.setup.endswith("pip install pytest 'pytest-cov>=4'")
+
+
+def test_what_tox_installs_for_the_tests_is_installed(recipe):
+    tox = (
+        "[shared]\ndeps = sybil >= 1  # why\n[testenv]\nextras = fast\n"
+        "deps =\n  {[shared]deps}\n  -r{toxinidir}/needs/tests\n"
+    )
+    declared = PACKAGE + '[project.optional-dependencies]\nfast = ["a"]\ngpu = ["b"]\n'
+    files = {"pyproject.toml": declared, "tox.ini": tox, "needs/tests": "six", **PYTEST_TEST}
+    setup = recipe(files, "python3").setup
+    assert "install -e '.[fast]' -r needs/tests && " in setup
+    assert setup.endswith("install pytest 'sybil>=1'")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"requirements.txt": "six==1.16\r\n".encode("utf-16")},
+        {"requirements.txt": "-r needs/all.txt", "needs/all.txt": "-r ../requirements.txt\nsix"},
+        {"requirements.txt": "-e ./lib"},
+        {"pyproject.toml": PACKAGE + 'dynamic = ["dependencies"]'},
+    ],
+)
+def test_dependencies_are_noticed_however_they_are_declared(recipe, files):
+    assert "pip install -" in recipe(files | PYTEST_TEST, "python3", "pytest").setup
+
+
+def test_uv_is_asked_for_a_dev_group_that_it_would_leave_out(recipe):
+    groups = '[dependency-groups]\ndev = ["pytest"]\n[tool.uv]\ndefault-groups = []\n'
+    found = recipe({"pyproject.toml": PACKAGE + groups, "uv.lock": "", **PYTEST_TEST}, "uv")
+    assert found.setup == "uv sync --frozen --group=dev"
 
 
 def test_poetry_installs_in_the_project_or_says_how_to_get_it(recipe):
@@ -147,6 +179,8 @@ def test_what_the_project_runs_decides_the_checks(recipe, stated, dress):
         workflow("pytest -m ${{ matrix.kind }}"),
         workflow("pytest -m nightly", on="[schedule]"),
         workflow("pytest -m ''"),
+        workflow("pytest -m integration"),
+        workflow("tox", "pytest tests/docker/") | {"tests/docker/test_b.py": ""},
         {"CLAUDE.md": "One file: `pytest tests/test_a.py`"},
     ],
 )
@@ -166,6 +200,7 @@ def test_a_linter_that_nothing_installs_is_left_out(recipe):
         ([], "npm install --no-package-lock --no-audit --no-fund", "npm"),
         (["package-lock.json"], "npm ci --no-audit --no-fund", "npm"),
         (["pnpm-lock.yaml"], "pnpm install --frozen-lockfile", "pnpm"),
+        (["bun.lock"], "bun install --frozen-lockfile", "bun"),
         (["yarn.lock"], "yarn install --frozen-lockfile", "yarn"),
         (["yarn.lock", ".yarnrc.yml"], "yarn install --immutable", "yarn"),
     ],
@@ -193,6 +228,43 @@ def test_an_unfit_script_is_left_out_with_its_reason(recipe, script, why):
     found = recipe({"package.json": package(test=script, tidy="prettier --write .")}, "npm")
     assert found.checks == {}
     assert said(found, "package.json", why)
+
+
+def test_bun_runs_its_own_runner_where_there_is_no_script(recipe):
+    files = {"package.json": package(), "bun.lock": "", "src/a.test.ts": ""}
+    assert recipe(files, "bun").checks == {"test": "bun test"}
+
+
+def test_of_two_lockfiles_the_one_whose_tool_is_installed_counts(recipe):
+    files = {"package.json": package(test="jest"), "bun.lockb": "", "package-lock.json": ""}
+    assert recipe(files, "npm").checks == {"test": "npm run test"}
+
+
+def test_a_later_yarn_with_no_lockfile_is_left_out(recipe):
+    found = recipe({"package.json": package(test="jest"), ".yarnrc.yml": ""}, "yarn")
+    assert (found.checks, said(found, "commit yarn.lock")) == ({}, True)
+
+
+def test_where_ci_runs_the_parts_of_the_test_script_the_check_is_the_whole(recipe):
+    whole = "npm run test:specs && npm run test:unit"
+    files = {"package.json": package(**{"test": whole, "test:specs": "a", "test:unit": "b"})}
+    found = recipe(files | workflow("npm run test:specs", "npm run test:unit"), "npm")
+    assert found.checks == {"test": "npm run test"}
+
+
+def test_a_folder_with_no_checks_adds_nothing_to_the_roots_setup(recipe):
+    files = {"package.json": package(test="jest"), "perf/package.json": package()}
+    assert "perf" not in recipe(files | {"perf/package-lock.json": ""}, "npm").setup
+
+
+def test_a_nested_go_module_is_tested_once(recipe):
+    files = dict.fromkeys(("go.mod", "exp/go.mod", "exp/a_test.go", "assets/go.mod"), "")
+    assert [*recipe(files, "go").checks.values()] == [
+        "go test -v ./...",
+        "cd exp && go test -v ./...",
+    ]
+    files["go.work"] = "use (\n\t.\n\t./exp\n)\n"
+    assert recipe(files).checks == {"test": "go test -v ./... ./exp/..."}
 
 
 def test_an_unfit_script_gives_way_to_the_next_name(recipe):

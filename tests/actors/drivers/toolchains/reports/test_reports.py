@@ -44,6 +44,23 @@ MOCHA = """\
        breaks:
      Error: no
 """
+BUN = """\
+a.test.ts:
+(pass) sums > adds [0.07ms]
+(fail) sums > breaks [1.54ms]
+(todo) sums > later
+
+b.test.ts:
+(pass) more
+
+1 tests failed:
+(fail) sums > breaks [1.54ms]
+
+ 2 pass
+ 1 todo
+ 1 fail
+Ran 4 tests across 2 files. [11.00ms]
+"""
 TAP = "1..4\nok 1 adds\nnot ok 2 breaks\nok 3 later # skip\nok 4 more\n"
 GO = """\
 --- PASS: TestAdds (0.00s)
@@ -83,6 +100,7 @@ RUNS = [
     ("jest", JEST, "src/a.test.js::sums > breaks", "src/a.test.js::sums > adds"),
     ("npx vitest run", VITEST, "a.test.ts::sums > breaks", "a.test.ts::sums > adds"),
     ("nyc mocha", MOCHA, "sums > breaks", None),
+    ("bun test", BUN, "a.test.ts::sums > breaks", "a.test.ts::sums > adds"),
     ("bats test", TAP, "breaks", "adds"),
     ("go test -v ./...", GO, "m/a::TestBreaks", "m/b::TestBreaks"),
     ("cargo test", CARGO, "sums(src/lib.rs)::tests::breaks", "sums(doc)::src/lib.rs - add"),
@@ -152,6 +170,9 @@ class TestEachRunner:
         ("mocha", MOCHA.replace("breaks:", '"before all" hook:')),
         ("mocha", MOCHA.replace("Error: no", "Uncaught Error: no")),
         ("c8 mocha", MOCHA + "ERROR: Coverage for lines (50%) does not meet global threshold\n"),
+        ("bun test", BUN + "Bailed out after 1 failure\n"),
+        ("bun test", BUN.replace(" 1 fail\n", " 1 fail\n 1 error\n")),
+        ("bun test", BUN.replace("breaks", "(unnamed)")),
         ("bats test", TAP + "Bail out!\n"),
         ("go test -failfast ./...", GO),
         ("go test ./...", "FAIL\tm/c [build failed]\n" + GO),
@@ -172,6 +193,8 @@ def test_a_run_that_may_hide_a_failure_is_incomplete(read, command, log):
     ("command", "files", "complete"),
     [
         ("ruff check && uv run coverage run -m pytest 2>&1", {}, True),
+        ("timeout -k 5 60 pytest", {}, True),
+        ("bun run test", {"package.json": scripts(test="pytest")}, True),
         ("pytest && echo done", {}, True),
         ("pytest && mypy", {}, False),
         ("pytest a && pytest b", {}, False),

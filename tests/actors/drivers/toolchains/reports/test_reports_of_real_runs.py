@@ -128,6 +128,10 @@ def test_unittest_names_its_outcomes(run):
     assert (report.ran, report.skipped, report.failures_complete) == (ran, 1, True)
 
 
+def test_a_test_file_that_runs_itself_can_be_compared(run):
+    assert run("python test_b.py", {"test_b.py": CASES + "unittest.main()"}).failures_complete
+
+
 @pytest.mark.parametrize(
     ("arguments", "more"),
     [("-f cases", ""), ("cases missing", ""), ("cases", "    setUpClass = lambda: 1 / 0")],
