@@ -25,6 +25,7 @@ _MARKERS = {
     "package-lock.json": "npm",
     "npm-shrinkwrap.json": "npm",
     "pnpm-workspace.yaml": "pnpm",
+    ".yarnrc.yml": "yarn",
 }
 LOCKFILES = tuple(_MARKERS)
 _SCRIPTS = {
@@ -108,7 +109,7 @@ class _Node:
             return self._left_out("only npm, pnpm, yarn and Bun are detected: name its `checks`")
         if not self._project.has_tool(self._tool):
             return proposal.lacks(self._tool, self._marker or self._manifest, manager.remedy)
-        if self._marker and not self._marker.endswith("pnpm-workspace.yaml"):
+        if self._marker and not self._marker.endswith(("pnpm-workspace.yaml", ".yarnrc.yml")):
             proposal.install(manager.locked, f"{self._marker} exists")
         elif not manager.unlocked:
             return self._left_out("this yarn needs a lockfile: commit yarn.lock")
