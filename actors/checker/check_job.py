@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import re
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
@@ -21,7 +23,7 @@ from duscode.actors.drivers.store.locks import one_of
 from duscode.actors.drivers.store.records import write_whole
 from duscode.actors.guards.masking import Masker
 from duscode.protocol.bus.addresses import CHECKER
-from duscode.protocol.checks import CheckResult
+from duscode.protocol.checks import CheckResult, Suite
 from duscode.protocol.environment import keys_in
 from duscode.protocol.fleet import FleetRoom, FleetSeen
 from duscode.protocol.inbox.feedback import Blocked, note_blocked
@@ -31,6 +33,9 @@ from duscode.protocol.terms import Terms
 from duscode.protocol.waits import Wait
 from duscode.supervisor.actor import Actor
 
+_SERVICE_VARIABLE = re.compile(
+    r"(DATABASE|DB|POSTGRES|MYSQL|MONGO|REDIS)_(UR[IL]|DSN|HOST)\b|\bPG(DATABASE|HOST)\b"
+)
 _MARGIN_SECONDS = 60
 _NICENESS = 10
 """At 19, a machine that is not yet busy would starve a check until it timed out."""
@@ -55,22 +60,14 @@ class CheckJob(Actor):
             note_blocked(self.turn, Blocked(time.time(), job.run, None, hint))
         self.turn.tell(CHECKER, ChecksRan(job.run, job.scope, self.name, result))
 
-    def _take_slots(self, terms: Terms, held: contextlib.ExitStack) -> None:
-        if self._shares_a_service(terms):
+    def _take_slots(self, job: RunChecks, terms: Terms, held: contextlib.ExitStack) -> None:
+        if shares_a_service(terms, job.suite, self.environment):
             why = "checks share a service, so they run one at a time (see isolatedChecks)"
             with self.waiting(Wait("slot", why)):
                 held.enter_context(one_of([self.places.state / "locks" / "service"]))
         slots = [Path(self.places.user_state, "slots", str(n)) for n in range(terms.check_slots)]
         with self.waiting(Wait("slot", f"all {len(slots)} check slots are in use")):
             held.enter_context(one_of(slots))
-
-    def _shares_a_service(self, terms: Terms) -> bool:
-        rules = terms.settings.sandbox_rules
-        if terms.confinement == "sandbox" and rules and not rules.network:
-            reachable = bool(rules.ports or rules.sockets)
-        else:
-            reachable = any(name in os.environ for name in ("DATABASE_URL", "PGDATABASE"))
-        return reachable and not terms.settings.isolated_checks
 
     def _check(self, job: RunChecks, terms: Terms) -> CheckResult:
         tree = job.revision.tree
@@ -87,7 +84,7 @@ class CheckJob(Actor):
 
     def _here(self, job: RunChecks, terms: Terms, logs: Path) -> SuiteRun:
         with contextlib.ExitStack() as held:
-            self._take_slots(terms, held)
+            self._take_slots(job, terms, held)
             with self.waiting(Wait("job", "making a clean copy")):
                 copy = held.enter_context(clean_copy(self.places, job.revision.commit))
             shell = held.enter_context(Shell(terms, copy, self.environment))
@@ -118,6 +115,15 @@ class CheckJob(Actor):
         except NoFleet as error:
             seen(FleetRoom(0, masker.mask(str(error))))
         return None
+
+
+def shares_a_service(terms: Terms, suite: Suite, environment: Mapping[str, str]) -> bool:
+    """Whether two checks at once could meet in one database, or the like."""
+    rules = terms.settings.sandbox_rules
+    opened = bool(rules and (rules.ports or rules.sockets))
+    closed_off = terms.confinement == "sandbox" and rules and not rules.network
+    named = _SERVICE_VARIABLE.search(" ".join([*environment, *suite.checks.values()]))
+    return (opened or bool(named and not closed_off)) and not terms.settings.isolated_checks
 
 
 def _running(job: RunChecks, terms: Terms, where: str = "") -> Wait:

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from duscode.actors.checker.flakiness import better_of, is_new
 from duscode.actors.drivers.copies import files
 from duscode.actors.drivers.environments.dependencies import prepare
 from duscode.actors.drivers.shell.job import Killed
@@ -16,7 +17,7 @@ from duscode.actors.drivers.shell.shell import Ran
 from duscode.actors.drivers.shell.workplace import Workplace
 from duscode.actors.drivers.store.folders import make_folder
 from duscode.actors.drivers.toolchains.excerpts import failure_excerpt
-from duscode.actors.drivers.toolchains.reports import name_and_file, read_report, report_variables
+from duscode.actors.drivers.toolchains.reports import read_report, report_variables
 from duscode.protocol.checks import CheckOutcome
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.messages import RunChecks
@@ -109,37 +110,16 @@ class CheckRunner:
         return not outcome.passed and not known
 
     def _again(self, first: CheckOutcome) -> CheckOutcome:
-        """Only what fails both times is a failure. Earlier checks run too: they may build."""
+        """Checks that passed run again too, since a later one may need what they build."""
         second = self._run(first.name)
         if first.passed:
             return first
-        by_test = first.by_test and second.by_test
-        if not (second.passed or by_test):
-            return second
-        steady = tuple(test for test in second.failed_tests if test in first.failed_tests)
-        flaky = tuple(sorted({*first.failed_tests, *second.failed_tests}.difference(steady)))
-        if any(self.tests.get(test) == "skipped" for test in flaky):
-            return first  # Skipping on the second run is no pass.
-        new = tuple(filter(self._is_new, flaky))
-        return replace(
-            second,
-            failed_tests=steady,
-            flaky=flaky or (first.name,) * second.passed,
-            flaky_and_new=new,
-        )
-
-    def _is_new(self, test: str) -> bool:
-        """Whether the change brought this test's name."""
-        file, name = name_and_file(test)
-        if not (self._job.against and name):
-            return False
-        trees = (self._job.against.tree, self._job.revision.tree)
-        where = ["--", file] if file and (self._copy.path / file).is_file() else []
-        before, after = (
-            self._copy.git.run("grep", "-qwF", "-e", name, tree, *where, allow=(0, 1)).code == 0
-            for tree in trees
-        )
-        return after and not before
+        outcome, job = better_of(first, second, self.tests), self._job
+        if not job.against:
+            return outcome
+        named = (test for test in outcome.flaky if test != first.name)
+        new = (t for t in named if is_new(self._copy.git, t, job.against.tree, job.revision.tree))
+        return replace(outcome, flaky_and_new=tuple(new))
 
     def _outcome(self, name: str, command: str, ran: Ran, log: Path) -> CheckOutcome:
         if ran.problem and ran.was_killed:
