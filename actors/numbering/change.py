@@ -1,6 +1,7 @@
 """What one track added to the tip, and the rewrites that numbering makes to it."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from io import BytesIO
@@ -99,14 +100,19 @@ class Change:
             entries[self.moves.get(path, path)] = entry
         return self.git.edit_tree(self.tree, entries) if entries else self.tree
 
-    def grep(
-        self, revisions: Sequence[str], *pattern: str, within: Sequence[str] = ()
-    ) -> list[str]:
-        """The matching parts of lines. This reads whole trees: call it only for a placeholder."""
-        options = ("-h", "-o", "-I", "--no-color", "--no-line-number", "--no-column")
-        command = ("grep", *options, *pattern, *revisions, "--", *within)
+    def openings(self, pattern: str, suffixes: Sequence[str]) -> list[tuple[str, str]]:
+        """The matching parts of lines in the tip's files of these kinds, each with its file."""
+        options = ("-z", "-o", "-I", "--no-color", "--no-line-number", "--no-column", "-E")
+        command = ("grep", *options, pattern, self.tip, "--", *(f"*{end}" for end in suffixes))
         found = self.git.run(*command, allow=(0, 1), env={"GIT_LITERAL_PATHSPECS": "0"})
-        return os.fsdecode(found.out).split("\n")[:-1]
+        rows = re.findall(rf"{re.escape(self.tip)}:([^\0]*)\0(.*)\n", os.fsdecode(found.out))
+        return list(rows)
+
+    def texts_beyond_the_tip(self, suffixes: tuple[str, ...]) -> list[str]:
+        """Those of these kinds that the track or a published revision has, and the tip has not."""
+        sides = [self, *(Change(self.git, self.tip, other, ()) for other in self.published)]
+        files = ((path, entry) for side in sides for path, entry in side.files.items())
+        return self.read_blobs(entry.blob for path, entry in files if path.endswith(suffixes))
 
 
 def _decoded(content: bytes) -> str:

@@ -28,7 +28,6 @@ _ENTRY = re.compile(
 )
 _FENCED = re.compile(r"(?ms)^```.*?(^```|\Z)")
 _FIRST_WIDTHS = {"D": 3, "DEC": 3, "DR": 3, "ADR": 4}
-_INSTRUCTIONS = ("*plan*.toml", "*plan*.json", "*AGENTS.md", "*CLAUDE.md", "*CONTRIBUTING.md")
 _WORDS = {"D-BUS", "D-DAY", "D-LINK", "D-PAD", "D-SUB", "Q-LEARNING", "R-TREE", "T-SQL", "T-SNE"}
 
 
@@ -61,8 +60,12 @@ def number_decisions(change: Change, allocator: Allocator, renames: Sequence[Ren
     found = [(entry, path) for path in prose for entry in _placeholders(change, path)]
     if not found:
         return []
-    ordinary = _ordinary_words(change, {entry.id for entry, _ in found})
-    found = [(entry, path) for entry, path in found if entry.id not in ordinary]
+    prefixes = "|".join(sorted({entry.prefix for entry, _ in found}))
+    landed = change.openings(rf"^[^A-Za-z0-9]*({prefixes})-[A-Za-z0-9_-]+", PROSE)
+    old = _already_entries(landed, {path for _, path in found} | change.deleted)
+    found = [(entry, path) for entry, path in found if entry.id not in old]
+    in_use = [line for _, line in landed]
+    in_use += (line for text in change.texts_beyond_the_tip(PROSE) for line in text.split("\n"))
     files = {rename.path: rename.new.digits for rename in renames}
     ids: dict[str, str] = {}
     for entry, path in found:
@@ -70,24 +73,27 @@ def number_decisions(change: Change, allocator: Allocator, renames: Sequence[Ren
             ids[entry.id] = f"{entry.prefix}-{files.pop(path)}"
     for prefix in sorted({entry.prefix for entry, _ in found}):
         logs = {e.id: path for e, path in found if e.prefix == prefix and e.id not in ids}
-        ids |= _reserve(change, allocator, prefix, logs) if logs else {}
+        ids |= _reserve(change, allocator, prefix, logs, in_use) if logs else {}
     _rewrite(change, ids)
     return [f"{old} is now {new}" for old, new in ids.items()]
 
 
-def _ordinary_words(change: Change, ids: Iterable[str]) -> set[str]:
-    """Those that the tip uses. To ask for a placeholder, or to explain one, is not to use it."""
-    words = "|".join(sorted(ids))
-    within = [f":(exclude,icase){pattern}" for pattern in _INSTRUCTIONS]
-    lines = change.grep([change.tip], "-E", rf"^.*({words}).*", within=within)
-    uses = (line for line in lines if "placeholder" not in line.lower())
-    return set(_token(words).findall("\n".join(uses)))
+def _already_entries(landed: Sequence[tuple[str, str]], logs: set[str]) -> set[str]:
+    """Ids that head an entry on the tip: the track only edits, moves or lists such an entry."""
+    return {
+        entry.id
+        for path, line in landed
+        if path in logs or DECISIONS.search(path)
+        for entry in _entries([line])
+        if entry.is_title or (entry.form and path in logs)
+    }
 
 
 def _reserve(
-    change: Change, allocator: Allocator, prefix: str, logs: Mapping[str, str]
+    change: Change, allocator: Allocator, prefix: str, logs: Mapping[str, str], in_use: list[str]
 ) -> dict[str, str]:
-    series, digits = _in_use(change, prefix, {posixpath.dirname(path) for path in logs.values()})
+    series, digits = _series(change, prefix, {posixpath.dirname(path) for path in logs.values()})
+    digits += [entry.word for entry in _numbered(in_use) if entry.prefix == prefix]
     taken = set(map(int, digits))
     padded = Counter(len(number) for number in digits if number.startswith("0"))
     width = min(map(len, digits), default=_FIRST_WIDTHS.get(prefix, 3))
@@ -138,20 +144,18 @@ def _numbered(lines: Iterable[str], form: str | None = None) -> list[_Entry]:
     return [entry for entry in _entries(lines, form) if entry.word.isdigit()]
 
 
-def _in_use(change: Change, prefix: str, folders: Iterable[str]) -> tuple[str, list[str]]:
-    """The allocator's name for the series, and the numbers that it has so far."""
+def _series(change: Change, prefix: str, folders: Iterable[str]) -> tuple[str, list[str]]:
+    """The allocator's name for the series, and the numbers that files in these folders have."""
     revisions = [change.tree, change.tip, *change.published]
-    pattern = rf"^[^A-Za-z0-9]*{prefix}-[0-9]+[A-Za-z]?"
-    lines = change.grep(revisions, "-E", pattern, within=[f"*{suffix}" for suffix in PROSE])
     series = f"{prefix}-"
     digits: list[str] = []
     for folder in sorted(folders):
         files = [file for revision in revisions for file in change.listing(revision, folder)]
-        lines += files
+        digits += [entry.word for entry in _numbered(files) if entry.prefix == prefix]
         names = map(parse_name, files if DECISIONS.search(folder) else ())
         if bare := [name.digits for name in names if name and name.number and not name.prefix]:
             series, digits = f"{folder}/", digits + bare
-    return series, digits + [entry.word for entry in _numbered(lines) if entry.prefix == prefix]
+    return series, digits
 
 
 def _token(*names: str) -> re.Pattern[str]:

@@ -12,8 +12,8 @@ NOT_THE_PROJECTS = re.compile(
 )
 UNKNOWN_NUMBER = r"(?:X{3,}|N{3,}|x{4}|n{4})\d?"
 _NAMES = (
-    re.compile(rf"([VU](?:\d{{1,3}}[._])*)(\d+|{UNKNOWN_NUMBER})(__.+)"),
-    re.compile(rf"([A-Za-z]{{1,6}}-|)(\d+|{UNKNOWN_NUMBER})([-_.].+)"),
+    re.compile(rf"([VU](?:\d{{1,3}}[._])*)(\d{{1,15}}|{UNKNOWN_NUMBER})(__.+)"),
+    re.compile(rf"([A-Za-z]{{1,6}}-|)(\d{{1,15}}|{UNKNOWN_NUMBER})([-_.].+)"),
 )
 _TIMESTAMP = re.compile(r"\D*(\d{8}|(19|20)\d\d([-_.]?\d\d){2}|\d{6}[-_]\d{4})")
 _RELEASE = re.compile(r"([A-Za-z]+-)?\d{1,2}[-_.]\d+[-_.]")

@@ -85,7 +85,8 @@ def test_the_projects_own_style_is_followed(project, path, log, entry, placehold
         {"DECISIONS.md": LOG + "Use D-STAR, X-API-KEY and a 3D-MODEL.\n"},
         {"DECISIONS.md": LOG + "## D-BUS is the transport\n## X-API-KEY: why\n## 3D-MODEL\n"},
         {"DECISIONS.md": LOG + "- D-STAR: a radio mode\n"},
-        {"DECISIONS.md": LOG + "## D-KNOWN: the tip has this word\n"},
+        {"DECISIONS.md": LOG + "## D-KNOWN: the tip has this entry\n"},
+        {"sql/V1.12345678901234567890__too_long.sql": ""},
         {"DECISIONS.md": LOG + "```\n## D-NAME: an example\n```\n"},
         {"DECISIONS.md": LOG + "## D-NEW: one\n## D-NEW: another\n"},
         {"radio.md": "## D-STAR: set-up\n"},
@@ -103,7 +104,7 @@ def test_the_projects_own_style_is_followed(project, path, log, entry, placehold
 )
 def test_what_only_looks_like_a_placeholder_is_left_alone(project, files):
     names = ("docs/01-intro.md", "db/migrations/20270101000000_z.sql", "sql/001_a.sql")
-    base = {"DECISIONS.md": LOG, "a.py": "'D-KNOWN'", "NEWS.md": "- UTF-8: read it\n"}
+    base = {"DECISIONS.md": LOG, "adr/old.md": "# D-KNOWN", "NEWS.md": "- UTF-8: read it\n"}
     tip = project.commit(None, base | dict.fromkeys((*names, "sql/002_b.sql"), "old"))
     numbered = project.number(tip, files)
     assert (numbered.tree, numbered.given) == (project.git.tree_of(project.commit(tip, files)), ())
@@ -113,6 +114,8 @@ def test_what_only_looks_like_a_placeholder_is_left_alone(project, files):
     "mention",
     [
         {"plans/export.toml": 'builds = "Record it as D-EXPORT"\n'},
+        {"tools/decide.sh": "echo '## D-EXPORT: Use CSV' >> DECISIONS.md\n"},
+        {"ROADMAP.md": "- D-EXPORT: to be decided\n"},
         {"AGENTS.md": "Write D-EXPORT, not a number.\n"},
         {"README.md": "Placeholders look like `D-EXPORT`.\n"},
     ],
@@ -139,6 +142,11 @@ def test_numbers_stay_clear_of_the_default_branch(project):
     theirs = {"DECISIONS.md": LOG + "## D-013: a\n## D-020: b\n", "sql/007_b.sql": ""}
     numbered = project.number(tip, track, also_above=["missing", project.commit(tip, theirs)])
     assert numbered.given == ("sql/002_c.sql is now 008_c.sql", "D-EXPORT is now D-021")
+
+
+def test_numbers_in_another_log_are_taken_too(project):
+    tip = project.commit(None, {"DECISIONS.md": LOG, "old\n/a:b.rst": "\ufeffD-040: Old\r\n"})
+    assert project.number(tip, EXPORT).given == ("D-EXPORT is now D-041",)
 
 
 def test_a_migration_that_is_already_published_keeps_its_name(project):
