@@ -1,1 +1,3 @@
 """Clients of the bus. They show and ask; the actors decide."""
+
+VERSION = "0.1.0"

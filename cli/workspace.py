@@ -18,17 +18,19 @@ from duscode.protocol.documents import suggest
 from duscode.protocol.environment import way_out
 from duscode.protocol.errors import DuscodeError, UsageError
 from duscode.protocol.inbox.reminders import COURIER_SCOPE
+from duscode.protocol.places import Places
 from duscode.protocol.project import Project, find_project
 from duscode.protocol.report import Report, open_cards, read_report
 from duscode.protocol.runs import LATEST_RUN_KEY, UNFINISHED, Run, run_key, terms_key
 from duscode.protocol.settings import Settings
-from duscode.protocol.settings_files import load_settings
+from duscode.protocol.settings_files import load_settings, owners_settings
 from duscode.protocol.terms import Terms, Tiers
 
 if TYPE_CHECKING:
     from duscode.actors.runner.admission import Admission
     from duscode.protocol.bus.client import Client
 
+NO_RUN_YET = "There is no run here yet. Start one with `dus run`, or try `dus demo`."
 _PATIENCE_SECONDS = 120
 
 
@@ -170,9 +172,7 @@ class Workspace:
         if len(matching := [run for run in runs if run.id.startswith(name or "")]) == 1:
             return matching[0]
         if not runs or not name:
-            raise UsageError(
-                "There is no run here yet. Start one with `dus run`, or try `dus demo`."
-            )
+            raise UsageError(NO_RUN_YET)
         hint = suggest(name, (run.id for run in runs)) or f" The latest is `{runs[0].id}`."
         raise UsageError(f"`{name}` names {'several runs' if matching else 'no run'} here.{hint}")
 
@@ -191,3 +191,18 @@ class Workspace:
 
     def report(self, run: str | None) -> Report:
         return read_report(self.history, run, self.live())
+
+
+def workspace_if_any() -> Workspace | None:
+    """For the commands that also work outside a project."""
+    try:
+        project = find_project(Path())
+    except UsageError:
+        return None
+    return Workspace(project)
+
+
+def owners_settings_here() -> Settings:
+    """The owner's private settings for a project count too, where this is run in one."""
+    workspace = workspace_if_any()
+    return owners_settings(workspace.places if workspace else Places.of_no_project())

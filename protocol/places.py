@@ -39,6 +39,11 @@ class Places(Struct, frozen=True):
         )
         return cls(*(str(path.resolve()) for path in (root, git_dir, *folders)))
 
+    @classmethod
+    def of_no_project(cls) -> "Places":
+        """Only the user's folders mean anything in it."""
+        return cls.of(Path(os.devnull), Path(os.devnull))
+
     @property
     def id(self) -> str:
         return hashlib.sha256(os.fsencode(self.git_dir)).hexdigest()[:12]

@@ -1,11 +1,12 @@
 """Reads and writes the settings files: the user's, the project's, and the user's for a project."""
 
 import copy
+import functools
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -15,18 +16,19 @@ from duscode.protocol.places import Places
 from duscode.protocol.settings import OWNER_ONLY_KEYS, Settings
 
 Document = dict[str, Any]
+Layer = Literal["user", "project", "private"]
 PROJECT_FILE = ".duscode/config.json"
 URL_KEYS = ("notify.urls", "feedback.sendTo")
 """Their values are keys."""
-_REPLACED_WHOLE = ("checks", "quickChecks", "releaseChecks")
+REPLACED_WHOLE = ("checks", "quickChecks", "releaseChecks")
 
 
 class Loaded(NamedTuple):
     settings: Settings
     notes: list[str]
     """One for each key that was ignored."""
-    document: Document
-    """The keys that some file sets."""
+    layers: dict[Layer, Document]
+    """What each file sets, lowest first."""
 
 
 def user_file(places: Places) -> Path:
@@ -46,7 +48,7 @@ def project_document(places: Places, checkout: Path | None) -> Document:
 def without_owner_only(document: Document) -> Document:
     rest = copy.deepcopy(document)
     for key in OWNER_ONLY_KEYS:
-        _take(rest, key)
+        _take(rest, key.split("."))
     return rest
 
 
@@ -59,20 +61,22 @@ def load_settings(
     """
     user = _read(user_file(places))
     private = _private_section(user, places, user_file(places))
-    user.pop("projects", None)
+    del user["projects"]
     shared_file = project_file(checkout or places.root)
     shared = project_document(places, checkout) if shared is None else copy.deepcopy(shared)
     notes = [
         f"{shared_file} sets `{key}`, which is ignored: a project's file cannot widen what Dus "
         f"may do. To use it here, run `dus config set {key} VALUE`."
         for key in OWNER_ONLY_KEYS
-        if _take(shared, key) is not None
+        if _take(shared, key.split(".")) is not None
     ]
     convert(user, Settings, user_file(places))
     convert(shared, Settings, shared_file)
-    convert(private, Settings, f"{user_file(places)}, under `projects`")
-    merged = _lay_over(_lay_over(user, shared), private)
-    return Loaded(convert(merged, Settings, "The settings"), notes, merged)
+    layers: dict[Layer, Document] = {"user": user, "project": shared, "private": private}
+    merged = functools.reduce(_lay_over, layers.values())
+    # Only the private layer is left to be at fault. It may amend an entry of the user's.
+    settings = convert(merged, Settings, f"{user_file(places)}, under `projects`")
+    return Loaded(settings, notes, layers)
 
 
 def owners_settings(places: Places) -> Settings:
@@ -85,34 +89,40 @@ def load_project_settings(checkout: Path) -> Settings:
     return convert(_read(project_file(checkout)), Settings, project_file(checkout))
 
 
-def write_private(places: Places, key: str, value: object) -> Path:
-    """Set a key for this user in this project. None takes it out."""
+def write_private(places: Places, key: str, value: object) -> bool:
+    """Set a key for this user in this project, as `write_setting` does."""
     return write_setting(user_file(places), key, value, section=places)
 
 
-def write_setting(path: Path, key: str, value: object, section: Places | None = None) -> Path:
-    """Nothing is written unless the result is valid. None takes the key out."""
-    from filelock import FileLock  # Slow to import, and only writers need it.
+def write_setting(path: Path, key: str, value: object, section: Places | None = None) -> bool:
+    """None takes the key out. Nothing is written unless the result is valid.
 
+    False if there was nothing to take out.
+    """
+    from filelock import FileLock  # Slow to import, and only writers need them.
+
+    from duscode.protocol.settings_keys import find_key
+
+    parts = found.path if (found := find_key(key)) else key.split(".")
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = path.with_name(f".{path.name}.lock")
     with FileLock(lock):
-        document = _read(path)
-        settings = _private_section(document, section, path) if section else document
-        _take(settings, key)
-        if value is not None:
-            _put(settings, key, value)
-            convert({k: v for k, v in settings.items() if k != "projects"}, Settings, key)
-        draft = path.with_name(f".{path.name}.new")
-        text = json.dumps({"version": 1, **document}, indent=2, ensure_ascii=False)
-        draft.touch(0o600)
-        draft.write_text(text + "\n", encoding="utf-8")
-        mode = path.stat().st_mode if path.exists() else 0o644
-        os.chmod(draft, mode & 0o700 if _holds_keys(document) else mode)
-        draft.replace(path)
-        lock.unlink(missing_ok=True)
-    return path
+        try:
+            document = _read(path)
+            settings = _private_section(document, section, path) if section else document
+            was_valid = _problem_in(document, settings, path) is None
+            if value is not None:
+                _put(settings, parts, value)
+            elif _take(settings, parts) is None:
+                return False
+            # A file with several faults is mended by taking out one key after another.
+            if (value is not None or was_valid) and (why := _problem_in(document, settings, path)):
+                raise UsageError(f"`{key}` was not changed. {why}")
+            _replace(path, document)
+        finally:
+            lock.unlink(missing_ok=True)  # It would show in the project's `git status`.
+    return True
 
 
 def flattened(document: Document, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -124,27 +134,50 @@ def flattened(document: Document, prefix: str = "") -> Iterator[tuple[str, Any]]
 
 
 def in_full(value: object) -> Any:
-    """Settings as a document, defaults included."""
+    """Settings as a document, defaults included, with whole numbers as people write them."""
     if isinstance(value, msgspec.Struct):
         fields = msgspec.structs.fields(value)
         return {field.encode_name: in_full(getattr(value, field.name)) for field in fields}
     if isinstance(value, dict):
         return {key: in_full(inner) for key, inner in value.items()}
-    return value
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _holds_keys(document: Document) -> bool:
-    return any(key.endswith(URL_KEYS) for key, _ in flattened(document))
+def _problem_in(document: Document, section: Document, path: Path) -> UsageError | None:
+    everywhere = {key: value for key, value in document.items() if key != "projects"}
+    try:
+        convert(
+            everywhere if section is document else _lay_over(everywhere, section), Settings, path
+        )
+    except UsageError as problem:
+        return problem
+    return None
+
+
+def _replace(path: Path, document: Document) -> None:
+    """Whole or not at all. A file that holds keys becomes readable by its owner alone."""
+    holds_keys = any(key.endswith(URL_KEYS) for key, _ in flattened(document))
+    mode = path.stat().st_mode if path.exists() else 0o644
+    text = json.dumps({"version": 1, **document}, indent=2, ensure_ascii=False)
+    draft = path.with_name(f".{path.name}.new")
+    draft.touch(0o600)
+    draft.write_text(text + "\n", encoding="utf-8")
+    draft.chmod(mode & 0o700 if holds_keys else mode)
+    draft.replace(path)
 
 
 def _read(path: Path) -> Document:
-    return read_document(path) if path.exists() else {}
+    """A link that leads nowhere is an error: the settings that the owner meant are not there."""
+    return read_document(path) if os.path.lexists(path) else {}
 
 
 def _private_section(user: Document, places: Places, path: Path) -> Document:
     projects = user.setdefault("projects", {})
-    if not isinstance(projects, dict) or not all(isinstance(p, dict) for p in projects.values()):
-        raise UsageError(f"{path}: `projects` must map each project's path to its settings.")
+    if not isinstance(projects, dict) or not all(
+        isinstance(section, dict) and name.startswith(("/", "~")) and "\0" not in name
+        for name, section in projects.items()
+    ):
+        raise UsageError(f"{path}: `projects` must map each project's full path to its settings.")
     here = (name for name in projects if os.path.realpath(os.path.expanduser(name)) == places.root)
     section: Document = projects.setdefault(next(here, places.root), {})
     return section
@@ -154,12 +187,12 @@ def _lay_over(below: Document, above: Document) -> Document:
     merged = dict(below)
     for key, value in above.items():
         both = isinstance(value, dict) and isinstance(below.get(key), dict)
-        merged[key] = _lay_over(below[key], value) if both and key not in _REPLACED_WHOLE else value
+        merged[key] = _lay_over(below[key], value) if both and key not in REPLACED_WHOLE else value
     return merged
 
 
-def _take(document: Document, key: str) -> object:
-    first, _, rest = key.partition(".")
+def _take(document: Document, parts: Sequence[str]) -> object:
+    first, *rest = parts
     if not rest:
         return document.pop(first, None)
     inner = document.get(first)
@@ -169,8 +202,8 @@ def _take(document: Document, key: str) -> object:
     return taken
 
 
-def _put(document: Document, key: str, value: object) -> None:
-    *sections, name = key.split(".")
+def _put(document: Document, parts: Sequence[str], value: object) -> None:
+    *sections, name = parts
     for section in sections:
         if not isinstance(document.get(section), dict):
             document[section] = {}

@@ -30,8 +30,8 @@ def examine(workspace: Workspace, *, sends: bool) -> Iterator[tuple[str, bool]]:
         yield f"{channel.title}: {problem or fine}", not problem
 
 
-def usable(key: str, value: object) -> object:
-    """The value to save, where one URL may stand for a list. No error quotes a URL."""
+def require_usable(key: str, value: object) -> None:
+    """Of one URL or a list. No error quotes a URL."""
     from duscode.actors.drivers.notifications.sending import flaw_of
 
     urls = value if isinstance(value, list) else [value]
@@ -39,7 +39,6 @@ def usable(key: str, value: object) -> object:
         channel = Channel(str(url))
         if channel.scheme != "desktop" and (flaw := flaw_of(channel)):
             raise UsageError(f"URL {number} of `{key}` was not saved: {flaw}.")
-    return urls if key == "notify.urls" else value
 
 
 def tell_inbox() -> None:

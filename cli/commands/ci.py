@@ -10,6 +10,7 @@ from duscode.actors.drivers.ci_configs import CiConfig, config_for, configs_amon
 from duscode.actors.drivers.git.commit_files import CommitFiles
 from duscode.actors.drivers.hosts.host import NoHost
 from duscode.actors.drivers.hosts.opening import open_host
+from duscode.cli.console.editor import agreed
 from duscode.cli.terminal import say, show, show_json
 from duscode.cli.workspace import Workspace
 from duscode.protocol.errors import UsageError
@@ -25,7 +26,7 @@ def init(options: Namespace) -> int:
     show(([line] for line in config.text.splitlines()), sys.stderr if options.json else None)
     for note in config.notes:
         say(note)
-    if written := options.yes or _agrees(f"Write {config.path}?"):
+    if written := options.yes or agreed(f"Write {config.path}?"):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(config.text, encoding="utf-8")
     say(
@@ -62,11 +63,3 @@ def _host_kind(workspace: Workspace) -> str:
         return open_host(admission.git, workspace.settings, admission.environment).kind
     except NoHost as error:
         raise UsageError(f"{error} Or name the host: `dus ci init --host github`.") from None
-
-
-def _agrees(question: str) -> bool:
-    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-    answer = sys.stdin.readline()
-    if not (answer and sys.stdin.isatty()):
-        say("")
-    return answer.strip().lower() in ("y", "yes")

@@ -40,7 +40,6 @@ def demo(options: Namespace) -> int:
     terms = workspace.admission.for_run(run.base.commit).terms(
         run.base.commit, "auto", None, needs_model=False
     )
-    options.wait = options.detach = False
     try:
         code = start(workspace, Start(run, terms, plan), options)
     finally:

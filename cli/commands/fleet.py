@@ -1,11 +1,11 @@
 """`dus fleet`: certificates, the scheduler, a node, and the status."""
 
-import contextlib
 import os
 import re
 import shutil
 import socket
 from argparse import Namespace
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import asdict
@@ -20,25 +20,26 @@ from duscode.actors.drivers.fleet.access import (
 )
 from duscode.actors.drivers.sandbox import probe
 from duscode.cli.terminal import say, show, show_json, table
+from duscode.cli.workspace import owners_settings_here
 from duscode.protocol.errors import DuscodeError, UsageError
 from duscode.protocol.places import Places
-from duscode.protocol.project import find_project
-from duscode.protocol.settings import Settings
-from duscode.protocol.settings_files import load_settings
 from duscode.supervisor.load import usable_cores
 
 
-def fleet(options: Namespace) -> int:
-    places = Places.of(Path(), Path())
-    try:
-        require_dask()
-        _ACTIONS[options.action](options, places)
-    except NoFleet as error:
-        raise DuscodeError(f"This cannot be done, because {error}.") from None
-    return 0
+def _with_dask(action: Callable[[Namespace, Places], None]) -> Callable[[Namespace], int]:
+    def command(options: Namespace) -> int:
+        try:
+            require_dask()
+            action(options, Places.of_no_project())
+        except NoFleet as error:
+            raise DuscodeError(f"This cannot be done, because {error}.") from None
+        return 0
+
+    return command
 
 
-def _init(_: Namespace, places: Places) -> None:
+@_with_dask
+def init(_: Namespace, places: Places) -> None:
     from duscode.actors.drivers.fleet.certificates import issue, make_authority
 
     own = certificate_in(places.user_config)
@@ -51,10 +52,11 @@ def _init(_: Namespace, places: Places) -> None:
     say(f"Made the fleet's certificates in {own.parent}. Next: `dus fleet invite NAME`.")
 
 
-def _invite(options: Namespace, places: Places) -> None:
+@_with_dask
+def invite(options: Namespace, places: Places) -> None:
     from duscode.actors.drivers.fleet.certificates import issue
 
-    if not re.fullmatch(r"\w[\w.-]{0,62}", options.name or "", re.ASCII):
+    if not re.fullmatch(r"\w[\w.-]{0,62}", options.name, re.ASCII):
         raise UsageError("Name the machine in letters, digits and hyphens: dus fleet invite box1.")
     if not _authority(places).exists():
         raise UsageError("Only the machine that ran `dus fleet init` can invite others.")
@@ -72,30 +74,31 @@ def _invite(options: Namespace, places: Places) -> None:
     )
 
 
-def _scheduler(options: Namespace, places: Places) -> None:
+@_with_dask
+def scheduler(options: Namespace, places: Places) -> None:
     from duscode.actors.drivers.fleet.serving import schedule
 
-    schedule(Address.of(options.name or "0.0.0.0"), _certificate(options, places), say)
+    schedule(Address.of(options.address or "0.0.0.0"), _certificate(options, places), say)
 
 
-def _join(options: Namespace, places: Places) -> None:
+@_with_dask
+def join(options: Namespace, places: Places) -> None:
     from duscode.actors.drivers.fleet.certificates import member_name
-    from duscode.actors.drivers.fleet.serving import join
+    from duscode.actors.drivers.fleet.serving import join as serve_as_node
 
-    address, certificate = _address(options, places), _certificate(options, places)
-    slots = usable_cores() if options.slots is None else options.slots
-    if not 1 <= slots <= 256:
-        raise UsageError("--slots must lie between 1 and 256.")
+    address, certificate = _address(options), _certificate(options, places)
+    slots = options.slots or usable_cores()
     if problem := probe():
         raise UsageError(f"A node runs every job in the sandbox. {problem}")
-    most = _settings(places).load.max_per_core
-    join(address, certificate, member_name(certificate), slots, most, say)
+    most = owners_settings_here().load.max_per_core
+    serve_as_node(address, certificate, member_name(certificate), slots, most, say)
 
 
-def _status(options: Namespace, places: Places) -> None:
+@_with_dask
+def status(options: Namespace, places: Places) -> None:
     from duscode.actors.drivers.fleet.cluster import look
 
-    address, certificate = _address(options, places), _certificate(options, places)
+    address, certificate = _address(options), _certificate(options, places)
     knock(address, certificate)
     nodes = look(address, certificate)
     if options.json:
@@ -114,20 +117,13 @@ def _authority(places: Places) -> Path:
     return fleet_folder(places.user_config) / "authority.pem"
 
 
-def _address(options: Namespace, places: Places) -> Address:
-    if text := options.name or _settings(places).fleet.scheduler:
+def _address(options: Namespace) -> Address:
+    if text := options.address or owners_settings_here().fleet.scheduler:
         return Address.of(text)
     raise UsageError(
-        f"Name the scheduler: `dus fleet {options.action} HOST`, or for good with "
+        f"Name the scheduler: `{options.parser.prog} HOST`, or for good with "
         "`dus config set fleet.scheduler HOST --user`."
     )
-
-
-def _settings(places: Places) -> Settings:
-    """The project's private settings count too, where this is run in one."""
-    with contextlib.suppress(UsageError):
-        places = find_project(Path()).places
-    return load_settings(places).settings
 
 
 def _certificate(options: Namespace, places: Places) -> Path:
@@ -151,12 +147,3 @@ def _certificate(options: Namespace, places: Places) -> Path:
         own.chmod(0o600)
         say(f"Moved {given} to {own}, where jobs cannot read it.")
     return own
-
-
-_ACTIONS = {
-    "init": _init,
-    "invite": _invite,
-    "scheduler": _scheduler,
-    "join": _join,
-    "status": _status,
-}

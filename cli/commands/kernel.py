@@ -1,19 +1,15 @@
-"""`dus up`, `dus down`, `dus ps` and `dus monitor`."""
+"""`dus up`, `dus down` and `dus ps`."""
 
 import contextlib
 import signal
 import time
 from argparse import Namespace
 
-from duscode.cli import pages
 from duscode.cli.terminal import say, show, show_json, table
 from duscode.cli.workspace import Workspace
 from duscode.protocol.bus import launching
 from duscode.protocol.bus.history import JournalError
 from duscode.protocol.bus.startup import STARTUP_KEY, Startup
-from duscode.protocol.errors import DuscodeError
-
-_PING_SECONDS = 5
 
 
 def up(options: Namespace) -> int:
@@ -69,38 +65,6 @@ def ps(options: Namespace) -> int:
         show(table([heading, *rows]))
     else:
         show([["No supervisor is running for this project."]])
-    return 0
-
-
-def monitor(options: Namespace) -> int:
-    from duscode.protocol.bus.monitor import Monitor
-    from duscode.protocol.schema import message_schema
-
-    if options.schema:
-        show_json(message_schema())
-        return 0
-    workspace = Workspace()
-    since = 0 if options.since is None and options.no_follow else options.since
-    events = Monitor(workspace.places, since=since, topic=options.topic)
-    oldest = workspace.history.events(0, 1)
-    if options.since is not None and oldest and oldest[0].seq > max(options.since, 0) + 1:
-        say(f"`dus clean` has removed the events before number {oldest[0].seq}.")
-    pinged = 0.0
-    with contextlib.suppress(KeyboardInterrupt):
-        while True:
-            for event in events.past():
-                if options.json:
-                    show_json(event, indent=0)
-                else:
-                    clock, text = pages.event_line(event)
-                    show([[f"{event.seq:>5} ", clock, (f"{event.topic:<20} ", "cyan"), text]])
-            if options.no_follow:
-                break
-            if time.monotonic() - pinged > _PING_SECONDS:
-                pinged = time.monotonic()
-                with contextlib.suppress(DuscodeError):  # The journal can be read all the same.
-                    workspace.live()
-            events.wait(1)
     return 0
 
 

@@ -20,82 +20,95 @@ from duscode.protocol.errors import UsageError
 from duscode.protocol.wording import one_line
 
 
-def memory(options: Namespace) -> int:
-    workspace, library = _open(options)
-    if not workspace.settings.memory:
-        say("`memory` is off, so Dus reads no memory and saves nothing. Instructions still apply.")
-    if options.action == "add":
-        name, text = options.name or "", " ".join(options.text)
-        if not text and " " in name:
-            name, text = " ".join(name.split()[:5]), name
-        saved = library.memories.save(name, text, text, _reach(options), replaces=False)
-        say(f"Saved in {saved.path}.")
-    elif options.action == "instruct":
-        say(f"Saved as {library.instructions.save(_words(options), _reach(options)).name}.")
+def listing(options: Namespace) -> int:
+    library = _open(options)
+    found = _entries(library, options)
+    problems = {"memory": lambda: entries.unreadable(library), "skills": library.skills.problems}
+    for problem in problems.get(options.command, list)():
+        say(f"Left out {problem}")
+    if options.json:
+        show_json([*map(_as_json, found)])
     else:
-        found = [e for e in entries.remembered(library) if e.source == "user" or not options.user]
-        _act(options, found, entries.unreadable(library))
+        show(_rows(found) or [[entries.NONE_YET[options.command]]])
     return 0
 
 
-def skills(options: Namespace) -> int:
-    _, library = _open(options)
-    if options.action == "add":
-        draft, reach = _draft(options)
-        made = library.skills.create(draft, reach)
-        say(f'Saved in {made.path}. `dus run "/{made.name}"` uses it.')
-        return 0
-    chosen = options.action != "list" and options.name
-    found = [library.skills.find(options.name)] if chosen else library.skills.all()
-    listed = [
-        entries.of_skill(library.skills, s) for s in found if s.source == "user" or not options.user
-    ]
-    _act(options, listed, library.skills.problems())
-    return 0
-
-
-def lessons(options: Namespace) -> int:
-    workspace, library = _open(options)
-    if not workspace.settings.lessons:
-        say("`lessons` is off, so none is read or proposed.")
-    if options.action == "add":
-        kept = library.lessons.keep(_words(options))
-        say(f"That is known, so its count went up: {kept.text}" if kept.seen > 1 else "Kept.")
-    else:
-        _act(options, entries.lessons(library), [])
-    return 0
-
-
-def _open(options: Namespace) -> tuple[Workspace, Library]:
-    workspace = Workspace()
-    if options.action not in ("list", "show") and not is_the_owner(workspace):
-        raise UsageError("Only the owner changes these, not a command that Duscode runs.")
-    return workspace, Library(workspace.places, os.environ)
-
-
-def _act(options: Namespace, found: list[Entry], problems: list[str]) -> None:
-    if options.action == "list":
-        for problem in problems:
-            say(f"Left out {problem}")
-        show_json([*map(_as_json, found)]) if options.json else show(
-            _rows(found) or [[entries.NONE_YET[options.command]]]
-        )
-        return
-    if not options.name:
-        raise UsageError(f"Name one, as in `dus {options.command} {options.action} NAME`.")
-    entry = entries.named(found, options.name, options.command)
-    if options.action == "show" and options.json:
+def display(options: Namespace) -> int:
+    entry = _named(_open(options), options)
+    if options.json:
         show_json(_as_json(entry) | {"text": entry.text()})
-    elif options.action == "show":
+    else:
         show([line] for line in entries.page_of(entry).splitlines())
-    elif options.action == "delete":
-        entry.delete()
-        say(f"Deleted the {entry.kind}: {one_line(entry.description)}")
-    elif options.text:
+    return 0
+
+
+def edit(options: Namespace) -> int:
+    entry = _named(_open(options, to_change=True), options)
+    if options.text:
         entry.rewrite(" ".join(options.text))
         say("Saved.")
     else:
         _edit(entry)
+    return 0
+
+
+def delete(options: Namespace) -> int:
+    entry = _named(_open(options, to_change=True), options)
+    entry.delete()
+    say(f"Deleted the {entry.kind}: {one_line(entry.description)}")
+    return 0
+
+
+def add_memory(options: Namespace) -> int:
+    library, name, text = _open(options, to_change=True), options.name, " ".join(options.text)
+    if not text and " " in name:
+        name, text = " ".join(name.split()[:5]), name
+    saved = library.memories.save(name, text, text, _reach(options), replaces=False)
+    say(f"Saved in {saved.path}.")
+    return 0
+
+
+def instruct(options: Namespace) -> int:
+    instructions = _open(options, to_change=True).instructions
+    say(f"Saved as {instructions.save(' '.join(options.text), _reach(options)).name}.")
+    return 0
+
+
+def add_skill(options: Namespace) -> int:
+    made = _open(options, to_change=True).skills.create(*_draft(options))
+    say(f'Saved in {made.path}. `dus run "/{made.name}"` uses it.')
+    return 0
+
+
+def add_lesson(options: Namespace) -> int:
+    kept = _open(options, to_change=True).lessons.keep(" ".join(options.text))
+    say(f"That is known, so its count went up: {kept.text}" if kept.seen > 1 else "Kept.")
+    return 0
+
+
+def _open(options: Namespace, *, to_change: bool = False) -> Library:
+    workspace = Workspace()
+    if to_change and not is_the_owner(workspace):
+        raise UsageError("Only the owner changes these, not a command that Duscode runs.")
+    if options.command == "memory" and not workspace.settings.memory:
+        say("`memory` is off, so Dus reads no memory and saves nothing. Instructions still apply.")
+    if options.command == "lessons" and not workspace.settings.lessons:
+        say("`lessons` is off, so none is read or proposed.")
+    return Library(workspace.places, os.environ)
+
+
+def _entries(library: Library, options: Namespace, name: str | None = None) -> list[Entry]:
+    """A skill that is asked for by name says why it cannot be read."""
+    if options.command == "skills":
+        skills = [library.skills.find(name)] if name else library.skills.all()
+        found = [entries.of_skill(library.skills, skill) for skill in skills]
+    else:
+        found = (entries.remembered if options.command == "memory" else entries.lessons)(library)
+    return [entry for entry in found if entry.source == "user" or not options.user]
+
+
+def _named(library: Library, options: Namespace) -> Entry:
+    return entries.named(_entries(library, options, options.name), options.name, options.command)
 
 
 def _edit(entry: Entry) -> None:
@@ -156,10 +169,6 @@ def _asked(question: str, as_draft: Callable[[str], Draft]) -> str:
     while problem := problem_in(as_draft(text := typed(question))):
         say(problem)
     return text
-
-
-def _words(options: Namespace) -> str:
-    return " ".join([options.name or "", *options.text])
 
 
 def _reach(options: Namespace) -> Reach:

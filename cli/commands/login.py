@@ -4,20 +4,17 @@ import getpass
 import os
 import re
 import sys
+from argparse import Namespace
 from collections.abc import Mapping
-from pathlib import Path
 
 from duscode.actors.drivers.hosts import tokens
 from duscode.actors.drivers.hosts.host import HostError, LoginExpired
 from duscode.actors.drivers.hosts.opening import try_token
 from duscode.actors.drivers.hosts.remotes import Site, find_remote, find_site, hosts_command
 from duscode.cli.terminal import say
-from duscode.cli.workspace import Workspace
+from duscode.cli.workspace import Workspace, owners_settings_here
 from duscode.protocol.errors import DuscodeError, UsageError
-from duscode.protocol.places import Places
-from duscode.protocol.project import find_project
 from duscode.protocol.settings import Host
-from duscode.protocol.settings_files import owners_settings
 
 _MOST_CHARACTERS = 4096
 _TOKEN_PAGES = {
@@ -28,9 +25,9 @@ _TOKEN_PAGES = {
 }
 
 
-def login(name: str | None) -> int:
-    hosts, environment = _hosts(), os.environ
-    site = _site(name, hosts)
+def login(options: Namespace) -> int:
+    hosts, environment = owners_settings_here().hosts, os.environ
+    site = _site(options.host, hosts)
     if site.token_env:
         raise UsageError(
             f"{site.name} takes its token from ${site.token_env} alone. Set that variable, "
@@ -59,21 +56,13 @@ def login(name: str | None) -> int:
     return 0
 
 
-def logout(name: str | None) -> int:
-    site = _site(name, _hosts())
+def logout(options: Namespace) -> int:
+    site = _site(options.host, owners_settings_here().hosts)
     if tokens.forget_token(site, os.environ):
         say(f"Removed the token for {site.name} from the keyring. It is still valid on the host.")
     else:
         say(f"No unlocked keyring holds a token of Dus's for {site.name}.")
     return 0
-
-
-def _hosts() -> Mapping[str, Host]:
-    try:
-        places = find_project(Path()).places
-    except UsageError:  # Outside a project.
-        places = Places.of(Path(), Path())
-    return owners_settings(places).hosts
 
 
 def _site(name: str | None, hosts: Mapping[str, Host]) -> Site:

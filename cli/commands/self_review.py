@@ -4,7 +4,6 @@ import time
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 
 from msgspec import Struct
 
@@ -29,7 +28,7 @@ class Sharing(Struct):
 def self_review(options: Namespace) -> int:
     """Works outside any project. It changes nothing, and sends nothing."""
     now = time.time()
-    made = review(Places.of(Path(), Path()).user_state, now - options.since, now)
+    made = review(Places.of_no_project().user_state, now - options.since, now)
     for problem in made.unread:
         say(problem)
     if options.json:

@@ -6,7 +6,7 @@ from argparse import Namespace
 from duscode.cli import pages
 from duscode.cli.pages import queue as queue_pages
 from duscode.cli.terminal import Line, show, show_json
-from duscode.cli.workspace import Workspace
+from duscode.cli.workspace import NO_RUN_YET, Workspace
 from duscode.protocol.queue.view import read_queue
 from duscode.protocol.runs import LATEST_RUN_KEY
 from duscode.protocol.settings import Settings
@@ -23,7 +23,7 @@ def status(options: Namespace) -> int:
     if options.json:
         show_json(found)
         return 0
-    lines: list[Line] = [["There is no run here yet. Start one with `dus run`, or try `dus demo`."]]
+    lines: list[Line] = [[NO_RUN_YET]]
     if found.run:
         lines = [*pages.board(found), *([(note, "yellow")] for note in found.notes)]
     lines += queue_pages.beside_the_board(read_queue(workspace.history), found.run)

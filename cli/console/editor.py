@@ -12,14 +12,22 @@ from duscode.protocol.errors import UsageError
 
 
 def typed(question: str) -> str:
-    print(safe(question), end=" ", file=sys.stderr, flush=True)
-    if not (line := sys.stdin.readline()):
+    """The end of the input counts as Ctrl-C."""
+    if not (line := _line_after(question)):
         raise KeyboardInterrupt
     return line.strip()
 
 
 def agreed(question: str) -> bool:
-    return typed(f"{question} [y/N]").lower() in ("y", "yes")
+    return _line_after(f"{question} [y/N]").strip().lower() in ("y", "yes")
+
+
+def _line_after(question: str) -> str:
+    print(safe(question), end=" ", file=sys.stderr, flush=True)
+    line = sys.stdin.readline()
+    if not (line and sys.stdin.isatty()):  # No Enter was echoed.
+        print(file=sys.stderr)
+    return line
 
 
 def edited(text: str) -> str:

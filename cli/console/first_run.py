@@ -45,7 +45,7 @@ def ask(workspace: Workspace, found: list[Offer]) -> str:
 
 def save(workspace: Workspace, engine: str) -> None:
     """For all projects, and over a choice that was made for this one."""
-    path = write_setting(user_file(workspace.places), "engine", engine)
+    write_setting(path := user_file(workspace.places), "engine", engine)
     workspace.reload_settings()
     if workspace.settings.engine != engine:
         write_private(workspace.places, "engine", None)

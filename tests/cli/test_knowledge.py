@@ -1,37 +1,8 @@
 """`dus memory`, `dus skills`, `dus lessons` and `dus import`, in this process."""
 
-import io
-import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 
-import pytest
-
-from duscode.cli.commands import importing, knowledge
-from duscode.cli.main import main
 from tests.support.shells import write
-
-
-@pytest.fixture
-def dus(tmp_path, monkeypatch, capsys):
-    subprocess.run(["git", "init", "-q", tmp_path / "project"], check=True)
-    monkeypatch.chdir(tmp_path / "project")
-    monkeypatch.setenv("HOME", str(tmp_path))
-    for name in [name for name in os.environ if name.startswith(("XDG_", "DUS_", "VISUAL"))]:
-        monkeypatch.delenv(name)
-
-    def run(*words, expect=0, typed=None):
-        monkeypatch.setattr(sys, "argv", ["dus", *words])
-        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
-        for module in (importing, knowledge):
-            monkeypatch.setattr(module, "is_interactive", lambda: typed is not None)
-        code, (out, err) = main(), capsys.readouterr()
-        assert code == expect, err
-        return json.loads(out) if "--json" in words else out + err
-
-    return run
 
 
 def test_each_kind_is_added_edited_shown_and_deleted(dus, monkeypatch):

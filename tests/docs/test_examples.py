@@ -17,7 +17,7 @@ import subprocess
 
 import pytest
 
-from duscode.cli.arguments import build_parser
+from duscode.cli.arguments.parsing import build_parser
 from duscode.protocol.documents import convert, parse_document
 from duscode.protocol.plan_checks import read_plan
 from duscode.protocol.settings import Settings

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from duscode.cli.arguments import build_parser
+from duscode.cli.arguments.parsing import build_parser
 from tests.support.manual import ROOT, page, pages
 
 each_page = pytest.mark.parametrize("it", pages(), ids=lambda it: it.path.name)

@@ -69,7 +69,7 @@ def _carry_out(order: wire.Order, link: Link) -> object:
 
 def _cache_with_history(order: wire.Order, link: Link) -> Places:
     """The project's repository on this node. Its checkout stays empty."""
-    root = Path(Places.of(Path(), Path()).user_data + "-fleet", order.terms.places.name)
+    root = Path(Places.of_no_project().user_data + "-fleet", order.terms.places.name)
     git = Git(root / ".git")
     with locked(root.with_name(f"{root.name}.lock")):
         if not (git.git_dir / "objects" / "pack").is_dir():

@@ -1,7 +1,7 @@
 import asyncio
 import sys
 
-from duscode.cli.arguments import build_parser
+from duscode.cli.arguments import COMMANDS
 from duscode.cli.repl import child
 from duscode.cli.repl.commands.slash import handler_of
 from duscode.cli.repl.drawing import rows
@@ -20,6 +20,6 @@ def test_a_commands_colours_are_kept_and_a_long_output_keeps_both_ends(monkeypat
 
 
 def test_advice_names_only_slash_commands_that_exist():
-    for name in build_parser()._subparsers._group_actions[0].choices:
+    for name in COMMANDS:
         advice = rows.plain(in_slashes([f"`dus {name}`"]))
         assert advice == f"`dus {name}`" or handler_of(advice.strip("`/")), advice
