@@ -175,12 +175,13 @@ class Skills:
 
     def _read(self, folder: os.DirEntry[str], source: Source, taken: set[str]) -> Skill:
         path = in_any_case(Path(folder.path, FILE))
+        if folder.is_file():
+            with naming(folder.path):
+                raise UsageError(f"it is no folder. Make it NAME/{FILE}.")
         if folder.is_symlink() or path.is_symlink():
             self._shelves.require_own(path)
             self._shelves.require_own(path.parent)
         with naming(path):
-            if not os.path.exists(path):
-                raise UsageError(f"there is no such file. A skill is skills/NAME/{FILE}.")
             skill = skill_in(read_text(path), str(path), source)
             if skill.name in taken:
                 raise UsageError(f"another skill here is named `{skill.name}`. Rename one.")

@@ -130,7 +130,7 @@ def test_a_skill_file_loads_in_any_letter_case_and_can_be_read_on(library, place
     folder = library.skills.find("late").folder
     assert (files_of(folder), read_file_of(folder, "SKILL.md")) == ([], PLAIN)
     assert library.skills.chosen_in("/Late now")[1] == "now"
-    assert "A skill is skills/NAME/SKILL.md" in library.skills.problems()[0]
+    assert "Make it NAME/SKILL.md" in library.skills.problems()[0]
 
 
 @pytest.mark.parametrize("inside", [True, False])
