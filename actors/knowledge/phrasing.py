@@ -32,15 +32,18 @@ _POLITE = (
 FOR_GOOD = _any(
     r"from (?:now|here|today|this point) (?:on(?:wards?| out)?|forwards?)",
     r"(?:^|(?<=, )|(?<=and )|(?<=also )|(?<=but ))"
-    r"(?:(?:going|moving) forwards?|in (?:the )?future)",
+    r"(?:(?:going|moving) forwards?(?! with)|in (?:the )?future)",
     r"(?:going|moving) forwards?(?=\W*$)",
     r"(?:for|in|on) (?:all|every|any) future \w+",
-    r"henceforth|as a (?:general )?rule|make it a (?:rule|habit)|standing (?:instruction|rule)",
+    r"henceforth|as a (?:general )?rule(?! of)|make it a (?:rule|habit)",
+    r"standing (?:instruction|rule)",
     r"starting (?:now|today)|^new rule(?=:)|(?<=, )(?:permanently|for good)(?=\W*$)",
     r"^(?:in|for|across) (?:all(?: of)? my|every) (?:project|repo\w*?)s?(?=,)",
 )
 _HABIT = re.compile(
     _POLITE + r"(?:(?:whenever|(?:every|each|any) ?time) (?:you|i (?:ask|say|tell|give))\b"
+    r"(?!(?:'re| are) (?:ready|done|free|able|finished)| (?:can|like|want|finish),"
+    r"| (?:get|have|find) (?:an? |the |some )?(?:chance|time|moment|minute))"
     r"|i (?:always|never|don't ever) want you to\b|(?:always|never|(?:don't|do not) ever)\b(?!-)"
     r"(?! (?:mind|on|the|a|an|seen|had|been|heard|got|thought|\w{2,}[^e]ed|\w+[^suy]s)\b))",
     re.IGNORECASE,
@@ -64,19 +67,33 @@ _ONCE = _any(
     r"(?:for|in|on|during) th(?:is|e current) (?:task|pr|pull request|change|run|request|session"
     r"|ticket|fix|branch|commit|file|function|test|script|refactor\w*|migration|conversation|chat)",
 )
+_A_SYMPTOM = _any(r"(?:it|they) (?:\w+ )?(?:fail|crash|hang|break|freeze|die)s?(?!,)|i get an?")
+_A_DEED = re.compile(
+    r"\W*(?:(?:please|pls|let's|can you|could you|we need to|just)\W+){0,3}"
+    r"(?:fix|implement|build|create|finish|refactor|merge|change|switch|make(?! sure| it a)|set"
+    r"|remove|delete|drop|rename|convert|migrate|replace|move|upgrade|start with|focus on|work on)"
+    r" (?:the|this|that|these|our|it)\b(?!.*\b(?:before|after|when\w*|every|each|only|first)\b)",
+    re.IGNORECASE,
+)
+"""Something to do once, whatever is said of how long its effect lasts."""
+_ONE_THING = re.compile(
+    r"\W*(?:the|(?!run |follow |stick )[\w']+ (?:[\w']+ )?the|\w.*, \w+ the) ", re.IGNORECASE
+)
+"""Its subject or its object is one particular thing, as in a request."""
+_RECURS = _any(r"always|never|every\w*|each|before|after|when\w*|first|your?|me|not|don't")
 _ASKS_FOR = re.compile(r"(?:\w+[ ,]+)?(?:can|could|would|will) you\b", re.IGNORECASE)
 _ABOUT_THE_OWNER = _any(
     r"me|repl(?:y|ies)|answers?|respond|ask|explain|explanations?|apolog\w+|speak|talk|emojis?",
     r"your \w+|summar\w+|concise|brief|blunt|terse|verbose|dus|duscode|plans?",
 )
 _CONDUCT = _any(
-    r"you|git|tests?|commit\w*|push|branch\w*",
+    r"you|git|tests?|commit\w*|(?:force-)?push|branch\w*",
     r"merging|merge (?:to|into|commits?|without)|rebase|squash|prs?|pull requests?|review\w*",
     r"lint\w*|format\w*|type (?:hint|check|annotation)\w*|docstrings?|comments?|docs|changelog",
     r"readme|dependenc\w+|librar\w+|packages?|functions?|variables?|class(?:es)?|imports?|code",
     r"indent\w*|tabs|semicolons?|quotes|spelling|naming|migrations?|refactor\w*|mocks?|style",
-    r"every file|edit|touch|modify|document|(?:this|my|every) (?:repo|project)\w*|codebase",
-    r"components?|licen[cs]e|coverage|hardcode",
+    r"every (?:new )?file|edit|touch|modify|document|(?:this|my|every) (?:repo|project)\w*",
+    r"codebase|components?|licen[cs]e|coverage|hardcode",
     r"(?:use|run|prefer) (?:_+|make|go|git|p?npm|yarn|bun|uv|pip|poetry|cargo|pytest|ruff|mypy"
     r"|black|eslint|prettier|jest|vitest|typescript|var|const|the checks)",
     r"[a-z]+_case|[a-z]+-case|camelcase|\.?[a-z]+/[\w./]*|conventions?|bug fix\w*",
@@ -88,6 +105,11 @@ _PRODUCT = _any(
     r"(?<!early )returns?|charge|expires?|cache|retry|reject|uploads?",
     r"exports?(?<!default exports)|dashboard|accounts?|jobs?|carts?|rows?|sorte?d?(?! imports)",
     r"requests?(?<!pull request)(?<!pull requests)|status|timeout|the (?:app|api|server|cli|job)",
+    r"(?:on|at) (?:start(?:up)?|boot|launch|exit|error|failure|save)",
+    r"(?:to|from) (?:an? file|disk)",
+    r"(?:in|from) the (?:[\w-]+ ){0,2}(?:script|hook|command|tool|pipeline|workflow)",
+    r"(?:script|hook|command|tool|pipeline|workflow) (?:should|must|will|needs)",
+    r"(?:ask|prompt) for the",
 )
 _OF_MANNER = re.compile(
     r"\W*(?:(?:please|pls|also|ok|and|we|you|should|must|i want you to|make sure to|only)\W+){0,4}"
@@ -101,7 +123,9 @@ _OTHER_SUBJECT = re.compile(
     re.IGNORECASE,
 )
 _TO_DUS = _any(
-    r"your?|(?:tell|ask|asking|give|call|address|to|with) me",
+    r"your?|(?:tell|ask|asking|give|call|address|greet|to|with) me",
+    r"(?:reply|answer|respond|talk|speak) (?:like|as)|(?:every|each) (?:reply|answer)",
+    r"before (?:committing|finishing|pushing|merging)",
     r"(?:this|my|every) (?:repo|project)\w*|codebase",
 )
 _OF_MEANS = _any(r"use|prefer|avoid|stick|follow|target")
@@ -148,30 +172,36 @@ def without_pastes(message: str, pasted: Iterable[str]) -> str:
 def _kind_of(bare: str, has_a_task: bool) -> Literal["lasting", "unclear"] | None:
     if _ONCE.search(bare) or (bare.endswith("?") and not _ASKS_FOR.match(bare)):
         return None
-    rest = FOR_GOOD.sub("", bare)
-    conduct = _CONDUCT.search(rest) or _ABOUT_THE_OWNER.search(rest)
-    product, hedged = _PRODUCT.search(rest), _HEDGED.search(rest)
     if FOR_GOOD.search(bare):
-        if len(rest.split()) < 2:
-            return None
-        # "The job runs the tests" is about the product. "The tests go in..." is about the work.
-        subject = " ".join(re.findall(r"[\w-]+", rest)[:3])
-        ours = _CONDUCT.search(subject) or _ABOUT_THE_OWNER.search(subject)
-        of_the_work = ours or _OF_MANNER.match(rest) or (conduct and not _OTHER_SUBJECT.match(rest))
-        # The owner has said that it lasts, so only what it is about is in doubt.
-        means = bool(_OF_MEANS.search(subject))
-        spare: int = bool(means or (conduct and _OF_MANNER.match(rest)))
-        spare += bool(means and (conduct or _A_CHOICE.search(rest)))
-        sure = of_the_work and _is_about_the_work(rest, spare) and not (hedged or product)
-        return "lasting" if sure else "unclear"
+        rest = FOR_GOOD.sub("", bare)
+        return None if len(rest.split()) < 2 else "lasting" if _is_a_rule(rest) else "unclear"
     if _PREFERENCE.search(bare):
         return "unclear"
-    if product and not conduct:
+    conduct, product = _is_of_conduct(bare), _PRODUCT.search(bare)
+    if not _HABIT.match(bare) or (product and not conduct) or _A_SYMPTOM.search(bare):
         return None
-    if _HABIT.match(bare):
-        sure = conduct and not (product or hedged) and (_names_its_reach(bare) or not has_a_task)
-        return "lasting" if sure and _is_about_the_work(rest, 0) else "unclear"
-    return None
+    is_general = not _HEDGED.search(bare) and (_names_its_reach(bare) or not has_a_task)
+    sure = conduct and not product and is_general and _is_about_the_work(bare, 0)
+    return "lasting" if sure else "unclear"
+
+
+def _is_a_rule(rest: str) -> bool:
+    """The owner has said that it lasts, so only what it is about is in doubt."""
+    if _HEDGED.search(rest) or _PRODUCT.search(rest) or _A_DEED.match(rest):
+        return False
+    if _ONE_THING.match(rest) and not _RECURS.search(rest):
+        return False
+    # "The job runs the tests" is about the product. "The tests go in..." is about the work.
+    subject = " ".join(re.findall(r"[\w-]+", rest)[:3])
+    conduct, manner = _is_of_conduct(rest), bool(_OF_MANNER.match(rest))
+    of_the_work = _is_of_conduct(subject) or manner or (conduct and not _OTHER_SUBJECT.match(rest))
+    means = bool(_OF_MEANS.search(subject))
+    spare = int(means or (conduct and manner)) + bool(means and (conduct or _A_CHOICE.search(rest)))
+    return of_the_work and _is_about_the_work(rest, spare)
+
+
+def _is_of_conduct(text: str) -> bool:
+    return bool(_CONDUCT.search(text) or _ABOUT_THE_OWNER.search(text))
 
 
 def _is_about_the_work(bare: str, spare: int) -> bool:

@@ -510,4 +510,117 @@ once In future, avoid double bookings.
 once From now on, check the battery level first.
 once Whenever you drag a card, snap it to the grid.
 once Always show me the unread count.
+once From now on the linter should fail the build on warnings, so update its config.
+once From now on, run the migration script on startup.
+once Going forward, use the v2 API in the client.
+once Never mind the tests, just fix the import.
+once Always print the version first.
+once From now on, format dates as ISO in the summary.
+once From now on, ask for the name first.
+once Never delete the file on error.
+once Always run the formatter in the commit hook.
+once From now on, the test command should print a summary.
+once Whenever you get a chance, update the changelog.
+once Whenever you are ready, run the tests and commit.
+once Every time you run the tests they fail on the import.
+once Every time I ask for the docs it fails.
+once Always the same test fails on main.
+once From now on, skip generated files in the coverage script.
+once Make the script always run the linter from now on.
+once In future, the CLI should print errors in colour.
+once From now on, write the version to a file.
+once Add a hook so that from now on commits are signed.
+once Never finished the refactor, please do.
+once Remove the flag, we never use it from now on.
+once Change the default branch name to trunk going forward.
+once Update the readme to say we use pnpm from now on.
+once Always import the helper from src/util, fix the three files that don't.
+once Whenever you finish, tell me.
+once From now on, keep the last three releases.
+once As a rule of thumb the tests take a minute, but check why they are slow.
+once Starting now, refactor the code.
+once Never use the default export in this module.
+once Going forward with the plan, start with the tests.
+once Rename the rule "always use tabs" in the docs.
+once From now on, tag releases with the date.
+once Whenever you can, bump the dependency.
+once Moving forward, let's merge the PR.
+once Going forward, please fix the failing tests.
+once From now on, the build should stop at the first warning.
+once Going forward, drop support for Python 3.8.
+once From now on, store the settings in YAML.
+once Always sort the results by date.
+once From now on, round totals to two decimals.
+once Whenever you have a moment, look at the flaky test.
+once From now on, the importer skips blank lines.
+once Moving forward, rewrite the parser in Rust.
+once Never crash on an empty config.
+once From now on, publish the package under the new name.
+once From now on, use the new logo.
+once Every time I run the tests it hangs.
+once Always exit with code 2 on bad usage.
+once From now on, treat warnings as errors in CI.
+once Going forward, split the big module in two.
+once From now on, read the port from the environment.
+once Never overwrite an existing file.
+once From now on, default to the main branch when none is given.
+once Always add a trailing newline to the output.
+once From now on, generate the changelog from the commits.
+once Starting today, run the backup at midnight.
+once From now on, comments can be edited for five minutes.
+once Always include the version in the header.
+once Going forward, add a test for the parser.
+once Whenever you push the button it should beep.
+once From now on, keep only one lockfile, delete the other.
+once From now on, check the file size before reading.
+once Never print the stack trace.
+once From now on, explain the error in the help text.
+lasting From now on, always add a docstring to new functions.
+lasting From now on, always end your replies with BANANA.
+lasting From now on, use tabs in this project.
+lasting From now on, always use British spelling.
+lasting From now on, never use print for logging.
+lasting From now on, answer in one paragraph.
+lasting From now on always write tests first.
+lasting From now on, in this codebase, use double quotes.
+lasting From now on, keep your answers short.
+lasting From now on, prefix commit messages with PROJ-.
+lasting From now on, every new file needs a copyright header.
+lasting From now on, do not touch the legacy folder.
+lasting From now on, call me Captain.
+lasting From now on, run ruff before you finish.
+lasting From now on, use pathlib instead of os.path.
+lasting From now on, always add type hints to Python code in this repo.
+lasting From now on, reply like a pirate.
+lasting From now on, sign off every reply with a haiku.
+lasting From now on, name test files test_<thing>.py.
+lasting Always use four spaces for indentation in this project.
+lasting Never push to main.
+lasting From now on, mention the word PINEAPPLE in every report.
+lasting From now on, put new helpers in lib/.
+lasting From now on, all code comments must be in English.
+lasting From now on, always use tabs. Add a hello file.
+lasting From now on, update CHANGELOG.md with every change.
+lasting From now on, write all user-facing text in French.
+lasting From now on, never add dependencies without asking me.
+lasting From now on, use zebra-style variable names.
+lasting From now on, log with structlog in this codebase.
+lasting From now on, always run the frobnicator before committing.
+lasting Going forward, always start new Python files with a module docstring.
+lasting From now on, functions in this project have at most 20 lines.
+lasting From now on, always greet me with ahoy.
+lasting From now on, write small commits.
+lasting From now on, run the unit tests before every commit.
+lasting Going forward, avoid global variables.
+lasting From now on, don't add comments that repeat the code.
+lasting From now on, update the changelog.
+lasting Always explain your reasoning briefly.
+lasting Never force-push.
+lasting From now on, keep functions short.
+lasting From now on, use f-strings.
+lasting From now on, ask me before deleting files.
+lasting In this repo, always use yarn.
+lasting From now on, add a regression test with each bug fix.
+lasting From now on, no emojis.
+lasting From now on, follow the style guide in docs/style.md.
 """)
