@@ -1,5 +1,6 @@
 """An agent's system prompt. It holds nothing that changes from one call to the next."""
 
+import contextlib
 from collections.abc import Collection
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.bounds import Bounds
 from duscode.actors.agent.tools.text_file import TextFile
 from duscode.actors.agent.tools.tool import ToolError
+from duscode.actors.knowledge.shelves import in_any_case
 
 _FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 _LONGEST = 32_000
@@ -37,13 +39,14 @@ def knowledge_for(bench: Bench) -> str:
 
 
 def _project_notes(root: Path) -> str:
-    """Read from the owner's checkout, so that no track writes its own or its reviewer's rules."""
-    bounds = Bounds(root)
+    """Read from the owner's checkout, so that no track writes its own or its reviewer's rules.
+
+    All the files count, since people put into one what the other lacks. A copy counts once.
+    """
+    bounds, texts = Bounds(root), []
     for name in _FILES:
-        try:
-            content = bounds.read(bounds.inside(name))
-            if content and (text := TextFile.of(content).plain.strip()):
-                return ends_of(text, _LONGEST)
-        except (ToolError, OSError):
-            continue
-    return ""
+        with contextlib.suppress(ToolError, OSError):
+            content = bounds.read(bounds.inside(str(in_any_case(root / name).relative_to(root))))
+            texts.append(TextFile.of(content or b"").plain.strip())
+    distinct = dict.fromkeys(filter(None, texts))
+    return "\n\n".join(ends_of(text, _LONGEST // len(distinct)) for text in distinct)
