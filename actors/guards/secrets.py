@@ -17,7 +17,8 @@ from duscode.actors.guards.secret_patterns import (
 Scan = Callable[[str], Iterable[Span]]
 
 _CONTEXT_LINES = 3
-_NAMES = r"(?:passw(?:or)?d|passphrase|pwd|[_.]pass|secret|token|(?:api|access|secret)[_-]?key)"
+_NAME_STARTS = (b"pass", b"pwd", b"secret", b"token", b"api", b"access")
+_NAMES = r"(?:pass(?:wd|word|phrase)|pwd|(?<=[_.])pass|secret|token|(?:api|access|secret)[_-]?key)"
 _ASSIGNED = re.compile(
     _NAMES + r"""["'\]]{0,2}(?::[ ]?(?:str|string|&str))?[ \t]{0,8}(?::=|=>|[:=])[ \t]{0,8}"""
     r"""(?:b?(["'`])([!#-&(-_a-~]{8,200})\1|([!#-&(-_a-~]{8,200})[ \t]*$)""",
@@ -97,16 +98,23 @@ def added_secrets(change: FileChange, keys: Sequence[str], scan: Scan) -> list[S
 def _passwords(text: str, path: str) -> Iterator[Span]:
     """Literal values given to a name such as `password`. Only settings files need no quotes."""
     bare_counts, is_shipped = _SETTINGS_FILE.search(path), path and not _holds_examples(path)
-    for found in _ASSIGNED.finditer(text):
+    for found in _assignments(text):
         group = 2 if found[2] else 3
         value = found[group]
         if (group == 3 and not bare_counts) or _NAME_OR_PLACE.search(value):
             continue
-        is_password = re.match(r"[_.]?p", found[0], re.IGNORECASE)
+        is_password = found[0][0] in "pP"
         is_random = looks_random(value) and (is_password or len(value) >= 16)
         is_chosen = is_password and is_shipped and is_chosen_password(value)
         if is_chosen or (is_random and re.search(r"\d", value)):
             yield Span(*found.span(group), "password")
+
+
+def _assignments(text: str) -> Iterator[re.Match[str]]:
+    """Looking for each word alone is many times quicker than trying every name at every letter."""
+    lower = text.encode("ascii", "replace").lower()
+    starts = (found.start() for word in _NAME_STARTS for found in re.finditer(word, lower))
+    return filter(None, (_ASSIGNED.match(text, start) for start in starts))
 
 
 def _holds_examples(path: str) -> bool:
