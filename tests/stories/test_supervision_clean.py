@@ -50,7 +50,7 @@ def test_a_dropped_copy_goes_only_once_its_commit_and_loose_files_are_saved(stor
 
     lock.unlink()
     story.git("init", "-q", "nested", cwd=folder)
-    assert "nested repositories" in story.dus("clean", expect=1).out
+    assert "nested repository" in story.dus("clean", expect=1).out
     (folder / "nested").rename(story.folder / "nested")
     assert ("copy", "removed") in cleaned(story)
     assert not folder.exists()

@@ -11,7 +11,7 @@ from duscode.actors.agent.rounds.install_card import REFUSED, install_card
 from duscode.actors.agent.rounds.job_actor import JobActor, Role
 from duscode.actors.agent.rounds.round_files import RoundFiles
 from duscode.actors.agent.rounds.scribe import follow_code
-from duscode.actors.drivers.copies.copy import CopyError
+from duscode.actors.drivers.copies.copy import UNCOMMITTABLE, CopyError
 from duscode.actors.drivers.environments.dependencies import prepare
 from duscode.actors.drivers.environments.relocking import relock
 from duscode.actors.drivers.fleet.commands import FleetShell
@@ -135,7 +135,7 @@ class RoundActor(JobActor):
         if isinstance(ending, GaveUp):
             shortfall, _, report = self.masker.mask(ending.reason).partition("\n\n")
         elif unsaved:
-            shortfall = f"it changed a submodule or made a nested repository: {listed(unsaved)}"
+            shortfall = f"it left {UNCOMMITTABLE}: {listed(unsaved)}"
         if self.job.track.engine != "command" and not snapshot.is_empty:
             git, trees = files.copy.git, (snapshot.base.tree, snapshot.change.tree)
             snapshot = replace(snapshot, docs=docs_around(git, *trees, plan.builds))

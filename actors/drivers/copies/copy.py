@@ -7,6 +7,11 @@ from pathlib import Path
 from duscode.actors.drivers.git import Git
 from duscode.protocol.errors import DuscodeError
 
+UNCOMMITTABLE = (
+    "what git cannot commit, such as an unreadable file, a change in a submodule or a nested "
+    "repository"
+)
+
 
 class CopyError(DuscodeError):
     """A copy cannot be made ready for work, and trying again as things are would not help."""

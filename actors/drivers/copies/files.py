@@ -4,9 +4,7 @@ import contextlib
 import filecmp
 import functools
 import os
-import shutil
-import tempfile
-from collections.abc import Iterator
+import re
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -16,6 +14,7 @@ from duscode.actors.drivers.copies import included, submodules
 from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.drivers.environments.dependencies import forget
 from duscode.actors.drivers.git import Git, nul_separated, shown
+from duscode.actors.drivers.git.edited import RAW, sort_out
 from duscode.actors.drivers.store.folders import real, remove
 from duscode.protocol.places import Places
 
@@ -34,7 +33,7 @@ LEAVINGS = (
 EXCLUDE_LEAVINGS = tuple(f"--exclude={pattern}" for pattern in LEAVINGS)
 _READ_TREE = ("-c", "core.sparseCheckout=false", "read-tree", "-u")
 _CLEAN = ("clean", "-ffdxq")
-_EDITED = ("diff-files", "-z", "--name-only", "--no-renames", "--ignore-submodules=dirty")
+_MODIFIED = ("diff-files", *RAW, "--ignore-submodules=dirty")
 
 State = Literal["empty", "used", "unedited"]
 """`unedited` promises that the tracked files are as the index has them."""
@@ -48,7 +47,7 @@ def leavings() -> GitIgnoreSpec:
 class Files(NamedTuple):
     tree: str
     unsaved: list[str]
-    """Folders with changes that a tree cannot hold: nested repositories, and submodules."""
+    """What a tree cannot hold: nested repositories, submodules' changes, unreadable files."""
 
 
 def take_over(copy: Copy) -> None:
@@ -76,7 +75,7 @@ def _refill(copy: Copy, tree: str, state: State) -> None:
     """A reset looks at every file, one by one. Where none was edited, a merge does as well."""
     git, folders = copy.git, ("ls-tree", "-rdz", "--name-only", tree)
     differing = ("diff-index", "--cached", "-z", "--name-only", "--no-renames", tree, "--")
-    scans = [_CLEAN] if state == "unedited" else [_CLEAN, _EDITED]
+    scans = [_CLEAN] if state == "unedited" else [_CLEAN, _MODIFIED]
     tracked_folders, changed, *found = git.paths_of_each(folders, differing, *scans)
     # Attributes decide a file's bytes, but git rewrites only files whose blob has changed.
     if stale := any(os.path.basename(path) == ".gitattributes" for path in changed):
@@ -109,13 +108,8 @@ def peek_files(places: Places, copy: Copy) -> Files:
         return read_files(places, copy, git)
 
 
-@contextlib.contextmanager
-def _own_index(copy: Copy, index: Path | None = None) -> Iterator[Git]:
-    with tempfile.TemporaryDirectory() as folder:
-        theirs, ours = index or copy.git_dir / "index", Path(folder, "index")
-        if theirs.exists():
-            shutil.copy2(theirs, ours)
-        yield Git(copy.git_dir, copy.path, ours)
+def _own_index(copy: Copy, index: Path | None = None) -> contextlib.AbstractContextManager[Git]:
+    return copy.git.with_scratch_index(index or copy.git_dir / "index")
 
 
 def read_files(places: Places, copy: Copy, git: Git | None = None) -> Files:
@@ -126,20 +120,35 @@ def read_files(places: Places, copy: Copy, git: Git | None = None) -> Files:
 
 def _read(copy: Copy, git: Git, most_bytes: int | None = None) -> Files:
     others = ("ls-files", "-z", "--others", "--exclude-standard", *EXCLUDE_LEAVINGS)
-    edited, new = git.paths_of_each(_EDITED, others)
+    modified, new = git.paths_of_each(_MODIFIED, others)
+    edited = sort_out(copy.path, modified).edited
     if most_bytes:
         new = [path for path in new if _size_of(copy.path / path) <= most_bytes]
-    changed = {*edited, *new} - included.brought(copy)
-    nested = sorted(path for path in changed if path.endswith("/"))
     # Git refuses to look at a file whose folder has become a link.
     root = real(copy.path)
     linked = {each for each in {*map(os.path.dirname, edited)} if real(root / each) != root / each}
     if gone := [path for path in edited if os.path.dirname(path) in linked]:
         git.run("update-index", "--force-remove", "-z", "--stdin", stdin=nul_separated(gone))
-    if files := sorted(changed.difference(nested, gone)):
-        update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-        git.run(*update, stdin=nul_separated(files))
-    return Files(git.text("write-tree"), [shown(path) for path in nested])
+    changed = {*edited, *new}.difference(included.brought(copy), gone)
+    unsaved = {path for path in changed if path.endswith("/") or _is_unreadable(f"{root}/{path}")}
+    refused = _add(git, sorted(changed - unsaved))
+    return Files(git.text("write-tree"), sorted([*map(shown, unsaved), *refused]))
+
+
+def _add(git: Git, paths: list[str]) -> list[str]:
+    """Returns the names that git does not allow, such as `git~1`."""
+    if not paths:
+        return []
+    update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+    said = git.run(*update, stdin=nul_separated(paths)).error
+    return re.findall(r"^Ignoring path (.*)", said, re.MULTILINE)
+
+
+def _is_unreadable(path: str) -> bool:
+    """A pipe or a socket, or a file that its mode closes."""
+    if os.path.islink(path) or os.path.isdir(path) or not os.path.exists(path):
+        return False
+    return not (os.path.isfile(path) and os.access(path, os.R_OK))
 
 
 def _size_of(path: Path) -> int:

@@ -1,7 +1,7 @@
 """Saves what a worker's copy holds onto its branch, so that the copy can go."""
 
 from duscode.actors.drivers.copies import files
-from duscode.actors.drivers.copies.copy import Copy, CopyError
+from duscode.actors.drivers.copies.copy import UNCOMMITTABLE, Copy, CopyError
 from duscode.protocol.places import Places
 from duscode.protocol.terms import Author
 from duscode.protocol.wording import listed
@@ -16,7 +16,7 @@ def save_on_branch(places: Places, copy: Copy, branch: str, author: Author) -> N
     staged = files.peek(copy, staged=True)
     tree, unsaved = files.peek_files(places, copy)
     if unsaved:
-        raise CopyError(f"a commit cannot hold its nested repositories: {listed(unsaved)}")
+        raise CopyError(f"it holds {UNCOMMITTABLE}: {listed(unsaved)}")
     commit = tip.commit
     if staged not in (tip.tree, tree):
         commit = git.commit(staged, [commit], "Save what was staged in the copy", author)

@@ -1,17 +1,24 @@
 """Finds the default branch, and moves a branch without harm to whoever has it checked out."""
 
+import contextlib
+import functools
 import os
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from duscode.actors.drivers.copies.registry import registry_lock
-from duscode.actors.drivers.git import Git, GitError, shown
+from duscode.actors.drivers.git import Git, GitError, nul_separated, shown
+from duscode.actors.drivers.git.edited import since_head
 from duscode.actors.drivers.git.stale_locks import mending
 from duscode.protocol.checks import Evidence
 from duscode.protocol.places import Places
 from duscode.protocol.wording import listed
+
+_FAST_FORWARD = (
+    *("merge", "--ff-only", "--quiet"),
+    *("--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures"),
+)
 
 
 class Moved(NamedTuple):
@@ -59,7 +66,7 @@ def holds(git: Git, ref: str, commit: str) -> bool:
 def subjects_lacked(git: Git, branch: str, commit: str) -> tuple[str, ...]:
     """Of the commits up to this one that the branch does not have."""
     span = f"refs/heads/{branch}..{commit}"
-    log = git.text("log", "--no-show-signature", "--format=%s", "-n", "1000", span, "--")
+    log = git.text("log", "--format=%s", "-n", "1000", span, "--")
     return tuple(log.splitlines())
 
 
@@ -99,19 +106,19 @@ def _move(
     if in_use := _rewriting(places, ref):
         return InTheWay(f"{branch} is being rebased ({in_use}). Finish that first")
     if checkout := _checkout_of(places, ref):
-        if only_if_clean and (edited := checkout.paths("diff", "-z", "--name-only", "HEAD", "--")):
+        if only_if_clean and (edited := since_head(checkout).edited):
             return _changes_in(checkout, edited)
         if branch.startswith("duscode/"):
             with _mending(checkout, git.git_dir / f"{ref}.lock", parent, commit) as mark:
-                return _fast_forward(checkout, parent, commit, [mark])
-        return _fast_forward(checkout, parent, commit)
+                return _fast_forward(checkout, branch, parent, commit, [mark])
+        return _fast_forward(checkout, branch, parent, commit)
     moved = git.run("update-ref", "-m", "duscode: land", ref, commit, parent, allow=(0, 128))
     return _why_not(git, ref, parent, moved.error) if moved.code else None
 
 
 def _mending(
     checkout: Git, ref_lock: Path, parent: str, commit: str
-) -> AbstractContextManager[int]:
+) -> contextlib.AbstractContextManager[int]:
     """For a session's folder. In the owner's checkout, a card names what a killed git left."""
 
     def remove_files_begun(lock: Path) -> None:
@@ -154,23 +161,44 @@ def _rewriting(places: Places, ref: str) -> Path | None:
 
 
 def _fast_forward(
-    checkout: Git, parent: str, commit: str, holding: Sequence[int] = ()
+    checkout: Git, branch: str, parent: str, commit: str, holding: Sequence[int] = ()
 ) -> Moved | InTheWay | None:
-    merge = ("merge", "--ff-only", "--quiet", "--no-autostash", "--no-overwrite-ignore", commit)
-    # Cut off half-way, it would leave the checkout with some files of each commit.
-    merged = checkout.run(
-        *merge, "--no-verify-signatures", allow=(0, 1, 2, 128), to_the_end=True, holding=holding
+    merge = functools.partial(
+        checkout.run,
+        # With the owner's `--squash` there, git would succeed and leave the branch where it is.
+        f"--config-env=branch.{branch}.mergeOptions=NO_OPTIONS",
+        *_FAST_FORWARD,
+        commit,
+        allow=(0, 1, 2, 128),
+        env={"NO_OPTIONS": ""},
+        to_the_end=True,  # Cut off half-way, it would leave some files of each commit.
+        holding=holding,
     )
-    if not merged.code:
+    if not (merged := merge()).code:
         return None
     if checkout.resolve("HEAD") != parent:
         return None if checkout.is_ancestor(commit, "HEAD") else Moved()
-    wanted = set(checkout.changed_paths(parent, commit))
-    edited = checkout.paths("diff", "-z", "--name-only", "--no-renames", "HEAD", "--")
-    unknown = [path for path in checkout.paths("ls-files", "-z", "--others") if path in wanted]
-    if paths := sorted(wanted.intersection(edited).union(unknown)):
+    wanted, modified = set(checkout.changed_paths(parent, commit)), since_head(checkout)
+    unknown = checkout.paths("ls-files", "-z", "--others")
+    if paths := sorted(wanted.intersection([*modified.edited, *unknown])):
         return _changes_in(checkout, paths)
+    if untouched := wanted.intersection(modified.untouched):
+        with _out_of_the_way(checkout, untouched):
+            if not merge().code:
+                return None
     return InTheWay(f"git cannot update {checkout.work_tree}: {merged.error}")
+
+
+@contextlib.contextmanager
+def _out_of_the_way(checkout: Git, untouched: Collection[str]) -> Iterator[None]:
+    """Git takes these for edited, and passes over a missing file. Their commit holds each byte."""
+    for name in untouched:
+        Path(checkout.work_tree or "", name).unlink()
+    try:
+        yield
+    finally:
+        if missing := set(checkout.paths("ls-files", "-z", "--deleted")).intersection(untouched):
+            checkout.run("checkout-index", "-z", "--stdin", stdin=nul_separated(missing))
 
 
 def _changes_in(checkout: Git, paths: list[str]) -> InTheWay:
