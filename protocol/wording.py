@@ -1,10 +1,13 @@
 """Small pieces of the sentences that the owner reads."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from duscode.protocol.checks import CheckOutcome
 from duscode.protocol.findings import GuardFinding
 from duscode.protocol.plan import Plan
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 def counted(number: int, noun: str) -> str:
@@ -13,7 +16,12 @@ def counted(number: int, noun: str) -> str:
 
 def listed(names: Sequence[str], most: int = 5) -> str:
     more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+    return ", ".join(map(inline, names[:most])) + more
+
+
+def inline(name: str) -> str:
+    """A name with its control characters as escapes, so that it cannot pose as another line."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], name)
 
 
 def one_line(text: str, limit: int = 200) -> str:
@@ -56,7 +64,7 @@ def plan_lines(plan: Plan) -> Iterator[str]:
 
 
 def finding_lines(findings: Sequence[GuardFinding]) -> str:
-    return "\n".join(f"{f.path}:{f.line}: {f.message}" for f in findings)
+    return "\n".join(f"{inline(f.path)}:{f.line}: {f.message}" for f in findings)
 
 
 def check_line(outcome: CheckOutcome) -> str:

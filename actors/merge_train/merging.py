@@ -94,6 +94,8 @@ def both_histories(git: Git, ours: str, theirs: str, paths: Sequence[str]) -> st
 
     About `MAX_HISTORY_CHARACTERS` at most, half for each side. Cuts are marked.
     """
+    named = {shown(path): path for path in git.changed_paths(ours, theirs)}
+    paths = [named.get(path, path) for path in paths]
     sides = (("What has already landed", theirs, ours), ("What this track did", ours, theirs))
     return "\n\n".join(
         f"## {title}\n\n{_history(git, other, side, paths[:_MAX_PATHS])}"

@@ -101,7 +101,7 @@ def run_for(workspace: Workspace, branch: str) -> Run:
         raise UsageError(f"{branch} has no commits yet. Make a first commit, then try again.")
     head = git.revision(f"refs/heads/{branch}")
     base = git.revision(_fork_point(workspace, head.commit))
-    log = ("log", "--no-show-signature", "--no-merges", "--reverse", "--format=%s")
+    log = ("log", "--no-merges", "--reverse", "--format=%s")
     subjects = git.text(*log, f"{base.commit}..{head.commit}", "--").splitlines()
     session = _session_here(workspace)
     title = next(iter(subjects), session.title if session else "") or branch.rpartition("/")[2]

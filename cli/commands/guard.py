@@ -13,7 +13,7 @@ from duscode.cli.workspace import Workspace
 from duscode.protocol.environment import keys_in
 from duscode.protocol.errors import UsageError
 from duscode.protocol.terms import Author
-from duscode.protocol.wording import counted
+from duscode.protocol.wording import counted, inline
 
 
 def guard(options: Namespace) -> int:
@@ -39,7 +39,7 @@ def guard(options: Namespace) -> int:
     if options.json:
         show_json({"findings": findings})
     elif findings:
-        show([f"{f.path}:{f.line}: ", (f.rule, "red"), f": {f.message}"] for f in findings)
+        show([f"{inline(f.path)}:{f.line}: ", (f.rule, "red"), f": {f.message}"] for f in findings)
     say(counted(len(findings), "finding") + "." if findings else "Nothing found.")
     return 1 if findings else 0
 

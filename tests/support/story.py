@@ -82,8 +82,10 @@ class Started:
 
     def __init__(self, story, words, env, cwd):
         self._story = story
-        self._out, self._err = (story.folder / f"{time.time_ns()}.{end}" for end in ("out", "err"))
-        with self._out.open("wb") as out, self._err.open("wb") as err:
+        self.out_file, self._err = (
+            story.folder / f"{time.time_ns()}.{end}" for end in ("out", "err")
+        )
+        with self.out_file.open("wb") as out, self._err.open("wb") as err:
             self.process = subprocess.Popen(
                 list(map(str, words)),
                 cwd=cwd or story.root,
@@ -96,7 +98,7 @@ class Started:
 
     @property
     def out(self):
-        return self._out.read_text(errors="replace")
+        return self.out_file.read_text(errors="replace")
 
     def result(self, expect=0):
         """Wait for its end. `expect=None` takes any exit code."""

@@ -24,7 +24,7 @@ def show_changes(bench: Bench, given: ShowChanges) -> str:
     span = ("-r", "-M", base, tree, "--", *only)
     if not (summary := git.text("diff-tree", "--stat=200", "--stat-count=300", *span)):
         return "There is no change against the default branch, committed or not."
-    commits = git.text("log", "--no-show-signature", "--format=%h %s", "-30", f"{base}..HEAD")
+    commits = git.text("log", "--format=%h %s", "-30", f"{base}..HEAD")
     diff = bench.masker.mask(git.text("diff-tree", "-p", *span))
     more = "\n[Cut off. Give `path` to see the rest.]" * (len(diff) > PAGE_CHARACTERS)
     return f"Commits:\n{commits or '(none)'}\n\n{summary}\n\n{diff[:PAGE_CHARACTERS]}{more}"

@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import shutil
 import subprocess
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import tempfile
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +19,7 @@ os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
 import git
 
 TIMEOUT_SECONDS = 540
+# Each overrides a setting of the owner's that would change what Duscode reads, writes or runs.
 _OPTIONS = (
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
@@ -25,9 +28,13 @@ _OPTIONS = (
     "core.fsyncMethod=batch",
     "core.ignoreStat=false",
     "core.quotePath=false",
+    "core.safecrlf=false",
     "core.splitIndex=false",
     "commit.gpgSign=false",
     "gc.auto=0",
+    "i18n.commitEncoding=UTF-8",
+    "i18n.logOutputEncoding=UTF-8",
+    "log.showSignature=false",
     "maintenance.auto=false",
     "submodule.recurse=false",
 )
@@ -133,7 +140,7 @@ class Git:
 
     def revision(self, name: str) -> Revision:
         """The commit that a ref or an id names, and its tree."""
-        commit = self.text("log", "-1", "--no-show-signature", "--format=%H %T", name, "--")
+        commit = self.text("log", "-1", "--format=%H %T", name, "--")
         return Revision(*commit.split())
 
     def tree_of(self, commit: str) -> str:
@@ -168,17 +175,25 @@ class Git:
 
     def edit_tree(self, tree: str, changes: Mapping[str, Entry | None]) -> str:
         """A tree like `tree`, with these files put in, or taken out where the entry is None."""
-        index = self.git_dir / f"duscode-index-{os.getpid()}"
-        git = Git(self.git_dir, self.work_tree, index)
-        gone = Entry("0", "0" * len(tree))
-        rows = (f"{' '.join(entry or gone)}\t{path}" for path, entry in changes.items())
-        try:
+        with self.with_scratch_index() as git:
             git.run("read-tree", tree)
-            git.run("update-index", "-z", "--index-info", stdin=nul_separated(rows))
+            git.stage(changes, len(tree))
             return git.text("write-tree")
-        finally:
-            with contextlib.suppress(FileNotFoundError):
-                index.unlink()
+
+    def stage(self, changes: Mapping[str, Entry | None], id_length: int) -> None:
+        """Put these files into the index, or take them out where the entry is None."""
+        gone = Entry("0", "0" * id_length)
+        rows = (f"{' '.join(entry or gone)}\t{path}" for path, entry in changes.items())
+        self.run("update-index", "-z", "--index-info", stdin=nul_separated(rows))
+
+    @contextlib.contextmanager
+    def with_scratch_index(self, like: Path | None = None) -> Iterator["Git"]:
+        """The same git directory with an index of its own: a copy of `like`, or an empty one."""
+        with tempfile.TemporaryDirectory() as folder:
+            index = Path(folder, "index")
+            if like and like.exists():
+                shutil.copy2(like, index)  # Git compares the index's time with its files'.
+            yield Git(self.git_dir, self.work_tree, index)
 
     def commit(self, tree: str, parents: Iterable[str], message: str, author: Author) -> str:
         own = (author.name, author.email)

@@ -19,7 +19,7 @@ from msgspec.structs import replace
 
 from duscode.actors.drivers.copies import files
 from duscode.actors.drivers.copies.copy import Copy
-from duscode.actors.drivers.git import Entry, Git, nul_separated, shown
+from duscode.actors.drivers.git import Entry, nul_separated, shown
 from duscode.actors.drivers.sandbox.overlay import Draft
 from duscode.actors.drivers.sessions.landing import Displaced, land, stamp_of
 from duscode.actors.drivers.store.folders import real, remove
@@ -361,8 +361,7 @@ class Edits:
             path.unlink()
             with contextlib.suppress(OSError):
                 os.removedirs(path.parent)
-        with tempfile.TemporaryDirectory() as folder:
-            git = Git(self.copy.git_dir, self.copy.path, Path(folder, "index"))
+        with self._git.with_scratch_index() as git:
             git.run("read-tree", tree)
             names = nul_separated(name for name, file in wanted.items() if file)
             git.run("checkout-index", "--force", "-z", "--stdin", stdin=names)

@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from duscode.actors.drivers.git import Entry, Git, GitError, nul_separated, shown
+from duscode.actors.drivers.git import Entry, Git, GitError, shown
 from duscode.actors.drivers.sessions.edits import Edits
 from duscode.protocol.bus.history import History
 from duscode.protocol.environment import keys_in
@@ -122,9 +122,8 @@ def advance(git: Git, branch: str, commit: str) -> None:
     """The branch that is checked out, to a child of its tip. What else is staged stays staged."""
     parent = git.revision(f"{commit}^").commit
     paths = git.changed_paths(parent, commit)
-    files, gone = git.files(commit, paths), Entry("0", "0" * len(commit))
-    rows = (f"{' '.join(files.get(path, gone))}\t{path}" for path in paths)
-    git.run("update-index", "-z", "--index-info", stdin=nul_separated(rows))
+    files = git.files(commit, paths)
+    git.stage({path: files.get(path) for path in paths}, len(commit))
     ref = f"refs/heads/{branch}"
     git.run("update-ref", "--create-reflog", "-m", COMMITTED, ref, commit, parent)
     git.run("update-index", "-q", "--refresh", allow=(0, 1))

@@ -40,7 +40,7 @@ def conventional(message: str) -> str:
 
 def is_conventional(desk: Desk, base: str) -> bool:
     """Whether most of the base's latest commits have a type."""
-    log = ("log", "--no-show-signature", "--no-merges", "--format=%s", f"-n{_RECENT_COMMITS}")
+    log = ("log", "--no-merges", "--format=%s", f"-n{_RECENT_COMMITS}")
     subjects = desk.git.text(*log, base, "--").splitlines()
     return 2 * sum(bool(_CONVENTIONAL.match(subject)) for subject in subjects) > len(subjects)
 

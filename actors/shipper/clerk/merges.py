@@ -54,7 +54,7 @@ def confirm(desk: Desk, step: steps.Confirm) -> steps.Confirmation:
     if not (commit and git.resolve(f"{commit}^{{commit}}") and git.is_ancestor(commit, tip)):
         doubt = f"{pull.base_branch} does not hold the commit that the host names"
         return steps.Confirmation(commit, doubt=doubt)
-    tree, *parents = git.text("log", "-1", "--no-show-signature", "--format=%T %P", commit).split()
+    tree, *parents = git.text("log", "-1", "--format=%T %P", commit).split()
     found = steps.Confirmation(commit, tuple(parents), tree)
     return steps.Confirmation(commit, found.parents, tree, _doubt(desk, found, pull, step))
 
@@ -91,7 +91,7 @@ def _has_its_parents(
     if method not in _MAY_REBASE or not parents or parents[:-1] not in ((), (base,)):
         return False
     rebased = parents[-1] if len(parents) == 2 else found.commit or ""
-    log = ("log", "--no-show-signature", "--format=%ae %at %s")
+    log = ("log", "--format=%ae %at %s")
     # A rebase keeps each commit's author, date and subject, so any other is someone else's.
     chain = set(git.text(*log, f"{base}..{rebased}", "--").splitlines())
     own = set(git.text(*log, f"{base}..{head}", "--").splitlines())

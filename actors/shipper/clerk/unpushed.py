@@ -101,7 +101,7 @@ def _accepted(hook: hooks.Hooks, message: str, step: Vet) -> str:
 
 def _commit(desk: Desk, like: str, parents: list[str], message: bytes, *, signed: bool) -> str:
     form = "--format=%an%x00%ae%x00%aI%x00%cn%x00%ce"
-    who = os.fsdecode(desk.git.run("log", "-1", "--no-show-signature", form, like).out)
+    who = os.fsdecode(desk.git.run("log", "-1", form, like).out)
     env = dict(zip((f"GIT_{part}" for part in _WHO), who.rstrip("\n").split("\0"), strict=True))
     flags = [word for parent in parents for word in ("-p", parent)] + ["-S"] * signed
     made = desk.git.run("commit-tree", f"{like}^{{tree}}", *flags, stdin=message, env=env)

@@ -62,7 +62,7 @@ def post_statuses(desk: Desk, step: steps.PostStatuses) -> None:
 
 def _commits(desk: Desk, step: steps.Describe) -> str:
     head, base = step.subject.commits
-    log = ("log", "--no-show-signature", "--no-merges", "--format=%s", f"-n{_MOST_COMMITS}")
+    log = ("log", "--no-merges", "--format=%s", f"-n{_MOST_COMMITS}")
     subjects = desk.git.text(*log, f"{base}..{head}", "--").splitlines()[::-1]
     extent = desk.git.text("diff-tree", "--shortstat", step.subject.fork.commit, head).strip()
     return "\n".join([f"Changes ({extent}):\n", *(f"- {inert(one_line(s))}" for s in subjects)])
