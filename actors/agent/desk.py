@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 from typing import Protocol
 
 from duscode.protocol.inbox.cards import Answer, Question
+from duscode.protocol.inbox.notices import Lapsed, Suggestion
 from duscode.protocol.waits import Wait
 
 
@@ -24,6 +25,9 @@ class Desk(Protocol):
 
     def ask(self, question: Question) -> Answer:
         """Block until the owner answers. The same key gives the same answer, but for `stop`."""
+
+    def suggest(self, offer: Suggestion | Lapsed) -> None:
+        """Make the owner an offer that nothing waits for, or take it back."""
 
     def spent(self, usd: float) -> None:
         """Report the whole cost of this conversation so far."""

@@ -37,6 +37,7 @@ def run_agent(assignment: Assignment, desk: Desk) -> Ending:
         if (waited := assignment.waited) and waited.parking.wait.what == "rate_limit":
             ledger.lift(waited.parking.wait.next_look or 0)
         budget = Budget(assignment, desk, ledger, transcript)
+        stack.callback(budget.withdraw_offers)
         caller = Caller(assignment, desk, ledger, masker, budget)
         stack.callback(caller.close)
 

@@ -11,6 +11,7 @@ from duscode.actors.agent.engine import run_agent
 from duscode.actors.drivers.copies.pool import clean_copy
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.inbox.cards import Answer, Question
+from duscode.protocol.inbox.notices import Lapsed, Suggestion
 from duscode.protocol.plan import TrackPlan
 from duscode.protocol.terms import Terms
 from duscode.protocol.waits import Wait
@@ -75,6 +76,9 @@ class _Impatient:
 
     def ask(self, question: Question) -> Answer:
         raise DuscodeError(self._last_logged or question.question)
+
+    def suggest(self, offer: Suggestion | Lapsed) -> None:
+        pass
 
     def spent(self, usd: float) -> None:
         self.usd = usd

@@ -5,6 +5,7 @@ from duscode.protocol.inbox.notices import (
     MOST_KEPT,
     NOTICES,
     SUGGESTIONS,
+    Lapsed,
     Notice,
     Offered,
     Posted,
@@ -16,7 +17,7 @@ from duscode.protocol.inbox.notices import (
 )
 from duscode.protocol.turn import Turn
 
-ToNoticeBoard = Notice | Suggestion | TakeUp | Seen
+ToNoticeBoard = Notice | Suggestion | TakeUp | Lapsed | Seen
 
 
 class NoticeBoard:
@@ -31,6 +32,8 @@ class NoticeBoard:
                 self._offer(message)
             case TakeUp(answer):
                 self._take_up(answer)
+            case Lapsed(name):
+                self._withdraw(name)
             case Seen(ids):
                 for name in ids:
                     if posted := self._turn.load(NOTICES + name, Posted):
@@ -66,6 +69,13 @@ class NoticeBoard:
             turn.tell(suggestion.reply_to, Taken(suggestion, answer))
             text = f"Suggestion {offer.id}: {answer.choice}"
             turn.emit("suggestion.answered", text, suggestion.run)
+
+    def _withdraw(self, name: str) -> None:
+        offer = self._turn.load(SUGGESTIONS + name, Offered)
+        if offer and not offer.answer:
+            self._turn.save(SUGGESTIONS + name, None)
+            text = f"Suggestion {name} needs no answer any more"
+            self._turn.emit("suggestion.withdrawn", text, offer.suggestion.run)
 
     def _make_room(self, prefix: str, ranks: list[tuple[bool, float, str]]) -> None:
         for *_, name in sorted(ranks, reverse=True)[MOST_KEPT - 1 :]:

@@ -56,6 +56,12 @@ class TakeUp(Message, frozen=True):
     answer: Answer
 
 
+class Lapsed(Message, frozen=True):
+    """To the inbox: if this suggestion is still open, it is of no use any more."""
+
+    id: str
+
+
 class Taken(Message, frozen=True):
     """To a suggestion's `reply_to`, whichever choice was made."""
 

@@ -30,7 +30,7 @@ class RecordingDesk:
 
     def __init__(self):
         self.actions, self.waits, self.logs, self.notices, self.cards = [], [], [], [], []
-        self.answers = []
+        self.answers, self.offers = [], []
         self.cost = 0
         self._given = {}
 
@@ -58,6 +58,9 @@ class RecordingDesk:
                 return Answer("card", choice, text)
             self._given[question.key] = Answer("card", choice, text)
         return self._given[question.key]
+
+    def suggest(self, offer):
+        self.offers.append(offer)
 
     def spent(self, usd):
         self.cost = usd

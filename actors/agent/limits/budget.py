@@ -4,6 +4,8 @@ import contextlib
 import datetime
 import time
 
+import msgspec
+
 from duscode.actors.agent.assignment import Assignment
 from duscode.actors.agent.desk import Desk
 from duscode.actors.agent.limits.progress import is_going_well, what_is_left
@@ -11,9 +13,12 @@ from duscode.actors.agent.limits.shared_cards import SharedCards
 from duscode.actors.agent.transcript.state import Transcript
 from duscode.actors.drivers.store.ledger import Cap, Ledger, Refusal
 from duscode.protocol.inbox.cards import Choice, Question
+from duscode.protocol.inbox.notices import Lapsed, Suggestion, id_of
 from duscode.protocol.scope import Scope
 from duscode.protocol.waits import Wait
 
+OFFER_AT = 0.75
+"""The share of a cap, spent or reserved, at which work that goes well is offered more."""
 _SMALLEST_RAISE_USD = 1
 _LOOK_AGAIN_SECONDS = 0.05
 
@@ -27,9 +32,9 @@ class Budget:
         self._transcript = transcript
         self._assignment, self._desk, self._ledger = assignment, desk, ledger
         # A session's conversation lasts over many runs, each with its own cost.
-        self._conversation = f"{assignment.transcript}" + f"#{assignment.run}" * bool(
-            assignment.sitting
-        )
+        of_run = f"#{assignment.run}" if assignment.sitting else ""
+        self._conversation = f"{assignment.transcript}{of_run}"
+        self._offered: set[str] = set()
         self.run = f"{assignment.terms.places.id}/{assignment.run}"
         self.cards = SharedCards(ledger, desk)
 
@@ -37,7 +42,12 @@ class Budget:
         """Blocks until the money is set aside, and returns the charge to settle."""
         while isinstance(outcome := self._reserve_when_free(usd), Refusal):
             self._ask_for_more(outcome.cap)
+        self._offer_more_in_time()
         return outcome
+
+    def withdraw_offers(self) -> None:
+        while self._offered:
+            self._desk.suggest(Lapsed(self._offered.pop()))
 
     def settle(self, charge: int, usd: float, *, exact: bool = True) -> None:
         self._ledger.settle(self._conversation, charge, usd, exact=exact)
@@ -81,26 +91,59 @@ class Budget:
         return Cap("run", self.run, terms.budget_usd), task, day
 
     def _ask_for_more(self, cap: Cap) -> None:
-        step = next(base.usd for base in self._caps() if base.kind == cap.kind)
-        raised = cap.usd + max(step, _SMALLEST_RAISE_USD)
-        owner = "Dus" if self._assignment.is_dus else self._assignment.track.name
-        whose = {"task": f"The task of {owner}", "run": "This run", "day": "Today's work"}[cap.kind]
+        self.withdraw_offers()
+        raised = self._raised(cap)
         choices = (
-            Choice("more", f"Raise it to {_dollars(raised)} and go on"),
+            Choice("more", f"Raise it to {_dollars(raised.usd)} and go on"),
             Choice("stop", "Stop, and keep the work"),
         )
-        # One agent's progress says little about a cap that others share.
-        own = cap.kind == "task" or self._assignment.is_dus
-        outlook = self._outlook() if own and self._transcript.turn.uses else ""
+        outlook = self._outlook() if self._can_judge(cap) else ""
         question = Question(
-            key=f"budget:{cap.key}:{cap.usd:.6f}",
+            key=_key(cap),
             kind="budget",
-            question=f"{whose} has reached its budget of {_dollars(cap.usd)}: "
+            question=f"{self._whose(cap)} has reached its budget of {_dollars(cap.usd)}: "
             f"the next model call could cost more than is left. {outlook}".rstrip(),
             choices=choices[::-1] if outlook and not self.is_going_well else choices,
         )
         self.cards.go_on_or_stop(question, recurs=False)
-        self._ledger.raise_cap(cap, raised)
+        self._ledger.raise_cap(raised)
+
+    def _offer_more_in_time(self) -> None:
+        """The work goes on meanwhile, so an owner who takes the offer never sees it stop."""
+        for cap, spent, promised in map(
+            self._ledger.standing, filter(self._can_judge, self._caps())
+        ):
+            name = id_of(_key(cap))
+            is_near = spent and promised >= OFFER_AT * cap.usd
+            if is_near and name not in self._offered and self.is_going_well:
+                self._offered.add(name)
+                self._desk.suggest(self._offer(cap, spent))
+
+    def _offer(self, cap: Cap, spent: float) -> Suggestion:
+        raised = self._raised(cap)
+        return Suggestion(
+            _key(cap),
+            "budget",
+            f"{self._whose(cap)} has spent {_dollars(round(spent, 2))} of its budget of "
+            f"{_dollars(cap.usd)}. {self._outlook()} To raise the budget before the work has to "
+            f"wait: `dus answer {id_of(_key(cap))} more`",
+            (Choice("more", f"Raise it to {_dollars(raised.usd)}"), Choice("not_now", "Not now")),
+            subject=msgspec.json.encode(raised).decode(),
+            run=self._assignment.run,
+        )
+
+    def _raised(self, cap: Cap) -> Cap:
+        step = next(base.usd for base in self._caps() if base.kind == cap.kind)
+        return cap._replace(usd=cap.usd + max(step, _SMALLEST_RAISE_USD))
+
+    def _whose(self, cap: Cap) -> str:
+        owner = "Dus" if self._assignment.is_dus else self._assignment.track.name
+        return {"task": f"The task of {owner}", "run": "This run", "day": "Today's work"}[cap.kind]
+
+    def _can_judge(self, cap: Cap) -> bool:
+        """One agent's progress says little about a cap that others share."""
+        is_own = cap.kind == "task" or self._assignment.is_dus
+        return is_own and bool(self._transcript.turn.uses)
 
     def _outlook(self) -> str:
         if not self.is_going_well:
@@ -113,6 +156,10 @@ class Budget:
         untouched = [entry for entry in named if not any(map(Scope((entry,)).allows, changed))]
         left = what_is_left(uses, untouched, self._ledger.spent(self._conversation))
         return f"It is going well. {left}"
+
+
+def _key(cap: Cap) -> str:
+    return f"budget:{cap.key}:{cap.usd:.6f}"
 
 
 def _dollars(usd: float) -> str:

@@ -15,6 +15,7 @@ from duscode.protocol.bus.addresses import INBOX, RUNNER
 from duscode.protocol.environment import keys_in
 from duscode.protocol.inbox.cards import Answer, Question, card_id
 from duscode.protocol.inbox.feedback import Blocked, note_blocked
+from duscode.protocol.inbox.notices import Lapsed, Suggestion
 from duscode.protocol.runs import APPROVED, Run, run_key, terms_key
 from duscode.protocol.sessions import files_of
 from duscode.protocol.settings import Mode
@@ -125,6 +126,10 @@ class JobActor(Actor):
         self.track_log.milestone(text)
         if topic == "blocked":
             note_blocked(self.turn, Blocked(time.time(), run, track, text))
+        self.commit_so_far()
+
+    def suggest(self, offer: Suggestion | Lapsed) -> None:
+        self.turn.tell(INBOX, offer)
         self.commit_so_far()
 
     def spent(self, usd: float) -> None:

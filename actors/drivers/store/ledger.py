@@ -50,6 +50,14 @@ class Cap(NamedTuple):
         return f"{self.kind}:{self.name}"
 
 
+class Standing(NamedTuple):
+    cap: Cap
+    """At its present level."""
+    spent: float
+    promised: float
+    """What is spent, and what calls in flight have reserved."""
+
+
 class Refusal(NamedTuple):
     cap: Cap
     """The cap in the way, at its present level."""
@@ -114,11 +122,11 @@ class Ledger:
         query = "SELECT total(usd) FROM charges WHERE conversation = ?"
         return float(self._db.execute(query, (conversation,)).fetchone()[0])
 
-    def raise_cap(self, cap: Cap, usd: float) -> None:
-        """Lift the cap to this level. Saying it twice changes nothing."""
+    def raise_cap(self, cap: Cap) -> None:
+        """Lift the cap to the level that it names. Saying it twice changes nothing."""
         self._db.execute(
             "INSERT INTO raised VALUES (?, ?) ON CONFLICT (cap) DO UPDATE SET usd = max(usd, ?)",
-            (cap.key, usd, usd),
+            (cap.key, cap.usd, cap.usd),
         )
 
     def hold(self, subject: str, hold: Hold) -> None:
@@ -164,7 +172,7 @@ class Ledger:
                 self._db.execute(f"DELETE FROM {table} WHERE instr({column}, ?)", (run,))
             self._db.execute("DELETE FROM holds WHERE until < ?", (time.time(),))
 
-    def _refusal(self, cap: Cap, usd: float) -> Refusal | None:
+    def standing(self, cap: Cap) -> Standing:
         raised = self._db.execute("SELECT usd FROM raised WHERE cap = ?", (cap.key,)).fetchone()
         cap = cap._replace(usd=max(cap.usd, raised[0] if raised else 0))
         spent, promised = self._db.execute(
@@ -172,6 +180,10 @@ class Ledger:
             f"FROM charges WHERE {cap.kind} = ?",
             (cap.name,),
         ).fetchone()
+        return Standing(cap, spent, promised)
+
+    def _refusal(self, cap: Cap, usd: float) -> Refusal | None:
+        cap, spent, promised = self.standing(cap)
         room = cap.usd + _ROUNDING - usd
         return None if promised <= room else Refusal(cap, passing=spent <= room)
 

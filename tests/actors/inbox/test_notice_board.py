@@ -42,3 +42,10 @@ def test_past_the_limit_what_was_seen_goes_first_and_then_the_oldest(turn):
             NoticeBoard(turn).handle(n.Seen((n.id_of("7"),)))
     kept = {int(posted.notice.key) for posted in turn.scan(n.NOTICES, n.Posted)}
     assert set(range(n.MOST_KEPT + 2)) - kept == {0, 7}
+
+
+@pytest.mark.parametrize("answers", [[], [Answer(LESSON.id, "keep")]])
+def test_a_suggestion_that_lapses_goes_unless_it_was_answered(turn, answers):
+    for message in (LESSON, *map(n.TakeUp, answers), n.Lapsed(LESSON.id)):
+        NoticeBoard(turn).handle(message)
+    assert [offer.answer for offer in turn.scan(n.SUGGESTIONS, n.Offered)] == answers

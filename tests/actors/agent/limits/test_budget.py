@@ -4,7 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from duscode.actors.agent.assignment import Halted, Replied
+from duscode.actors.inbox.taking_up import take_up
 from duscode.protocol.inbox.cards import Answer
+from duscode.protocol.inbox.notices import Lapsed, Taken
 from tests.support.agents import RecordingDesk
 from tests.support.model_server import Reply, call
 
@@ -103,3 +105,44 @@ def test_a_reply_with_no_usage_is_estimated(studio):
     studio.run(Reply("Done.", usage=(0, 0)))
 
     assert studio.desk.cost > 0
+
+
+def spending(count, *, fails=False):
+    """Steps of $0.123 each, the first of which edits a file."""
+    calls = [call("write_file", path="src/a", content="a")]
+    for number in range(1, count):
+        calls.append(
+            call("read_file", path="missing") if fails else call("search", pattern=f"{number}")
+        )
+    return [Reply(calls=[each], usage=(1000, 8000)) for each in calls]
+
+
+def test_work_that_goes_well_is_offered_more_while_it_still_has_money(studio):
+    class Taking(RecordingDesk):
+        def suggest(self, offer):
+            super().suggest(offer)
+            if len(self.offers) == 1:
+                self.cost_then = self.cost
+                take_up(None, studio.site.places, Taken(offer, Answer(offer.id, "more")))
+
+    desk = Taking()
+
+    assert studio.run(*spending(8), "Done.", desk=desk, taskBudgetUsd=0.9) == Replied("Done.")
+    offer, lapsed = desk.offers
+    assert "has spent $0.61 of its budget of $0.90. It is going well." in offer.text
+    assert "Left: running its tests, its report; roughly $" in offer.text
+    assert (desk.cost_then < 0.7, desk.cost > 0.9, desk.cards) == (True, True, [])
+    assert lapsed == Lapsed(offer.id)
+
+
+def test_an_offer_that_is_not_taken_raises_nothing_and_gives_way_to_the_card(studio):
+    studio.desk.answers = [lambda: isinstance(studio.desk.offers[-1], Lapsed) and "stop"]
+
+    assert isinstance(studio.run(*spending(7), taskBudgetUsd=0.9), Halted)
+    assert studio.server.cost() <= 0.9
+
+
+def test_work_that_repeats_itself_is_offered_nothing(studio):
+    studio.run(*spending(5, fails=True), "Done.", taskBudgetUsd=0.9)
+
+    assert studio.desk.offers == []
