@@ -8,6 +8,10 @@ from urllib.parse import urlsplit
 _CA_FILES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 
+def is_loopback(url: str) -> bool:
+    return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
+
+
 def proxy_for(url: str, environment: Mapping[str, str]) -> str | None:
     def setting(name: str) -> str:
         return environment.get(f"{name}_proxy") or environment.get(f"{name.upper()}_PROXY", "")
@@ -15,8 +19,7 @@ def proxy_for(url: str, environment: Mapping[str, str]) -> str | None:
     address = urlsplit(url)
     proxy = setting(address.scheme) or setting("all")
     bypass = urllib.request.proxy_bypass_environment  # type: ignore[attr-defined]
-    local = address.hostname in ("localhost", "127.0.0.1", "::1")
-    if not proxy or local or bypass(address.netloc, {"no": setting("no")}):
+    if not proxy or is_loopback(url) or bypass(address.netloc, {"no": setting("no")}):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
 

@@ -226,6 +226,7 @@ class Google:
             {"functionCall": {"name": call.name, "args": call.arguments}} for call in reply.calls
         ]
         finish = "MAX_TOKENS" if reply.too_long else "STOP"
+        finish = "MALFORMED_FUNCTION_CALL" if reply.dropped_call else finish
         read, written = reply.usage
         return {
             "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": finish}],

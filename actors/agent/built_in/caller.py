@@ -19,7 +19,7 @@ from duscode.actors.agent.transcript.lines import Paid
 from duscode.actors.drivers.models.client import REQUEST_SECONDS, ModelClient, Request
 from duscode.actors.drivers.models.endpoints import Endpoint, find_endpoint
 from duscode.actors.drivers.models.failures import ModelFailure, Trouble
-from duscode.actors.drivers.models.prices import cost_of, most_for
+from duscode.actors.drivers.models.prices import cost_of, most_for, stand_in_for
 from duscode.actors.drivers.store.ledger import Hold, Ledger
 from duscode.actors.guards.masking import Masker
 from duscode.protocol.waits import Wait
@@ -76,20 +76,19 @@ class Caller:
                 if not self._wait_out(failure, endpoint, endpoints, tries[endpoint.name], request):
                     self._ask_owner(failure, endpoint)
                     tries.clear()
+        yield reply, paid  # Before all else, since a reply that is lost is paid for again.
+        self._budget.settle(paid.charge, paid.usd)
+        self._note_switch(endpoint, endpoints[0])
         if request.listener:
             request.listener.end_reply()
-        self._note_switch(endpoint, endpoints[0])
-        yield reply, paid
-        self._budget.settle(paid.charge, paid.usd)
 
     def _endpoint(self, model: str) -> Endpoint:
         return find_endpoint(model, self._assignment.terms.settings, self._assignment.environment)
 
     def _call(self, endpoint: Endpoint, request: Request) -> tuple[ModelResponse, Paid]:
-        most = most_for(endpoint, request.input_tokens, request.output_limit)
-        if most is None:
-            self._budget.note_unpriced(endpoint.name)
-        charge = self._budget.reserve(most or 0)
+        priced = self._priced(endpoint)
+        most = most_for(priced, request.input_tokens, request.output_limit) or 0
+        charge = self._budget.reserve(most)
         began = time.monotonic()
         wait = Wait("model", f"{endpoint.name} is answering", None, time.time() + REQUEST_SECONDS)
         try:
@@ -97,11 +96,19 @@ class Caller:
                 reply = self._client.call(endpoint, request, self._beat)
         except BaseException as error:
             billed = error.billed if isinstance(error, ModelFailure) else True
-            self._budget.settle(charge, (most or 0) * billed, exact=not billed)
+            self._budget.settle(charge, most if billed else 0, exact=not billed)
             raise
         guess = Usage(input_tokens=request.input_tokens, output_tokens=tokens_in_message(reply))
-        usd = cost_of(endpoint, reply.usage if reply.usage.input_tokens else guess)
+        usd = cost_of(priced, reply.usage if reply.usage.input_tokens else guess)
         return reply, Paid(charge, usd or 0, time.monotonic() - began)
+
+    def _priced(self, endpoint: Endpoint) -> Endpoint:
+        """The model at whose price its calls count. A bill must not escape the caps."""
+        if most_for(endpoint, 1, 1) is not None:
+            return endpoint
+        stand_in = stand_in_for(endpoint)
+        self._budget.note_unpriced(endpoint, stand_in)
+        return stand_in or endpoint
 
     def _beat(self) -> None:
         if time.monotonic() - self._last_beat >= _HEARTBEAT_SECONDS:

@@ -22,7 +22,8 @@ from duscode.actors.drivers.models.client import Request
 
 _MOST_TOKENS = 160_000
 _ASSUMED_WINDOW = 128_000
-_NOTES_TOKENS = 4096
+_NOTES_TOKENS = 8192
+"""Far more than the notes take, since a model's thinking counts against it too."""
 _LONGEST_STEP = 2000
 _LONGEST_RECORD = 240_000
 _SHORTEST_RECORD = 1000

@@ -51,7 +51,7 @@ def warm_up(*providers: str) -> None:
             vendor = provider if provider in _WIRES else "openai"
             for wire in _WIRES.get(provider, ("chat",)):
                 endpoint = Endpoint(
-                    vendor, DEFAULTS[vendor][1], wire, "http://localhost", None, "-"
+                    vendor, DEFAULTS[vendor].standard, wire, "http://localhost", None, "-"
                 )
                 most_for(endpoint, 1, 1)
                 runner.run(_rehearse(endpoint, request))

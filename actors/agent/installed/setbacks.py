@@ -5,8 +5,10 @@ import time
 from duscode.actors.agent.limits.budget import Budget
 from duscode.actors.agent.limits.holds import wait_out
 from duscode.actors.agent.tools.bench import Bench
-from duscode.actors.drivers.acp.failures import AgentFailure, Fault, reset_time
+from duscode.actors.agent.transcript.lines import Faulted
+from duscode.actors.drivers.acp.failures import AgentFailure, Fault
 from duscode.actors.drivers.acp.presets import Preset
+from duscode.actors.drivers.models.resets import reset_time
 from duscode.actors.drivers.store.ledger import Hold, Ledger
 from duscode.protocol.inbox.cards import Choice, Question
 
@@ -24,7 +26,6 @@ class Setbacks:
     ) -> None:
         self._bench, self._preset, self._budget, self._ledger = bench, preset, budget, ledger
         self._subject = f"agent:{agent}"
-        self._tries = dict.fromkeys(Fault, 0)
 
     def wait_for_reset(self) -> None:
         """One login's limit holds back all that use it, in every project."""
@@ -33,13 +34,14 @@ class Setbacks:
 
     def overcome(self, failure: AgentFailure, *, progressed: bool) -> None:
         """Returns when the agent is to be tried again. Raises `Stopped` if the owner says so."""
-        fault = failure.fault
+        fault, transcript = failure.fault, self._bench.transcript
         self._bench.log(f"{self._preset.title} {fault.value}. {failure}")
-        tries = self._tries[fault] = 1 if progressed else self._tries[fault] + 1
+        tries = 1 if progressed else transcript.turn.faults.get(fault.name, 0) + 1
+        transcript.add(Faulted(fault.name, tries))  # So that a restart gives it no new tries.
         reset = reset_time(str(failure), time.time()) if fault is Fault.LIMITED else None
         if tries >= _TRIES[fault] and not reset:
             self._budget.cards.go_on_or_stop(self._card(failure), recurs=True)
-            self._tries[fault] = 0
+            transcript.add(Faulted(fault.name, 0))
         elif fault is Fault.LIMITED:
             self._park(reset, tries)
         else:

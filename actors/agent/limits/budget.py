@@ -11,6 +11,7 @@ from duscode.actors.agent.desk import Desk
 from duscode.actors.agent.limits.progress import is_going_well, what_is_left
 from duscode.actors.agent.limits.shared_cards import SharedCards
 from duscode.actors.agent.transcript.state import Transcript
+from duscode.actors.drivers.models.endpoints import Endpoint
 from duscode.actors.drivers.store.ledger import Cap, Ledger, Refusal
 from duscode.protocol.inbox.cards import Choice, Question
 from duscode.protocol.inbox.notices import Lapsed, Suggestion, id_of
@@ -57,13 +58,18 @@ class Budget:
     def is_going_well(self) -> bool:
         return is_going_well(self._transcript.turn.uses_since_steering)
 
-    def note_unpriced(self, model: str) -> None:
-        if self._ledger.end_round(f"unpriced:{self.run}:{model}", 0):
-            self._desk.notice(
-                "cost",
-                f"The price of {model} is not known, so its calls count as $0 and no budget limits "
-                "them. Give its price under `providers.NAME.prices` in your settings.",
-            )
+    def note_unpriced(self, endpoint: Endpoint, stand_in: Endpoint | None) -> None:
+        """Says once for a run how the model's calls are counted."""
+        if not self._ledger.end_round(f"unpriced:{self.run}:{endpoint.name}", 0):
+            return
+        counted = f"at that of {stand_in.name}" if stand_in else "as $0 and no budget limits them"
+        advice = (
+            f"Give its price under `providers.{endpoint.provider}.prices` in your settings."
+            if endpoint.provider in self._assignment.terms.settings.providers
+            else "A newer Duscode may know it."
+        )
+        text = f"The price of {endpoint.name} is not known, so its calls count {counted}. {advice}"
+        self._desk.notice("cost", text)
 
     def _reserve_when_free(self, usd: float) -> int | Refusal:
         with contextlib.ExitStack() as waits:

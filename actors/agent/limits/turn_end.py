@@ -17,7 +17,12 @@ MOST_STEPS = {
 }
 MOST_REMINDERS = 2
 # What a local server with no parser for its model's calls passes on.
-_CALL_AS_TEXT = re.compile(r'^(<tool_call>|<function=|\[TOOL_CALLS\])|\A\{\s*"name"\s*:', re.M)
+_CALL_AS_TEXT = re.compile(
+    r"^(<tool_call>|<function=|\[TOOL_CALLS\])"
+    r'|\A\{\s*"name"\s*:\s*"\w+"\s*,\s*"(arguments|parameters)"',
+    re.MULTILINE,
+)
+_LAST_STEPS = 5
 
 
 def limit_reached(turn: Turn, bench: Bench) -> str | None:
@@ -32,6 +37,14 @@ def limit_reached(turn: Turn, bench: Bench) -> str | None:
     return None
 
 
+def last_call(turn: Turn, bench: Bench) -> str:
+    """A warning in the last steps, without which a review or a helper's findings would be lost."""
+    left = MOST_STEPS[bench.role] - turn.steps
+    if left > _LAST_STEPS:
+        return ""
+    return f"\n[Duscode ends your turn in {left} more steps. Finish now, with what you have.]"
+
+
 def after_plain_reply(bench: Bench, who: str, text: str, why: str | None) -> Ended | Reminded:
     """What follows a reply with no call. `why` is the reason given for its end."""
     text = bench.masker.mask(text).strip()
@@ -39,6 +52,8 @@ def after_plain_reply(bench: Bench, who: str, text: str, why: str | None) -> End
         return Ended(GaveUp(f"{who} declined to answer. {text}".strip()))
     if why == "length":
         fault, advice = "ran past the output limit", "Go on, in smaller steps."
+    elif why == "error":  # Gemini drops a malformed call, and leaves the words before it.
+        fault, advice = "broke off, as it does at a malformed tool call", "Make the call again."
     elif bench.role == "reviewer":
         fault, advice = "did not call submit_review", "Call it now, even with no findings."
     elif _CALL_AS_TEXT.search(text):

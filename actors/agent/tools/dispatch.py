@@ -11,6 +11,7 @@ from pydantic_ai.messages import ToolCallPart
 from duscode.actors.agent.assignment import Ending
 from duscode.actors.agent.excerpts import ends_of
 from duscode.actors.agent.limits.progress import WARNING, repeats
+from duscode.actors.agent.limits.turn_end import last_call
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.tool import Arguments, Blocked, Tool, ToolError
 from duscode.actors.agent.transcript.lines import Returned
@@ -97,16 +98,14 @@ def _record(bench: Bench, outcome: str | Ending | ToolError) -> None:
     if not isinstance(outcome, str | ToolError):
         transcript.add(Returned("Done. Your turn has ended.", ending=outcome))
         return
-    text = bench.masker.mask(shown(str(outcome)))
+    call, text = transcript.open_calls[0], bench.masker.mask(shown(str(outcome)))
     if failed := isinstance(outcome, ToolError):
         bench.log(ends_of(text, 1000))
-        if (
-            repeats(transcript.turn.uses, signature(transcript.open_calls[0]))
-            >= _WARN_AFTER_REPEATS
-        ):
+        if repeats(transcript.turn.uses, signature(call)) >= _WARN_AFTER_REPEATS:
             text += f"\n{WARNING}"
-    if failed or transcript.open_calls[0].tool_name in _WITH_OUTPUT:
+    if failed or call.tool_name in _WITH_OUTPUT:
         bench.present(Entry("output", text, failed=failed))
     if isinstance(outcome, Blocked):
         bench.report_blocked(outcome.rule)
+    text += last_call(transcript.turn, bench)
     transcript.add(Returned(text, failed, seconds, changed=changed))

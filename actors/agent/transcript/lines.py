@@ -119,10 +119,17 @@ class Reported(Line, frozen=True):
     use: Use | None = None
 
 
+class Faulted(Line, frozen=True):
+    """An installed agent has failed in this way so many times in a row."""
+
+    fault: str
+    times: int
+
+
 class Ended(Line, frozen=True):
     ending: Ending
 
 
-OfInstalled = Joined | Briefed | Requested | Decided | Reported
+OfInstalled = Joined | Briefed | Requested | Decided | Reported | Faulted
 _OfBuiltIn = Answered | Dozed | Told | Compacted | Restricted
 Record = Opened | Began | Started | Returned | Reminded | Steered | Ended | _OfBuiltIn | OfInstalled

@@ -26,6 +26,7 @@ from duscode.actors.agent.transcript.lines import (
     Decided,
     Dozed,
     Ended,
+    Faulted,
     Joined,
     OfInstalled,
     Opened,
@@ -67,6 +68,7 @@ class Turn:
     """How many of them came before the owner last sent it another way."""
     model: str = ""
     """The one that the owner chose for the rest of the turn."""
+    faults: dict[str, int] = field(default_factory=dict)
 
     @property
     def uses_since_steering(self) -> list[Use]:
@@ -164,7 +166,7 @@ class Transcript:
                 self.endings[self.turn.name] = ending
             case Restricted(text):
                 self.turn.restriction = text
-            case Joined() | Briefed() | Requested() | Decided() | Reported():
+            case Joined() | Briefed() | Requested() | Decided() | Reported() | Faulted():
                 self._fold_installed(record)
 
     def _begin(self, began: Began) -> None:
@@ -182,6 +184,8 @@ class Transcript:
                 self.briefed = digest
             case Requested(name, arguments):
                 self._hear(ModelResponse([ToolCallPart(name, arguments, f"c{self.calls_closed}")]))
+            case Faulted(fault, times):
+                self.turn.faults[fault] = times
             case Decided():
                 self.calls_closed += 1
             case Reported(paid, steps, total, use):

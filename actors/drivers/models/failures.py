@@ -1,11 +1,16 @@
 """Sorts a failed model call by what can be done about it."""
 
 import re
+import time
 from enum import Enum
 
 from pydantic_ai import exceptions as errors
 
+from duscode.actors.drivers.models.resets import LONGEST_SECONDS, reset_time
+
 _OVERFLOW = re.compile(r"context[ _](size|length|window)|request_too_large", re.IGNORECASE)
+# OpenAI sends this as a rate limit, but one request is over the whole limit: no wait will help.
+_OVER_THE_LIMIT = re.compile(r"request too large for", re.IGNORECASE)
 _LONGEST_MESSAGE = 600
 
 
@@ -57,16 +62,25 @@ def failure_from(error: Exception, *, streaming: bool) -> ModelFailure:
     """`streaming` says whether part of a reply had arrived."""
     trouble = next((t for kind, t in _TROUBLES if isinstance(error, kind)), Trouble.OUTAGE)
     message = str(error)
-    if trouble is Trouble.REJECTED and _OVERFLOW.search(message):
+    if _OVER_THE_LIMIT.search(message) or (
+        trouble is Trouble.REJECTED and _OVERFLOW.search(message)
+    ):
         trouble = Trouble.OVERFLOW
     if trouble is Trouble.UNREACHABLE:
         message += f" ({_root_cause(error)!r})"
         if streaming or getattr(error, "phase", None) == "read":
             trouble = Trouble.CUT
-    retry_after = getattr(error, "retry_after", None)
-    return ModelFailure(
-        trouble, message[:_LONGEST_MESSAGE], retry_after=retry_after, billed=streaming
-    )
+    message = message[:_LONGEST_MESSAGE]
+    return ModelFailure(trouble, message, retry_after=_delay(error, message), billed=streaming)
+
+
+def _delay(error: Exception, message: str) -> float | None:
+    """From the headers, or else the words, which is all that an error inside a stream has."""
+    if seconds := getattr(error, "retry_after", None):
+        return float(min(seconds, LONGEST_SECONDS))
+    now = time.time()
+    reset = reset_time(message, now) if isinstance(error, errors.ModelRateLimitError) else None
+    return reset - now if reset else None
 
 
 def _root_cause(error: BaseException) -> BaseException:

@@ -1,9 +1,21 @@
 """What a model call costs, in USD. None always means that the price is not known."""
 
+from dataclasses import replace
+
 from genai_prices import Usage, calc_price
 from pydantic_ai.usage import RequestUsage
 
 from duscode.actors.drivers.models.endpoints import VENDORS, Endpoint
+from duscode.actors.drivers.models.tiers import DEFAULTS
+from duscode.actors.drivers.network import is_loopback
+
+
+def stand_in_for(endpoint: Endpoint) -> Endpoint | None:
+    """The dear model at whose price one with no known price is counted, if anyone bills it."""
+    if not endpoint.key or is_loopback(endpoint.url):
+        return None
+    vendor = endpoint.provider if endpoint.provider in DEFAULTS else "anthropic"
+    return replace(endpoint, provider=vendor, model=DEFAULTS[vendor].frontier)
 
 
 def cost_of(endpoint: Endpoint, usage: RequestUsage | Usage) -> float | None:

@@ -1,6 +1,7 @@
 """Chooses the model for each kind of work, from the settings and the keys present."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from duscode.actors.drivers.models.endpoints import VENDORS, find_endpoint, key_variable
 from duscode.protocol.errors import UsageError
@@ -14,11 +15,23 @@ NO_MODEL = (
     "your settings. `dus demo`, and plans whose tracks are commands, need no model."
 )
 
-# Fast, standard, frontier, reviewer. The first vendor with a key is used, and no other sees code.
+
+class Defaults(NamedTuple):
+    fast: str
+    standard: str
+    frontier: str
+    reviewer: str
+
+
+# The first vendor with a key is used, and no other sees code.
 DEFAULTS = {
-    "anthropic": ("claude-haiku-5-5", "claude-sonnet-5-6", "claude-opus-5-6", "claude-opus-5-6"),
-    "openai": ("gpt-6-luna", "gpt-6.2-sol", "gpt-6.3-astra", "gpt-6.1-sol"),
-    "google": ("gemini-3.5-flash-lite", "gemini-4-hydrogen", "gemini-4-argon", "gemini-4-neon"),
+    "anthropic": Defaults(
+        "claude-haiku-5-5", "claude-sonnet-5-6", "claude-opus-5-6", "claude-opus-5-6"
+    ),
+    "openai": Defaults("gpt-6-luna", "gpt-6.2-sol", "gpt-6.3-astra", "gpt-6.1-sol"),
+    "google": Defaults(
+        "gemini-3.5-flash-lite", "gemini-4-hydrogen", "gemini-4-argon", "gemini-4-neon"
+    ),
 }
 
 

@@ -38,6 +38,14 @@ def test_a_call_written_as_text_is_never_taken_for_a_report(studio):
     studio.server.script = lambda request: as_text
 
     assert "tool call as plain text" in studio.run().reason
+    assert studio.run('{"name": "app"}', turn="1") == Replied('{"name": "app"}')
+
+
+def test_the_words_before_a_call_that_gemini_dropped_are_no_report(studio):
+    studio.use("google")
+
+    assert studio.run(Reply("Now I will edit it.", dropped_call=True), "Done.") == Replied("Done.")
+    assert "malformed tool call" in studio.server.requests[1].prompt
 
 
 @pytest.mark.parametrize("provider", ["anthropic", "openai", "google"])
@@ -74,6 +82,7 @@ def test_steps_and_minutes_are_bounded(studio, monkeypatch):
     studio.server.script = lambda request: READ
 
     assert "after 3 steps" in studio.run().reason
+    assert "in 1 more steps. Finish now" in studio.server.requests[-1].results[0]
     assert "`workers.maxMinutes`" in studio.run(turn="1", workers={"maxMinutes": 1e-9}).reason
 
 
@@ -102,7 +111,23 @@ def test_a_prompt_that_can_never_fit_ends_the_turn(studio):
     assert "too long for local:scripted" in studio.run(name="other").reason
 
 
-def test_a_rate_limit_holds_every_agent_on_that_provider(studio):
+def test_a_request_over_a_whole_minutes_limit_is_shortened_and_not_waited_on(studio):
+    words = "Request too large for scripted on tokens per min (TPM): Limit 30000, Requested 30601."
+
+    studio.run(READ, Failure("rate_limit", message=words), "Notes.", "Done.")
+
+    assert studio.server.requests[2].role == "summariser"
+
+
+@pytest.mark.parametrize(
+    "limit",
+    [
+        Failure("rate_limit", 3600),
+        Failure("rate_limit", 10**30),
+        Failure("rate_limit", message="Rate limit reached. Please try again in 59m59.5s."),
+    ],
+)
+def test_a_rate_limit_holds_every_agent_on_that_provider(studio, limit):
     class Watching(RecordingDesk):
         def waiting(self, wait):
             if wait.what == "rate_limit":
@@ -111,8 +136,8 @@ def test_a_rate_limit_holds_every_agent_on_that_provider(studio):
 
     for name in ("first", "second"):
         with pytest.raises(Crash) as waited:
-            studio.run(Failure("rate_limit", 3600), name=name, run=name, desk=Watching())
-        assert waited.value.args[0] > time.time() + 3000
+            studio.run(limit, name=name, run=name, desk=Watching())
+        assert 3000 < waited.value.args[0] - time.time() < 8 * 86400
 
     assert len(studio.server.requests) == 1
 

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from duscode.actors.agent.assignment import Halted, Replied
+from duscode.actors.agent.built_in.caller import Caller
 from duscode.actors.agent.limits.budget import Budget
 from duscode.protocol.errors import DuscodeError
 from tests.support.agents import Crash
@@ -65,6 +66,15 @@ def test_a_reply_that_was_recorded_but_not_settled_is_paid_for_once(studio, monk
     assert studio.run() == Replied("Done.")
     assert len(studio.server.requests) == 1
     assert studio.desk.cost == pytest.approx(studio.server.cost())
+
+
+def test_a_reply_is_recorded_before_anything_else_is_done_about_it(studio, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Caller, "_note_switch", crash)
+        with pytest.raises(Crash):
+            studio.run("Done.")
+
+    assert (studio.run(), len(studio.server.requests)) == (Replied("Done."), 1)
 
 
 def test_a_finished_turn_gives_its_ending_with_no_call(studio):

@@ -194,6 +194,17 @@ def test_an_agent_that_exits_or_hangs_ends_in_a_card(
     assert len(studio.desk.cards) == 2
 
 
+def test_a_restart_gives_an_agent_that_keeps_exiting_no_new_tries(studio, agent, monkeypatch):
+    agents = {"fake": "sh -c 'echo x >> starts; exit 1'"}
+    with monkeypatch.context() as patch, pytest.raises(Crash):
+        patch.setattr(setbacks, "time", SimpleNamespace(sleep=lambda _: crash()))
+        studio.run(agents=agents)
+    studio.desk.answers = ["stop"]
+
+    assert isinstance(studio.run(agents=agents), Halted)
+    assert studio.file("starts").read_text() == "x\n" * 3
+
+
 def test_an_agent_that_is_signed_out_asks_at_once(studio, agent):
     agent.script([["fail", -32000, "Authentication required"]], DONE)
     studio.desk.answers = ["retry"]

@@ -101,6 +101,16 @@ def test_an_unknown_price_is_said_once_for_a_run(studio):
     assert "local:unpriced is not known" in text
 
 
+def test_a_billed_model_with_no_known_price_still_meets_the_caps(studio, monkeypatch):
+    monkeypatch.setattr("duscode.actors.drivers.models.prices.is_loopback", lambda url: False)
+    studio.use("anthropic")
+    studio.server.script, studio.desk.answers = lambda request: DEAR, ["stop"]
+
+    assert isinstance(studio.run(models={"standard": "anthropic:unheard-of"}, budget=0.5), Halted)
+    assert studio.desk.cards[0].kind == "budget"
+    assert "count at that of anthropic:claude-opus" in studio.desk.notices[0][1]
+
+
 def test_a_reply_with_no_usage_is_estimated(studio):
     studio.run(Reply("Done.", usage=(0, 0)))
 

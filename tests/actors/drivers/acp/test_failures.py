@@ -2,7 +2,8 @@ from datetime import datetime
 
 import pytest
 
-from duscode.actors.drivers.acp.failures import Fault, failure_from, reset_time
+from duscode.actors.drivers.acp.failures import Fault, failure_from
+from duscode.actors.drivers.models.resets import reset_time
 
 NOW = datetime.fromisoformat("2027-03-01T14:00:00Z").timestamp()
 
@@ -20,6 +21,7 @@ NOW = datetime.fromisoformat("2027-03-01T14:00:00Z").timestamp()
         (-32603, "Usage limit · resets 1:59pm (UTC)", None, None),
         (-32603, "Usage limit · resets 3pm (No/Where)", None, None),
         (-32003, "Since 2027-02-31T00:00:00Z", None, None),
+        (-32003, f"Try again in {10**30} days", None, 168),
         (-32004, "Busy", None, None),
     ],
 )
