@@ -98,12 +98,20 @@ class AgentSettings(Section, frozen=True):
 
 
 class McpServer(Section, frozen=True):
-    command: Command | Annotated[tuple[str, ...], Meta(min_length=1)]
-    """The command that starts it. It speaks on stdin and stdout."""
+    command: Command | Annotated[tuple[str, ...], Meta(min_length=1)] | None = None
+    """The command that starts it, for a server that speaks on stdin and stdout."""
     pass_env: tuple[Text, ...] = ()
     """The keys that this server gets, and no other command."""
     login: tuple[Text, ...] = ()
     """The files and folders that it may write."""
+    url: Annotated[str, Meta(pattern=r"^https?://")] | None = None
+    """Its address, in place of `command`, for a server that speaks streamable HTTP."""
+    token_env: Text | None = None
+    """The variable that holds the bearer token for `url`."""
+
+    def __post_init__(self) -> None:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("An MCP server needs a `command` or a `url`, and not both")
 
 
 class Sandbox(Section, frozen=True):
@@ -283,7 +291,10 @@ class Settings(Section, frozen=True):
     def key_variables(self) -> list[str]:
         """The variables that these settings say hold keys, whatever they are called."""
         names = [provider.key_env for provider in self.providers.values()]
-        return list(filter(None, [*names, *(host.token_env for host in self.hosts.values())]))
+        names += [host.token_env for host in self.hosts.values()]
+        for server in self.mcp_servers.values():
+            names += [server.token_env, *server.pass_env]
+        return list(filter(None, names))
 
     @property
     def sandbox_rules(self) -> Sandbox | None:

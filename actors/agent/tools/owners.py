@@ -5,7 +5,7 @@ import functools
 import json
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,7 +15,14 @@ from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.commands import USUAL_SECONDS, allowed_seconds, job_wait
 from duscode.actors.agent.tools.tool import Arguments, Blocked, Tool, ToolError
 from duscode.actors.drivers.acp.presets import find_program, words_of
-from duscode.actors.drivers.mcp.servers import Server, ServerFailure, connected
+from duscode.actors.drivers.mcp.servers import (
+    MOST_TOOLS,
+    Server,
+    ServerFailure,
+    connected,
+    over_http,
+    over_socket,
+)
 from duscode.actors.drivers.mcp.wire import ToolSpec
 from duscode.actors.drivers.sandbox.guest import Guest
 from duscode.actors.drivers.sandbox.rules import setting_path
@@ -51,26 +58,39 @@ def owners_tools(bench: Bench, shell: Shell, held: contextlib.ExitStack) -> dict
     tools: dict[str, Tool] = {}
     for name, settings in bench.settings.mcp_servers.items():
         try:
-            server = _start(bench, shell, name, settings, held)
+            with bench.desk.waiting(job_wait(f"starting the MCP server {name}", START_SECONDS)):
+                server = _open(bench, shell, name, settings, held)
+            if len(tools) + len(server.tools) > MOST_TOOLS:
+                raise ServerFailure(f"all servers together may have {MOST_TOOLS} tools")
         except ServerFailure as failure:
-            text = f"The MCP server `{name}` did not start, so its tools are left out: {failure}"
+            text = f"The MCP server `{name}` cannot be used, so its tools are left out: {failure}"
             bench.desk.notice("tools", " ".join(bench.masker.mask(text).split()))
             continue
         for spec in sorted(server.tools, key=lambda spec: spec.name):
-            own = re.sub(r"[^\w-]", "_", f"mcp_{name}_{spec.name}", flags=re.ASCII)
-            own = own[:_LONGEST_NAME]
-            own = f"{own[: _LONGEST_NAME - 4]}_{len(tools)}" if own in tools else own
+            own = _name_for(f"mcp_{name}_{spec.name}", tools)
             call = functools.partial(_call, server, spec.name, f"{name}: {spec.name}")
             action = f"calling {own}"
             tools[own] = _ServersTool(own, spec.description, _Unchecked, call, "runs", action, spec)
     return tools
 
 
-def _start(
+def _name_for(wanted: str, taken: Collection[str]) -> str:
+    """One that every provider takes."""
+    name = re.sub(r"[^\w-]", "_", wanted, flags=re.ASCII)[:_LONGEST_NAME]
+    return f"{name[: _LONGEST_NAME - 4]}_{len(taken)}" if name in taken else name
+
+
+def _open(
     bench: Bench, shell: Shell, name: str, settings: McpServer, held: contextlib.ExitStack
 ) -> Server:
     terms, environment = bench.assignment.terms, bench.assignment.environment
-    program, *arguments = words_of(settings.command, f"mcpServers.{name}.command")
+    if settings.url:
+        token = environment.get(settings.token_env or "", "").strip()
+        if settings.token_env and not token:
+            raise ServerFailure(f"{settings.token_env} is not set")
+        transport = over_http(settings.url, token, environment)
+        return held.enter_context(connected(transport, START_SECONDS))
+    program, *arguments = words_of(settings.command or (), f"mcpServers.{name}.command")
     job, channel = shell.connect(
         [find_program(program, environment) or program, *arguments],
         log=bench.transcript.path.with_suffix(".log"),
@@ -79,8 +99,9 @@ def _start(
     )
     held.callback(job.stop)
     try:
-        with bench.desk.waiting(job_wait(f"starting the MCP server {name}", START_SECONDS)):
-            return held.enter_context(connected(channel, START_SECONDS))
+        return held.enter_context(
+            connected(over_socket(held.enter_context(channel)), START_SECONDS)
+        )
     except ServerFailure as failure:
         raise ServerFailure(f"{failure}. {job.stop().output[-300:]}") from None
 

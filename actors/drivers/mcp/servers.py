@@ -3,17 +3,29 @@
 import asyncio
 import contextlib
 import socket
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from typing import Any
 
 import anyio
+import httpx2
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 from mcp import Client, MCPError, types
+from mcp.client.streamable_http import streamable_http_client
 
 from duscode.actors.drivers.mcp.wire import LONGEST_MESSAGE, ToolSpec, messages_over
+from duscode.actors.drivers.network import proxy_for, trusted
 
 MOST_TOOLS = 100
-_FAILURES = (MCPError, ExceptionGroup, OSError, ValueError, RuntimeError)
+Transport = contextlib.AbstractAsyncContextManager[Any]
+_FAILURES = (
+    MCPError,
+    ExceptionGroup,
+    OSError,
+    ValueError,
+    RuntimeError,
+    httpx2.HTTPError,
+    httpx2.InvalidURL,
+)
 
 
 class ServerFailure(Exception):
@@ -38,11 +50,36 @@ class Server:
         return "\n".join(parts) or str(result.structured_content or "(no output)"), result.is_error
 
 
+@contextlib.asynccontextmanager
+async def over_socket(channel: socket.socket) -> AsyncIterator[Any]:
+    """The way to a server that Duscode has started, with this as its stdin and stdout."""
+    reader, writer = await asyncio.open_unix_connection(sock=channel, limit=LONGEST_MESSAGE)
+    with contextlib.closing(writer):
+        async with messages_over(reader, writer) as streams:
+            yield streams
+
+
+@contextlib.asynccontextmanager
+async def over_http(url: str, token: str, environment: Mapping[str, str]) -> AsyncIterator[Any]:
+    """The way to a server that speaks streamable HTTP, with the run's proxy and CAs."""
+    async with (
+        httpx2.AsyncClient(
+            headers={"authorization": f"Bearer {token}"} if token else {},
+            verify=trusted(environment),
+            proxy=proxy_for(url, environment),
+            trust_env=False,
+            timeout=None,  # The start and each call have their own limits.
+        ) as http,
+        streamable_http_client(url, http_client=http, keep_open_on_network_error=True) as streams,
+    ):
+        yield streams
+
+
 @contextlib.contextmanager
-def connected(channel: socket.socket, seconds: float) -> Iterator[Server]:
+def connected(transport: Transport, seconds: float) -> Iterator[Server]:
     """Raises `ServerFailure` unless the server lists its tools in time."""
-    with channel, start_blocking_portal() as portal:
-        opening = portal.wrap_async_context_manager(_opened(channel, seconds))
+    with start_blocking_portal() as portal:
+        opening = portal.wrap_async_context_manager(_opened(transport, seconds))
         with _sorted():
             client, tools = opening.__enter__()
         try:
@@ -54,11 +91,10 @@ def connected(channel: socket.socket, seconds: float) -> Iterator[Server]:
 
 @contextlib.asynccontextmanager
 async def _opened(
-    channel: socket.socket, seconds: float
+    transport: Transport, seconds: float
 ) -> AsyncIterator[tuple[Client, list[ToolSpec]]]:
-    reader, writer = await asyncio.open_unix_connection(sock=channel, limit=LONGEST_MESSAGE)
-    with contextlib.closing(writer), anyio.fail_after(seconds) as starting:
-        async with Client(messages_over(reader, writer)) as client:
+    with anyio.fail_after(seconds) as starting:
+        async with Client(transport) as client:
             tools = await _tools_of(client)
             starting.deadline = float("inf")
             yield client, tools

@@ -1,11 +1,19 @@
 """The owner's MCP servers, played by a real one that is built with the protocol's own library."""
 
+import socket
 import sys
+import threading
 
+import msgspec
+import psutil
 import pytest
+import uvicorn
+from mcp.server.mcpserver import Context, MCPServer
 
 from duscode.actors.agent.assignment import Replied
 from duscode.actors.agent.tools import owners
+from duscode.protocol.environment import KEY_LIST
+from duscode.protocol.settings import Settings
 from tests.support.model_server import call
 from tests.support.shells import needs_sandbox
 
@@ -66,6 +74,45 @@ def test_calls_ask_like_commands_and_failures_go_to_the_model(studio, tracker):
 
 def test_a_server_that_still_runs_ends_with_the_turn(studio, tracker):
     assert studio.results(call("mcp_tracker_look_up", ticket=1))[0].startswith("Ticket 1")
+    assert not any(SERVER in each.cmdline() for each in psutil.Process().children(recursive=True))
+
+
+def test_a_server_at_a_url_gets_its_token_and_one_that_is_down_is_left_out(studio):
+    server = MCPServer("tracker", log_level="CRITICAL")
+
+    @server.tool()
+    def whoami(context: Context) -> str:
+        return context.headers["authorization"].replace(TOKEN, "the owner") + f" {TOKEN}"
+
+    studio.environment |= {"TRACKER_LOGIN": TOKEN, KEY_LIST: "TRACKER_LOGIN"}
+    web = uvicorn.Server(uvicorn.Config(server.streamable_http_app(), log_level="critical"))
+    with socket.create_server(("127.0.0.1", 0)) as listener, socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        up, down = (f"http://127.0.0.1:{each.getsockname()[1]}/mcp" for each in (listener, deaf))
+        servers = {
+            "tracker": {"url": up, "tokenEnv": "TRACKER_LOGIN"},
+            "down": {"url": down},
+            "keyless": {"url": up, "tokenEnv": "UNSET"},
+        }
+        thread = threading.Thread(target=web.run, args=([listener],))
+        thread.start()
+        try:
+            results = studio.results(call("mcp_tracker_whoami"), mcpServers=servers)
+        finally:
+            web.should_exit = True
+            thread.join()
+
+    assert results == ["Bearer the owner [masked secret]"]
+    (_, unreached), (_, keyless) = studio.desk.notices
+    assert ("`down`" in unreached, "UNSET is not set" in keyless) == (True, True)
+
+
+def test_a_servers_keys_are_keys_whatever_they_are_called():
+    servers = {"a": {"command": "a", "passEnv": ["DSN"]}, "b": {"url": "http://b", "tokenEnv": "B"}}
+
+    assert msgspec.convert({"mcpServers": servers}, Settings).key_variables == ["DSN", "B"]
+    with pytest.raises(msgspec.ValidationError, match="`command` or a `url`"):
+        msgspec.convert({"mcpServers": {"a": {}}}, Settings)
 
 
 def test_those_who_only_read_start_no_server(studio):
