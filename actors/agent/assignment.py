@@ -19,10 +19,12 @@ if TYPE_CHECKING:
     from duscode.actors.agent.team import Team
     from duscode.actors.drivers.shell.shell import Shell
 
+Role = Literal["lead", "worker", "reviewer", "helper", "predictor", "scribe"]
+
 
 @dataclass(frozen=True)
 class Assignment:
-    role: Literal["lead", "worker", "reviewer", "predictor", "scribe"]
+    role: Role
     terms: Terms
     run: str
     track: TrackPlan

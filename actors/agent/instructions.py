@@ -18,7 +18,7 @@ _LONGEST = 32_000
 
 
 def instructions_for(bench: Bench, tools: Collection[str]) -> str:
-    terms = bench.assignment.terms
+    terms, rules = bench.assignment.terms, bench.settings.sandbox_rules
     return render(
         f"{bench.role}.md",
         tools=tools,
@@ -26,6 +26,7 @@ def instructions_for(bench: Bench, tools: Collection[str]) -> str:
         in_session=bool(bench.sitting),
         checks=terms.recipe.checks,
         sandboxed=terms.confinement == "sandbox" and not terms.agent,
+        offline=not (rules and rules.network),
         knowledge=knowledge_for(bench),
         project_notes=bench.masker.mask(_project_notes(Path(terms.places.root))),
     )

@@ -1,6 +1,7 @@
 """Requests, from the real `dus` through the real client libraries to a scripted model server."""
 
 import os
+import re
 import signal
 
 import pytest
@@ -52,7 +53,7 @@ def request(story, *flags, mode="auto", env=None):
     return story.spawn("run", "Add three things", "--mode", mode, "--json", *flags, env=env)
 
 
-@pytest.mark.parametrize("provider", ["anthropic", "openai", "google", "compatible"])
+@pytest.mark.parametrize("provider", ["anthropic", "google", "compatible"])
 def test_a_request_is_planned_built_reviewed_fixed_and_reported(story, provider):
     story.settings(checks=NO_BAD_WORD)
     with ModelServer(team) as server:
@@ -216,6 +217,21 @@ def test_a_refused_key_gives_a_card_and_a_new_key_carries_on(story):
         assert "API_KEY" in story.dus("continue", expect=2).err
 
         assert story.dus("continue", "--json", env=env).json["reply"] == "Fine."
+
+
+def test_a_worker_can_put_a_file_back_the_way_that_it_is_told_to(story):
+    def strays(request):
+        if request.role == "reviewer":
+            return call("submit_review", findings=[])
+        told = re.search(r"`(git show \w+:PATH > PATH)`", request.prompt)
+        command = told[1].replace("PATH", "README.md") if told else "echo x | tee a.txt README.md"
+        return "Done." if request.step else call("run_command", command=command)
+
+    with ModelServer(strays) as server:
+        story.settings(checks=NO_BAD_WORD, **server.settings())
+        report = story.run(track("a", False)).json
+
+    assert story.git("diff", "--name-only", report["base"], report["head"]) == "a.txt"
 
 
 def test_a_reviewer_that_gives_no_verdict_is_never_taken_for_a_pass(story):

@@ -42,7 +42,7 @@ def warm_up(*providers: str) -> None:
     for module in _LAZY_MODULES:
         importlib.import_module(module)
     for role in TOOLS:
-        render(f"{role}.md", tools=(), mode="auto", checks={}, sandboxed=True, project_notes="")
+        render(f"{role}.md", tools=(), mode="auto", checks={}, sandboxed=False, project_notes="")
     load("knowledge.md")
     request = _sample_request()
     ModelMessagesTypeAdapter.validate_json(ModelMessagesTypeAdapter.dump_json([*request.messages]))

@@ -2,9 +2,10 @@
 
 import time
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from duscode.actors.agent.assignment import Assignment, Ending
+from duscode.actors.agent.assignment import Assignment, Ending, Role
 from duscode.actors.agent.team import Team
 from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.drivers.shell.shell import Shell
@@ -25,8 +26,6 @@ from duscode.supervisor.actor import Actor
 
 if TYPE_CHECKING:
     from duscode.actors.agent.sitting import Sitting
-
-Role = Literal["lead", "worker", "reviewer", "predictor", "scribe"]
 
 
 class JobActor(Actor):
@@ -66,6 +65,13 @@ class JobActor(Actor):
     def masker(self) -> Masker:
         return Masker(keys_in(self.environment).values())
 
+    def transcript_of(self, conversation: str) -> Path:
+        job = self.job
+        folder = self.places.run_folder(job.run) / "transcripts" / job.track.name
+        if self.sitting and job.session:
+            folder = files_of(self.places, job.session)
+        return folder / f"{conversation}.jsonl"
+
     def converse(
         self,
         role: Role,
@@ -79,11 +85,7 @@ class JobActor(Actor):
         from duscode.actors.agent.engine import run_agent  # Only this needs the model libraries.
 
         job, self._conversation, self._role = self.job, conversation, role
-        folder = self.places.run_folder(job.run) / "transcripts" / job.track.name
         turn = f"round-{job.track.round}.{job.track.turns}"
-        if self.sitting and job.session:
-            folder, turn = files_of(self.places, job.session), f"{job.run}/{turn}"
-        folder.mkdir(parents=True, exist_ok=True)
         works = role in ("lead", "worker")
         assignment = Assignment(
             role,
@@ -95,8 +97,8 @@ class JobActor(Actor):
             shell,
             self.environment,
             model,
-            folder / f"{conversation}.jsonl",
-            turn,
+            self.transcript_of(conversation),
+            f"{job.run}/{turn}" if self.sitting else turn,
             self.masker.mask(prompt),
             self.team if works else None,
             queued=bool(job.track.request),

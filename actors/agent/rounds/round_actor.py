@@ -4,11 +4,11 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
-from duscode.actors.agent.assignment import Ending, GaveUp, Halted, Parks, Planned, Replied
+from duscode.actors.agent.assignment import Ending, GaveUp, Halted, Parks, Planned, Replied, Role
 from duscode.actors.agent.rounds import briefs
 from duscode.actors.agent.rounds.command import run_command
 from duscode.actors.agent.rounds.install_card import REFUSED, install_card
-from duscode.actors.agent.rounds.job_actor import JobActor, Role
+from duscode.actors.agent.rounds.job_actor import JobActor
 from duscode.actors.agent.rounds.round_files import RoundFiles
 from duscode.actors.agent.rounds.scribe import follow_code
 from duscode.actors.drivers.copies.copy import UNCOMMITTABLE, CopyError
@@ -58,7 +58,8 @@ class RoundActor(JobActor):
 
     def _work(self, files: RoundFiles, shell: Shell) -> Ending:
         track, models = self.job.track, self.terms.models
-        brief = self.masker.mask(briefs.for_round(self.job, self.terms))
+        has_memory = self.transcript_of(self.role).exists()
+        brief = self.masker.mask(briefs.for_round(self.job, self.terms, has_memory=has_memory))
         if track.engine == "command":
             self._announce("a command", files)
             return run_command(self, files, shell, brief, lambda: self._prepare(files, shell))

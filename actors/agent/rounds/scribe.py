@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from duscode.actors.agent.assignment import Ending, GaveUp, Halted
+from duscode.actors.agent.diffs import shortened
 from duscode.actors.agent.excerpts import ends_of
 from duscode.actors.agent.rounds.job_actor import JobActor
 from duscode.actors.agent.templates import render
@@ -18,7 +19,7 @@ def follow_code(actor: JobActor, copy: Copy, docs: Sequence[str], old: str, new:
     """For the change between two trees. Where a worker would stop on a card, it gives up."""
     job, models = actor.job, actor.terms.models
     assert models
-    diff = ends_of(copy.git.text("diff-tree", "-r", "-M", "-p", old, new), LONGEST_DIFF)
+    diff = shortened(copy.git.text("diff-tree", "-r", "-M", "-p", old, new), LONGEST_DIFF)
     prompt = render(
         "docs_request.md",
         goal=ends_of(job.track.plan.builds, 4000),

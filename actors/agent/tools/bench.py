@@ -6,9 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Literal
 
-from duscode.actors.agent.assignment import Assignment, Ending
+from duscode.actors.agent.assignment import Assignment, Ending, Role
 from duscode.actors.agent.desk import Desk
 from duscode.actors.agent.sitting import Sitting
 from duscode.actors.agent.tools.bounds import Bounds, is_temporary
@@ -25,7 +24,6 @@ from duscode.protocol.scope import Scope
 from duscode.protocol.sessions import Entry
 from duscode.protocol.settings import Settings
 
-Role = Literal["lead", "worker", "reviewer", "helper", "predictor", "scribe"]
 _LONGEST_ACTION = 100
 
 

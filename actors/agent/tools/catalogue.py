@@ -1,6 +1,6 @@
 """Which tools each role is offered."""
 
-from duscode.actors.agent.tools.bench import Role
+from duscode.actors.agent.assignment import Role
 from duscode.actors.agent.tools.changes import SHOW_CHANGES
 from duscode.actors.agent.tools.commands import CHECK_JOB, RUN_COMMAND
 from duscode.actors.agent.tools.decisions import DELEGATE, GIVE_UP, PROPOSE_PLAN, SUBMIT_REVIEW

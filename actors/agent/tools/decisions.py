@@ -13,7 +13,6 @@ from duscode.protocol.plan import Plan, TrackPlan
 from duscode.protocol.plan_checks import problems_in
 
 _MOST_LESSONS = 3
-Text = Annotated[str, about("In plain words.", min_length=1)]
 
 
 class ProposedTrack(Arguments, frozen=True):
@@ -31,7 +30,7 @@ class ProposedTrack(Arguments, frozen=True):
 
 
 class ProposePlan(Arguments, frozen=True):
-    title: str
+    title: Annotated[str, about("The whole request, in one line.")]
     tracks: tuple[ProposedTrack, ...]
     shared_files: Annotated[tuple[str, ...], about("Files that any track may add lines to.")] = ()
     steps: Annotated[tuple[str, ...], about("The plan in a few plain sentences.")] = ()
@@ -48,7 +47,7 @@ class SubmitReview(Arguments, frozen=True):
 
 
 class GiveUp(Arguments, frozen=True):
-    reason: Text
+    reason: Annotated[str, about("In plain words, for the owner.", min_length=1)]
 
 
 class Delegate(Arguments, frozen=True):

@@ -20,11 +20,9 @@ class WaitFor(Arguments, frozen=True):
     seconds: Annotated[
         float, about("For `time`, how long. For `command`, the pause between tries.", ge=0)
     ] = 0
-    command: Annotated[str, about("Exits 0 once there is a result, good or bad, and shows it.")] = (
-        ""
-    )
+    command: Annotated[str, about("Exits 0 and shows the result, once there is any.")] = ""
     network: Annotated[bool, about("Ask the owner to let the command use the network.")] = False
-    pull_request: Annotated[int, about("Its number, for the last three kinds.", ge=0)] = 0
+    pull_request: Annotated[int, about("For `ci`, `review` and `merge_queue`.", ge=0)] = 0
     timeout_minutes: Annotated[float, about("When to give up. By default, hours.", ge=0)] = 0
 
 
