@@ -1,6 +1,7 @@
 """A reviewer's process: one review, with no memory of any before it."""
 
 from duscode.actors.agent.assignment import GaveUp, Halted, Reviewed
+from duscode.actors.agent.diffs import shortened
 from duscode.actors.agent.rounds import briefs
 from duscode.actors.agent.rounds.job_actor import JobActor
 from duscode.actors.drivers.copies.pool import clean_copy
@@ -44,4 +45,4 @@ class Reviewer(JobActor):
             return diff
         summary = git.text("diff-tree", "-r", "-M", "--stat=200", "--stat-count=500", *trees)
         note = "[The diff is too long to show whole. Read the rest of these files with your tools.]"
-        return f"{diff[:LONGEST_DIFF]}\n{note}\n{summary}"
+        return f"{shortened(diff, LONGEST_DIFF)}\n{note}\n{summary}"

@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Collection, Iterator
 
+from duscode.actors.agent.diffs import diff_of
 from duscode.actors.agent.tools.bench import Bench
-from duscode.actors.agent.tools.editing import diff_of
 from duscode.actors.agent.tools.tool import Blocked, ToolError
 from duscode.actors.agent.transcript.lines import Decided
 from duscode.actors.drivers.acp.events import Action

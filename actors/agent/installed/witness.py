@@ -8,9 +8,9 @@ import contextlib
 import os
 from collections.abc import Sequence
 
+from duscode.actors.agent.diffs import diff_of
 from duscode.actors.agent.installed.approvals import EDITING
 from duscode.actors.agent.sitting import Sitting
-from duscode.actors.agent.tools.editing import diff_of
 from duscode.actors.agent.tools.text_file import TextFile
 from duscode.actors.agent.tools.tool import ToolError
 from duscode.actors.drivers.acp.events import Action, Edit

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import stat
 from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
@@ -10,6 +11,7 @@ from duscode.actors.agent.tools.tool import Blocked, ToolError
 
 LARGEST_FILE = 16 * 1024 * 1024
 _TMP = PurePosixPath(".duscode/tmp")
+_ESCAPED_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
@@ -25,7 +27,7 @@ class Bounds:
         """Where the path really leads, from the root. Raises `Blocked` if that is out of bounds."""
         if "\0" in path:
             raise ToolError("A path cannot hold a NUL character.")
-        real = Path(os.path.realpath(self._root / path))
+        real = Path(os.path.realpath(self._root / self._as_on_disk(path)))
         if not real.is_relative_to(self._root):
             raise Blocked(
                 f"{path} leads outside your copy of the project.",
@@ -80,6 +82,11 @@ class Bounds:
                     old = os.stat(path.name, dir_fd=folder, follow_symlinks=False)
                     os.fchmod(file.fileno(), old.st_mode & 0o777)
             os.replace(draft, path.name, src_dir_fd=tmp, dst_dir_fd=folder)
+
+    def _as_on_disk(self, path: str) -> str:
+        """A name's bytes that are not UTF-8 are shown as escapes, and come back that way."""
+        raw = _ESCAPED_BYTE.sub(lambda byte: bytes([int(byte[1], 16)]), os.fsencode(path))
+        return path if os.path.lexists(self._root / path) else os.fsdecode(raw)
 
     @contextlib.contextmanager
     def _folder(self, path: PurePosixPath, *, make: bool = False) -> Iterator[int]:

@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from duscode.actors.agent.diffs import shortened
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.reading import PAGE_CHARACTERS
 from duscode.actors.agent.tools.tool import Arguments, Tool, about
@@ -27,7 +28,9 @@ def show_changes(bench: Bench, given: ShowChanges) -> str:
     commits = git.text("log", "--format=%h %s", "-30", f"{base}..HEAD")
     diff = bench.masker.mask(git.text("diff-tree", "-p", *span))
     more = "\n[Cut off. Give `path` to see the rest.]" * (len(diff) > PAGE_CHARACTERS)
-    return f"Commits:\n{commits or '(none)'}\n\n{summary}\n\n{diff[:PAGE_CHARACTERS]}{more}"
+    return (
+        f"Commits:\n{commits or '(none)'}\n\n{summary}\n\n{shortened(diff, PAGE_CHARACTERS)}{more}"
+    )
 
 
 SHOW_CHANGES = Tool(

@@ -1,11 +1,11 @@
 """The tools that change files."""
 
 import contextlib
-import difflib
 import re
 from pathlib import PurePosixPath
 from typing import Annotated
 
+from duscode.actors.agent.diffs import diff_of
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.bounds import is_temporary
 from duscode.actors.agent.tools.misses import explain_miss
@@ -113,12 +113,6 @@ def _refuse_if_ignored(bench: Bench, path: PurePosixPath) -> None:
             f"git ignores {path}, so the owner could not undo a change to it.",
             "Tell the owner what to change there.",
         )
-
-
-def diff_of(path: str, before: str, after: str) -> str:
-    old, new = (lines_of(text.replace("\r\n", "\n")) for text in (before, after))
-    rows = difflib.unified_diff(old, new, f"a/{path}", f"b/{path}", lineterm="")
-    return "\n".join(rows) or "(No line's text changes.)"
 
 
 WRITE_FILE = Tool(

@@ -43,7 +43,7 @@ def poll(
     limit: float = 0,
 ) -> str:
     """The first look is made at once."""
-    _within_the_limit(limit)
+    _within_the_limit(max(limit, every))
     (usual, longest), copy = SCHEDULES[what], bench.assignment.copy
     wait = Wait(what, why, None, time.time() + (limit or longest))
     parking = Parking(

@@ -5,15 +5,14 @@ import itertools
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Annotated
-
-from pathspec import PathSpec
 
 from duscode.actors.agent.excerpts import ends_of
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.bounds import Bounds
+from duscode.actors.agent.tools.globs import ABOUT_GLOBS, matcher
 from duscode.actors.agent.tools.text_file import TextFile, lines_of
 from duscode.actors.agent.tools.tool import Arguments, Tool, ToolError, about
 from duscode.actors.drivers.git import shown
@@ -24,7 +23,7 @@ MOST_MATCHES = 100
 MOST_PATHS = 400
 _LONGEST_LINE = 2000
 _LONGEST_MATCH = 300
-_GLOB = "A pattern as in .gitignore: `*.py`, `src/**/*.{ts,tsx}`, a folder, or `**` for all."
+_NO_MATCHES = "No matches. Binary and UTF-16 files, and those that git ignores, are not searched."
 
 
 class ReadFile(Arguments, frozen=True):
@@ -35,12 +34,12 @@ class ReadFile(Arguments, frozen=True):
 
 class Search(Arguments, frozen=True):
     pattern: Annotated[str, about("A Perl-style regular expression.", min_length=1)]
-    glob: Annotated[str, about(f"Search only these files. {_GLOB}")] = "**"
+    glob: Annotated[str, about(f"Search only these files. {ABOUT_GLOBS}")] = "**"
     ignore_case: bool = False
 
 
 class ListFiles(Arguments, frozen=True):
-    glob: Annotated[str, about(_GLOB)]
+    glob: Annotated[str, about(ABOUT_GLOBS)] = "**"
 
 
 def read_file(bench: Bench, given: ReadFile) -> str:
@@ -65,11 +64,11 @@ def search(bench: Bench, given: Search) -> str:
     rows = list(itertools.islice(_rows(bench, found), MOST_MATCHES + 1))
     if len(rows) > MOST_MATCHES:
         rows[-1] = f"[More matches are left out; {len(found)} files match. Narrow the search.]"
-    return "\n".join(rows) or "No matches. Files that git ignores are not searched."
+    return "\n".join(rows) or _NO_MATCHES
 
 
 def list_files(bench: Bench, given: ListFiles) -> str:
-    paths = list(filter(_matcher(given.glob), _project_files(bench)))
+    paths = list(filter(matcher(given.glob), _project_files(bench)))
     if len(paths) <= MOST_PATHS:
         return "\n".join(map(shown, paths)) or "No files match. Those that git ignores never do."
     # The top of the tree says most about a project, so that is what is kept.
@@ -102,25 +101,23 @@ def _project_files(bench: Bench) -> list[str]:
 
 
 def _matching_lines(bench: Bench, given: Search) -> dict[str, list[int]]:
-    options = [
-        "--untracked",
-        "-Inz",
-        "--no-color",
-        "--no-column",
-        f"--max-count={MOST_MATCHES + 1}",
-    ]
-    options += ["--ignore-case"] * given.ignore_case
-    for syntax in ("--perl-regexp", "--extended-regexp"):
-        arguments = ("grep", *options, syntax, "-e", given.pattern.replace("\0", r"\x00"))
+    options = ["--untracked", "-Inz", "--no-color", "--no-column"]
+    options += [f"--max-count={MOST_MATCHES + 1}", *["--ignore-case"] * given.ignore_case]
+    plain = given.pattern.replace("\0", r"\x00")
+    # The model is shown neither a BOM nor a CR, so `^` and `$` must not stop at one.
+    perl = "(*ANYCRLF)" + re.sub(r"^\^", "^(?:\ufeff)?", plain)
+    for syntax, pattern in (("--perl-regexp", perl), ("--extended-regexp", plain)):
+        arguments = ("grep", *options, syntax, "-e", pattern)
         output = bench.assignment.copy.git.run(*arguments, allow=(0, 1, 128))
         if "USE_LIBPCRE" not in output.error:
             break
     if output.code == 128:
-        raise ToolError(f"{output.error}. To find ( [ * + ? as text, put a backslash before it.")
+        problem = output.error.replace(perl, plain)
+        raise ToolError(f"{problem}. To find ( [ * + ? as text, put a backslash before it.")
     found = defaultdict(list)
     for row in re.finditer(rb"([^\0]*)\0(\d+)\0.*\n", output.out):
         found[os.fsdecode(row[1])].append(int(row[2]))
-    return {path: found[path] for path in filter(_matcher(given.glob), found)}
+    return {path: found[path] for path in filter(matcher(given.glob), found)}
 
 
 def _rows(bench: Bench, found: dict[str, list[int]]) -> Iterator[str]:
@@ -132,19 +129,6 @@ def _rows(bench: Bench, found: dict[str, list[int]]) -> Iterator[str]:
             continue
         for number in filter(lambda number: number <= len(lines), numbers):
             yield f"{shown(path)}:{number}: {ends_of(lines[number - 1], _LONGEST_MATCH)}"
-
-
-def _matcher(glob: str) -> Callable[[str], bool]:
-    glob = glob.strip().removeprefix("./")
-    patterns = ["**" if glob in ("", ".") else glob]
-    if choice := re.fullmatch(r"([^{]*)\{([^{}]*)\}(.*)", glob):
-        patterns += [f"{choice[1]}{option}{choice[3]}" for option in choice[2].split(",")]
-    # Brackets are as often a folder's name, as in `app/[id]`, as a set of characters.
-    patterns += [re.sub(r"[\[\]]", r"\\\g<0>", pattern) for pattern in patterns]
-    try:
-        return PathSpec.from_lines("gitignore", patterns).match_file
-    except (ValueError, re.error):
-        raise ToolError(f"That is not a valid glob. {_GLOB}") from None
 
 
 READ_FILE = Tool(

@@ -16,6 +16,9 @@ _ASKS_FOR_IT = re.compile(
     r"(?i)\b(ship[ -](it|this|that|them)|(merge|push) (it|this|that|them)|^\W*ship\b"
     r"|(open|make|create|raise|send) (an?|the) (draft )?(PR|MR|pull request|merge request))\b"
 )
+_HOLDS_BACK = re.compile(
+    r"(?i)\b(not|never|without|myself|I will)\b|n['\u2019]t\b|\bI['\u2019]ll\b"
+)
 
 
 class Ship(Arguments, frozen=True):
@@ -36,7 +39,7 @@ def ship(bench: Bench, given: Ship) -> str:
     except NoHost as error:
         raise ToolError(f"{error} Tell the owner so.") from None
     message = closing_nothing(bench.masker.mask(given.message))
-    asked = _ASKS_FOR_IT.search(team.request())
+    asked = asks_for_shipping(team.request())
     bench.begin(None if asked else shipping_approval(bench.step, message))
     until = "green" if given.draft and given.until == "merged" else given.until
     team.ship(ShipOrder(bench.step.call, until, draft=given.draft, message=message))
@@ -44,6 +47,12 @@ def ship(bench: Bench, given: Ship) -> str:
         "Once your turn has ended and the work is checked, Duscode commits, pushes and opens the "
         "pull request. None of that has happened yet. End your turn with a short reply."
     )
+
+
+def asks_for_shipping(request: str) -> bool:
+    """A sentence calls for shipping, and none of those that mention it holds it back."""
+    about_it = [*filter(_ASKS_FOR_IT.search, re.split(r"[.;!?\n]\s", request))]
+    return bool(about_it) and not any(map(_HOLDS_BACK.search, about_it))
 
 
 SHIP = Tool(

@@ -196,7 +196,8 @@ class Transcript:
                 self.turn.seconds += paid.seconds
 
     def _hear(self, reply: ModelMessage) -> None:
-        assert isinstance(reply, ModelResponse)
+        if not isinstance(reply, ModelResponse):
+            raise ValueError("it is not a model's reply")
         self.reply, self.open_calls = reply, reply.tool_calls
         self.cut_replies += reply.finish_reason == "length"
         if reply.tool_calls or (reply.text or "").strip():

@@ -1,1 +1,1 @@
-"""Model providers. Only `tiers`, `endpoints` and `resets` are light enough to import at start-up."""
+"""Model providers. Only `tiers`, `endpoints` and `resets` are light enough for start-up."""

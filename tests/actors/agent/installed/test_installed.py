@@ -196,9 +196,10 @@ def test_an_agent_that_exits_or_hangs_ends_in_a_card(
 
 def test_a_restart_gives_an_agent_that_keeps_exiting_no_new_tries(studio, agent, monkeypatch):
     agents = {"fake": "sh -c 'echo x >> starts; exit 1'"}
-    with monkeypatch.context() as patch, pytest.raises(Crash):
+    with monkeypatch.context() as patch:
         patch.setattr(setbacks, "time", SimpleNamespace(sleep=lambda _: crash()))
-        studio.run(agents=agents)
+        with pytest.raises(Crash):
+            studio.run(agents=agents)
     studio.desk.answers = ["stop"]
 
     assert isinstance(studio.run(agents=agents), Halted)

@@ -4,6 +4,7 @@ import string
 import threading
 
 from duscode.actors.agent.tools import reading
+from duscode.actors.drivers.git import shown
 from duscode.actors.guards.masking import MASK
 from tests.support.model_server import KEY, call
 from tests.support.shells import write
@@ -31,6 +32,26 @@ def test_marks_and_line_ends_do_not_show(studio):
     results = studio.results(*(call("read_file", path=name) for name in "abcd"))
 
     assert results == ["1\té\n2\t\n3\tb\fc"] * 4
+    assert studio.results(call("search", pattern="^é$")) == ["a:1: é\nb:1: é"]
+
+
+def test_a_file_with_an_odd_name_is_found_read_and_edited_as_it_is_listed(studio):
+    names = ["-rf", "a b'\"c", "#x", "!x", "[x]", "{x}", "new\nline", "caf\udce9", "as\\xe9is"]
+    for name in names:
+        studio.file(f"src/{name}").write_text("needle\n")
+    paths = [shown(f"src/{name}") for name in names]
+
+    found, hashed, banged, braced, *results = studio.results(
+        call("search", pattern="needle"),
+        *(call("list_files", glob=glob) for glob in ("#x", "!x", "{src,no}/{-,#}*")),
+        *(call("edit_file", path=path, old="needle", new="pin") for path in paths),
+        *(call("read_file", path=path) for path in paths),
+    )
+
+    assert all(f"{path}:1: needle" in found for path in paths)
+    assert (hashed, banged, braced) == ("src/#x", "src/!x", "src/#x\nsrc/-rf")
+    assert results[len(names) :] == ["1\tpin"] * len(names)
+    assert {studio.file(f"src/{name}").read_text() for name in names} == {"pin\n"}
 
 
 def test_what_cannot_be_read_is_explained(studio):
