@@ -18,6 +18,8 @@ from duscode.actors.guards.masking import MASK
 from duscode.actors.guards.permissions import edit_approval
 from duscode.protocol.sessions import Entry
 
+_MOST_PLACES = 10
+
 
 class WriteFile(Arguments, frozen=True):
     path: Annotated[str, about("From the project's root. Missing folders are made.")]
@@ -47,28 +49,25 @@ def edit_file(bench: Bench, given: EditFile) -> str:
     file, old = TextFile.of(content), given.old.replace("\r\n", "\n")
     if not old or given.old == given.new:
         raise ToolError("`old` must be some text of the file, and `new` must differ from it.")
-    places = _places(file.plain, old)
-    if not places:
+    if not (places := _first_places(file.plain, old)):
         raise ToolError(explain_miss(bench.masker.mask(file.plain), old))
-    lines = ", ".join(str(file.plain.count("\n", 0, place) + 1) for place in places[:10])
+    count = file.plain.count(old)
+    lines = ", ".join(str(file.plain.count("\n", 0, place) + 1) for place in places)
     if len(places) > 1 and not given.replace_all:
         raise ToolError(
-            f"`old` occurs {len(places)} times, at lines {lines}. Add neighbouring lines until it "
-            "occurs once, or set replace_all."
+            f"`old` occurs {max(count, 2)} times, at lines {lines}. Add neighbouring lines until "
+            "it occurs once, or set replace_all."
         )
-    new = file.with_own_line_ends(given.new)
-    pattern = r"\r?\n".join(map(re.escape, old.split("\n")))
-    text, count = re.subn(pattern, lambda _: new, file.text)
-    remarks = _save(bench, path, content, text)
+    remarks = _save(bench, path, content, file.replaced(old, given.new))
     return f"Edited {path} {f'at line {lines}' if count == 1 else f'in {count} places'}.{remarks}"
 
 
-def _places(text: str, old: str) -> list[int]:
+def _first_places(text: str, old: str) -> list[int]:
     """Where `old` starts. Two places that overlap are as ambiguous as two that do not."""
-    places = [found.start() for found in re.finditer(re.escape(old), text)]
-    if len(places) == 1 and (second := text.find(old, places[0] + 1)) > 0:
-        places.append(second)
-    return places
+    places = [-1]
+    while len(places) <= _MOST_PLACES and (place := text.find(old, places[-1] + 1)) >= 0:
+        places.append(place)
+    return places[1:]
 
 
 def _save(bench: Bench, path: PurePosixPath, before: bytes | None, text: str) -> str:

@@ -1,5 +1,8 @@
 """A file's text, with what it takes to write it back as it was."""
 
+import itertools
+import re
+from functools import cached_property
 import codecs
 from dataclasses import dataclass
 
@@ -32,7 +35,7 @@ class TextFile:
             raise ToolError("This is a binary file, and file tools handle only text.")
         return file
 
-    @property
+    @cached_property
     def plain(self) -> str:
         """The text as a model sees it."""
         return self.text.replace("\r\n", "\n")
@@ -42,6 +45,15 @@ class TextFile:
             return text
         mostly_crlf = self.text.count("\r\n") * 2 > self.text.count("\n")
         return text.replace("\r\n", "\n").replace("\n", "\r\n" if mostly_crlf else "\n")
+
+    def replaced(self, old: str, new: str) -> str:
+        """The text with `new` for each `old` in its plain form. Other lines keep their own ends."""
+        ends = iter(re.findall(r"\r?\n", self.text))
+        kept, ends_in_old = [], old.count("\n")
+        for piece in self.plain.split(old):
+            kept.append(re.sub("\n", lambda _: next(ends), piece))
+            next(itertools.islice(ends, ends_in_old, ends_in_old), None)
+        return self.with_own_line_ends(new).join(kept)
 
     def encode(self, text: str) -> bytes:
         try:

@@ -28,10 +28,12 @@ def test_encoding_and_line_ends_are_kept(studio, encoding, end):
 
 def test_lines_that_are_not_edited_keep_their_own_ends(studio):
     studio.file("src/a").write_bytes(b"a\r\nb\nc\nd")
+    studio.file("src/b").write_bytes(b"a\nb\r\nc\r\na\r\nb\nd\r\ne\n\r\n")
 
-    studio.results(edit("c", "C", "src/a"))
+    studio.results(edit("c", "C", "src/a"), edit("a\nb", "x\ny", "src/b", replace_all=True))
 
     assert studio.file("src/a").read_bytes() == b"a\r\nb\nC\nd"
+    assert studio.file("src/b").read_bytes() == b"x\r\ny\r\nc\r\nx\r\ny\nd\r\ne\n\r\n"
 
 
 def test_the_mode_is_kept_and_a_hard_links_other_name_is_not_changed(studio, tmp_path):
