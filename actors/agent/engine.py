@@ -17,7 +17,6 @@ from duscode.actors.agent.tools.tool import Tool
 from duscode.actors.agent.transcript.state import Transcript
 from duscode.actors.drivers.store.ledger import Ledger
 from duscode.actors.guards.masking import Masker
-from duscode.protocol.environment import keys_in
 from duscode.protocol.errors import UsageError
 
 __all__ = ["run_agent", "warm_up"]
@@ -30,7 +29,7 @@ def run_agent(assignment: Assignment, desk: Desk) -> Ending:
     `DuscodeError` if the transcript or the ledger cannot be read, and `Parks` for a long wait.
     """
     terms = assignment.terms
-    masker = Masker(keys_in(assignment.environment).values())
+    masker = Masker.of(assignment.environment)
     transcript = Transcript(assignment.transcript)
     with contextlib.ExitStack() as stack:
         ledger = stack.enter_context(contextlib.closing(Ledger(Path(terms.places.user_state))))

@@ -24,7 +24,6 @@ from duscode.actors.drivers.store.records import write_whole
 from duscode.actors.guards.masking import Masker
 from duscode.protocol.bus.addresses import CHECKER
 from duscode.protocol.checks import CheckResult, Suite
-from duscode.protocol.environment import keys_in
 from duscode.protocol.fleet import FleetRoom, FleetSeen
 from duscode.protocol.inbox.feedback import Blocked, note_blocked
 from duscode.protocol.messages import ChecksRan, RunChecks
@@ -106,7 +105,7 @@ class CheckJob(Actor):
                 waits.enter_context(self.waiting(wait))
             self._queued = not node
 
-        masker = Masker(keys_in(self.environment).values())
+        masker = Masker.of(self.environment)
         (logs := logs / "fleet").mkdir()
         try:
             with self.waiting(Wait("job", "looking for a node")), contextlib.ExitStack() as waits:

@@ -9,7 +9,6 @@ from duscode.actors.drivers.hosts.host import Host
 from duscode.actors.drivers.hosts.opening import open_host
 from duscode.actors.drivers.hosts.troubles import trouble_of
 from duscode.actors.guards.masking import Masker
-from duscode.protocol.environment import keys_in
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.runs import terms_key
 from duscode.protocol.shipping.shipment import Do, Done, shipper_of
@@ -46,7 +45,7 @@ class LogReader(Actor):
 
 
 def read_logs(host: Host, step: Diagnose, environment: Mapping[str, str]) -> Diagnosed | Trouble:
-    masker = Masker(keys_in(environment).values())
+    masker = Masker.of(environment)
 
     def mask(text: str) -> str:
         return masker.mask(host.mask(text))

@@ -1,9 +1,10 @@
 """Hides secrets in text as it enters, and leaves ordinary source code as it is."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from duscode.actors.guards.secret_patterns import Span, held_keys, known_secrets
+from duscode.protocol.environment import keys_in
 
 MASK = "[masked secret]"
 LONGEST_HELD = 65_536
@@ -30,6 +31,11 @@ class Masker:
 
     def __init__(self, keys: Iterable[str] = ()) -> None:
         self._keys = held_keys(keys)
+
+    @classmethod
+    def of(cls, environment: Mapping[str, str]) -> "Masker":
+        """For the keys that an environment holds."""
+        return cls(keys_in(environment).values())
 
     def mask(self, text: str) -> str:
         return _covered(text, [*known_secrets(text, self._keys), *_PrivateKeys().rows(text)])

@@ -30,7 +30,7 @@ class GitGround:
         self._actor = actor
         self._terms = terms
         self._git = Git(terms.places.git_dir)
-        self._masker = Masker(keys_in(actor.environment).values())
+        self._masker = Masker.of(actor.environment)
 
     def tip(self, lineup: Lineup) -> Revision:
         return self._git.revision(f"refs/heads/{lineup.target}")

@@ -15,7 +15,6 @@ from duscode.actors.guards.permissions import is_check
 from duscode.actors.poller.sight import Sight
 from duscode.protocol.bus.addresses import RUNNER
 from duscode.protocol.bus.children import run_and_track
-from duscode.protocol.environment import keys_in
 from duscode.protocol.queue.messages import Look, Looked
 from duscode.protocol.runs import terms_key
 from duscode.protocol.terms import Terms
@@ -53,7 +52,7 @@ class Poller(Actor):
         from duscode.actors.poller import hosted
 
         git, settings = Git(self.places.git_dir), self._terms.settings
-        masker = Masker(keys_in(self.environment).values())
+        masker = Masker.of(self.environment)
         try:
             host = self._host = self._host or open_host(git, settings, self.environment)
         except HostError as error:

@@ -21,7 +21,7 @@ from duscode.actors.guards.masking import Masker
 from duscode.actors.runner.project_settings import governing
 from duscode.actors.runner.queue.request_words import RequestReader
 from duscode.protocol.checks import Revision
-from duscode.protocol.environment import KEY_LIST, keys_in
+from duscode.protocol.environment import KEY_LIST
 from duscode.protocol.errors import UsageError
 from duscode.protocol.places import slug
 from duscode.protocol.plan import Plan
@@ -153,7 +153,7 @@ class Admission:
 
     @cached_property
     def _masker(self) -> Masker:
-        return Masker(keys_in(self.environment).values())
+        return Masker.of(self.environment)
 
     def _default_refs(self) -> tuple[str, ...]:
         name = self.default_branch

@@ -28,7 +28,6 @@ from duscode.cli.repl.view import View
 from duscode.cli.repl.watcher import Watcher
 from duscode.cli.session.client import SessionClient
 from duscode.cli.terminal import Line
-from duscode.protocol.environment import keys_in
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.inbox.cards import Card, Choice
 from duscode.protocol.settings import Mode
@@ -133,7 +132,7 @@ class Repl:
 
         with contextlib.suppress(DuscodeError):  # `/settings` must work while they are broken.
             return self._shared.workspace.admission.mask(text)
-        return Masker(keys_in(os.environ).values()).mask(text)
+        return Masker.of(os.environ).mask(text)
 
     async def leave(self, then: str | None = None) -> None:
         self.next = then

@@ -13,7 +13,6 @@ from duscode.actors.drivers.store.track_log import TrackLog
 from duscode.actors.guards.masking import Masker
 from duscode.protocol import messages as m
 from duscode.protocol.bus.addresses import INBOX, RUNNER
-from duscode.protocol.environment import keys_in
 from duscode.protocol.inbox.cards import Answer, Question, card_id
 from duscode.protocol.inbox.feedback import Blocked, note_blocked
 from duscode.protocol.inbox.notices import Lapsed, Suggestion
@@ -63,7 +62,7 @@ class JobActor(Actor):
 
     @cached_property
     def masker(self) -> Masker:
-        return Masker(keys_in(self.environment).values())
+        return Masker.of(self.environment)
 
     def transcript_of(self, conversation: str) -> Path:
         job = self.job

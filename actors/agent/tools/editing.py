@@ -1,7 +1,6 @@
 """The tools that change files."""
 
 import contextlib
-import re
 from pathlib import PurePosixPath
 from typing import Annotated
 

@@ -1,10 +1,10 @@
 """A file's text, with what it takes to write it back as it was."""
 
+import codecs
 import itertools
 import re
-from functools import cached_property
-import codecs
 from dataclasses import dataclass
+from functools import cached_property
 
 from duscode.actors.agent.tools.tool import ToolError
 
