@@ -27,7 +27,7 @@ Phase = Literal[
 ]
 """`kept` ends Dus's own work in a session: its edits stay in the folder, uncommitted."""
 SetbackKind = Literal[
-    "shortfall", "scope", "markers", "checks", "flaky", "guard", "review", "conflict"
+    "shortfall", "scope", "shared", "markers", "checks", "flaky", "guard", "review", "conflict"
 ]
 HoldKind = Literal[
     "setback", "guard", "base", "service", "install", "sandbox", "setup", "hitch", "merge", "plan"
@@ -104,6 +104,8 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
     """The round left the files as it found them."""
     outside: tuple[str, ...] = ()
     """Changed files that the track may not change."""
+    rewritten: tuple[str, ...] = ()
+    """Shared files, not its own, to which it did more than add."""
     manifests: tuple[str, ...] = ()
     """Changed files that say what to install."""
     ignored: tuple[str, ...] = ()

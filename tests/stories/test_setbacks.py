@@ -69,7 +69,7 @@ def test_fix_takes_the_owners_words_and_edits(story):
     assert "The owner says: Be kind" in (story.shared / "brief").read_text()
 
 
-def test_a_change_outside_its_files_goes_back_with_the_paths(story):
+def test_a_change_outside_its_files_or_a_wiped_shared_one_goes_back_with_the_paths(story):
     story.settings(checks=NO_BAD_WORD)
     straying = by_round(
         "echo > a.txt; echo > stray.txt", f"cat > {story.shared}/brief; rm stray.txt"
@@ -77,8 +77,17 @@ def test_a_change_outside_its_files_goes_back_with_the_paths(story):
     locking = track(
         "b", "echo {} > package.json; echo {} > package-lock.json", files=["package.json"]
     )
-    report = story.run(track("a", straying), locking).json
+    story.commit({"NEWS": "one\ntwo\n", "list": "a,\nb\n", "empty": ""})
+    adding = "printf 'one\\ntwo\\nthree\\n' > NEWS; touch empty"
+    wiping = by_round(
+        "echo three > NEWS; rm empty; printf 'a,\\nb,\\nc\\n' > list",
+        f"cat > {story.shared}/wiped; {adding}",
+    )
+    tracks = (track("a", straying), locking, track("c", wiping))
+    report = story.run(*tracks, shared_files=["NEWS", "list", "empty"]).json
 
+    assert "shared files: NEWS, empty." in (story.shared / "wiped").read_text()
+    assert story.show(report, "NEWS") == "one\ntwo\nthree"
     assert "outside its own: stray.txt" in (story.shared / "brief").read_text()
     assert "stray.txt" not in story.git("ls-tree", report["branch"])
     assert row(report, "b")["scorecard"]["rework_rounds"] == 0

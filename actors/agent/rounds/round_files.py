@@ -1,5 +1,8 @@
 """A track's files around one round: where they start, and the snapshot that they end as."""
 
+import os
+from collections.abc import Iterator
+
 from duscode.actors.drivers.copies import files, ignored
 from duscode.actors.drivers.copies.worktrees import Worktrees
 from duscode.actors.drivers.environments.relocking import lockfiles_of
@@ -11,6 +14,7 @@ from duscode.protocol.scope import Scope, says_what_to_install
 from duscode.protocol.terms import Terms
 
 _MOST_PATHS = 200
+_MOST_LINES_ALTERED = 10
 _PREPARED = "duscode-prepared"
 
 
@@ -62,13 +66,22 @@ class RoundFiles:
         manifests = tuple(shown(path) for path in changed if says_what_to_install(path))
         if manifests:  # The next round needs what they now name.
             (self.copy.git_dir / _PREPARED).unlink(missing_ok=True)
-        change, unchanged = Revision(commit, tree), tree == self._start
-        lists = outside[:_MOST_PATHS], manifests[:_MOST_PATHS]
         folder = self._terms.places.run_folder(job.run) / "ignored" / job.track.name
         rescued = tuple(ignored.rescue(self.copy, scope, folder))[:_MOST_PATHS]
-        kept = (rescued, str(folder) if rescued else None)
-        named = tuple(map(shown, changed))[:_MOST_PATHS] if job.track.request else ()
-        return Snapshot(self.base, change, self.name, unchanged, *lists, *kept, named), unsaved
+        own = Scope(job.track.plan.files)
+        shared = {p for p in changed if scope.allows(p) and not (p in locks or own.allows(p))}
+        return Snapshot(
+            self.base,
+            Revision(commit, tree),
+            self.name,
+            unchanged=tree == self._start,
+            outside=outside[:_MOST_PATHS],
+            rewritten=tuple(map(shown, self._rewritten(shared, tree)))[:_MOST_PATHS],
+            manifests=manifests[:_MOST_PATHS],
+            ignored=rescued,
+            ignored_folder=str(folder) if rescued else None,
+            changed=tuple(map(shown, changed))[:_MOST_PATHS] if job.track.request else (),
+        ), unsaved
 
     def stale_lockfiles(self, snapshot: Snapshot) -> list[str]:
         """Those whose manifest changed without them, in this round or since the base."""
@@ -78,6 +91,18 @@ class RoundFiles:
             stale |= lockfiles_of(self.copy, changed).difference(changed)
         # One that git ignores is no part of the change.
         return sorted(path for path in stale if self._git.resolve(f"{snapshot.change.tree}:{path}"))
+
+    def _rewritten(self, shared: set[str], tree: str) -> Iterator[str]:
+        """An addition may alter a few lines, as one to a list does, but it takes none away.
+
+        Git counts no lines in a binary file, so that only has to stay.
+        """
+        counting = ("diff-tree", "-r", "-z", "--numstat", "--no-renames", "--diff-filter=a")
+        for row in self._git.paths(*counting, self.base.tree, tree) if shared else ():
+            added, removed, path = row.split("\t", 2)
+            adds = added == "-" or int(removed) <= min(int(added), _MOST_LINES_ALTERED)
+            if path in shared and not (adds and os.path.lexists(self.copy.path / path)):
+                yield path
 
     def _start_of_fix(self, latest: Revision) -> str:
         """The copy as the round finds it, with the owner's edits, or else the train's merge."""

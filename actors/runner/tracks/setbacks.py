@@ -35,6 +35,9 @@ def before_checks(track: Track) -> Setback | None:
     if snapshot.outside and "scope" not in current.overruled:
         summary = f"it changed files outside its own: {listed(snapshot.outside)}"
         return Setback("scope", summary, "\n".join(snapshot.outside))
+    if snapshot.rewritten and "shared" not in current.overruled:
+        summary = f"it did more than add to the plan's shared files: {listed(snapshot.rewritten)}"
+        return Setback("shared", summary, "\n".join(snapshot.rewritten))
     return None
 
 
