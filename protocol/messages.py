@@ -67,11 +67,17 @@ class Finish(OfRun, frozen=True):
     """More for the card to say."""
 
 
-# To the runner, from itself.
+# To the runner, from itself and the inbox.
 
 
 class DeadlineReached(OfRun, frozen=True):
     deadline: float
+
+
+class Discarded(OfRun, frozen=True):
+    """From the inbox: the owner discarded a message about this track, or with none, this run."""
+
+    track: str = ""
 
 
 class LookAgain(OfRun, frozen=True):
@@ -253,6 +259,8 @@ class SessionClosed(OfRun, frozen=True):
 
 class Landed(OfTrack, frozen=True):
     landing: Landing
+    number: int = 0
+    """Rises with each landing until the session closes. One that was set aside comes late."""
 
 
 class SentBack(OfTrack, frozen=True):

@@ -292,6 +292,8 @@ class _Rows:
             return wait_line(track.parking.wait)
         if track.name in self._held:
             return self._held[track.name]
+        if self._run.stopped and not track.is_over:
+            return f"the run stopped, because {self._run.stopped}"
         if track.phase == "waiting":
             left = [name for name in track.plan.waits_for if self._tracks[name].phase != "merged"]
             turn = "its turn, one at a time" if track.plan.one_at_a_time else "a free worker"

@@ -268,6 +268,8 @@ class Run(Struct, omit_defaults=True):
     consents: list[str] = []
     """What the owner has settled for the whole run: `sandbox`, `base`, and services by name."""
     lineup: list[tuple[str, int]] = []
+    last_landing: int = 0
+    """The train's number for the landing that `head` is."""
     slowed: str = ""
     """Why fewer workers run than the settings allow."""
     next_look: float | None = None

@@ -2,6 +2,8 @@
 
 import hashlib
 
+import msgspec
+
 from duscode.protocol import messages as m
 from duscode.protocol.bus.addresses import INBOX, RUNNER
 from duscode.protocol.bus.children import ActorFailed, Revive, SetAside, run_and_track
@@ -46,7 +48,7 @@ class Cards:
                 self._ask(m.Ask(question, INBOX, None, blocks=name))
             case SetAside(name, body, error, at):
                 text = f"A message to Duscode's {name} was set aside, because {error}."
-                discard = Choice("discard", "Discard it; if a run hangs, stop and continue it")
+                discard = Choice("discard", "Discard it, and take its step again")
                 key = f"{name}/{at}/{hashlib.sha256(body).hexdigest()}"
                 choices = (discard, _RETRY) if "malformed" in error else (_RETRY, discard)
                 outline = f"A message to Duscode's {name} was set aside."
@@ -136,6 +138,8 @@ class Cards:
             self._turn.order(Revive(name))
         if entry.set_aside and answer.choice == "retry":
             self._turn.commit.mail.append(entry.set_aside)
+        elif entry.set_aside and (discarded := _discarded(*entry.set_aside)):
+            self._turn.tell(RUNNER, discarded)
 
     def _tell_runner(self, asker: str, card: str | None) -> None:
         run, track = run_and_track(asker)
@@ -148,6 +152,19 @@ def _card(card: str, ask: m.Ask, now: float) -> Card:
     return Card(
         card, q.kind, q.question, q.choices[0].id, q.choices, q.detail, ask.run, ask.track, now
     )
+
+
+def _discarded(recipient: str, body: bytes) -> m.Discarded | None:
+    """The run and the track that may wait for what a message would have done."""
+    run, track = run_and_track(recipient)
+    try:
+        fields = msgspec.json.decode(body, type=dict)
+    except (ValueError, RecursionError):
+        fields = {}
+    run, track = run or fields.get("run"), track or fields.get("track")
+    if not isinstance(run, str) or fields.get("type") == m.Discarded.__name__:
+        return None
+    return m.Discarded(run, track if isinstance(track, str) else "")
 
 
 def _rule_key(run: str | None, rule: str) -> str:

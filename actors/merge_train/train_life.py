@@ -40,7 +40,7 @@ class Ground(Protocol):
 class Train(Struct):
     lineup: m.Lineup | None = None
     candidates: list[Candidate] = []
-    landed: set[str] = set()
+    landed: dict[str, m.Landed] = {}
     returned: dict[str, int] = {}
     """By ticket. Both are kept until a track retires: any lineup before that may be out of date."""
     built: int = 0
@@ -89,8 +89,16 @@ class TrainLife:
         train = self._train
         same_suite = train.lineup and train.lineup.suite == lineup.suite
         train.lineup = lineup
+        for entry in lineup.entries:
+            # A new ticket for a track that has landed means that the runner never heard of it.
+            if (told := train.landed.get(entry.track)) and told.ticket != entry.ticket:
+                self._tell_landed(replace(told, ticket=entry.ticket))
         pairs = zip(train.candidates, self._waiting() if same_suite else (), strict=False)
         self._keep(len(list(itertools.takewhile(lambda pair: pair[0].entry == pair[1], pairs))))
+
+    def _tell_landed(self, landed: m.Landed) -> None:
+        self._train.landed[landed.track] = landed
+        self._turn.tell(RUNNER, landed)
 
     def _checked(self, checked: m.Checked) -> None:
         """A train that starts afresh counts from one again, so the number alone proves nothing."""
@@ -103,7 +111,7 @@ class TrainLife:
     def _forget(self, track: str) -> None:
         entries = tuple(entry for entry in self._lineup.entries if entry.track != track)
         self._train.lineup = replace(self._lineup, entries=entries)
-        self._train.landed.discard(track)
+        self._train.landed.pop(track, None)
         self._train.returned.pop(track, None)
 
     def _advance(self) -> None:
@@ -164,8 +172,8 @@ class TrainLife:
                 return self._ask(questions.in_the_way(lineup, first, reason, train.built))
             case None:
                 landing = Landing(first.revision, evidence, first.joined, first.numbered)
-                self._turn.tell(RUNNER, m.Landed(lineup.run, entry.track, entry.ticket, landing))
-                train.landed.add(entry.track)
+                where = (lineup.run, entry.track, entry.ticket)
+                self._tell_landed(m.Landed(*where, landing, first.number))
                 del train.candidates[0]
         return True
 

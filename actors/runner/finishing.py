@@ -15,7 +15,7 @@ _NOT_FOUND = 127
 
 def concerns_finishing(run: str, message: object) -> bool:
     match message:
-        case m.Landed() | m.SentBack():
+        case m.Landed() | m.SentBack() | m.Discarded():
             return message.track == SESSION
         case m.SessionClosed():
             return message.scope == finishing_scope(run)
@@ -46,6 +46,9 @@ def handle(board: Board, message: object) -> None:
             _close(board, under_way, None)
         case ActorFailed() if under_way:
             _refused(board, under_way, f"the merge train keeps failing: {message.error}")
+            _let_go(board)
+        case m.Discarded() if under_way:
+            _refused(board, under_way, "its answer was discarded. Run `dus finish` again.")
             _let_go(board)
         case m.SessionClosed() | ActorFailed():
             _let_go(board)

@@ -45,7 +45,7 @@ def advance(board: Board, room_for: RoomFor, *, tell_train: bool = False) -> Non
     if not plan.unfinished and docs_track.add_if_due(board):
         advance(board, room_for)
     elif not plan.unfinished and not run.closing and not shipping.holds_open(board):
-        run.closing = True
+        run.closing, run.last_landing = True, 0
         board.turn.tell(CHECKER, m.DismissChecks(run.id, run.id))
         board.turn.tell(train_of(run.id), m.CloseSession(run.id))
         board.save_run()

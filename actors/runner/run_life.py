@@ -5,7 +5,8 @@ from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import guard_spec, train_spec
 from duscode.actors.runner.pacing import RoomFor, advance
 from duscode.actors.runner.queue import predicting, queue_life
-from duscode.actors.runner.sessions import session_runs
+from duscode.actors.runner.schedule import UNDER_WAY
+from duscode.actors.runner.sessions import plan_card, session_runs
 from duscode.actors.runner.tracks import parking
 from duscode.actors.runner.tracks.track_life import TrackLife
 from duscode.protocol import messages as m
@@ -86,6 +87,26 @@ def amend(board: Board, terms: Terms) -> None:
         session_runs.mode_changed(board, before.mode)
     for track in [track for track in board.tracks.values() if track.asking]:
         TrackLife(board, track).begin(track.phase)
+
+
+def repeat_steps(board: Board, name: str) -> None:
+    """An answer is lost, so that track, or with no name each one, takes its step again."""
+    run = board.run
+    run.closing, run.taking_branch, run.next_look = False, False, None
+    for track in [t for t in board.tracks.values() if name in ("", t.name) and not t.is_over]:
+        life, hold = TrackLife(board, track), track.hold
+        if track.parking:
+            parking.begin(life, track.parking)
+        elif track.phase == "checking":
+            life.examine(afresh=True)
+        elif track.phase in UNDER_WAY:
+            life.begin(track.phase)
+        elif hold and hold.card and not board.turn.load(OPEN_CARDS + hold.card, OpenCard):
+            life.withdraw_hold()
+            if hold.kind == "plan":
+                plan_card.ask(life)
+            else:
+                life.carry_on()
 
 
 def end(board: Board) -> None:

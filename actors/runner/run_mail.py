@@ -73,6 +73,8 @@ def _to_run(board: Board, message: m.OfRun) -> None:
             run_life.amend(board, message.terms)
         case m.LookAgain():
             run.next_look = None
+        case m.Discarded():
+            run_life.repeat_steps(board, message.track)
         case m.SessionOpened():
             run.folder = message.folder
         case BranchTaken() if run.taking_branch:

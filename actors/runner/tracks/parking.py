@@ -28,8 +28,7 @@ def handle(life: TrackLife, message: OfTrack) -> bool:
     track, parking = life.track, life.track.parking
     match message:
         case q.Parked():
-            life.begin("waiting")
-            _look_at(life, message.parking, message.parking.wait.next_look or life.turn.now)
+            begin(life, message.parking)
             life.emit("track.parked", f"is parked, and {wait_line(message.parking.wait)}")
         case q.WaitDue() if parking and parking.every:
             spec = poller_spec(life.run.id, track)
@@ -43,6 +42,11 @@ def handle(life: TrackLife, message: OfTrack) -> bool:
             track.waited = None if isinstance(message, Worked) else track.waited
             return False
     return True
+
+
+def begin(life: TrackLife, parking: Parking) -> None:
+    life.begin("waiting")
+    _look_at(life, parking, parking.wait.next_look or life.turn.now)
 
 
 def cut_short(life: TrackLife, order: q.EndWait) -> None:

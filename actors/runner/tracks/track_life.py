@@ -134,10 +134,12 @@ class TrackLife(Steps):
             self.examine()
 
     def landed(self, landed: m.Landed) -> None:
-        self.track.landing, self.run.head = landed.landing, landed.landing.revision
-        self.board.save_run()
+        self.track.landing, run = landed.landing, self.run
+        if landed.number >= run.last_landing:
+            run.head, run.last_landing = landed.landing.revision, landed.number
+            self.board.save_run()
         self._end("merged")
-        self.emit("track.merged", f"landed as {self.run.head.commit[:8]}")
+        self.emit("track.merged", f"landed as {landed.landing.revision.commit[:8]}")
 
     def keep(self) -> None:
         """Dus's edits in a session land nowhere: they are in its folder already."""

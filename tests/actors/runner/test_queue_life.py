@@ -227,6 +227,23 @@ def test_a_request_added_to_a_task_follows_it_also_once_that_is_planned():
     assert office.running == [1]
 
 
+def test_a_task_s_plan_leaves_a_queued_track_of_the_same_name_alone():
+    office = Office("a.py", task="Do it")
+    office.park("dus")
+    office.work(1, plan=Plan((TrackPlan("x", "The request's", ("a.py",)),)))
+    office.send(q.EndWait("r", "dus", "resumed"))
+    office.work("dus", plan=Plan((TrackPlan("x", "The task's", ("b.py",)),)))
+    rows = read_report(office.kernel, "r").tracks
+    assert {row.name: row.title for row in rows} == {"x": "The request's", "x-2": "The task's"}
+
+
+def test_a_stopped_run_s_report_says_why_each_track_is_left():
+    office = Office("a.py")
+    office.send(m.Stop("r", "you said so"))
+    (row,) = read_report(office.kernel, "r").tracks
+    assert row.reason == "the run stopped, because you said so"
+
+
 def test_a_request_does_not_build_on_a_docs_track_which_may_never_land():
     office = Office(task="Do it")
     docs = Track(TrackPlan("dus-docs", "Docs", ("a.md",)), 1, "agent", documents="base")
