@@ -37,8 +37,8 @@ def has_colour(stream: TextIO) -> bool:
 def painted(lines: Iterable[Line], *, colour: bool) -> str:
     def paint(span: Span | str) -> str:
         text, style = (span, "") if isinstance(span, str) else span
-        codes = ";".join(str(_CODES[name]) for name in style.split())
-        return f"\x1b[{codes}m{safe(text)}\x1b[0m" if codes and colour else safe(text)
+        codes = colour and ";".join(str(_CODES[name]) for name in style.split())
+        return f"\x1b[{codes}m{safe(text)}\x1b[0m" if codes else safe(text)
 
     return "\n".join("".join(map(paint, line)).rstrip() for line in lines)
 
@@ -58,6 +58,11 @@ def show_json(value: object, *, indent: int = 2) -> None:
     sys.stdout.buffer.write(
         (msgspec.json.format(encoded, indent=indent) if indent else encoded) + b"\n"
     )
+    sys.stdout.buffer.flush()
+
+
+def show_json_lines(values: Sequence[object]) -> None:
+    sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(values))
     sys.stdout.buffer.flush()
 
 

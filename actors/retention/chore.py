@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from duscode.protocol.errors import DuscodeError
 
-Kind = Literal["copy", "session", "logs", "record", "events", "spending", "cache"]
+Kind = Literal["copy", "session", "branch", "logs", "record", "events", "spending", "cache"]
 
 
 class Outcome(Struct, frozen=True):

@@ -67,7 +67,7 @@ class EndedRuns:
         copies = [
             self._session(run, claim, unmerged)
             if claim.owner == run.id
-            else self._copy(claim, terms)
+            else self._copy(run, claim, terms)
             for claim in claims
         ]
         yield from copies
@@ -82,7 +82,16 @@ class EndedRuns:
         if unmerged:
             yield Chore("record", f"the record of {run.id}", None, f"{run.branch} is not merged")
         elif all(chore.remove for chore in copies):
+            own = f"duscode/{run.id}"
+            if run.branch == own and self._is_within(own, terms.default_refs):
+                delete = partial(self._worktrees.delete_branch, own)
+                yield Chore("branch", own, delete, "the default branch has all its commits")
             yield Chore("record", f"the record of {run.id}", partial(self._forget, run, claims))
+
+    def _is_within(self, branch: str, refs: Iterable[str]) -> bool:
+        """Whether deleting it would lose no commit. A squashed branch would lose its history."""
+        tip, homes = self._git.resolve(f"refs/heads/{branch}"), map(self._git.resolve, refs)
+        return any(tip and home and self._git.is_ancestor(tip, home) for home in homes)
 
     def _is_unmerged(self, run: Run, terms: Terms) -> bool:
         tip = run.branch and self._git.resolve(f"refs/heads/{run.branch}")
@@ -91,15 +100,16 @@ class EndedRuns:
         homes = filter(None, map(self._git.resolve, terms.default_refs))
         return not any(holds(self._git, home, tip) for home in homes)
 
-    def _copy(self, claim: Claim, terms: Terms) -> Chore:
+    def _copy(self, run: Run, claim: Claim, terms: Terms) -> Chore:
         def save_and_remove() -> None:
             if copy := claim.copy:
                 save_on_branch(self._places, copy, claim.name.branch, terms.author)
-            self._worktrees.release(claim, keep_branch=True)
+            is_empty = self._is_within(claim.name.branch, [f"refs/heads/{run.branch}"])
+            self._worktrees.release(claim, keep_branch=not is_empty)
 
         if claim.is_disowned:
             return Chore("copy", claim.name.path, None, "git no longer knows it as a worktree")
-        reason = f"its files stay on {claim.name.branch}"
+        reason = f"any work in it stays on {claim.name.branch}"
         return Chore("copy", claim.name.path, save_and_remove, reason)
 
     def _session(self, run: Run, claim: Claim, unmerged: bool) -> Chore:

@@ -9,7 +9,7 @@ import sys
 from duscode.protocol.bus.client import Client
 from duscode.protocol.bus.events import Event
 from duscode.protocol.bus.frames import Commit
-from duscode.protocol.monitor import Monitor
+from duscode.protocol.bus.monitor import Monitor
 from tests.bench.timing import Row, project, seconds
 from tests.bench.worked import add_events
 

@@ -84,14 +84,25 @@ def _names(count):
     return [f"part{number}" for number in range(count)]
 
 
-def side_by_side(count, files=0):
+def side_by_side(count):
+    with project() as story:
+        clocked = Clocked(story)
+        run = ("run", "--json", "--plan", story.plan(*map(clocked.command, _names(count))))
+        return clocked.row("A plan of independent tracks", f"{count} tracks", run)
+
+
+def in_a_large_repository(files):
+    """By hand, each worker would need a worktree too, and so would each check slot."""
     with project() as story:
         add_files(story, files)
         clocked = Clocked(story)
-        run = ("run", "--json", "--plan", story.plan(*map(clocked.command, _names(count))))
-        if not files:
-            return clocked.row("A plan of independent tracks", f"{count} tracks", run)
-        return clocked.row(f"{count} tracks in a large repository", f"{files:,} files", run)
+        run = ("run", "--json", "--plan", story.plan(*map(clocked.command, _names(6))))
+        row = clocked.row("Six tracks in a large repository", f"{files:,} files", run)
+        yield row
+        folders = [story.folder / str(number) for number in range(6 + CHECK_SLOTS)]
+        making = seconds(lambda: [story.git("worktree", "add", "-qd", each) for each in folders])
+        by_hand, beside = row.its_seconds + making, "that, and `git worktree add` for each"
+        yield Row("The same", "command", row.size, row.seconds, beside, by_hand)
 
 
 def chain(count):
@@ -113,7 +124,7 @@ def rows(scale):
     count = 6 * scale
     yield side_by_side(count)
     yield chain(3 * scale)
-    yield side_by_side(6, files=5_000 * scale)
+    yield from in_a_large_repository(5_000 * scale)
     run = ("run", "--json", "Build everything")
     yield with_a_model("A request: plan, agents, reviews", f"{count} tracks", count, run)
     add = ("queue", "add", *(f"Build {name}" for name in _names(count)))

@@ -88,9 +88,9 @@ def session_rows(story, scale, sizes, floor):
             terminal.type(keys)
             return Row(feature, "REPL", size, arrives(terminal, shown), *floor)
 
-        yield row("A first reply, from an instant model", sizes.of("skills"), "Hi\r", "Greetings")
+        yield row("A first reply, from an instant model", sizes.of("skills"), "Hi\r", "Answer1")
         story.event("run.ended")
-        yield row("A later reply", sizes.of("memories"), "Hi\r", "Greetings")
+        yield row("A later reply", sizes.of("memories"), "Hi\r", "Answer2")
         until(lambda: len(story.events("run.ended")) == 2)
         last = f"skill{sizes.skills - 1}"
         yield row("Finding a skill", sizes.of("skills"), f"/{last}", "topic")
@@ -105,7 +105,10 @@ def session_rows(story, scale, sizes, floor):
 
 def rows(scale):
     sizes = Sizes().times(scale)
-    with project() as story, ModelServer(lambda request: "Greetings.") as server:
+    with (
+        project() as story,
+        ModelServer(lambda request: f"Answer{len(request.prompts)}.") as server,
+    ):
 
         def launched(*words):
             return statistics.median(launch(story, *words) for _ in range(5))

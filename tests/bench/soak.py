@@ -3,7 +3,8 @@
     python -m tests.bench.soak [TRACKS]
 
 Each run of 25 has commands, agents, reviews, a fix round, a join, a wait, a killed command and
-a dropped track, and is then finished. The first two runs warm up. Linux only.
+a dropped track, and is then finished and cleaned. The first two runs warm up. Each run's own branch
+and snapshots stay until they are old, so a last `dus clean` with no age must take them. Linux only.
 """
 
 import json
@@ -44,7 +45,7 @@ def held(story):
         sum(p.num_threads() for p in processes),
         len(processes),
         len(story.git("worktree", "list").splitlines()),
-        len(story.git("branch", "--list", "duscode/w-*", "--no-contains", "main").splitlines()),
+        len(story.git("branch", "--list", "duscode/w-*").splitlines()),
         sum(1 for folder in folders for pattern in ("*", "*/*") for _ in folder.glob(pattern)),
     )
 
@@ -101,6 +102,9 @@ def main(tracks=500):
         for sample in soak(story, int(tracks) // TRACKS_A_RUN):
             samples.append(sample)
             print(len(samples) * TRACKS_A_RUN, *sample[1], sep="\t", flush=True)
+        story.dus("clean", "--older-than", "0")
+        refs = story.git("for-each-ref", "--format=%(refname)").split()
+        assert refs == ["refs/heads/main"], f"Left after `dus clean`: {refs}"
     (first_pid, warm), (last_pid, last) = samples[WARM_UP_RUNS - 1], samples[-1]
     allowed = warm._replace(megabytes=warm.megabytes + MOST_GROWTH_MB)
     grown = [name for name in Held._fields if getattr(last, name) > getattr(allowed, name)]

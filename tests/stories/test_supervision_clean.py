@@ -84,7 +84,7 @@ def test_an_old_run_keeps_its_record_until_its_branch_is_merged(story):
     assert {("session", "removed"), ("record", "removed")} <= cleaned(story, "--older-than", "0")
     assert not folder.exists()
     assert keys_naming(story, run) == []
-    assert story.git("rev-parse", report["branch"]) == report["head"]
+    assert not story.git("branch", "--list", "duscode/*")
     assert "no run here" in story.dus("status").out
 
 
@@ -94,6 +94,7 @@ def test_a_squashed_session_counts_as_merged_also_after_later_edits(story):
     story.commit({}, "Squashed")
     story.commit({"a.txt": "later\n"})
     assert ("session", "removed") in cleaned(story)
+    assert ("record", "removed") in cleaned(story, "--older-than", "0")
     assert story.git("rev-parse", report["branch"]) == report["head"]
 
 

@@ -94,6 +94,13 @@ class Worktrees:
                 self._delete(f"refs/heads/{claim.name.branch}")
             self._file(claim.name).unlink()
 
+    def delete_branch(self, branch: str) -> None:
+        """Unless it is checked out. The caller has made sure that another holds its commits."""
+        ref = f"refs/heads/{branch}"
+        with registry_lock(self._places):
+            if not self._git.text("for-each-ref", "--format=%(worktreepath)", ref):
+                self._delete(ref)
+
     def _delete(self, ref: str) -> None:
         """Deleting locks all packed refs, and a lock that is left would hinder the owner too."""
         locks = [self._git.git_dir / f"packed-refs.{end}" for end in ("new", "lock")]
