@@ -9,6 +9,8 @@ from duscode.protocol.environment import GIT_LOCATION_VARIABLES
 from duscode.protocol.errors import UsageError
 from duscode.protocol.places import Places
 
+NO_GIT = "git is not on the PATH. Install git 2.38 or later."
+
 
 class Project(NamedTuple):
     places: Places
@@ -19,6 +21,10 @@ class Project(NamedTuple):
 
 def find_project(folder: Path) -> Project:
     """Calls git directly: every command starts here, and loading GitPython takes 50 ms."""
+    try:
+        folder = folder.absolute()
+    except FileNotFoundError:
+        raise UsageError("The current folder has been removed. Change to another.") from None
     asked = ["--path-format=absolute", "--git-dir", "--git-common-dir", "--show-toplevel"]
     env = {name: value for name, value in os.environ.items() if name not in GIT_LOCATION_VARIABLES}
     try:
@@ -29,15 +35,15 @@ def find_project(folder: Path) -> Project:
             check=False,
         )
     except FileNotFoundError:
-        raise UsageError("git is not on the PATH. Install git 2.38 or later.") from None
+        raise UsageError(NO_GIT) from None
     words = found.stderr.decode(errors="replace").strip()
     if "not a git repository" in words:
         raise UsageError(
-            f"{folder.absolute()} is not a git repository. Run dus inside your project, "
+            f"{folder} is not a git repository. Run dus inside your project, "
             "or make one with `git init` and a first commit. `dus demo` makes a sample project."
         )
     if found.returncode:
-        raise UsageError(f"git cannot use {folder.absolute()} as a checkout: {words}")
+        raise UsageError(f"git cannot use {folder} as a checkout: {words}")
     try:
         own, shared, checkout = map(Path, found.stdout.decode().removesuffix("\n").split("\n"))
     except ValueError:

@@ -16,10 +16,19 @@ Count = Annotated[int, Meta(ge=1, le=256)]
 Positive = Annotated[float, Meta(gt=0, le=1e8)]
 Dollars = Annotated[float, Meta(ge=0, le=1e8)]
 Port = Annotated[int, Meta(ge=1, le=65535)]
-Command = Annotated[str, Meta(pattern=r"^\s*[^\s\x00][^\x00]*$", max_length=100_000)]
-Text = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
-"""It may become a path, a variable or an argument, none of which can hold a NUL."""
-ModelName = Annotated[str, Meta(pattern=r"^[^:\s]+:\S+$")]
+
+_COMMAND, _TEXT = r"^\s*[^\s\x00][^\x00]*$", r"^[^\x00]*$"
+_MODEL, _URL = r"^[^:\s]+:\S+$", r"^https?://"
+PATTERNS_IN_WORDS = {
+    _COMMAND: "a command",
+    _TEXT: "text with no NUL",
+    _MODEL: "`provider:model`",
+    _URL: "an http:// or https:// address",
+}
+Command = Annotated[str, Meta(pattern=_COMMAND, max_length=100_000)]
+Text = Annotated[str, Meta(pattern=_TEXT)]
+ModelName = Annotated[str, Meta(pattern=_MODEL)]
+Url = Annotated[str, Meta(pattern=_URL)]
 
 
 class Section(Struct, frozen=True, rename="camel", forbid_unknown_fields=True, omit_defaults=True):
@@ -82,7 +91,7 @@ class Price(Section, frozen=True):
 
 
 class Provider(Section, frozen=True):
-    base_url: Annotated[str, Meta(pattern=r"^https?://")]
+    base_url: Url
     """Its address, such as `http://127.0.0.1:8080/v1`."""
     key_env: Text | None = None
     """The variable that holds its key."""

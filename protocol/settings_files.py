@@ -13,7 +13,7 @@ import msgspec
 from duscode.protocol.documents import convert, read_document
 from duscode.protocol.errors import UsageError
 from duscode.protocol.places import Places
-from duscode.protocol.settings import OWNER_ONLY_KEYS, Settings
+from duscode.protocol.settings import OWNER_ONLY_KEYS, PATTERNS_IN_WORDS, Settings
 
 Document = dict[str, Any]
 Layer = Literal["user", "project", "private"]
@@ -70,12 +70,12 @@ def load_settings(
         for key in OWNER_ONLY_KEYS
         if _take(shared, key.split(".")) is not None
     ]
-    convert(user, Settings, user_file(places))
-    convert(shared, Settings, shared_file)
+    _as_settings(user, user_file(places))
+    _as_settings(shared, shared_file)
     layers: dict[Layer, Document] = {"user": user, "project": shared, "private": private}
     merged = functools.reduce(_lay_over, layers.values())
     # Only the private layer is left to be at fault. It may amend an entry of the user's.
-    settings = convert(merged, Settings, f"{user_file(places)}, under `projects`")
+    settings = _as_settings(merged, f"{user_file(places)}, under `projects`")
     return Loaded(settings, notes, layers)
 
 
@@ -86,7 +86,7 @@ def owners_settings(places: Places) -> Settings:
 
 def load_project_settings(checkout: Path) -> Settings:
     """The project's own file and no other."""
-    return convert(_read(project_file(checkout)), Settings, project_file(checkout))
+    return _as_settings(_read(project_file(checkout)), project_file(checkout))
 
 
 def write_private(places: Places, key: str, value: object) -> bool:
@@ -143,12 +143,20 @@ def in_full(value: object) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+def _as_settings(document: Document, source: object) -> Settings:
+    try:
+        return convert(document, Settings, source)
+    except UsageError as error:
+        problem = str(error)
+    for pattern, words in PATTERNS_IN_WORDS.items():
+        problem = problem.replace(f"`str` matching regex {pattern!r}", words)
+    raise UsageError(problem)
+
+
 def _problem_in(document: Document, section: Document, path: Path) -> UsageError | None:
     everywhere = {key: value for key, value in document.items() if key != "projects"}
     try:
-        convert(
-            everywhere if section is document else _lay_over(everywhere, section), Settings, path
-        )
+        _as_settings(everywhere if section is document else _lay_over(everywhere, section), path)
     except UsageError as problem:
         return problem
     return None

@@ -203,12 +203,7 @@ class Admission:
     def _env_file(self) -> dict[str, str]:
         if not self.settings.env_file:
             return {}
-        from dotenv import dotenv_values
+        from duscode.protocol.env_file import read_env_file  # Slow to import.
 
-        path = Path(self.project.places.root, os.path.expanduser(self.settings.env_file))
-        try:
-            with path.open(encoding="utf-8-sig") as file:
-                values = dotenv_values(stream=file, interpolate=False)
-        except (OSError, UnicodeError) as error:
-            raise UsageError(f"Cannot read envFile {path}: {error}. Correct the setting.") from None
-        return {name: value for name, value in values.items() if value is not None}
+        root = self.project.places.root
+        return read_env_file(Path(root, os.path.expanduser(self.settings.env_file)))

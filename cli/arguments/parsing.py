@@ -9,8 +9,10 @@ from typing import Any, NoReturn
 
 from duscode.cli.arguments import COMMANDS, DUS, EXIT_CODES, GROUPS
 from duscode.cli.arguments.declaring import Argument, Command, OneOf
+from duscode.cli.arguments.values import readable
 
 _WIDTH = 79
+_TAKEN_EXACTLY = ("FILE", "DIR", "REV", "VALUE")
 
 
 def parse(words: list[str]) -> Namespace:
@@ -114,7 +116,9 @@ def _declare(parser: _Parser, command: Command, above: Command | None = None) ->
 
     def add(to: Any, argument: Argument) -> None:
         kept = {"default": argparse.SUPPRESS} if argument.names[0] in inherited else {}
-        to.add_argument(*argument.names, help=argument.means, **argument.how | kept)
+        is_text = argument.how.get("metavar") not in (None, *_TAKEN_EXACTLY)
+        reading = {"type": readable} if is_text else {}
+        to.add_argument(*argument.names, help=argument.means, **reading | argument.how | kept)
 
     lists = [each.names[0] for each in command.arguments if each.how.get("nargs") in ("*", "+")]
     parser.command = command

@@ -10,6 +10,11 @@ _MOST_DOLLARS = 1e8
 """As in the settings."""
 
 
+def readable(text: str) -> str:
+    """Bytes that are not UTF-8 become U+FFFD, since nothing could store them."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def age(text: str) -> float:
     """In seconds."""
     if not re.fullmatch(r"(\d{1,9}(\.\d+)?([smhd]|$))+", text.lower()):

@@ -75,4 +75,4 @@ def _given(options: Namespace, name: str, asked: Card | Suggestion) -> Answer:
     choice = options.choice.lower().replace("-", "_")
     if choice not in (choices := [each.id for each in asked.choices]):
         raise UsageError(f"{name} has no choice `{choice}`. Use one of: {', '.join(choices)}.")
-    return Answer(asked.id, choice, " ".join(options.text).encode(errors="replace").decode())
+    return Answer(asked.id, choice, " ".join(options.text))

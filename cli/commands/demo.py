@@ -4,17 +4,18 @@ import shlex
 import subprocess
 import sys
 import tempfile
-import tomllib
 from argparse import Namespace
 from pathlib import Path
 
 from duscode.cli.commands.work import start
 from duscode.cli.terminal import say
 from duscode.cli.workspace import Workspace
+from duscode.protocol.documents import read_document
 from duscode.protocol.environment import without_keys
 from duscode.protocol.errors import UsageError
 from duscode.protocol.messages import Start
 from duscode.protocol.plan_checks import read_plan
+from duscode.protocol.project import NO_GIT
 from duscode.protocol.settings_files import load_project_settings, project_file, write_setting
 
 _SAMPLE = Path(__file__).parent.parent / "demo"
@@ -50,21 +51,23 @@ def demo(options: Namespace) -> int:
 
 
 def _make_project(folder: Path) -> None:
-    for name, content in tomllib.loads((_SAMPLE / "project.toml").read_text()).items():
+    folder.mkdir(parents=True, exist_ok=True)
+    _git(folder, "init", "--initial-branch=main")  # First, so that with no git it stays empty.
+    for name, content in read_document(_SAMPLE / "project.toml").items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(content)
-    check = f"{shlex.quote(sys.executable)} -m unittest"
-    write_setting(project_file(folder), "checks.test", check)
-    for words in (
-        ["init", "--initial-branch=main"],
-        ["config", "user.name", "Duscode demo"],
-        ["config", "user.email", "demo@example.invalid"],
-        ["add", "--all", "--force"],
-        ["-c", "core.hooksPath=/dev/null", "commit", "--no-gpg-sign", "--message=Add a task list"],
-    ):
-        try:
-            subprocess.run(["git", *words], cwd=folder, check=True, capture_output=True, text=True)
-        except FileNotFoundError:
-            raise UsageError("git is not on the PATH. Install git 2.38 or later.") from None
-        except subprocess.CalledProcessError as error:
-            raise UsageError(f"git could not make the sample project: {error.stderr}") from None
+        (folder / name).write_text(content, encoding="utf-8")
+    write_setting(project_file(folder), "checks.test", f"{shlex.quote(sys.executable)} -m unittest")
+    _git(folder, "config", "user.name", "Duscode demo")
+    _git(folder, "config", "user.email", "demo@example.invalid")
+    _git(folder, "add", "--all", "--force")
+    _git(folder, "-c", "core.hooksPath=/dev/null", "commit", "--no-gpg-sign", "-mAdd a task list")
+
+
+def _git(folder: Path, *words: str) -> None:
+    try:
+        subprocess.run(["git", *words], cwd=folder, check=True, capture_output=True)
+    except FileNotFoundError:
+        raise UsageError(NO_GIT) from None
+    except subprocess.CalledProcessError as error:
+        why = error.stderr.decode(errors="replace").strip()
+        raise UsageError(f"git could not make the sample project: {why}") from None

@@ -99,7 +99,8 @@ def test_a_run_may_cost_20_dollars():
         ('{"projects": {"/a\\u0000": {}}}', "full path"),
         ('{"projects": {"ROOT": {"moed": "auto"}}}', "under `projects`: unknown key `moed`"),
         ('{"checkTimeoutSeconds": NaN}', "checkTimeoutSeconds"),
-        ('{"envFile": "a\\u0000"}', "envFile"),
+        ('{"envFile": "a\\u0000"}', "text with no NUL - at `envFile`"),
+        ('{"models": {"fast": "coder"}}', "Expected `provider:model` - at `models.fast`"),
         ('{"mode": "auto",}', "cannot be parsed"),
     ],
 )
