@@ -1,5 +1,6 @@
 """The facts that the runner keeps of runs and tracks. Every status is derived from them."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct, field
@@ -217,6 +218,11 @@ class Track(Struct, omit_defaults=True):
     @property
     def is_over(self) -> bool:
         return self.phase in ("merged", "dropped", "kept")
+
+
+def in_order(tracks: Iterable[Track]) -> dict[str, Track]:
+    """By name, in landing order."""
+    return {track.name: track for track in sorted(tracks, key=lambda track: track.place)}
 
 
 class Finishing(Struct, omit_defaults=True):

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from duscode.actors.runner.schedule import Order
 from duscode.protocol.checks import Suite
 from duscode.protocol.queue.requests import Request
-from duscode.protocol.runs import Run, Track, run_key, terms_key, track_key
+from duscode.protocol.runs import Run, Track, in_order, run_key, terms_key, track_key
+from duscode.protocol.schedule import Order
 from duscode.protocol.terms import Terms
 from duscode.protocol.turn import Turn
 
@@ -28,8 +28,7 @@ class Board:
         run, terms = turn.load(run_key(run_id), Run), turn.load(terms_key(run_id), Terms)
         if not (run and terms):
             return None
-        tracks = sorted(turn.scan(track_key(run_id), Track), key=lambda track: track.place)
-        return cls(turn, run, terms, {track.name: track for track in tracks})
+        return cls(turn, run, terms, in_order(turn.scan(track_key(run_id), Track)))
 
     def save_run(self) -> None:
         self.turn.save(run_key(self.run.id), self.run)

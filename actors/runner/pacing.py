@@ -6,7 +6,6 @@ from typing import NamedTuple
 from duscode.actors.runner import shipping
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.queue import predicting
-from duscode.actors.runner.schedule import Schedule
 from duscode.actors.runner.sessions import session_runs
 from duscode.actors.runner.tracks import docs_track
 from duscode.actors.runner.tracks.track_life import TrackLife
@@ -15,6 +14,7 @@ from duscode.protocol.bus.addresses import CHECKER, RUNNER, train_of
 from duscode.protocol.fleet import check_slots
 from duscode.protocol.queue.order import holds
 from duscode.protocol.runs import Track
+from duscode.protocol.schedule import Schedule
 from duscode.protocol.terms import Terms
 from duscode.protocol.wording import one_line
 

@@ -5,7 +5,6 @@ from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import guard_spec, train_spec
 from duscode.actors.runner.pacing import RoomFor, advance
 from duscode.actors.runner.queue import predicting, queue_life
-from duscode.actors.runner.schedule import UNDER_WAY
 from duscode.actors.runner.sessions import plan_card, session_runs
 from duscode.actors.runner.tracks import parking
 from duscode.actors.runner.tracks.track_life import TrackLife
@@ -16,6 +15,7 @@ from duscode.protocol.inbox.cards import OPEN_CARDS, OpenCard
 from duscode.protocol.inbox.reminders import RunOver
 from duscode.protocol.plan import Plan, TrackPlan
 from duscode.protocol.runs import LEAD_TRACK, UNFINISHED, Track
+from duscode.protocol.schedule import UNDER_WAY
 from duscode.protocol.shipping.report import pull_request_report
 from duscode.protocol.shipping.shipment import Shipment, shipment_key
 from duscode.protocol.terms import Terms

@@ -7,7 +7,8 @@ from duscode.cli.pages import shipping as ship_pages
 from duscode.cli.pages.figures import ago, dollars
 from duscode.cli.terminal import Line, Span, table
 from duscode.protocol.bus.events import Event
-from duscode.protocol.report import Report, TrackReport
+from duscode.protocol.report import Report
+from duscode.protocol.track_report import TrackReport
 from duscode.protocol.wording import one_line
 
 _STYLES = {

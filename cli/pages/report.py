@@ -9,7 +9,8 @@ from duscode.cli.pages.figures import dollars, duration
 from duscode.cli.pages.progress import heading_of, status_of
 from duscode.cli.terminal import Line, Span, table
 from duscode.protocol.plan import Plan
-from duscode.protocol.report import Report, TrackReport
+from duscode.protocol.report import Report
+from duscode.protocol.track_report import TrackReport
 from duscode.protocol.wording import check_line, counted, listed, one_line, plan_lines
 
 _TIMELINE_CELLS = 40

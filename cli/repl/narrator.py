@@ -18,9 +18,10 @@ from duscode.protocol.bus.addresses import INBOX
 from duscode.protocol.bus.events import Event
 from duscode.protocol.inbox import notices
 from duscode.protocol.inbox.cards import Card
-from duscode.protocol.report import Report, TrackReport
+from duscode.protocol.report import Report
 from duscode.protocol.runs import LEAD_TRACK
 from duscode.protocol.sessions import Page, Session
+from duscode.protocol.track_report import TrackReport
 from duscode.protocol.wording import counted
 
 _MOST_MISSED = 30

@@ -1,6 +1,6 @@
 """A read-only view of the queue and of parked waits, derived from the journal and never stored.
 
-To act on what it shows, send the runner a message from `queue_messages`.
+To act on what it shows, send the runner a message from `messages`.
 """
 
 import time
@@ -14,7 +14,16 @@ from duscode.protocol.bus.children import run_and_track
 from duscode.protocol.bus.history import History
 from duscode.protocol.queue.order import holds, why_in_order
 from duscode.protocol.queue.requests import Request, queue_key
-from duscode.protocol.runs import UNFINISHED, Run, Track, parked_key, run_key, terms_key, track_key
+from duscode.protocol.runs import (
+    UNFINISHED,
+    Run,
+    Track,
+    in_order,
+    parked_key,
+    run_key,
+    terms_key,
+    track_key,
+)
 from duscode.protocol.shipping.waits import read_wait
 from duscode.protocol.terms import Terms
 from duscode.protocol.waits import Wait
@@ -73,7 +82,7 @@ def read_queue(history: History, name: str = "", lent: Sequence[str] | None = No
         run_id = history.load(queue_key(name), str) or ""
         run, terms = history.load(run_key(run_id), Run), history.load(terms_key(run_id), Terms)
         unfinished = history.scan(UNFINISHED, str)
-        tracks = {each: _tracks_of(history, each) for each in {*unfinished, run_id}}
+        tracks = {r: in_order(history.scan(track_key(r), Track)) for r in {*unfinished, run_id}}
         shipping = [wait for each in unfinished if (wait := _of_shipping(history, each))]
     at_work = lent is None or run_id in lent
     view = (run and terms and queue_of(run, terms, tracks[run_id], at_work=at_work)) or QueueView()
@@ -114,11 +123,6 @@ def wait_line(wait: Wait) -> str:
     when = time.strftime("%H:%M:%S" if soon else "%a %d %b %H:%M", time.localtime(wait.next_look))
     polled = wait.what not in ("time", "rate_limit")
     return f"waits for {wait.why}; {'next check at' if polled else 'until'} {when}"
-
-
-def _tracks_of(history: History, run: str) -> dict[str, Track]:
-    tracks = sorted(history.scan(track_key(run), Track), key=lambda track: track.place)
-    return {track.name: track for track in tracks}
 
 
 def _why_paused(run: Run, *, at_work: bool) -> str | None:

@@ -3,7 +3,6 @@
 from msgspec.structs import replace
 
 from duscode.actors.runner.board import Board
-from duscode.actors.runner.schedule import UNDER_WAY
 from duscode.actors.runner.tracks import parking
 from duscode.actors.runner.tracks.track_life import TrackLife
 from duscode.protocol.places import slug
@@ -12,6 +11,7 @@ from duscode.protocol.plan_checks import MAX_TRACKS
 from duscode.protocol.queue import messages as q
 from duscode.protocol.queue.requests import ANY_FILE, HELD_QUEUE_KEY, Queue, Request
 from duscode.protocol.runs import Track
+from duscode.protocol.schedule import UNDER_WAY
 from duscode.protocol.wording import one_line
 
 FromOwner = q.MoveRequest | q.RemoveRequests | q.PauseQueue | q.EndWait

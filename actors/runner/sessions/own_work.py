@@ -6,9 +6,9 @@ from duscode.actors.guards.gate import judge
 from duscode.actors.runner.board import Board
 from duscode.protocol.checks import Evidence
 from duscode.protocol.inbox.cards import Question
-from duscode.protocol.report import why_not_verified
 from duscode.protocol.runs import LEAD_TRACK, Landing, Track
 from duscode.protocol.sessions import SPOKEN, Session, session_key
+from duscode.protocol.track_report import why_not_verified
 from duscode.protocol.wording import check_line, failure_summary
 
 _MOST_NEWS = 30

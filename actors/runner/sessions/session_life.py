@@ -14,7 +14,6 @@ from duscode.actors.runner.sessions import session_runs
 from duscode.actors.runner.tracks.track_life import TrackLife
 from duscode.protocol import messages as m
 from duscode.protocol.bus.children import Revoke
-from duscode.protocol.report import why_not_verified
 from duscode.protocol.runs import LEAD_TRACK, Run, Track
 from duscode.protocol.sessions import (
     Follow,
@@ -26,6 +25,7 @@ from duscode.protocol.sessions import (
     Undone,
     session_key,
 )
+from duscode.protocol.track_report import why_not_verified
 from duscode.protocol.turn import Turn
 from duscode.protocol.wording import listed, one_line
 

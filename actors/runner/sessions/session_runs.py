@@ -2,7 +2,6 @@
 
 from duscode.actors.runner import questions
 from duscode.actors.runner.board import Board
-from duscode.actors.runner.schedule import Schedule
 from duscode.actors.runner.sessions import plan_card
 from duscode.actors.runner.sessions.own_work import is_in_place, tell_dus_later, tell_owner
 from duscode.actors.runner.tracks import ad_hoc
@@ -10,6 +9,7 @@ from duscode.actors.runner.tracks.track_life import TrackLife
 from duscode.protocol import messages as m
 from duscode.protocol.bus.addresses import train_of
 from duscode.protocol.runs import FIX_ROUNDS, LEAD_TRACK
+from duscode.protocol.schedule import Schedule
 from duscode.protocol.sessions import BranchTaken, Session, TakeBranch, session_key
 from duscode.protocol.settings import Mode
 

@@ -6,7 +6,8 @@ from duscode.cli import pages
 from duscode.cli.pages import shipping as ship_pages
 from duscode.cli.repl.drawing import rows
 from duscode.cli.terminal import Line
-from duscode.protocol.report import Report, TrackReport
+from duscode.protocol.report import Report
+from duscode.protocol.track_report import TrackReport
 
 OPENERS = {"f2": "log", "f3": "diff", "f4": "findings"}
 HINT = " · F2 log · F3 diff · F4 findings"

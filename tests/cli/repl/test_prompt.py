@@ -23,8 +23,9 @@ from duscode.cli.repl.prompt import Prompt
 from duscode.cli.repl.view import SUGGESTION, View
 from duscode.protocol.inbox.cards import Card, Choice
 from duscode.protocol.plan import Plan, TrackPlan
-from duscode.protocol.report import Report, TrackReport
+from duscode.protocol.report import Report
 from duscode.protocol.scorecard import Scorecard
+from duscode.protocol.track_report import TrackReport
 from tests.support.screens import (
     DOWN,
     ENTER,

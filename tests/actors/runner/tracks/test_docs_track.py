@@ -3,12 +3,11 @@
 import pytest
 
 from duscode.protocol import messages as m
-from duscode.protocol.bus.addresses import INBOX
-from duscode.protocol.bus.children import ActorFailed, ChildSpec, Spawn
+from duscode.protocol.bus.children import ActorFailed
 from duscode.protocol.checks import CheckResult, Evidence, Revision, Suite
 from duscode.protocol.report import read_report
 from duscode.protocol.runs import CopyName, Docs, Landing, Snapshot
-from tests.actors.runner.test_queue_life import Office
+from tests.support.office import Office
 
 STALE = Docs(("README.md",), has_code=True)
 
@@ -22,7 +21,6 @@ def work(office, name, docs=None, tree="changed", shortfall="", **facts):
 
 def landed(docs):
     office = Office(task="Rename the flag")
-    office.kernel.obey(Spawn(ChildSpec(INBOX, "")))
     work(office, "dus", docs)
     evidence = Evidence("no_checks", CheckResult("t", Suite({}, None, "")))
     office.send(m.Landed(*office.ticket("dus"), Landing(Revision("merge", "t"), evidence)))

@@ -1,8 +1,8 @@
 import pytest
 
-from duscode.actors.runner.schedule import Order
 from duscode.protocol.plan import TrackPlan
 from duscode.protocol.runs import Track
+from duscode.protocol.schedule import Order
 
 
 def tracks(line):

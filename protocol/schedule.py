@@ -25,6 +25,8 @@ class Schedule:
     """Each waits for that dropped track."""
     working: int
     unfinished: int
+    first: str
+    """The name of the track that is to land next, ready or not."""
 
 
 class Order:
@@ -93,6 +95,7 @@ class Order:
             [(t, self._dropped_before(t)) for t in self._listed(sets["orphaned"] & left)],
             sets["working"].bit_count(),
             left.bit_count(),
+            "".join(track.name for track in self._listed(in_line, 1)),
         )
 
     def _sort(self, at: int, **belongs: bool) -> None:

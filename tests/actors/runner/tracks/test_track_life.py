@@ -1,0 +1,111 @@
+"""A planned track's rounds, and what the board then says of it, one message at a time."""
+
+import pytest
+
+from duscode.actors.runner.board import Board
+from duscode.protocol import messages as m
+from duscode.protocol.checks import Revision
+from duscode.protocol.findings import Finding, Review
+from duscode.protocol.plan import TrackPlan
+from duscode.protocol.runs import CopyName, Setback, Snapshot
+from duscode.protocol.schedule import Order
+from duscode.protocol.turn import Turn
+from tests.support.office import BASE, Office
+
+
+def planned(name, *waits_for):
+    return TrackPlan(name, f"The {name} part", (name,), waits_for=waits_for)
+
+
+def work(office, name="a", shortfall="", **facts):
+    change = Revision(*[f"round-{office.track(name).round}"] * 2)
+    snapshot = Snapshot(BASE, change, CopyName("/", "w"), **facts)
+    office.send(m.Worked(*office.ticket(name), snapshot, shortfall=shortfall))
+
+
+def review(office, severity, name="a"):
+    work(office, name)
+    office.check(name)
+    office.send(m.Reviewed(*office.ticket(name), Review("model", (Finding(severity, "Wrong"),))))
+
+
+def fail_a_check(office):
+    work(office)
+    office.check("a", 1)
+
+
+def conflict(office):
+    review(office, "minor")
+    office.send(m.SentBack(*office.ticket("a"), Setback("conflict", "it conflicts")))
+
+
+SETBACKS = {
+    "reviewer": lambda office: review(office, "major"),
+    "checks": fail_a_check,
+    "guards": lambda office: work(office, outside=("other",)),
+    "merge": conflict,
+    "worker": lambda office: work(office, shortfall="it gave up"),
+}
+
+
+@pytest.mark.parametrize(
+    "found_by", [("reviewer", "checks", "guards"), ("worker", "merge", "reviewer")]
+)
+def test_every_kind_of_setback_spends_a_round_of_one_count_and_is_on_the_scorecard(found_by):
+    office, statuses = Office(plan=(planned("a"),)), []
+    for finder in found_by:
+        SETBACKS[finder](office)
+        statuses.append(office.row("a").status)
+
+    assert statuses == ["fixing", "fixing", "needs_you"]
+    scorecard = office.row("a").scorecard
+    assert tuple(problem.found_by for problem in scorecard.problems) == found_by
+    assert (scorecard.rework_rounds, scorecard.passed_first_review) == (2, "merge" in found_by)
+
+
+def test_falling_short_a_second_time_needs_the_owner_whose_fix_starts_the_count_again():
+    office = Office(plan=(planned("a"),))
+    for _ in range(2):
+        work(office, shortfall="it found no database")
+    assert office.row("a").reason == "it found no database. It fell short twice."
+    office.answer("a", "fix")
+    work(office, shortfall="it found no database")
+    assert office.row("a").status == "fixing"
+
+
+def test_a_track_that_rewrote_a_shared_file_lands_only_if_the_owner_says_so():
+    office = Office(plan=(planned("a"),))
+    for _ in range(3):
+        work(office, rewritten=("NEWS",))
+    assert "more than add to the plan's shared files: NEWS" in office.row("a").reason
+    office.answer("a", "merge")
+    assert office.row("a").status == "checking"
+
+
+def test_the_board_and_the_notices_give_the_cost_each_finding_and_the_merge():
+    office = Office(plan=(planned("a"),))
+    office.send(m.Spent("r", "a", "worker", 0.25))
+    review(office, "minor")
+    assert (office.row("a").status, office.row("a").cost_usd) == ("merging", 0.25)
+    assert office.said("track.worked") == ["a ended its round ($0.25 so far)"]
+    assert office.said("track.finding") == ["a has a minor: Wrong"]
+    office.land("a")
+    assert office.said("track.merged") == ["a landed as ca"]
+
+
+def test_a_ready_track_names_the_one_that_really_holds_it_up():
+    office = Office(plan=(planned("a"), planned("b", "a"), planned("c"), planned("d")))
+    for _ in range(2):
+        work(office, shortfall="it gave up")
+    review(office, "minor", "d")
+    assert office.row("d").reason == "lands after c"
+
+
+def test_a_message_sorts_only_the_tracks_that_it_changes(monkeypatch):
+    office = Office(plan=tuple(planned(f"t{n}", *[f"t{n - 1}"][:n]) for n in range(50)))
+    board, sorted_again = Board.load(Turn(office.kernel), "r"), []
+    assert board.order.schedule().first == "t0"
+    monkeypatch.setattr(Order, "update", lambda _, track: sorted_again.append(track.name))
+    board.save_track(board.tracks["t7"])
+    board.order.schedule()
+    assert sorted_again == ["t7"]
