@@ -26,12 +26,14 @@ _PLAIN = (
     "duscode.actors.agent.rounds.briefs:warm_up",
     "psutil",
     f"{WHEN_IDLE}duscode.actors.checker.running:warm_up",
+    f"{WHEN_IDLE}duscode.actors.checker.guard",
 )
 _WITH_MODELS = (
     "duscode.actors.lead.actor",
     "duscode.actors.reviewer.actor",
     "duscode.actors.agent.engine",
 )
+_BUILT_IN = "duscode.actors.agent.built_in.warm_up"
 _INSTALLED = "duscode.actors.agent.installed.visit"
 _KEPT_VARIABLES = ("HOME", "PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH")
 
@@ -41,7 +43,11 @@ def boot_for(places: Places, environment: Mapping[str, str]) -> Boot:
     kept |= {"PYTHONUTF8": "1", "PYDANTIC_AI_NO_VERSION_CHECK": "1", "PYDANTIC_AI_NO_BANNER": "1"}
     # One fork server for each vendor's library, since no worker should carry all three.
     preloads: dict[str, tuple[str, ...]] = {
-        vendor: (*_WITH_MODELS, f"duscode.actors.agent.built_in.warm_up:warm_up {vendor}")
+        vendor: (
+            *_WITH_MODELS,
+            f"{_BUILT_IN}:warm_up {vendor}",
+            f"{WHEN_IDLE}{_BUILT_IN}:warm_up_replies {vendor}",
+        )
         for vendor in ("anthropic", "google", "openai", "compatible")
     }
     preloads["installed"] = (*_WITH_MODELS, _INSTALLED)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import importlib
 import threading
+from collections.abc import Iterable
 
 import httpx2
 from pydantic_ai.messages import (
@@ -25,6 +26,7 @@ from duscode.actors.drivers.models.tiers import DEFAULTS
 from duscode.actors.drivers.models.vendors import build_model
 
 _LAZY_MODULES = ("anyio._backends._asyncio", "encodings.idna", "h11", "httpcore2", "truststore")
+_REFUSED, _EMPTY_EVENT = (400, b"{}"), (200, b"event: message_start\ndata: {}\n\n")
 _WIRES: dict[str, tuple[Wire, ...]] = {
     "anthropic": ("anthropic",),
     "google": ("google",),
@@ -33,19 +35,29 @@ _WIRES: dict[str, tuple[Wire, ...]] = {
 
 
 def warm_up(*providers: str) -> None:
-    """Opens no connection, and leaves no thread or event loop behind.
+    """All that a first request needs. Opens no connection, and leaves no thread or event loop.
 
     A provider that is not named still works, but each agent then loads its SDK for itself.
     Any name but a vendor's stands for a compatible server, which speaks only the chat wire.
     """
-    threads = set(threading.enumerate())
     for module in _LAZY_MODULES:
         importlib.import_module(module)
     for role in TOOLS:
         render(f"{role}.md", tools=(), mode="auto", checks={}, sandboxed=False, project_notes="")
     load("knowledge.md")
-    request = _sample_request()
-    ModelMessagesTypeAdapter.validate_json(ModelMessagesTypeAdapter.dump_json([*request.messages]))
+    messages = [*_sample_request().messages]
+    ModelMessagesTypeAdapter.validate_json(ModelMessagesTypeAdapter.dump_json(messages))
+    _rehearse_each(providers, _REFUSED)
+
+
+def warm_up_replies(*providers: str) -> None:
+    """An SDK builds the schemas of its events when the first one arrives, whatever it holds."""
+    load("brief.md", "review_request.md")
+    _rehearse_each(providers, _EMPTY_EVENT)
+
+
+def _rehearse_each(providers: Iterable[str], answer: tuple[int, bytes]) -> None:
+    threads, request = set(threading.enumerate()), _sample_request()
     with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
         for provider in providers:
             vendor = provider if provider in _WIRES else "openai"
@@ -54,7 +66,7 @@ def warm_up(*providers: str) -> None:
                     vendor, DEFAULTS[vendor].standard, wire, "http://localhost", None, "-"
                 )
                 most_for(endpoint, 1, 1)
-                runner.run(_rehearse(endpoint, request))
+                runner.run(_rehearse(endpoint, request, *answer))
     for thread in set(threading.enumerate()) - threads:
         thread.join()
 
@@ -73,9 +85,9 @@ def _sample_request() -> Request:
     return Request("instructions", messages, definitions, 1, 1024)
 
 
-async def _rehearse(endpoint: Endpoint, request: Request) -> None:
-    """Build a whole request, for a transport that turns it down unsent."""
-    refusing = httpx2.MockTransport(lambda _: httpx2.Response(400, json={}))
+async def _rehearse(endpoint: Endpoint, request: Request, status: int, body: bytes) -> None:
+    """Build a whole request, for a transport that sends nothing and gives no reply."""
+    refusing = httpx2.MockTransport(lambda _: httpx2.Response(status, content=body))
     async with httpx2.AsyncClient(transport=refusing, timeout=60, trust_env=False) as http:
         with contextlib.suppress(ModelFailure):
             await stream_reply(build_model(endpoint, http), request, lambda: None)
