@@ -14,7 +14,7 @@ from duscode.actors.agent.sitting import Sitting
 from duscode.actors.agent.tools.text_file import TextFile
 from duscode.actors.agent.tools.tool import ToolError
 from duscode.actors.drivers.acp.events import Action, Edit
-from duscode.actors.drivers.sessions.edits import LARGEST_NEW_FILE
+from duscode.actors.drivers.sessions.edit_record import LARGEST_NEW_FILE
 from duscode.actors.drivers.store.folders import real
 from duscode.protocol.sessions import Entry
 
