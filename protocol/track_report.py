@@ -138,6 +138,8 @@ class Rows:
             return "needs_you"
         if track.phase == "kept":
             return "ready"
+        if self._run.stopped and track.phase in ("working", "checking", "reviewing"):
+            return "waiting"
         if track.phase == "working":
             quiet = job and job.state == "quiet"
             return "quiet" if quiet else "fixing" if track.round else "working"

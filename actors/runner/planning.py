@@ -20,7 +20,7 @@ def add_tracks(board: Board, plan: Plan, request: Request | None = None) -> list
     wanted = [planned.name for planned in order]
     names = dict(zip(wanted, board.free_names(*wanted), strict=True))
     for place, planned in enumerate(order, MAX_TRACKS if request else 0):
-        waits_for = tuple(names[name] for name in planned.waits_for)
+        waits_for = tuple(names[name] for name in dict.fromkeys(planned.waits_for))
         renamed = replace(planned, name=names[planned.name], waits_for=waits_for)
         track = Track(renamed, place, "command" if planned.command else "agent")
         track.request = request.number if request else None

@@ -155,7 +155,7 @@ def test_a_stopped_run_s_report_says_why_each_track_is_left():
     office = Office("a.py")
     office.send(m.Stop("r", "you said so"))
     (row,) = read_report(office.kernel, "r").tracks
-    assert row.reason == "the run stopped, because you said so"
+    assert (row.status, row.reason) == ("waiting", "the run stopped, because you said so")
 
 
 def test_a_request_does_not_build_on_a_docs_track_which_may_never_land():
