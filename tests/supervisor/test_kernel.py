@@ -18,7 +18,7 @@ from duscode.protocol.bus import launching
 from duscode.protocol.bus.children import Revive, Revoke
 from duscode.protocol.bus.client import Client, SupervisorGone
 from duscode.protocol.bus.events import Event
-from duscode.protocol.bus.frames import AWAKE, Commit, Prune
+from duscode.protocol.bus.frames import AWAKE, WHEN_IDLE, Commit, Prune, Warm
 from duscode.protocol.bus.monitor import Monitor
 from duscode.supervisor.incarnation import birth_of, end_leftover
 from tests.support.bus import Bus
@@ -321,3 +321,19 @@ def test_a_monitor_that_is_late_or_stops_reading_sees_each_event_once_and_in_ord
         bus.client.request(Prune(time.time()))
         emit(1)
         assert [event.seq for event in late.past()] == [20_023]
+
+
+def test_a_fork_server_is_warmed_on_request_and_forks_before_its_idle_preloads(tmp_path):
+    gate = tmp_path / "gate"
+    os.mkfifo(gate)
+    bus = Bus(tmp_path)
+    bus.boot.preloads["slow"] = (f"builtins:open {gate}", f"{WHEN_IDLE}signal:pause")
+    with bus:
+        bus.client.request(Warm("unknown"))
+        names = [process.name for process in bus.client.request(Warm("slow")).processes]
+        assert "fork_server:slow" in names
+        assert "fork_server:unknown" not in names
+        bus.spawn("toy", preload="slow", restart="permanent")
+        bus.state("toy", "starting")
+        gate.write_text("")
+        bus.state("toy", "idle")
