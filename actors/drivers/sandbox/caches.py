@@ -42,7 +42,8 @@ _CACHES = (
     _Cache("npm_config_store_dir", "pnpm", needed_with="pnpm-lock.yaml"),
     _Cache("pnpm_config_store_dir", "pnpm"),
     _Cache("YARN_CACHE_FOLDER", "yarn"),
-    _Cache("YARN_GLOBAL_FOLDER", "yarn-global", ".yarn/berry", ("cache/*.zip",), ".yarnrc.yml"),
+    # Nothing is lent: Plug'n'Play finds no dependency of a package whose archive is a link.
+    _Cache("YARN_GLOBAL_FOLDER", "yarn-global"),
     _Cache("COREPACK_HOME", "corepack", ".cache/node/corepack", ("v1/*/*", "lastKnownGood.json")),
     _Cache("BUN_INSTALL_CACHE_DIR", "bun"),
     _Cache("GOCACHE", "go-build"),
