@@ -13,6 +13,7 @@ from duscode.actors.drivers.toolchains.words import Words, simple_commands, unwr
 
 _MAX_DEPTH = 8
 _MAX_COMMANDS = 500
+_MAX_CHARACTERS = 200_000
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _ACROSS_WORKSPACES = {"-r", "--recursive", "--workspaces", "-ws", "workspaces"}
 _KEYWORDS = {"if", "then", "else", "elif", "fi", "for", "while", "do", "done", "case", "{", "}"}
@@ -38,7 +39,6 @@ class Script:
     """All the shell text that was followed."""
     understood: bool = True
     """False if it has a pipe, a branch or anything else that may skip or hide a step."""
-    stops_at_failure: bool = True
 
 
 def follow(documents: Documents, command: str, folder: str = "") -> Script:
@@ -63,10 +63,11 @@ class _Follower:
         self._commands = 0
 
     def shell(self, text: str, folder: str, depth: int) -> None:
+        if len(self.script.text) + len(text) > _MAX_CHARACTERS:
+            self.script.understood = False
+            return
         self.script.text += f"{text}\n"
-        strict = bool(re.search(r"^(#!\S+|set) -[a-z]*e", text, re.M))
-        unguarded, before = False, ""
-        for words, operator in self._split(text):
+        for words in self._split(text):
             self._commands += 1
             if depth > _MAX_DEPTH or self._commands > _MAX_COMMANDS:
                 self.script.understood = False
@@ -74,18 +75,12 @@ class _Follower:
             if words[0] == "cd":
                 folder = join(folder, words[-1])
             elif not _WITHOUT_VERDICT.match(" ".join(words)):
-                self.script.stops_at_failure &= not unguarded
                 self._run(Step(words, folder), depth + 1)
-                # `set -e` does not end a script whose `&&` list breaks off.
-                unguarded = operator != "&&" and (not strict or before == "&&")
-            elif before == "&&" and operator != "&&":
-                unguarded = bool(self.script.steps)
-            before = operator
 
-    def _split(self, text: str) -> list[tuple[Words, str]]:
+    def _split(self, text: str) -> list[Words]:
         commands = []
         variables: dict[str, str] = {}
-        for line in text.replace("\\\n", " ").splitlines():
+        for line in filter(str.strip, text.replace("\\\n", " ").splitlines()):
             if assigned := re.match(r"""\s*(?:export )?(\w+)=(["']?)([\w ./=-]*)\2$""", line):
                 self.script.understood &= assigned[1] not in variables
                 variables.setdefault(assigned[1], assigned[3])
@@ -95,10 +90,10 @@ class _Follower:
                     branches = len(list(takewhile(_KEYWORDS.__contains__, words)))
                     self.script.understood &= operator in ("", ";", "&&") and not branches
                     if program := unwrapped(words[branches:]):
-                        commands.append((program, operator))
+                        commands.append(program)
             except ValueError:
                 self.script.understood = False
-        self.script.understood &= not re.search(r"`|^\s*set \+e", text, re.M)
+        self.script.understood &= not re.search(r"`|^[ \t]*set \+e", text, re.M)
         return commands
 
     def _run(self, step: Step, depth: int) -> None:

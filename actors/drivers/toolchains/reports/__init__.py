@@ -83,7 +83,7 @@ def name_and_file(test_id: str) -> tuple[str | None, str]:
         return doctest[1], doctest[2]
     if go := re.match(r"(?:.*::)?((Test|Example|Fuzz)\w*)/", name):
         return None, go[1]
-    if dotted := re.match(r"(?:[\w.-]+(?:\(\S+\))?(?:::|\.))*(\w+)($|\[| [(\[])", name):
+    if dotted := re.match(r"(?:[\w-]++(?:\([^\s()]+\))?(?:::|\.))*(\w+)($|\[| [(\[])", name):
         return file, dotted[1]
     return file, name
 

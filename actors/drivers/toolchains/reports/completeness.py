@@ -37,13 +37,11 @@ def explains_failure(
 ) -> bool:
     """Whether the script ran to its last step, and only these runners' named tests failed.
 
+    An earlier step either passed, or the script itself passes over its failure.
     `options` is other text that may have reached the runners' command lines.
     """
     runners = [runner_of(step) for step in script.steps]
     if not (script.understood and runners and runners[-1]):
-        return False
-    # In a chain, reaching the last step proves that the others passed. Without one, nothing does.
-    if not script.stops_at_failure and not all(runners):
         return False
     ends = Counter({type(tally): tally.ends for tally in tallies})
     if ends != Counter(filter(None, runners)) or not all(t.accounted_for for t in tallies):

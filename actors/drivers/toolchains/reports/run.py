@@ -85,7 +85,6 @@ class Run:
             return explains_failure(self._documents, script, self.tallies[""], options)
         return (
             script.understood
-            and script.stops_at_failure
             and self._across == script.steps[-1:]
             and "" not in failing
             and len(failing) == self._sections.failed_workspaces

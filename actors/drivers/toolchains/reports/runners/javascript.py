@@ -7,6 +7,7 @@ from duscode.actors.drivers.toolchains.reports.runners.tally import Case, Outcom
 COVERAGE_MISSED = r"ERROR: Coverage for|Jest: "
 _BAIL = r"(?<!no-)\bbail\b(?![\"']?\s*[:=]\s*(false|0))|\s-b\b"
 _DURATION = re.compile(r" \(?\d[\d.]* ?m?s(, \d+ MB heap size)?\)?$")
+_JEST_FILE = re.compile(r" ?(PASS|FAIL) ++(?:(.*\S) ++)?(\S+\.\w+)$")
 _JEST_STEP = " \N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} "
 
 
@@ -36,7 +37,7 @@ class Jest(Tally):
 
     def read(self, line: str) -> None:
         listing, self.attentive = self.attentive, False
-        if header := re.match(r" ?(PASS|FAIL) +(?:(.*\S) +)?(\S+\.\w+)$", _DURATION.sub("", line)):
+        if header := _JEST_FILE.match(_DURATION.sub("", line)):
             self._file_failed, self._file = header[1] == "FAIL", header[3]
             self._project = f"[{header[2]}] " if header[2] else ""
             self._outline, self.attentive = _Outline(), True
@@ -77,7 +78,7 @@ class Jest(Tally):
 
 
 _VITEST_CASE = re.compile(
-    r" +(FAIL|✓|↓) +(?:\|?([^>]*?)\|? +)??([^\s|]+\.\w+)(?: > (.*)| \[ .* \])$"
+    r" ++(FAIL|✓|↓) ++(?:\|?([^>]{0,200}?)\|? ++)??([^\s|]+\.\w+)(?: > (.*)| \[ .* \])$"
 )
 _VITEST_MARKS: dict[str, Outcome] = {"FAIL": "failed", "✓": "passed", "↓": "skipped"}
 

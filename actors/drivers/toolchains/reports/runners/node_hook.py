@@ -11,7 +11,7 @@ _SCRIPT = """\
 if (process.env.NODE_TEST_CONTEXT) {
   const fs = require("fs");
   const mark = `${__dirname}/${process.pid}.running`;
-  process.env.NODE_OPTIONS = %s;
+  process.env.NODE_OPTIONS = (process.env.NODE_OPTIONS || "").replace(%s, "");
   try {
     fs.writeFileSync(`${__dirname}/loaded`, "");
     fs.writeFileSync(mark, "");
@@ -27,8 +27,9 @@ def node_options(folder: Path, current: str) -> str:
     """Write the script, and return the `NODE_OPTIONS` that load it."""
     script = folder / _PLACE / "report.cjs"
     script.parent.mkdir(exist_ok=True)
-    script.write_text(_SCRIPT % json.dumps(current))
-    return f"{current} --require {json.dumps(str(script), ensure_ascii=False)}".strip()
+    option = f"--require {json.dumps(str(script), ensure_ascii=False)}"
+    script.write_text(_SCRIPT % json.dumps(option))
+    return f"{current} {option}".strip()
 
 
 def every_file_ended(folder: Path) -> bool:

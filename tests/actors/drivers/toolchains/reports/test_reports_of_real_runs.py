@@ -161,3 +161,11 @@ def test_node_is_complete_only_if_each_file_ran_to_its_end(run, reporter, more, 
     assert report.outcomes["sums > adds"] == "passed"
     assert failed(report) == ["sums > breaks"]
     assert report.failures_complete == complete
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+def test_what_a_node_test_starts_keeps_the_options_that_its_package_manager_added(run):
+    same = "require('node:assert').equal(process.env.NODE_OPTIONS.trim(), '--no-warnings')"
+    source = f"require('node:test')('inherits', () => {same})"
+    report = run('NODE_OPTIONS="--no-warnings $NODE_OPTIONS" node --test a.js', {"a.js": source})
+    assert report.outcomes == {"inherits": "passed"}
