@@ -36,4 +36,4 @@ def with_ids(text: str, ids: Mapping[str, str]) -> str:
 
 def _assignment(variable: str) -> re.Pattern[str]:
     value = r"""None|"[^"\n]*"|'[^'\n]*'|\([^()]*\)|\[[^\[\]]*\]"""
-    return re.compile(rf"(?m)^(?P<start>{variable}\b[^=\n]*=[ \t]*)(?P<value>{value})")
+    return re.compile(rf"(?m)^(?P<start>\ufeff?{variable}\b[^=\n]*=[ \t]*)(?P<value>{value})")

@@ -20,7 +20,7 @@ from duscode.actors.numbering.names import (
     parse_name,
 )
 
-_PLACEHOLDER = r"[A-Z]{1,6}-[A-Z][A-Z0-9]+(?:[-_][A-Z0-9]+(?![a-z]))*(?![A-Za-z0-9])"
+_PLACEHOLDER = r"[A-Z]{1,6}-(?![NX]\b)[A-Z][A-Z0-9]*(?:[-_][A-Z0-9]+(?![a-z]))*(?![A-Za-z0-9])"
 _NUMBERED = r"[A-Z]{1,6}-\d{1,7}(?![A-Za-z0-9])"
 _ENTRY = re.compile(
     r"\ufeff?(?P<form>#{1,6} +|={1,6} +|[-*+] +|\| *|)(?P<emphasis>[*_`\[]{0,3})"
@@ -42,6 +42,11 @@ class _Entry(NamedTuple):
     @property
     def id(self) -> str:
         return f"{self.prefix}-{self.word}"
+
+    @property
+    def style(self) -> tuple[str, str]:
+        """The same for headings of any level."""
+        return self.prefix, "#" if self.form.startswith("#") else self.form
 
     @property
     def is_title(self) -> bool:
@@ -114,20 +119,29 @@ def _placeholders(change: Change, path: str) -> list[_Entry]:
     log = _numbered(old)
     if path in change.added:
         log += _numbered(change.listing(change.tip, posixpath.dirname(path)), "file")
-    named = bool(DECISIONS.search(path))
+    return _of_the_log(entries, log, named=bool(DECISIONS.search(path)))
+
+
+def _of_the_log(entries: list[_Entry], log: list[_Entry], *, named: bool) -> list[_Entry]:
+    """Those that go on from the log's numbered entries, or begin a file `named` for decisions."""
     # `UTF-8` and `GPT-4` open lines too, but are not counted up.
     counted = {
-        (entry.prefix, entry.form)
+        entry.style
         for entry in log
         if entry.prefix in _FIRST_WIDTHS or entry.word[0] == "0" or (named and entry.is_title)
     }
-    first = _FIRST_WIDTHS.keys() - {prefix for prefix, form in counted if form != "file"}
+    begun = {prefix for prefix, form in counted if form != "file"}
+
+    def fits_the_log(entry: _Entry) -> bool:
+        usual = named and entry.prefix in _FIRST_WIDTHS
+        return entry.style in counted or (usual and (entry.is_title or entry.prefix not in begun))
+
     # One word for two entries cannot be told apart where it is referred to.
     uses = Counter((entry.id, entry.form) for entry in entries if entry.is_title)
     return [
         entry
         for entry in entries
-        if ((entry.prefix, entry.form) in counted or (named and entry.prefix in first))
+        if fits_the_log(entry)
         and (entry.is_title or entry.set_off)
         and uses[entry.id, entry.form] < 2
     ]

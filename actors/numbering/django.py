@@ -2,7 +2,9 @@
 
 import re
 
-_CLASS = re.compile(r"(?m)^class Migration\(.*:[^\r\n]*(?P<end>\r?\n)(?:\s*\n)?(?P<indent>[ \t]+)")
+_CLASS = re.compile(
+    r"(?m)^\ufeff?class Migration\(.*:[^\r\n]*(?P<end>\r?\n)(?:\s*\n)?(?P<indent>[ \t]+)"
+)
 _PAIR = re.compile(
     r"""#.*|[(\[]\s*["'](?P<app>\w+)["']\s*,\s*["'](?P<name>[\w.-]+)["']\s*,?\s*[)\]]"""
 )

@@ -5,16 +5,19 @@ import configparser
 import fnmatch
 import json
 import posixpath
+import re
 import shlex
 import shutil
 import tomllib
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any, Protocol
 
 MAX_FILE_BYTES = 1024 * 1024
 MAX_MEMBERS = 200
+_NOT_UTF8 = re.compile(r"[\ud800-\udfff]")
 
 
 class ProjectFiles(Protocol):
@@ -78,7 +81,8 @@ class Project(Documents):
     """The base commit, and the programs that this machine has to work on it."""
 
     def __init__(self, files: ProjectFiles, search_path: str) -> None:
-        self.paths = frozenset(files.paths)
+        self.paths = frozenset(filterfalse(_NOT_UTF8.search, files.paths))
+        """Without the names that no command or message could hold."""
         self._search_path = search_path
         super().__init__(lambda path: files.read(path) if path in self.paths else None)
 

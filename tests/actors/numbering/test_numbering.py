@@ -69,6 +69,8 @@ def test_headings_references_links_and_names_get_the_number(project):
         ("NOTES.md", "- **RQ-04** old\n", "- **{}** new\n", "RQ-EXPORT", "RQ-05"),
         ("decisions.rst", "D-012: Old\n-----\n", "\n{}: New\n-----\n", "D-EXPORT", "D-013"),
         ("DECISIONS.md", "\ufeff## D-012\r\n", "## {}\r\n", "D-EXPORT", "D-013"),
+        ("docs/log.md", "## D-012 Old\n", "### {} New\n", "D-A", "D-013"),
+        ("DECISIONS.md", "- D-012: old\n", "## {}: New\n", "D-EXPORT", "D-013"),
         ("DECISIONS.md", "# Decisions\n", "## {}: First\n", "D-EXPORT", "D-001"),
     ],
 )
@@ -270,6 +272,18 @@ def alembic(name, revision, parent, extra=""):
         f"alembic/versions/{name}.py": f'"""\nRevision ID: {revision}\nRevises: {parent}\n"""\n'
         f"revision: str = '{revision}'\ndown_revision: str | None = {parent!r}\n{extra}"
     }
+
+
+def test_migrations_saved_on_windows_are_pointed_too(project):
+    def saved(*files):
+        return {p: "\ufeff" + t.replace("\n", "\r\n") for each in files for p, t in each.items()}
+
+    first = saved(shop("0001_initial"), alembic("1a_a", "1a", None))
+    tip = project.commit(
+        None, first | saved(shop("0002_a", "0001_initial"), alembic("2b", "2b", "1a"))
+    )
+    changes = project.changes(tip, saved(shop("0002_b", "0001_initial"), alembic("3c", "3c", "1a")))
+    assert changes == saved(shop("0003_b", "0002_a"), alembic("3c", "3c", "2b"))
 
 
 def test_an_alembic_revision_follows_the_one_head(project):

@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 
+import msgspec
 import pytest
 
 from duscode.actors.drivers.toolchains.detection import detect
@@ -348,6 +349,17 @@ def test_projects_in_folders_get_a_check_each_and_their_names_stay_text(recipe):
         "cd api && go test -v ./...",
     ]
     assert found.setup.startswith("(cd 'web $(x)' && npm install")
+
+
+def test_a_name_that_is_not_utf8_stays_out_of_the_recipe(recipe):
+    files = {os.fsdecode(b"test_caf\xe9.py"): "", os.fsdecode(b"caf\xe9/go.mod"): "", **PYTEST_TEST}
+    assert b"tests/test_a.py" in msgspec.json.encode(recipe(files, "pytest", "go"))
+
+
+@pytest.mark.parametrize("over", [0, 1])
+def test_a_manifest_is_read_up_to_one_mebibyte(recipe, over):
+    found = recipe({"package.json": package(test="jest").ljust(2**20 + over)}, "npm")
+    assert (bool(found.checks), said(found, "larger than 1 MiB")) == (not over, over)
 
 
 @pytest.mark.parametrize(
