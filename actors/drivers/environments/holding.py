@@ -13,6 +13,9 @@ from duscode.actors.drivers.environments.relocation import relocate
 from duscode.actors.drivers.environments.store import Environment, Store
 from duscode.actors.drivers.store.folders import make_folder, real, remove
 
+# Names are stored as bytes, since a package may hold one that is not UTF-8.
+_INVENTORY = msgspec.msgpack.Decoder(dict[bytes, mirror.Mark])
+
 
 class _Held(msgspec.Struct, frozen=True):
     environment: str = ""
@@ -61,13 +64,15 @@ class Holding:
             if os.path.dirname(name) in marks:
                 relocate(store.files / name, self._copy / name, moves)
                 marks.pop(name, None)
-        self._inventory.write_bytes(msgspec.msgpack.encode(marks))
+        stored = {os.fsencode(name): mark for name, mark in marks.items()}
+        self._inventory.write_bytes(msgspec.msgpack.encode(stored))
 
     def _restored(self, store: Store) -> mirror.Inventory | None:
         """None if nothing is left to start from, or it cannot be repaired."""
         names = self._held().products
         try:
-            marks = msgspec.msgpack.decode(self._inventory.read_bytes(), type=mirror.Inventory)
+            stored = _INVENTORY.decode(self._inventory.read_bytes())
+            marks = {os.fsdecode(name): mark for name, mark in stored.items()}
             for number, name in enumerate(names):
                 if os.path.lexists(aside := self._aside / str(number)):
                     remove(self._copy / name)

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from duscode.actors.drivers.environments.mirror import inventory
 from duscode.actors.drivers.environments.relocation import files_naming
 from duscode.actors.drivers.store.folders import remove
+from duscode.actors.drivers.store.records import write_whole
 from duscode.protocol.places import Places
 
 KEPT = 4
@@ -76,9 +77,7 @@ class Store:
 
     def save(self, environment: Environment) -> Environment:
         self._record.parent.mkdir(exist_ok=True)
-        draft = self._record.with_suffix(".draft")
-        draft.write_bytes(msgspec.json.encode(environment))
-        draft.replace(self._record)
+        write_whole(self._record, msgspec.json.encode(environment))
         self._prune()
         return environment
 

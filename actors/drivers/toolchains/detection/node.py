@@ -17,7 +17,7 @@ from duscode.actors.drivers.toolchains.project import (
 from duscode.actors.drivers.toolchains.scripts import Script, follow
 
 MANIFESTS = ("package.json",)
-_MARKERS = {
+MARKERS = {
     "pnpm-lock.yaml": "pnpm",
     "yarn.lock": "yarn",
     "bun.lock": "bun",
@@ -27,7 +27,8 @@ _MARKERS = {
     "pnpm-workspace.yaml": "pnpm",
     ".yarnrc.yml": "yarn",
 }
-LOCKFILES = tuple(_MARKERS)
+"""The files that show which package manager a project uses."""
+LOCKFILES = tuple(MARKERS)
 _SCRIPTS = {
     "test": ("test", "test:ci", "test:run", "test:unit"),
     "lint": ("lint", "lint:check", "lint:ci", "check:lint"),
@@ -94,10 +95,10 @@ class _Node:
         self._manifest, self._package = manifest, project.json(manifest)
         self._proposal = Proposal("node", folder)
         declared, _, version = "".join(strings(self._package.get("packageManager"))).partition("@")
-        known = [name for name, tool in _MARKERS.items() if declared in (tool, "")]
-        known.sort(key=lambda name: not project.has_tool(_MARKERS[name]))
+        known = [name for name, tool in MARKERS.items() if declared in (tool, "")]
+        known.sort(key=lambda name: not project.has_tool(MARKERS[name]))
         self._marker = project.first(folder, *known)
-        by_file = _MARKERS[posixpath.basename(self._marker)] if self._marker else "npm"
+        by_file = MARKERS[posixpath.basename(self._marker)] if self._marker else "npm"
         self._tool = declared or by_file
         berry = project.first(folder, ".yarnrc.yml") or version[:2] not in ("", "1.")
         self._manager = _MANAGERS.get("berry" if self._tool == "yarn" and berry else self._tool)

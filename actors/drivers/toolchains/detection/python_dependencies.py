@@ -62,7 +62,8 @@ class Dependencies:
         missing = [runner, *self._plugins(runner)] if runner and runner not in self.names else []
         if lock := self._has("uv.lock"):
             if self._project.has_tool("uv"):
-                return self._with_uv(proposal, missing, f"{lock} exists")
+                self._with_uv(proposal, missing, f"{lock} exists")
+                return True
             proposal.notes.append(
                 f"The versions in {lock} are not used, because `uv` is not installed: "
                 "get it with `pipx install uv`."
@@ -70,7 +71,8 @@ class Dependencies:
         if self._has("poetry.lock") or self._poetry.keys() & {"group", "dev-dependencies"}:
             source = self._has("poetry.lock", "pyproject.toml") or ""
             if self._project.has_tool("poetry"):
-                return self._with_poetry(proposal, missing, source)
+                self._with_poetry(proposal, missing, source)
+                return True
             proposal.lacks("poetry", source, "get it with `pipx install poetry`")
             return False
         if not self.needed and (pipfile := self._has("Pipfile")):
@@ -78,18 +80,19 @@ class Dependencies:
                 f"{pipfile} was left out, because only uv, Poetry and pip are detected: "
                 "name `setup` in .duscode/config.json."
             )
-        return self._with_pip(proposal, missing)
+        self._with_pip(proposal, missing)
+        return True
 
-    def _with_uv(self, proposal: Proposal, missing: list[str], because: str) -> bool:
+    def _with_uv(self, proposal: Proposal, missing: list[str], because: str) -> None:
         members = table(self._pyproject, "tool", "uv", "workspace")
         words = ["uv", "sync", "--frozen", *(["--all-packages"] if members else [])]
         words += [f"--extra={name}" for name in self._extras]
         by_default = table(self._pyproject, "tool", "uv").get("default-groups", "dev")
         words += [f"--group={name}" for name in self._groups if name not in strings(by_default)]
         proposal.install(shlex.join(words), because)
-        return self._add_runner(proposal, "uv pip install --python .venv", missing)
+        self._add_runner(proposal, "uv pip install --python .venv", missing)
 
-    def _with_poetry(self, proposal: Proposal, missing: list[str], source: str) -> bool:
+    def _with_poetry(self, proposal: Proposal, missing: list[str], source: str) -> None:
         groups = table(self._poetry, "group")
         optional = [name for name in groups if table(groups, name).get("optional")]
         words = ["poetry", "install", "--no-interaction"]
@@ -98,9 +101,9 @@ class Dependencies:
         command = f"{_POETRY_IN_PROJECT} {shlex.join(words)}"
         tidy = "" if self._has("poetry.lock") else " && rm -f poetry.lock"
         proposal.install(command + tidy, f"{source} is Poetry's")
-        return self._add_runner(proposal, ".venv/bin/python -m pip install", missing)
+        self._add_runner(proposal, ".venv/bin/python -m pip install", missing)
 
-    def _with_pip(self, proposal: Proposal, missing: list[str]) -> bool:
+    def _with_pip(self, proposal: Proposal, missing: list[str]) -> None:
         extras = f"[{','.join(self._extras)}]" if self._extras else ""
         words = ["-e", shlex.quote(f".{extras}")] if self.installs_project else []
         words += [f"-r {argument(path)}" for path in self._files]
@@ -118,13 +121,12 @@ class Dependencies:
             proposal.install(f"{create} && {install} {' '.join(words)}", because)
         else:
             proposal.setup.append(create)
-        return self._add_runner(proposal, install, missing)
+        self._add_runner(proposal, install, missing)
 
-    def _add_runner(self, proposal: Proposal, install: str, missing: list[str]) -> bool:
+    def _add_runner(self, proposal: Proposal, install: str, missing: list[str]) -> None:
         if missing:
             because = f"the tests need {missing[0]}, and the project's dependencies lack it"
             proposal.install(f"{install} {shlex.join(missing)}", because)
-        return True
 
     def _plugins(self, runner: str) -> list[str]:
         """What tox or CI installs beside a runner that the project does not declare."""

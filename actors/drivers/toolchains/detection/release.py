@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from duscode.actors.drivers.toolchains import makefile
 from duscode.actors.drivers.toolchains.detection.hazards import hazard
+from duscode.actors.drivers.toolchains.detection.node import MARKERS
 from duscode.actors.drivers.toolchains.project import Project, ProjectFiles, argument, table
 from duscode.actors.drivers.toolchains.scripts import follow
 
@@ -18,7 +19,6 @@ _KINDS: dict[str, Callable[[set[str]], bool]] = {
 }
 _SCRIPT_FILE = re.compile(r"(?:(?:scripts?|tools|bin|\.?ci)/)?[\w.-]+(\.(?:sh|py|[cm]?js))")
 _INTERPRETERS = {".sh": "bash", ".py": "python3"}
-_MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun"}
 
 
 def release_checks(files: ProjectFiles, checks: Mapping[str, str]) -> dict[str, str]:
@@ -39,7 +39,7 @@ def release_checks(files: ProjectFiles, checks: Mapping[str, str]) -> dict[str, 
 
 def _offered(project: Project) -> Iterator[tuple[set[str], str]]:
     """The words of each name that the project's root can run, and its command."""
-    manager = next((tool for file, tool in _MANAGERS.items() if file in project.paths), "npm")
+    manager = next((tool for file, tool in MARKERS.items() if file in project.paths), "npm")
     for name in table(project.json("package.json"), "scripts"):
         yield _words(name), f"{manager} run {argument(name)}"
     if path := project.first("", *makefile.NAMES):

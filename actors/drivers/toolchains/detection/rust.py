@@ -23,31 +23,22 @@ def propose(project: Project, practice: Practice, folder: str) -> Proposal | Non
     uses = practice.uses(folder, "cargo", "test")
     command = f"cargo test --offline --no-fail-fast{workspace}{_agreed(uses, '--all-features')}"
     proposal.check("test", command, f"{uses[0].source} runs it" if uses else f"{manifest} exists")
+
+    def add(check: str, command: str, tool: str, component: str, source: str) -> None:
+        if project.has_tool(tool):
+            proposal.check(check, command, f"{source} runs it")
+        else:
+            proposal.lacks(tool, source, f"get it with `rustup component add {component}`")
+
     if uses := practice.uses(folder, "cargo", "clippy"):
         flags = _agreed(uses, "--all-targets", "--all-features")
         denies = any(re.search(r"(-D|--deny)[ =]?warnings", " ".join(u.arguments)) for u in uses)
         command = f"cargo clippy --offline{workspace}{flags}{' -- -D warnings' * denies}"
-        _add(project, proposal, "lint", command, "cargo-clippy", "clippy", uses[0].source)
+        add("lint", command, "cargo-clippy", "clippy", uses[0].source)
     if uses := practice.uses(folder, "cargo", "fmt"):
-        command = "cargo fmt --all --check"
-        _add(project, proposal, "format", command, "cargo-fmt", "rustfmt", uses[0].source)
+        add("format", "cargo fmt --all --check", "cargo-fmt", "rustfmt", uses[0].source)
     return proposal
 
 
 def _agreed(uses: list[Use], *flags: str) -> str:
     return "".join(f" {f}" for f in flags if uses and all(f in use.arguments for use in uses))
-
-
-def _add(
-    project: Project,
-    proposal: Proposal,
-    check: str,
-    command: str,
-    tool: str,
-    component: str,
-    source: str,
-) -> None:
-    if project.has_tool(tool):
-        proposal.check(check, command, f"{source} runs it")
-    else:
-        proposal.lacks(tool, source, f"get it with `rustup component add {component}`")

@@ -21,6 +21,7 @@ echo "$PWD/src" > $packages/app.pth
 mkdir $packages/library; cp requirements.txt $packages/library/__init__.py
 printf '#!%s\\nimport app, library; print(app.WHOSE, library.V)\\n' "$PWD/.venv/bin/python" > .venv/bin/show
 chmod +x .venv/bin/show
+touch "$packages/$(printf 'caf\\351')"
 """  # noqa: E501
 FILES = {"install.sh": INSTALL, "requirements.txt": "V = 1\n", "src/app.py": "WHOSE = 'base'\n"}
 
