@@ -37,7 +37,7 @@ _RULES = {
 def launch(
     program: Sequence[str], bounds: Bounds, held: contextlib.ExitStack, *, own_ports: range
 ) -> Launch:
-    return kept([SANDBOX_EXEC, "-p", profile(bounds, own_ports), *program], held)
+    return kept([SANDBOX_EXEC, "-p", profile(bounds, own_ports), *program], held, bounds.tmp)
 
 
 def profile(bounds: Bounds, own_ports: range) -> str:

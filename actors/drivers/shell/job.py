@@ -15,7 +15,7 @@ from typing import IO
 import psutil
 from msgspec import Struct
 
-from duscode.actors.drivers.shell.launch import STARTED, Launch, end_session
+from duscode.actors.drivers.shell.launch import STARTED, Launch
 from duscode.actors.drivers.shell.output import Output
 from duscode.protocol.errors import DuscodeError
 
@@ -29,6 +29,7 @@ Launcher = Callable[[contextlib.ExitStack], tuple[Launch, Mapping[str, str]]]
 _CHUNK_BYTES = 1 << 16
 _LINE_SECONDS = 0.25
 _START_SECONDS = 60
+_EXIT_SECONDS = 1
 _KILLED = "it was killed from outside"
 
 
@@ -213,7 +214,7 @@ class Job:
                 with self._lock:
                     self._running = None
         if process.returncode < 0:
-            end_session(process.pid)
+            launch.if_killed(process.pid)
             raise DuscodeError(f"{_KILLED}, by signal {-process.returncode}.")
         return process.returncode
 
@@ -222,8 +223,10 @@ class Job:
         early = b""
         with selectors.DefaultSelector() as selector:
             selector.register(process.stdout, selectors.EVENT_READ)
-            # A process that got away from the keeper may hold the pipe open for ever.
-            while (ready := selector.select(5)) or process.poll() is None:
+            # A process that got away from the keeper may hold the pipe open, and write, for ever.
+            while (ready := selector.select(_EXIT_SECONDS)) or process.poll() is None:
+                if (process.poll() or 0) < 0:
+                    break
                 if not ready:
                     continue
                 if not (chunk := os.read(process.stdout.fileno(), _CHUNK_BYTES)):

@@ -1,8 +1,8 @@
 """Runs one command where there is no process namespace, and leaves nothing of it behind.
 
-A script, started as `python -I -S keeper.py LIFELINE[,HELD] LIBRARIES PROGRAM...`. It ends the
-command's whole tree when the command ends or the lifeline pipe closes, as it does when Duscode is
-killed. HELD stays open until then.
+A script, started as `python -I -S keeper.py LIFELINE[,HELD] LIBRARIES NAME=MARK PROGRAM...`. It
+ends the command's whole tree when the command ends or the lifeline pipe closes, as it does when
+Duscode is killed. HELD stays open until then. The command gets the mark, which the keeper lacks.
 It starts once for every command, so psutil is loaded only if something may be left.
 """
 
@@ -104,4 +104,5 @@ if __name__ == "__main__":
     descriptors = [int(number) for number in sys.argv[1].split(",")]
     for descriptor in descriptors:
         os.set_inheritable(descriptor, False)
-    os._exit(keep(descriptors[0], sys.argv[3:], adopts=_adopt_orphans()))
+    os.environ.update([sys.argv[3].partition("=")[::2]])
+    os._exit(keep(descriptors[0], sys.argv[4:], adopts=_adopt_orphans()))

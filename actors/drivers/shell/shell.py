@@ -183,7 +183,7 @@ class Shell:
             variables = {**variables, **own_sources_first(given, named, self._project, self._copy)}
         program = shell_program(self._copy, command)
         if self._sandbox is None:
-            return kept(program, held), {**environment, **variables}
+            return kept(program, held, self._slot.tmp), {**environment, **variables}
         if owners:
             named += self._sandbox.named_by([*self._environment.values(), *variables.values()])
         launch = self._sandbox.launch(

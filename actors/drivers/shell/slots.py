@@ -4,6 +4,7 @@ import fcntl
 import os
 from pathlib import Path
 
+from duscode.actors.drivers.shell.launch import end_marked
 from duscode.actors.drivers.store.folders import remove
 from duscode.protocol.errors import DuscodeError
 
@@ -14,7 +15,7 @@ SLOTS = 300
 
 
 class Slot:
-    """Held by a file lock, so a killed holder frees it. The next holder clears its folder."""
+    """Held by a file lock, so a killed holder frees it. The next holder clears what it left."""
 
     def __init__(self, user_runtime: Path) -> None:
         user_runtime.mkdir(mode=0o700, exist_ok=True)
@@ -26,7 +27,9 @@ class Slot:
         self.port_base = FIRST_PORT + self.number * PORTS_EACH
         self.folder = slots / str(self.number)
         self.tmp = self.folder / "tmp"
-        remove(self.folder)
+        if self.folder.exists():
+            end_marked(self.tmp)
+            remove(self.folder)
         self.tmp.mkdir(parents=True)
 
     def release(self) -> None:

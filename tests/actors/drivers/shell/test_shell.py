@@ -1,4 +1,6 @@
+import contextlib
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -15,6 +17,7 @@ from duscode.protocol.environment import KEY_LIST
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.settings import Sandbox, Stall
 from tests.support.shells import PYTHON, Site, either_way, write
+from tests.support.story import until
 
 STUBBORN = (
     "mkfifo $TMPDIR/up; "
@@ -29,6 +32,11 @@ def site(tmp_path):
 
 def processes_in(copy):
     return [each for each in psutil.process_iter(["cwd"]) if each.info["cwd"] == str(copy.path)]
+
+
+def keeper_of(copy):
+    family = psutil.Process().children(recursive=True)
+    return next(each for each in family if {str(copy.path), "-S"} <= {*each.cmdline()})
 
 
 def until_line(job, line):
@@ -114,6 +122,30 @@ def test_nothing_is_left_when_the_caller_is_killed(site, confinement):
         process.kill()
     while processes_in(copy):
         psutil.wait_procs(started, timeout=0.02)
+
+
+def test_nothing_is_left_when_the_keeper_is_killed(site):
+    copy = site.copy()
+    with site.shell(copy, "off") as shell:
+        job = shell.start(STUBBORN + "while echo up; do sleep 0.01; done", log=site.log)
+        until_line(job, "up")
+        keeper_of(copy).kill()
+        assert job.wait(60).was_killed
+        until(lambda: not processes_in(copy))
+
+
+def test_the_next_shell_ends_what_was_left_when_caller_and_keeper_were_both_killed(site):
+    copy = site.copy()
+    caller = site.caller(copy, STUBBORN + "echo $DUS_SLOT; sleep 600", "off")
+    with subprocess.Popen(caller, stdout=subprocess.PIPE) as process:
+        slot = int(process.stdout.readline())
+        process.send_signal(signal.SIGSTOP)
+        keeper_of(copy).kill()
+        process.kill()
+    with contextlib.ExitStack() as held:
+        for _ in range(slot + 1):
+            held.enter_context(site.shell(copy, "off"))
+        until(lambda: not processes_in(copy))
 
 
 def test_the_keeper_ends_what_it_saw_where_it_cannot_adopt_orphans(site):
