@@ -51,7 +51,9 @@ def probe() -> str | None:
         commands = (command for tool, command in _INSTALL.items() if shutil.which(tool))
         fix = next((f"Run `{command}`." for command in commands), "Install its package.")
         return f"The sandbox needs bubblewrap, and `bwrap` is not on the PATH. {fix}"
-    failure = _failure([program, *ISOLATION])
+    failure = _failure([program, *ISOLATION, "--perms", "0555", "--tmpfs", "/dev/shm"])
+    if failure and "Unknown option" in failure:
+        return f"The sandbox needs bubblewrap 0.5 or later, and {program} is older. Upgrade it."
     return failure and f"bubblewrap does not work here ({failure}). {fix_for(program, Path('/'))}"
 
 

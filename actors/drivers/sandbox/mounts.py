@@ -15,6 +15,8 @@ from duscode.actors.drivers.store.folders import real, remove
 
 TMP = Path("/tmp")
 RUN = Path("/run")
+MOST_LINKS = 1000
+"""bubblewrap takes 9,000 arguments, and each link needs three."""
 
 
 class Mount(NamedTuple):
@@ -50,7 +52,7 @@ def mounts_for(bounds: Bounds) -> dict[Path, Mount]:
         _keep_apart_from_tmp(mounts, bounds.tmp)
     if covered:
         above = {parent for path in mounts for parent in lineage(path)}
-        mounts |= dict(_links_into(bounds.copy, bounds.project, mounts, above))
+        mounts |= _those_that_fit(dict(_links_into(bounds.copy, bounds.project, mounts, above)))
     return dict(sorted(mounts.items(), key=lambda item: len(item[0].parts)))
 
 
@@ -106,6 +108,17 @@ def _links_into(
             yield place, Mount("--symlink", str(own))
         elif own.is_dir() and not own.is_symlink():
             yield from _links_into(own, place, mounts, above)
+
+
+def _those_that_fit(links: dict[Path, Mount]) -> dict[Path, Mount]:
+    """Folders and modules first. Where a link is left out, a command finds nothing."""
+    if len(links) <= MOST_LINKS:
+        return links
+
+    def rank(place: Path) -> tuple[bool, bool, str]:
+        return not os.path.isdir(links[place].source or ""), place.suffix != ".py", place.name
+
+    return {place: links[place] for place in sorted(links, key=rank)[:MOST_LINKS]}
 
 
 def _keep_apart_from_tmp(mounts: dict[Path, Mount], tmp: Path) -> None:

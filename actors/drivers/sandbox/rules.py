@@ -12,7 +12,7 @@ from duscode.protocol.places import Places
 from duscode.protocol.settings import Sandbox
 from duscode.protocol.terms import Terms
 
-_SUBMODULE_PATH = re.compile(r'^\s*path\s*=\s*"?(.+?)"?\s*$', re.MULTILINE)
+_SUBMODULE_PATH = re.compile(r"^[ \t]*path[ \t]*=(.*)", re.MULTILINE | re.IGNORECASE)
 
 
 def setting_path(value: str, terms: Terms, environment: Mapping[str, str]) -> Path:
@@ -80,8 +80,9 @@ def copy_rules(copy: Path) -> dict[Path, Access]:
 def _submodules(folder: Path) -> Iterator[Path]:
     listing = folder / ".gitmodules"
     if _is_plain(listing) and listing.is_file():
-        for name in _SUBMODULE_PATH.findall(os.fsdecode(listing.read_bytes())):
-            if _is_plain(module := folder / name) and folder in module.parents:
+        for value in _SUBMODULE_PATH.findall(os.fsdecode(listing.read_bytes())):
+            module = folder / value.strip().strip('"')
+            if _is_plain(module) and folder in module.parents:
                 yield module
                 yield from _submodules(module)
 

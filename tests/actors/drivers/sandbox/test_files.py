@@ -189,3 +189,10 @@ def test_a_tools_usual_temporary_folder_is_free_even_if_the_project_lies_in_one_
     assert (
         site.run(site.copy(), f"mkdir -p $TMPDIR/{top} && chmod 700 $TMPDIR/{top}").exit_code == 0
     )
+
+
+def test_a_project_with_thousands_of_files_at_its_top_still_runs_commands(site):
+    copy = site.copy()
+    write(copy.path, {"src/app.py": "copy\n", **{f"{number}.txt": "" for number in range(3100)}})
+    ran = site.run(copy, f"cat {shlex.quote(str(site.root))}/src/app.py 3099.txt")
+    assert (ran.problem, ran.output) == ("", "copy\n")

@@ -20,7 +20,14 @@ def test_a_missing_bubblewrap_names_this_systems_package(tmp_path, monkeypatch):
     assert "sudo dnf install bubblewrap" in probe()
 
 
-@pytest.mark.parametrize(("script", "words"), [("echo no >&2; exit 1", "(no)"), ("", "(exit 0)")])
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [
+        ("echo no >&2; exit 1", "(no)"),
+        ("", "(exit 0)"),
+        ('case "$*" in *--perms*) echo Unknown option >&2;; *) echo ran;; esac', "0.5 or later"),
+    ],
+)
 def test_a_bubblewrap_that_runs_nothing_is_reported(tmp_path, monkeypatch, script, words):
     only_program(tmp_path, monkeypatch, "bwrap", script)
     assert words in probe()
