@@ -3,8 +3,10 @@
 import re
 
 _START = r"(?:^|[\s;&|(`'\"/])"
+_VALUE = r"""(?>(?:"[^"]{0,300}"|'[^']{0,300}'|\S){1,300})"""
+_GIT_OPTION = rf"(?>(?:-[Cc]|--git-dir|--work-tree)\s+{_VALUE}|-{_VALUE})"
 _PUSHES = re.compile(
-    rf"{_START}git(?:\s+(?:-[Cc]\s+\S+|--?[\w-]+(?:=\S+)?)){{0,12}}\s+(?:push|send-pack)(?![\w-])"
+    rf"{_START}git(?:\s+{_GIT_OPTION}){{0,12}}\s+(?:subtree\s+)?(?:push|send-pack)(?![\w-])"
     rf"|{_START}(?:gh\s+pr|glab\s+mr|tea\s+(?:pr|pulls?))\s+(?:merge|accept)\b"
 )
 _SEARCHES = re.compile(r"\s*(?:grep|rg|git\s+grep)\s[^;&|`$\n]*")
@@ -23,6 +25,7 @@ NEVER_PUSHES = (
 
 
 def pushes_or_merges(command: str) -> bool:
+    command = command.replace("\\\n", " ")
     return bool(_PUSHES.search(command)) and not _SEARCHES.fullmatch(command)
 
 

@@ -22,6 +22,11 @@ _TOKENS = {
     r"rk_live_[A-Za-z0-9]{20,}": "Stripe key",
     r"npm_[A-Za-z0-9]{36,}": "npm token",
     r"pypi-AgE[\w-]{50,}": "PyPI token",
+    r"dop_v1_[a-f0-9]{64}": "DigitalOcean token",
+    r"shp(?:at|ss|ca|pa)_[a-fA-F0-9]{32}": "Shopify token",
+    r"ya29\.[\w-]{50,}": "Google access token",
+    r"GOCSPX-[\w-]{28}": "Google client secret",
+    r"whsec_[A-Za-z0-9]{32,}": "Stripe key",
     r"ATATT3[\w=-]{50,}": "Atlassian token",
 }
 _TOKEN_PATTERNS = [(re.compile(pattern, re.ASCII), kind) for pattern, kind in _TOKENS.items()]
@@ -30,6 +35,10 @@ _HEADERS = (
     re.compile(r"earer(?<=[Bb]earer)[ \t]{1,8}([A-Za-z0-9._~+/-]{20,}=*)"),
     re.compile(r"""uthorization["']?[:=, ]{1,4}["']?(?:Basic|[Tt]oken) ([A-Za-z0-9+/]{20,}=*)"""),
 )
+_AWS_SECRETS = [
+    re.compile(rf"""{name}["']?[ \t]{{0,8}}[:= ][ \t]{{0,8}}["']?([A-Za-z0-9+/]{{40}})(?![\w+/])""")
+    for name in ("SECRET_ACCESS_KEY", "ecret_access_key", "ecretAccessKey")
+]
 _PLACEHOLDER = re.compile(
     r"example|sample|dummy|fake|placeholder|change.?(?:me|it)|redacted|your|\btest"
     r"|xxxx|\*\*\*|\.\.\.|123456|abcdef|\{[\w.\[\]]*\}|[$#{]\{|\$\(|^[<\[].*[>\]]$|^\$\w+$|%[s(]"
@@ -87,6 +96,9 @@ def known_secrets(text: str, keys: Iterable[str]) -> Iterator[Span]:
         is_real_host = "." in found[2] and not _NO_REAL_HOST.search(found[2])
         if looks_random(password) or (is_real_host and is_chosen_password(password)):
             yield Span(*found.span(1), "password in a URL")
+    for found in (found for pattern in _AWS_SECRETS for found in pattern.finditer(text)):
+        if looks_random(found[1]):
+            yield Span(*found.span(1), "AWS secret key")
     for pattern in _HEADERS:
         for found in pattern.finditer(text):
             if looks_random(found[1]) and not _is_example_login(found[1]):

@@ -11,6 +11,8 @@ UNASKED = Step("auto", "Dus", "call")
     [
         ("git push --force origin HEAD:main", True),
         ("make test && /usr/bin/git -C . -c a=b push", True),
+        ('git -C "my folder" --git-dir .git -c user.name="A B" \\\n  push', True),
+        ("git subtree push --prefix dist origin main", True),
         ("sh -c 'git push'", True),
         ("gh pr merge 3 --admin", True),
         ("glab mr merge", True),
