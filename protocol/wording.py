@@ -63,6 +63,12 @@ def plan_lines(plan: Plan) -> Iterator[str]:
         yield f"Shared files: {', '.join(plan.shared_files)}"
 
 
+def secret_summary(findings: Sequence[GuardFinding]) -> str:
+    """Completes "the change …". A secret's finding has no line only if its file was not read."""
+    is_found = any(finding.line for finding in findings if finding.rule == "secret")
+    return "holds what looks like a secret" if is_found else "is too large to scan for secrets"
+
+
 def finding_lines(findings: Sequence[GuardFinding]) -> str:
     return "\n".join(f"{inline(f.path)}:{f.line}: {f.message}" for f in findings)
 

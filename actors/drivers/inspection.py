@@ -5,9 +5,9 @@ import functools
 import itertools
 import re
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from duscode.actors.drivers.git import Git, shown
 from duscode.actors.drivers.git import changes as reading
@@ -31,6 +31,12 @@ _TOO_LARGE = (
 )
 # Our own pattern for these also knows placeholders and examples.
 _LEFT_TO_OUR_PATTERNS = ("betterleaks.generic-credential-uri", "betterleaks.private-key")
+
+
+class _Read(NamedTuple):
+    changes: list[FileChange]
+    secrets: list[tuple[str, Secret]]
+    too_large: list[GuardFinding]
 
 
 class Inspector:
@@ -64,11 +70,10 @@ class Inspector:
         With `history`, every commit between them is scanned for secrets too. `checks` are the
         project's check commands by name. Raises `GitError` for an unknown revision.
         """
-        files = list(reading.file_changes(git, reading.edits_between(git, base, head)))
-        changes = [change for _, change in files if change]
-        findings = [GuardFinding("secret", edit.path, 0, _TOO_LARGE) for edit, c in files if not c]
+        files = reading.file_changes(git, reading.edits_between(git, base, head))
+        changes, secrets, findings = self._read(files)
         seen: set[str] = set()
-        for path, secret in self._new_secrets(changes):
+        for path, secret in secrets:
             seen.add(secret.value)
             findings.append(_finding(path, secret, "is added here", _FROM_FILE))
         if history:
@@ -79,14 +84,25 @@ class Inspector:
         )
         return _presentable(findings, Masker([*self._keys, *seen]))
 
-    def _new_secrets(self, changes: Sequence[FileChange]) -> list[tuple[str, Secret]]:
+    def _read(self, files: Iterable[tuple[reading.Edit, FileChange | None]]) -> _Read:
         """Leaves out a secret that these files held before, as when its line moves or is edited."""
-        found = [(c.path, s) for c in changes for s in added_secrets(c, self._keys, self._scan)]
-        if not found:
-            return []
-        olds = (find_secrets(c.old, self._keys, self._scan, c.old_path) for c in changes)
-        known = {secret.value for secrets in olds for secret in secrets}
-        return [(path, secret) for path, secret in found if secret.value not in known]
+        changes, found, too_large, known = [], [], [], set[str]()
+        for edit, change in files:
+            if not change:
+                too_large.append(GuardFinding("secret", edit.path, 0, _TOO_LARGE))
+                continue
+            added = added_secrets(change, self._keys, self._scan)
+            found += [(change.path, secret) for secret in added]
+            changes.append(change.without_binary_content())
+            if added and changes[-1].old != change.old:
+                known |= self._held_before(change)
+        if found:
+            known = known.union(*map(self._held_before, changes))
+        return _Read(changes, [each for each in found if each[1].value not in known], too_large)
+
+    def _held_before(self, change: FileChange) -> set[str]:
+        secrets = find_secrets(change.old, self._keys, self._scan, change.old_path)
+        return {secret.value for secret in secrets}
 
     def _history(self, git: Git, commits: list[str], seen: set[str]) -> Iterator[GuardFinding]:
         """Each secret that is not in `seen` yet, at the first commit that holds it."""
@@ -98,16 +114,17 @@ class Inspector:
                     yield _finding(f"commit {commit[:10]}", secret, place, _FROM_HISTORY)
         files = reading.file_changes(git, reading.edits_of(git, commits))
         for commit, group in itertools.groupby(files, lambda file: file[0].commit):
-            members = list(group)
-            yield from (GuardFinding("secret", e.path, 0, _TOO_LARGE) for e, c in members if not c)
-            for path, secret in self._new_secrets([change for _, change in members if change]):
+            _, secrets, too_large = self._read(group)
+            yield from too_large
+            for path, secret in secrets:
                 if secret.value not in seen:
                     seen.add(secret.value)
                     place = f"was added in commit {commit[:10]}, and stays in the history"
                     yield _finding(path, secret, place, _FROM_HISTORY)
 
     def _scan(self, text: str) -> Iterator[Span]:
-        content = text.encode("ascii", "replace")  # One byte a letter, so offsets carry over.
+        # One byte a letter, so that offsets carry over. NULs would pass for UTF-16, and be decoded.
+        content = text.encode("ascii", "replace").replace(b"\0", b"\n")
         for found in self._loaded_scanner().scan(content):
             if found.visible and found.rule_id not in _LEFT_TO_OUR_PATTERNS:
                 place = found.location

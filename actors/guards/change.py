@@ -5,6 +5,8 @@ from collections import Counter
 
 from msgspec import Struct
 
+_SNIFFED = 8000
+"""As far as git looks for a NUL, to call a file binary."""
 _TEST_PATH = re.compile(
     r"(?:^|/)(?:tests?|testing|testsuite|__tests__|specs?|e2e|testdata|fixtures)/"
     r"|(?:^|/)(?:test_[^/]*|tests?\.\w+|conftest\.py)$|[._-](?:tests?|spec|cy)\.\w+$"
@@ -21,7 +23,12 @@ class FileChange(Struct, frozen=True):
 
     @property
     def is_binary(self) -> bool:
-        return "\0" in self.new[:8000]
+        return "\0" in self.new[:_SNIFFED]
+
+    def without_binary_content(self) -> "FileChange":
+        """Only the start of a binary side, so that many large files need not be in memory."""
+        old, new = (t[:_SNIFFED] if "\0" in t[:_SNIFFED] else t for t in (self.old, self.new))
+        return FileChange(self.path, old, new, self.old_path)
 
     def added_lines(self) -> list[tuple[int, str]]:
         """The lines that the old text lacks, numbered from 1. A line that only moved is not one."""

@@ -13,6 +13,7 @@ from duscode.protocol.wording import (
     failure_summary,
     finding_lines,
     listed,
+    secret_summary,
 )
 
 STOP = Choice("stop", "Stop the run and keep its work; `dus continue` asks again")
@@ -55,7 +56,7 @@ def merge_worker(track: Track, branch: str) -> Question:
 
 
 def guard_summary(findings: Sequence[GuardFinding]) -> str:
-    what = "holds what looks like a secret" if findings[0].rule == "secret" else "weakens a check"
+    what = secret_summary(findings) if findings[0].rule == "secret" else "weakens a check"
     return f"the change {what}, in {listed(list(dict.fromkeys(f.path for f in findings)))}"
 
 

@@ -8,7 +8,7 @@ from duscode.protocol.inbox.cards import Choice, Question
 from duscode.protocol.shipping.shipment import LOGIN_CARD
 from duscode.protocol.shipping.steps import Diagnosis, Gathered, Thread, Trouble
 from duscode.protocol.shipping.verification import Subject, Verification
-from duscode.protocol.wording import counted, finding_lines, listed
+from duscode.protocol.wording import counted, finding_lines, listed, secret_summary
 
 NOT_NOW = Choice("not_now", "Not now; `dus ship` carries on from here")
 RETRY = Choice("retry", "I have fixed it; try again")
@@ -55,7 +55,7 @@ def other_changes(found: Gathered) -> Question:
 def guard(findings: Sequence[GuardFinding]) -> Question:
     rule, paths = findings[0].rule, listed(list(dict.fromkeys(found.path for found in findings)))
     what, allow = {
-        "secret": ("holds what looks like a secret", "It is no real secret; ship it"),
+        "secret": (secret_summary(findings), "It is no real secret; ship it"),
         "weakened_check": ("weakens a check", "Allow it, not Verified"),
         "conflict_marker": ("holds conflict markers", ""),
     }[rule]

@@ -45,6 +45,8 @@ GIT_SETTINGS = """
     mergeOptions = --squash
 [status]
     showUntrackedFiles = no
+[worktree]
+    useRelativePaths = true
 """
 WORK = """
 for file in changed/*; do echo more >> "$file"; done
@@ -77,6 +79,7 @@ def test_odd_files_land_whole_and_are_shown_safely_under_an_owners_git_settings(
     story.git("clone", "-q", ".", model)
     with (story.home / ".gitconfig").open("a") as config:
         config.write(GIT_SETTINGS)
+    own_settings = (story.root / ".git/config").read_bytes()
     story.settings(checks={"test": "ls -R"})
     work = f"mkdir added moved; {WORK}"
     stray = "odd.txt\n"
@@ -94,7 +97,7 @@ def test_odd_files_land_whole_and_are_shown_safely_under_an_owners_git_settings(
         track("huge", f"mkdir big; {HUGE}", files=["big"]),
     )
     asked = story.run(*tracks, shared_files=["both"], expect=3)
-    assert "big/zeros" in asked.json["cards"][0]["detail"]
+    assert "too large to scan for secrets, in big/zeros" in asked.json["cards"][0]["question"]
     report = story.answer("secret", "allow")
 
     assert set(statuses(report).values()) == {"merged"}
@@ -113,6 +116,7 @@ def test_odd_files_land_whole_and_are_shown_safely_under_an_owners_git_settings(
     story.dus("finish", expect=3)
     story.answer("merge", "merge")
     assert story.git("status", "--porcelain", "-uall") == ""
+    assert (story.root / ".git/config").read_bytes() == own_settings
     assert "Café ☕" in story.git("log", "--encoding=UTF-8", "--format=%s", "main")
     landed = files_in(story.root)
     assert (landed.pop("big/zeros")[1], landed.pop("big/line.js")[1]) == (65 << 20, 5 << 20)

@@ -37,6 +37,7 @@ _OPTIONS = (
     "log.showSignature=false",
     "maintenance.auto=false",
     "submodule.recurse=false",
+    "worktree.useRelativePaths=false",  # Git would note that in the shared config.
 )
 _ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1"}
 
@@ -104,7 +105,7 @@ class Git:
         try:
             out, error = process.communicate(stdin, timeout=TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired:
-            process.terminate()
+            process.terminate()  # On KILL, git would leave its locks behind.
             raise GitError(f"git {arguments[0]} did not end within {TIMEOUT_SECONDS} s.") from None
         output = Output(process.returncode, out, error.decode(errors="replace").strip())
         if output.code not in allow:

@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from duscode.actors.drivers.git import Git
@@ -12,7 +12,8 @@ LARGEST_FILE = 64 * 1024 * 1024
 _RAW = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "-M", "-l400")
 _AS_STORED = {"GIT_NO_REPLACE_OBJECTS": "1"}
 _SUBMODULE = "160000"
-_FILES_AT_ONCE = 500
+_READABLE = (b"blob", b"commit")
+_BYTES_AT_ONCE = 16 * 1024 * 1024
 
 
 class Edit(NamedTuple):
@@ -23,6 +24,10 @@ class Edit(NamedTuple):
     path: str
     old_blobs: tuple[str, ...]
     blob: str
+
+    @property
+    def blobs(self) -> tuple[str, ...]:
+        return (self.blob, *self.old_blobs)
 
 
 def edits_between(git: Git, base: str, head: str) -> list[Edit]:
@@ -51,9 +56,9 @@ def edits_of(git: Git, commits: Sequence[str]) -> list[Edit]:
 
 def file_changes(git: Git, edits: Sequence[Edit]) -> Iterator[tuple[Edit, FileChange | None]]:
     """Each edit with its texts, or with None if its new content is over `LARGEST_FILE`."""
-    for start in range(0, len(edits), _FILES_AT_ONCE):
-        some = edits[start : start + _FILES_AT_ONCE]
-        texts = read_texts(git, (blob for edit in some for blob in (edit.blob, *edit.old_blobs)))
+    sizes = _sizes(git, (blob for edit in edits for blob in edit.blobs))
+    for some in _batches(edits, sizes):
+        texts = _texts(git, {b: sizes[b] for edit in some for b in edit.blobs if b in sizes})
         for edit in some:
             new = texts.get(edit.blob, "")
             old = "\n".join(texts.get(blob) or "" for blob in edit.old_blobs)
@@ -65,23 +70,7 @@ def file_changes(git: Git, edits: Sequence[Edit]) -> Iterator[tuple[Edit, FileCh
 
 def read_texts(git: Git, names: Iterable[str]) -> dict[str, str | None]:
     """Blobs and commits by name, as text: None if too large, left out if there is none."""
-    wanted = [name for name in dict.fromkeys(names) if name and "\n" not in name]
-    if not wanted:
-        return {}
-    texts: dict[str, str | None] = {}
-    sizes = {}
-    for name, row in zip(wanted, _cat(git, "--batch-check", wanted).split(b"\n"), strict=False):
-        kind, size = row.split(b" ")[-2:]
-        if kind in (b"blob", b"commit") and size.isdigit():
-            texts[name] = None
-            if int(size) <= LARGEST_FILE:
-                sizes[name] = int(size)
-    content, position = _cat(git, "--batch", sizes) if sizes else b"", 0
-    for name, length in sizes.items():
-        position = content.index(b"\n", position) + 1
-        texts[name] = _text(content[position : position + length])
-        position += length + 1
-    return texts
+    return _texts(git, _sizes(git, names))
 
 
 def read_files(git: Git, tree: str, paths: Iterable[str]) -> dict[str, str]:
@@ -90,9 +79,38 @@ def read_files(git: Git, tree: str, paths: Iterable[str]) -> dict[str, str]:
     return {name.removeprefix(f"{tree}:"): text for name, text in texts.items() if text}
 
 
+def _batches(edits: Sequence[Edit], sizes: Mapping[str, int]) -> Iterator[list[Edit]]:
+    batch, total = list[Edit](), 0
+    for edit in edits:
+        batch.append(edit)
+        total += sum(sizes.get(blob, 0) for blob in edit.blobs)
+        if total > _BYTES_AT_ONCE:
+            yield batch
+            batch, total = [], 0
+    yield batch
+
+
+def _sizes(git: Git, names: Iterable[str]) -> dict[str, int]:
+    wanted = [name for name in dict.fromkeys(names) if name and "\n" not in name]
+    rows = _cat(git, "--batch-check", wanted).split(b"\n")
+    facts = zip(wanted, (row.split(b" ")[-2:] for row in rows), strict=False)
+    return {n: int(size) for n, (kind, size) in facts if kind in _READABLE and size.isdigit()}
+
+
+def _texts(git: Git, sizes: Mapping[str, int]) -> dict[str, str | None]:
+    texts: dict[str, str | None] = dict.fromkeys(sizes)
+    fitting = [name for name in sizes if sizes[name] <= LARGEST_FILE]
+    content, position = _cat(git, "--batch", fitting), 0
+    for name in fitting:
+        position = content.index(b"\n", position) + 1
+        texts[name] = _text(content[position : position + sizes[name]])
+        position += sizes[name] + 1
+    return texts
+
+
 def _cat(git: Git, mode: str, names: Iterable[str]) -> bytes:
     rows = b"".join(os.fsencode(name) + b"\n" for name in names)
-    return git.run("cat-file", mode, "--buffer", stdin=rows, env=_AS_STORED).out
+    return rows and git.run("cat-file", mode, "--buffer", stdin=rows, env=_AS_STORED).out
 
 
 def _text(content: bytes) -> str:

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import tracemalloc
 
 import msgspec
 import pytest
@@ -148,6 +149,22 @@ def test_line_ends_and_byte_order_marks_change_nothing(inspect, encoding):
 
 def test_a_binary_file_is_scanned(inspect):
     assert len(inspect({}, {"a.db": b"\0\xff\xfe" + TOKEN.encode() + b"\0"})) == 1
+
+
+def test_a_binary_file_that_passes_for_utf_16_is_scanned_and_its_old_secret_is_not_new(inspect):
+    content = b"a\0" * 5000 + b" " + sendgrid_key().encode() + b" \0\0\0"
+    assert len(inspect({}, {"a.db": content})) == 1
+    assert inspect({"a.db": content}, {"a.db": content + b"more"}) == []
+
+
+def test_binary_files_are_not_all_held_in_memory(inspector, repository, monkeypatch):
+    monkeypatch.setattr(changes, "_BYTES_AT_ONCE", 100_000)
+    head = repository.commit({f"{n}.bin": bytes(200_000 + n) for n in range(20)})
+    tracemalloc.start()
+    assert inspector.inspect(repository.git, repository.empty, head) == []
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2_500_000
 
 
 def test_no_git_setting_hides_a_secret(inspect, repository):

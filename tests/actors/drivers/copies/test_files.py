@@ -65,3 +65,9 @@ def test_a_file_that_only_looks_edited_is_not_in_the_way_and_outlives_a_refusal(
     subprocess.run(["touch", "-t", "200101010000", site.root / "old.bat"], check=True)
     assert follow(site.places, "main", old, new) is None
     assert (site.root / "old.bat").read_bytes() == b"new\n"
+
+
+@pytest.mark.parametrize("listing", [".env\n", "\ufeff.env\r\n", "\n# Keys\n\n.env  "])
+def test_included_files_are_brought_however_their_list_was_saved(site, listing):
+    write(site.root, {".git/info/exclude": ".env\n", ".env": "A=1\n", ".worktreeinclude": listing})
+    assert (after(site, "true").path / ".env").read_text() == "A=1\n"
