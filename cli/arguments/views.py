@@ -35,6 +35,7 @@ COMMANDS = (
                 metavar="PORT",
                 type=values.whole_number("a port", 0, 65535),
             ),
+            switch("--new-token", "make a new token, which locks out all who have the old one"),
             JSON,
         ),
     ),

@@ -23,9 +23,8 @@ def respond(places: Places, code: str, mutes: bool | None = None) -> Response:
             muted = channel.id in notify.muted
             return HTMLResponse(render("unsubscribe.html", channel=channel, muted=muted))
         if channel:
-            names = [name for name in notify.muted if name != channel.id] + [channel.id] * bool(
-                mutes
-            )
+            names = [name for name in notify.muted if name != channel.id]
+            names += [channel.id] if mutes else []
             write_setting(user_file(places), "notify.muted", names or None)
             tell_inbox()
             return PlainTextResponse("Unsubscribed." if mutes else "Subscribed again.")
