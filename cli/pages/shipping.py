@@ -22,24 +22,23 @@ _STATES: dict[str, Span] = {
     "closed": ("closed", "dim"),
 }
 _MOST_JOBS = 40
+_MOST_IN_A_ROW = 4
 
 
 def ci_rows(report: Report, *, opened: bool = False) -> list[Line]:
-    """One row. A failure turns it red and opens it, with a row for each job that did not pass."""
+    """One row. A failure turns it red and opens it, with a row for each job, the failed first."""
     pull, doing = report.pull_request, report.shipping.doing if report.shipping else ""
     if not pull:
         return [[("Shipping  ", "bold"), one_line(doing)]] if doing else []
     failed = failed_jobs(pull)
-    counts = Counter(job.state for job in pull.jobs)
-    tally = ", ".join(f"{count} {state}" for state, count in counts.items()) or "no jobs"
     row: Line = [
         (f"CI  #{pull.number}  ", "bold red" if failed else "bold"),
         _STATES.get(pull.state) or _DECISIONS[pull.decision],
-        (f"  {tally}  ", "red" if failed else ""),
+        (f"  {_tally(pull)}  ", "red" if failed else ""),
         (one_line(doing), "dim"),
         f"  {pull.url}",
     ]
-    listed = sorted(pull.jobs, key=lambda job: job not in failed) if opened else failed
+    listed = sorted(pull.jobs, key=lambda job: job not in failed) if opened or failed else []
     return [row, *(table([_job(job) for job in listed[:_MOST_JOBS]]) if listed else ())]
 
 
@@ -68,6 +67,14 @@ def page(report: Report) -> Iterator[Line]:
         yield [f"    merged as {pull.merge.commit}, on {parents}, with tree {pull.merge.tree[:8]}"]
     if report.shipping:
         yield [report.shipping.doing[:1].upper() + report.shipping.doing[1:]]
+
+
+def _tally(pull: PullRequestReport) -> str:
+    """Each job's state, or how many have each state where a row could not name them all."""
+    if len(pull.jobs) <= _MOST_IN_A_ROW:
+        return ", ".join(f"{one_line(job.name, 24)} {job.state}" for job in pull.jobs) or "no jobs"
+    counts = Counter(job.state for job in pull.jobs)
+    return ", ".join(f"{count} {state}" for state, count in counts.items())
 
 
 def _job(job: JobReport) -> Line:
