@@ -54,6 +54,7 @@ class Children:
         """It has the keyboard until it ends."""
 
         def run() -> None:
+            self._repl.prompt.screen.flush()
             print(flush=True)
             subprocess.run(command_line(words), cwd=self._repl.folder, check=False)
 

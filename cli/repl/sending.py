@@ -16,9 +16,9 @@ _TURN_SECONDS = 0.3
 
 def submit(repl: "Repl", text: str) -> None:
     """A message takes the chip with it, and a command leaves it for the next one."""
-    name, _, typed = text.replace("\n", " ", 1).partition(" ")
+    name, typed, *_ = (*text.split(maxsplit=1), "", "")
     if name.startswith("/") and "/" not in name[1:]:
-        repl.start(_command(repl, text, name[1:].lower(), typed.strip()))
+        repl.start(_command(repl, text, name[1:].lower(), typed))
     else:
         chip, repl.prompt.chip = repl.prompt.chip, ""
         repl.start(send(repl, f"/{chip} {text}".rstrip() if chip else text))

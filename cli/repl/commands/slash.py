@@ -116,6 +116,10 @@ async def _continue(repl: "Repl", _: str) -> None:
         repl.tell([["Nothing is stopped."]])
 
 
+def _ci(repl: "Repl", typed: str) -> Awaitable[None]:
+    return repl.children.run_in_front(["ci", *split(typed or "init")])
+
+
 async def _cards(repl: "Repl", _: str) -> None:
     repl.prompt.desk.bring_back()
     if not repl.prompt.desk.card:
@@ -148,7 +152,7 @@ COMMANDS = (
     Slash("notices", "List notices and suggestions", dus("notices")),
     Slash("answer", "Answer a card or a suggestion by its id", dus("answer")),
     Slash("guard", "Look for secrets and weakened checks in your changes", dus("guard")),
-    Slash("ci", "`init` writes a CI config from the checks", dus_in_front("ci")),
+    Slash("ci", "Write a CI config from the checks", _ci),
     Slash("local-ci", "Check commits here: its settings and history", later("local_ci.local_ci")),
     Slash("service", "`install` keeps Local CI running after a reboot", dus("service")),
     Slash("feedback", "List the steps that Duscode's rules blocked", dus("feedback")),

@@ -87,11 +87,16 @@ class Screen(Application[None]):
             self.output.set_title(safe(one_line(title, 80)))
             self._title = title
 
+    def flush(self) -> None:
+        """Print what is waiting now, while something else has the terminal."""
+        self.output.write_raw(self._take_pending())
+        self.output.flush()
+
     def close(self) -> None:
         """Call it once it has run."""
         self.output.held = False
-        self.output.write_raw(self._take_pending() + _RESTORE_TITLE * bool(self._title))
-        self.output.flush()
+        self.output.write_raw(_RESTORE_TITLE * bool(self._title))
+        self.flush()
 
     def _take_pending(self) -> str:
         return "".join([self._pending.pop(0) for _ in range(len(self._pending))])

@@ -15,11 +15,11 @@ _MOST_LINES = {"owner": 30, "diff": 40, "output": 6}
 _REPLY_MARK: Span = ("● ", "cyan")
 _COMMAND = re.compile(
     r"`dus (continue|stop|cards|status|report|setup|doctor|demo|log|diff|ship|notices|answer"
-    r"|memory|skills)\b"
+    r"|memory|skills|lessons|queue|local-ci|web)\b"
 )
 _ALL_WELL = re.compile(r"\AExit code 0\.\n(\(no output\)\Z)?")
 _SKILL = re.compile(r"/([\w-]+)(?:\s+|$)")
-_WITHOUT_ARGUMENTS = re.compile(r"`dus (finish|queue)[^`]*`")
+_FINISH = re.compile(r"`dus finish[^`]*`")
 
 
 class Scrollback:
@@ -104,11 +104,12 @@ def problem_rows(text: str, width: int) -> list[Line]:
 
 def in_slashes(line: Line) -> Line:
     """Duscode's own advice names a shell command, which here has a shorter name."""
-    spans = [(text.replace("`dus config", "`/settings"), style) for text, style in rows.spans(line)]
-    return [
-        (_COMMAND.sub(r"`/\1", _WITHOUT_ARGUMENTS.sub(r"`/\1`", text)), style)
-        for text, style in spans
-    ]
+    return [(_with_slashes(text), style) for text, style in rows.spans(line)]
+
+
+def _with_slashes(text: str) -> str:
+    text = text.replace("`dus config", "`/settings").replace("`dus queue add", "`/queue")
+    return _COMMAND.sub(r"`/\1", _FINISH.sub("`/finish`", text))
 
 
 def _entry_rows(entry: Entry, width: int) -> list[Line]:

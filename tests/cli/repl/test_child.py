@@ -1,8 +1,14 @@
 import asyncio
 import sys
+from types import SimpleNamespace
+
+import pytest
 
 from duscode.cli.arguments import COMMANDS
+from duscode.cli.arguments.parsing import parse
 from duscode.cli.repl import child
+from duscode.cli.repl.cards import CardDesk
+from duscode.cli.repl.children import Children
 from duscode.cli.repl.commands.slash import handler_of
 from duscode.cli.repl.drawing import rows
 from duscode.cli.repl.drawing.scrollback import in_slashes
@@ -23,3 +29,28 @@ def test_advice_names_only_slash_commands_that_exist():
     for name in COMMANDS:
         advice = rows.plain(in_slashes([f"`dus {name}`"]))
         assert advice == f"`dus {name}`" or handler_of(advice.strip("`/")), advice
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("status", "report", "log a", "diff a", "cards", "settings", "settings login h", "web"),
+        *("doctor", "notices", "answer 1 fix", "guard", "ci", "service", "feedback", "self-review"),
+        *("demo", "import", "memory list", "lessons list", "skills list", "local-ci log"),
+    ],
+)
+def test_a_command_that_dus_has_too_gives_it_words_that_it_takes(line):
+    ran = []
+
+    async def run(words):
+        ran.append(words)
+
+    async def latest(_):
+        return SimpleNamespace(run="a-run")
+
+    repl = SimpleNamespace(call=latest, prompt=SimpleNamespace(desk=CardDesk(lambda: 0)))
+    repl.children = Children(repl)
+    repl.children.run = repl.children.run_in_front = run
+    name, _, typed = line.partition(" ")
+    asyncio.run(handler_of(name)(repl, typed))
+    assert [parse(words).command for words in ran] == [name.replace("settings", "config")]
