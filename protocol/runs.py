@@ -135,6 +135,11 @@ class Hold(Struct, frozen=True):
     resume: Phase
     failures: tuple[CheckOutcome, ...] = ()
 
+    @property
+    def is_its_own(self) -> bool:
+        """Any other card is about the whole run, and would meet the next track too."""
+        return self.kind in ("setback", "guard", "install", "hitch", "merge")
+
 
 class Landing(Struct, frozen=True, omit_defaults=True):
     revision: Revision

@@ -63,7 +63,7 @@ class Order:
             left=not track.is_over,
             waiting=phase == "waiting",
             working=phase == "working" and (track.engine != "lead" or bool(track.request)),
-            under_way=phase in UNDER_WAY,
+            has_its_turn=phase in UNDER_WAY or _is_interrupted(track),
             ready=phase == "ready",
             merged=phase == "merged",
             aside=bool(needs_owner or track.awaits_reports or track.parking),
@@ -81,7 +81,7 @@ class Order:
         aside = sets["aside"] | sets["orphaned"] | sets["behind"] | self._set_of(held)
         in_order = left & ~self._with_downstream(aside & left)
         next_in_turn = sets["in_turn"] & sets["waiting"]
-        if alone := _first(sets["in_turn"] & sets["under_way"]):
+        if alone := _first(sets["in_turn"] & sets["has_its_turn"]):
             passed = next_in_turn & (alone - 1) if alone & in_order else next_in_turn
             in_order &= ~self._with_downstream(passed)
         else:
@@ -124,6 +124,11 @@ class Order:
 
     def _listed(self, tracks: int, most: int | None = None) -> list[Track]:
         return [self._tracks[at] for at in itertools.islice(_members(tracks), most)]
+
+
+def _is_interrupted(track: Track) -> bool:
+    """By nothing of its own. If it gave up its turn, all that take turns would share one base."""
+    return bool(track.parking or (track.hold and not track.hold.is_its_own))
 
 
 def _position(track: Track) -> tuple[int, tuple[str, ...]]:

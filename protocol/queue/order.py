@@ -11,8 +11,6 @@ from duscode.protocol.scope import may_overlap, says_what_to_install
 from duscode.protocol.settings import Settings
 
 MIGRATIONS, LOCKFILE = "migration numbers", "the lockfile"
-_OWN_CARDS = ("setback", "guard", "install", "hitch", "merge")
-"""Any other card is about the whole run, and would meet the next request too."""
 
 
 class Reach(NamedTuple):
@@ -41,7 +39,7 @@ class _Turns:
         self._requests = {request.number: request for request in queue.requests}
         self._left = [track for track in tracks if not track.is_over]
         self._reach = {track.name: self._reach_of(track) for track in self._left}
-        self._stuck = {t.name for t in self._left if t.hold and t.hold.kind in _OWN_CARDS}
+        self._stuck = {t.name for t in self._left if t.hold and t.hold.is_its_own}
         """They need the owner, and hold up only what builds on them."""
         self._resting = {t.name for t in self._left if t.parking and not _meets_all(t)}
         """They wait on the outside, and hold up only what is known to clash with them."""

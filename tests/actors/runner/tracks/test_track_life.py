@@ -1,6 +1,7 @@
 """A planned track's rounds, and what the board then says of it, one message at a time."""
 
 import pytest
+from msgspec.structs import replace
 
 from duscode.actors.runner.board import Board
 from duscode.protocol import messages as m
@@ -99,6 +100,20 @@ def test_a_ready_track_names_the_one_that_really_holds_it_up():
         work(office, shortfall="it gave up")
     review(office, "minor", "d")
     assert office.row("d").reason == "lands after c"
+
+
+@pytest.mark.parametrize("cause", ["rate_limit", "set-up"])
+def test_a_one_at_a_time_track_keeps_its_turn_through_an_outside_failure(cause):
+    office = Office(plan=tuple(replace(planned(name), one_at_a_time=True) for name in "ab"))
+    if cause == "set-up":
+        office.send(m.Unable(*office.ticket("a"), "the set-up failed"))
+        office.answer("a", "retry")
+    else:
+        office.park("a", cause, every=0, next_look=office.kernel.now + 200)
+        office.pass_time(200)
+    assert (office.row("a").status, office.track("b").base) == ("working", None)
+    office.land("a")
+    assert office.track("b").base.commit == "ca"
 
 
 def test_a_message_sorts_only_the_tracks_that_it_changes(monkeypatch):
