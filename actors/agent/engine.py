@@ -7,7 +7,6 @@ from pathlib import Path
 from duscode.actors.agent.assignment import Assignment, Ending, Halted
 from duscode.actors.agent.built_in.caller import Caller
 from duscode.actors.agent.built_in.conversation import Conversation
-from duscode.actors.agent.built_in.warm_up import warm_up
 from duscode.actors.agent.desk import Desk
 from duscode.actors.agent.knowing import library_of, with_chosen_skill
 from duscode.actors.agent.limits.budget import Budget
@@ -18,8 +17,6 @@ from duscode.actors.agent.transcript.state import Transcript
 from duscode.actors.drivers.store.ledger import Ledger
 from duscode.actors.guards.masking import Masker
 from duscode.protocol.errors import UsageError
-
-__all__ = ["run_agent", "warm_up"]
 
 
 def run_agent(assignment: Assignment, desk: Desk) -> Ending:

@@ -2,10 +2,9 @@
 
 from msgspec.structs import replace
 
-from duscode.actors.agent.rounds.round_files import RoundFiles
+from duscode.actors.agent.rounds.round_files import RoundFiles, named
 from duscode.actors.drivers.copies.copy import Copy, CopyError
 from duscode.actors.drivers.copies.withheld import withheld_in
-from duscode.actors.drivers.git import shown
 from duscode.actors.drivers.sessions.edits import Edits
 from duscode.actors.drivers.sessions.session_branch import current_branch
 from duscode.protocol.checks import Revision
@@ -14,8 +13,6 @@ from duscode.protocol.runs import CopyName, Snapshot
 from duscode.protocol.scope import says_what_to_install
 from duscode.protocol.sessions import Session
 from duscode.protocol.terms import Terms
-
-_MOST_PATHS = 200
 
 
 class InPlace(RoundFiles):
@@ -52,12 +49,8 @@ class InPlace(RoundFiles):
             refs = f"refs/duscode/{self._job.run}/{self._job.track.name}"
             git.set_ref(f"{refs}/round-{self._job.track.round}", change.commit)
         unchanged = tree == (earlier.change.tree if earlier else before)
-        manifests = _named([*filter(says_what_to_install, paths)])
+        manifests = named(filter(says_what_to_install, paths))
         snapshot = Snapshot(base, change, self.name, unchanged, manifests=manifests)
         found = self.edits.changes()
-        ours = _named([*found.dus, *found.entangled])
-        return replace(snapshot, uncommitted=ours, owners=_named(found.owners)), []
-
-
-def _named(paths: list[str]) -> tuple[str, ...]:
-    return tuple(map(shown, paths[:_MOST_PATHS]))
+        ours = named([*found.dus, *found.entangled])
+        return replace(snapshot, uncommitted=ours, owners=named(found.owners)), []

@@ -10,7 +10,7 @@ from duscode.actors.drivers.models.tiers import NO_MODEL
 from duscode.actors.knowledge.library import Library
 from duscode.actors.reviewer.learning import learn
 from duscode.protocol import messages as m
-from duscode.protocol.findings import Finding, Review
+from duscode.protocol.findings import Review
 from duscode.protocol.runs import Snapshot
 
 LONGEST_DIFF = 150_000
@@ -31,8 +31,7 @@ class Reviewer(JobActor):
                 if self.terms.settings.lessons:
                     library = Library(self.places, self.environment)
                     learn(self.turn, library, self.job.run, track.name, ending)
-                masked = (Finding(f.severity, self.masker.mask(f.message)) for f in findings)
-                return m.Reviewed(*self.ticket, Review(models.reviewer, tuple(masked)))
+                return m.Reviewed(*self.ticket, Review(models.reviewer, findings))
             case Halted(reason):
                 return m.Halted(*self.ticket, reason)
         reason = ending.reason if isinstance(ending, GaveUp) else "it gave no findings"

@@ -27,7 +27,8 @@ PATHS = {
 }
 _FORK_SERVER = """
 import dataclasses, gc, os, pickle, sys
-from duscode.actors.agent.engine import run_agent, warm_up
+from duscode.actors.agent.built_in.warm_up import warm_up
+from duscode.actors.agent.engine import run_agent
 from duscode.actors.drivers.shell.shell import Shell
 import tests.support.agents
 warm_up(*sys.argv[1:])

@@ -59,8 +59,7 @@ class Conversation:
     def take_turn(self, turn: str, prompt: str) -> Ending:
         """Raises `Stopped` if the owner stops it on a card."""
         transcript = self._transcript
-        if turn not in transcript.endings and transcript.turn.name != turn:
-            transcript.add(self._bench.beginning(turn, prompt))
+        self._bench.enter(turn, prompt)
         while turn not in transcript.endings:
             if transcript.open_calls:
                 run_open_calls(self._bench, self._tools)

@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
+from duscode.actors.agent.limits.shared_cards import RETRY, STOP
 from duscode.actors.drivers.models.endpoints import Endpoint
 from duscode.actors.drivers.models.failures import Trouble
 from duscode.protocol.inbox.cards import Choice, Question
@@ -30,7 +31,7 @@ def provider_card(run: str, endpoint: Endpoint, trouble: Trouble, said: str) -> 
         key=f"provider:{run}:{endpoint.name}:{trouble.name.lower()}",
         kind="provider",
         question=f"{endpoint.name} {trouble.value}. {advice}",
-        choices=(Choice("retry", "Try again"), Choice("stop", "Stop, and keep the work")),
+        choices=(RETRY, STOP),
         detail=said,
     )
 
@@ -41,5 +42,5 @@ def advising_a_stop(card: Question, track: str) -> Question:
         key=f"{card.key}:{track}",
         question=f"{card.question} But {track} keeps repeating itself, so paying more is "
         "unlikely to help.",
-        choices=(card.choices[1], Choice("retry", "Try again, then on the fallback if one is set")),
+        choices=(STOP, Choice("retry", "Try again, then on the fallback if one is set")),
     )

@@ -4,13 +4,14 @@ import time
 
 from duscode.actors.agent.limits.budget import Budget
 from duscode.actors.agent.limits.holds import wait_out
+from duscode.actors.agent.limits.shared_cards import RETRY, STOP
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.transcript.lines import Faulted
 from duscode.actors.drivers.acp.failures import AgentFailure, Fault
 from duscode.actors.drivers.acp.presets import Preset
 from duscode.actors.drivers.models.resets import reset_time
 from duscode.actors.drivers.store.ledger import Hold, Ledger
-from duscode.protocol.inbox.cards import Choice, Question
+from duscode.protocol.inbox.cards import Question
 
 PAUSE_SECONDS = 1.0
 FIRST_LIMIT_SECONDS, LONGEST_LIMIT_SECONDS = 30, 900
@@ -69,6 +70,6 @@ class Setbacks:
             kind="provider",
             question=f"{preset.title} {fault.value}. {advice} To use another engine, choose stop, "
             "run `dus setup`, then `dus continue`.",
-            choices=(Choice("retry", "Try again"), Choice("stop", "Stop, and keep the work")),
+            choices=(RETRY, STOP),
             detail=str(failure),
         )

@@ -65,8 +65,7 @@ class Visit:
     def take_turn(self, turn: str, prompt: str) -> Ending:
         """Raises `Stopped` if the owner stops it on a card."""
         transcript = self._transcript
-        if turn not in transcript.endings and transcript.turn.name != turn:
-            transcript.add(self._bench.beginning(turn, prompt))
+        self._bench.enter(turn, prompt)
         while transcript.open_calls:
             run_open_calls(self._bench, self._all_tools)
         if turn not in transcript.endings and (way := self._way_out()):  # Its card was left open.

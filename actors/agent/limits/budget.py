@@ -9,7 +9,7 @@ import msgspec
 from duscode.actors.agent.assignment import Assignment
 from duscode.actors.agent.desk import Desk
 from duscode.actors.agent.limits.progress import is_going_well, what_is_left
-from duscode.actors.agent.limits.shared_cards import SharedCards
+from duscode.actors.agent.limits.shared_cards import STOP, SharedCards
 from duscode.actors.agent.transcript.state import Transcript
 from duscode.actors.drivers.models.endpoints import Endpoint
 from duscode.actors.drivers.store.ledger import Cap, Ledger, Refusal
@@ -101,7 +101,7 @@ class Budget:
         raised = self._raised(cap)
         choices = (
             Choice("more", f"Raise it to {_dollars(raised.usd)} and go on"),
-            Choice("stop", "Stop, and keep the work"),
+            STOP,
         )
         outlook = self._outlook() if self._can_judge(cap) else ""
         question = Question(

@@ -2,7 +2,7 @@
 
 from duscode.actors.agent.assignment import GaveUp
 from duscode.actors.agent.limits.progress import advice_on_circles, circling
-from duscode.actors.agent.limits.shared_cards import SharedCards
+from duscode.actors.agent.limits.shared_cards import STOP, SharedCards
 from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.transcript.lines import Ended, Steered
 from duscode.protocol.inbox.cards import Choice, Question
@@ -20,7 +20,7 @@ def way_out(bench: Bench, cards: SharedCards, model: str) -> Steered | Ended | N
     choices = [
         Choice("differently", "Keep going, differently; add text to steer it"),
         *[Choice("stronger", f"Go on with a stronger model, {stronger}")] * bool(stronger),
-        Choice("stop", "Stop, and keep the work"),
+        STOP,
     ]
     advice = advice_on_circles(turn.uses, has_stronger=bool(stronger))
     choices.sort(key=lambda choice: choice.id != advice)

@@ -4,7 +4,10 @@ from msgspec import structs
 
 from duscode.actors.agent.desk import Desk
 from duscode.actors.drivers.store.ledger import Ledger
-from duscode.protocol.inbox.cards import Answer, Question
+from duscode.protocol.inbox.cards import Answer, Choice, Question
+
+RETRY = Choice("retry", "Try again")
+STOP = Choice("stop", "Stop, and keep the work")
 
 
 class Stopped(Exception):
@@ -24,7 +27,7 @@ class SharedCards:
         """
         number = self._ledger.round_of(question.key)
         answer = self._desk.ask(structs.replace(question, key=f"{question.key}#{number}"))
-        if answer.choice == "stop":
+        if answer.choice == STOP.id:
             raise Stopped(question.question)
         if recurs:
             self._ledger.end_round(question.key, number)

@@ -1,7 +1,8 @@
 """A track's files around one round: where they start, and the snapshot that they end as."""
 
+import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from duscode.actors.drivers.copies import files, ignored
 from duscode.actors.drivers.copies.worktrees import Worktrees
@@ -52,18 +53,13 @@ class RoundFiles:
         job, git = self._job, self._git
         files.take_over(self.copy)
         tree, unsaved = files.read_files(self._terms.places, self.copy)
-        commit = self.base.commit
-        if tree != self.base.tree:
-            brought = job.track.errand and job.track.errand.brings
-            parents = [commit, brought.commit] if brought else [commit]
-            commit = git.commit(tree, parents, message, self._terms.author)
-            git.set_ref(f"{self._refs}/round-{job.track.round}", commit)
+        commit = self.base.commit if tree == self.base.tree else self._commit(tree, message)
         git.set_ref(f"refs/heads/{self.name.branch}", commit)
         changed = git.changed_paths(self.base.tree, tree)
         scope = Scope([*job.track.plan.files, *job.shared_files])
         locks = lockfiles_of(self.copy, [path for path in changed if scope.allows(path)])
-        outside = tuple(shown(p) for p in changed if not (p in locks or scope.allows(p)))
-        manifests = tuple(shown(path) for path in changed if says_what_to_install(path))
+        outside = named(path for path in changed if not (path in locks or scope.allows(path)))
+        manifests = named(filter(says_what_to_install, changed))
         if manifests:  # The next round needs what they now name.
             (self.copy.git_dir / _PREPARED).unlink(missing_ok=True)
         folder = self._terms.places.run_folder(job.run) / "ignored" / job.track.name
@@ -75,12 +71,12 @@ class RoundFiles:
             Revision(commit, tree),
             self.name,
             unchanged=tree == self._start,
-            outside=outside[:_MOST_PATHS],
-            rewritten=tuple(map(shown, self._rewritten(shared, tree)))[:_MOST_PATHS],
-            manifests=manifests[:_MOST_PATHS],
+            outside=outside,
+            rewritten=named(self._rewritten(shared, tree)),
+            manifests=manifests,
             ignored=rescued,
             ignored_folder=str(folder) if rescued else None,
-            changed=tuple(map(shown, changed))[:_MOST_PATHS] if job.track.request else (),
+            changed=named(changed) if job.track.request else (),
         ), unsaved
 
     def stale_lockfiles(self, snapshot: Snapshot) -> list[str]:
@@ -103,6 +99,14 @@ class RoundFiles:
             adds = added == "-" or int(removed) <= min(int(added), _MOST_LINES_ALTERED)
             if path in shared and not (adds and os.path.lexists(self.copy.path / path)):
                 yield path
+
+    def _commit(self, tree: str, message: str) -> str:
+        track = self._job.track
+        brought = track.errand and track.errand.brings
+        parents = [self.base.commit, brought.commit] if brought else [self.base.commit]
+        commit = self._git.commit(tree, parents, message, self._terms.author)
+        self._git.set_ref(f"{self._refs}/round-{track.round}", commit)
+        return commit
 
     def _start_of_fix(self, latest: Revision) -> str:
         """The copy as the round finds it, with the owner's edits, or else the train's merge."""
@@ -137,3 +141,8 @@ class RoundFiles:
         message = f"Files of {self._job.track.name}: {name}"
         self._git.set_ref(ref, self._git.commit(tree, parents, message, self._terms.author))
         return tree
+
+
+def named(paths: Iterable[str]) -> tuple[str, ...]:
+    """As many of the paths as a snapshot lists."""
+    return tuple(map(shown, itertools.islice(paths, _MOST_PATHS)))

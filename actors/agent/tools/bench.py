@@ -83,8 +83,11 @@ class Bench:
     def sitting(self) -> Sitting | None:
         return self.assignment.sitting if self.role in ("lead", "scribe") else None
 
-    def beginning(self, turn: str, prompt: str) -> Began:
-        return Began(turn, self.masker.mask(prompt), self.sitting.run if self.sitting else "")
+    def enter(self, turn: str, prompt: str) -> None:
+        """Begins the turn, unless the transcript knows it already."""
+        if turn not in self.transcript.endings and self.transcript.turn.name != turn:
+            request = self.sitting.run if self.sitting else ""
+            self.transcript.add(Began(turn, self.masker.mask(prompt), request))
 
     def present(self, entry: Entry) -> None:
         """Show it in the session's conversation, if there is one."""

@@ -2,15 +2,15 @@
 
 import contextlib
 import time
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Annotated
 
 from msgspec.structs import replace
 
-from duscode.actors.agent.excerpts import around_failure
 from duscode.actors.agent.sitting import Command
 from duscode.actors.agent.tools import parked
 from duscode.actors.agent.tools.bench import Bench
+from duscode.actors.agent.tools.outputs import log_of, output_in, result_of
 from duscode.actors.agent.tools.sleeps import Sleep, long_sleep, slept_through
 from duscode.actors.agent.tools.tool import Arguments, Blocked, Tool, ToolError, about
 from duscode.actors.agent.transcript.lines import Dozed
@@ -116,9 +116,9 @@ def _run(bench: Bench, given: RunCommand, command: str, *, until_asleep: bool = 
     number, owners = bench.transcript.calls_closed, is_check(given.command, checks)
     bench.outputs.mkdir(exist_ok=True)
     if bench.transcript.dozed:  # The transcript has that part of the output.
-        _log(bench, number).unlink(missing_ok=True)
+        log_of(bench, number).unlink(missing_ok=True)
     how = How(
-        log=_log(bench, number),
+        log=log_of(bench, number),
         network=given.network,
         owners=owners,
         on_activity=lambda _: bench.desk.show(),
@@ -128,25 +128,32 @@ def _run(bench: Bench, given: RunCommand, command: str, *, until_asleep: bool = 
         return f"Started as job {number}. Follow it with check_job.{note}"
     wish = given.timeout_seconds or (bench.settings.check_timeout_seconds if owners else 0)
     seconds = allowed_seconds(bench, wish or USUAL_SECONDS)
-    wait = job_wait(f"running {bench.headline(command)}", seconds)
-    # A check is there to look, so a file that changes while it runs was the owner's doing.
-    running: contextlib.AbstractContextManager[Command] = contextlib.nullcontext(Command())
-    if bench.sitting and not owners:
-        running = bench.sitting.running(sandboxed=bench.assignment.terms.confinement == "sandbox")
-    with bench.desk.waiting(wait), running as step:
+    with _attended(bench, command, seconds, only_looks=owners) as step:
         how["draft"] = step.draft
-        ran = (
-            _until_asleep(shell.start(command, **how), command, seconds)
-            if until_asleep
-            else shell.run_anywhere(command, timeout=seconds, **how)
-        )
+        if until_asleep:
+            ran = _until_asleep(shell.start(command, **how), command, seconds)
+        else:
+            ran = shell.run_anywhere(command, timeout=seconds, **how)
     if ran is None:
-        bench.transcript.add(Dozed(bench.masker.mask(_output(_log(bench, number)))))
+        bench.transcript.add(Dozed(bench.masker.mask(output_in(log_of(bench, number)))))
         return ""
     bench.seconds_used = ran.seconds
     if slept_through(command, ran.seconds):
         bench.desk.notice("slept", f"{bench.step.who} slept through {ran.seconds:.0f} s.")
-    return _result(bench, ran, number, note + step.note)
+    return result_of(bench, ran, number, note + step.note)
+
+
+@contextlib.contextmanager
+def _attended(bench: Bench, command: str, seconds: float, *, only_looks: bool) -> Iterator[Command]:
+    """Declares the wait, and in a session records which changes are the command's."""
+    with bench.desk.waiting(job_wait(f"running {bench.headline(command)}", seconds)):
+        # A check is there to look, so a file that changes while it runs was the owner's doing.
+        if only_looks or not bench.sitting:
+            yield Command()
+            return
+        sandboxed = bench.assignment.terms.confinement == "sandbox"
+        with bench.sitting.running(sandboxed=sandboxed) as step:
+            yield step
 
 
 def _until_asleep(job: Job, command: str, seconds: float) -> Ran | None:
@@ -166,14 +173,14 @@ def check_job(bench: Bench, given: CheckJob) -> str:
         raise ToolError(f"There is no job {given.job}. Jobs end with a turn, or a restart.")
     if given.stop:
         job.stop()
-        return f"Job {given.job} has ended.\n{_output(_log(bench, given.job))}"
+        return f"Job {given.job} has ended.\n{output_in(log_of(bench, given.job))}"
     seconds, began = allowed_seconds(bench, given.wait_seconds), time.monotonic()
     with bench.desk.waiting(job_wait(f"job {given.job} is running", seconds)):
         ran = job.poll(seconds)
     bench.seconds_used = time.monotonic() - began
     if ran is None:
-        return f"Job {given.job} is still running.\n{_output(_log(bench, given.job))}"
-    return _result(bench, ran, given.job)
+        return f"Job {given.job} is still running.\n{output_in(log_of(bench, given.job))}"
+    return result_of(bench, ran, given.job)
 
 
 def allowed_seconds(bench: Bench, seconds: float) -> float:
@@ -182,35 +189,6 @@ def allowed_seconds(bench: Bench, seconds: float) -> float:
 
 def job_wait(why: str, seconds: float) -> Wait:
     return Wait("job", why, deadline=time.time() + seconds + _GRACE_SECONDS)
-
-
-def _log(bench: Bench, number: int) -> Path:
-    return bench.outputs / f"{number}.log"
-
-
-def _result(bench: Bench, ran: Ran, number: int, note: str = "") -> str:
-    """Raises `ToolError` for anything but a clean exit."""
-    if ran.timed_out:
-        verdict = f"Ended at its time limit, after {ran.seconds:.0f} s. It may be hanging."
-    else:
-        verdict = ran.problem or f"Exit code {ran.exit_code}."
-    if ran.sandbox_hint:
-        bench.report_blocked(ran.sandbox_hint)
-        note = (
-            f"\nThis may be Duscode's limit, not a fault of the project: {ran.sandbox_hint}{note}"
-        )
-    text = f"{verdict}\n{_output(_log(bench, number))}{note}"
-    if ran.exit_code != 0:
-        raise ToolError(text)
-    return text
-
-
-def _output(log: Path) -> str:
-    if not log.exists():
-        return "(no output)"
-    with log.open(encoding="utf-8", errors="replace", newline="\n") as file:
-        text, whole = around_failure(file)
-    return text or "(no output)" if whole else f"{text}\n[read_file can read all of it in {log}]"
 
 
 RUN_COMMAND = Tool(

@@ -3,7 +3,7 @@ import sys
 
 _CHECK = """
 import asyncio, gc, psutil, threading
-from duscode.actors.agent.engine import warm_up
+from duscode.actors.agent.built_in.warm_up import warm_up
 before = psutil.Process().net_connections("all")
 warm_up("anthropic", "google", "openai")
 assert threading.active_count() == 1
