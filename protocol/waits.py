@@ -11,7 +11,7 @@ Outside = Literal["time", "command", "ci", "review", "merge_queue", "rate_limit"
 class Wait(Struct, frozen=True, omit_defaults=True):
     """Read by the board, which shows it, and by the stall watch, which does not count it."""
 
-    what: Literal["card", "job", "slot", "model", "budget", "track", "restart"] | Outside
+    what: Literal["card", "job", "slot", "budget", "track", "restart"] | Outside
     why: str
     next_look: float | None = None
     """When it is looked at again, in seconds since the epoch."""

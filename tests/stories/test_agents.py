@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import threading
 
 import pytest
 
@@ -201,6 +202,23 @@ def test_a_killed_agent_resumes_and_no_reply_is_paid_for_twice(story):
     asked = [each for each in server.requests if each.role == "lead"]
     assert (len(asked), story.notes("ran")) == (3, ["x"])
     assert "Interrupted" in asked[2].results[0]
+    assert story.show(report, "a.txt") == "one"
+
+
+def test_an_agent_whose_model_falls_silent_is_restarted_where_it_stopped(story):
+    steps, ended = [call("write_file", path="a.txt", content="one\n"), "Done."], threading.Event()
+
+    def silent_once(request):
+        if [each.step for each in server.requests].count(1) == request.step == 1:
+            ended.wait()
+        return alone(*steps)(request)
+
+    with ModelServer(silent_once) as server:
+        story.settings(stall={"quietSeconds": 1, "restartSeconds": 4}, **server.settings())
+        report = request(story).result().json
+        ended.set()
+
+    assert [each.step for each in server.requests if each.role == "lead"][-2:] == [1, 1]
     assert story.show(report, "a.txt") == "one"
 
 

@@ -16,13 +16,12 @@ from duscode.actors.agent.desk import Desk
 from duscode.actors.agent.limits.budget import Budget
 from duscode.actors.agent.limits.holds import wait_out
 from duscode.actors.agent.transcript.lines import Paid
-from duscode.actors.drivers.models.client import REQUEST_SECONDS, ModelClient, Request
+from duscode.actors.drivers.models.client import ModelClient, Request
 from duscode.actors.drivers.models.endpoints import Endpoint, find_endpoint
 from duscode.actors.drivers.models.failures import ModelFailure, Trouble
 from duscode.actors.drivers.models.prices import cost_of, most_for, stand_in_for
 from duscode.actors.drivers.store.ledger import Hold, Ledger
 from duscode.actors.guards.masking import Masker
-from duscode.protocol.waits import Wait
 
 FIRST_PAUSE_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 60
@@ -31,7 +30,6 @@ PATIENCE = {Trouble.RATE_LIMIT: 120, Trouble.OUTAGE: 20, Trouble.UNREACHABLE: 20
 # A server that has never answered is more likely a wrong address than an outage.
 PATIENCE_WITH_A_STRANGER = 6
 CREDIT_RECHECK_SECONDS = 300
-_HEARTBEAT_SECONDS = 1
 
 
 class Overflow(Exception):
@@ -47,7 +45,6 @@ class Caller:
         self._client = ModelClient(assignment.environment)
         self._no_credit: dict[str, float] = {}
         self._on_fallback = self._overruled = False
-        self._last_beat = 0.0
 
     def close(self) -> None:
         self._client.close()
@@ -90,10 +87,9 @@ class Caller:
         most = most_for(priced, request.input_tokens, request.output_limit) or 0
         charge = self._budget.reserve(most)
         began = time.monotonic()
-        wait = Wait("model", f"{endpoint.name} is answering", None, time.time() + REQUEST_SECONDS)
         try:
-            with self._desk.waiting(wait):
-                reply = self._client.call(endpoint, request, self._beat)
+            # No wait is declared: each piece of the reply is activity, and silence is a stall.
+            reply = self._client.call(endpoint, request, self._desk.show)
         except BaseException as error:
             billed = error.billed if isinstance(error, ModelFailure) else True
             self._budget.settle(charge, most if billed else 0, exact=not billed)
@@ -109,11 +105,6 @@ class Caller:
         stand_in = stand_in_for(endpoint)
         self._budget.note_unpriced(endpoint, stand_in)
         return stand_in or endpoint
-
-    def _beat(self) -> None:
-        if time.monotonic() - self._last_beat >= _HEARTBEAT_SECONDS:
-            self._last_beat = time.monotonic()
-            self._desk.show()
 
     def _first_free(self, endpoints: list[Endpoint]) -> Endpoint:
         """The first model that nothing holds back. Waits until there is one."""
