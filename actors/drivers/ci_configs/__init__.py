@@ -21,7 +21,10 @@ _FORMATS = {
     "gitlab": (".gitlab-ci.yml", formats.gitlab),
     "bitbucket": ("bitbucket-pipelines.yml", formats.bitbucket),
 }
-_WORKFLOW_FOLDERS = {"github": "github", "gitea": "gitea|github", "forgejo": "forgejo|gitea|github"}
+_WORKFLOW_FOLDERS = {
+    "github": "github",
+    **dict.fromkeys(("gitea", "forgejo"), "forgejo|gitea|github"),
+}
 """A host reads only the first of these that exists, so a new one would turn the others off."""
 
 

@@ -12,7 +12,8 @@ _VENV_FIRST = 'export PATH="$PWD/.venv/bin:$PATH"'
 
 
 def actions(needs: Needs, default_branch: str) -> Document:
-    steps: list[Document] = [{"uses": "actions/checkout@v5"}]
+    whole = {"with": {"submodules": "recursive"}} if needs.submodules else {}
+    steps: list[Document] = [{"uses": "actions/checkout@v5", **whole}]
     steps += [_set_up(runtime.name, version) for runtime, version in needs.runtimes.items()]
     if needs.caches:
         files = ", ".join(f"'{path}'" for path in needs.keys(*needs.caches))
@@ -43,13 +44,14 @@ def gitlab(needs: Needs, default_branch: str) -> Document:
     files = needs.keys(*needs.caches)[:2]
     cache = {"key": {"files": files} if files else "install", "paths": [".cache/"]} if moved else {}
     hide = ["mkdir -p .cache && echo '*' > .cache/.gitignore"] if moved else []
+    submodules = {"GIT_SUBMODULE_STRATEGY": "recursive"} if needs.submodules else {}
     when = (
         '$CI_PIPELINE_SOURCE == "merge_request_event"',
         "$CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH",
     )
     return {
         "workflow": {"rules": [{"if": condition} for condition in when]},
-        **_some(variables=moved),
+        **_some(variables=moved | submodules),
         "default": _some(image=_image(needs), cache=cache, before_script=hide + _install(needs)),
         **{f"check:{name}": {"script": [command]} for name, command in needs.checks.items()},
     }
@@ -69,7 +71,7 @@ def bitbucket(needs: Needs, default_branch: str) -> Document:
         ]
         return [{"parallel": each}] if len(each) > 1 else each
 
-    install = _install(needs)
+    install = ["git submodule update --init --recursive"] * needs.submodules + _install(needs)
     return {
         "image": _image(needs),
         **_some(definitions=_some(caches=caches)),

@@ -58,6 +58,7 @@ class Needs:
         """Commands that install the programs which the set-up takes for granted."""
         self.variables = {k: v for k, v in _DUS_VARIABLES.items() if k in self._text}
         self.uses_venv = ".venv" in (self.setup or "") or self._runs("uv sync|poetry install")
+        self.submodules = ".gitmodules" in project.paths
         self._note_what_is_unknown()
 
     @property

@@ -35,9 +35,11 @@ RUNTIMES = (
         "3.13",
         "python3 python3-venv python3-pip",
         (
-            (".python-version", rf"^\s*(?:cpython-)?{_NUMBER}"),
+            (".python-version", rf"^[ \t]*(?:cpython-)?{_NUMBER}"),
             *_tool_versions("python"),
             ("pyproject.toml", r"""^(?:requires-)?python\s*=.*?(?:>=|~=|==|\^|~) *(3\.\d\d)"""),
+            # An older one is taken only where no newer one will do.
+            ("pyproject.toml", r"^(?:requires-)?python *= *.(?:==|>= *(?=.{0,20}<=? *3))(3\.\d)\b"),
             ("setup.cfg", r"python_requires\s*=\s*>= *(3\.\d\d)"),
             ("setup.py", r"python_requires\s*=\s*.>= *(3\.\d\d)"),
         ),
@@ -48,8 +50,8 @@ RUNTIMES = (
         "22",
         "nodejs npm",
         (
-            (".nvmrc", rf"^\s*v?{_NUMBER}"),
-            (".node-version", rf"^\s*v?{_NUMBER}"),
+            (".nvmrc", rf"^[ \t]*v?{_NUMBER}"),
+            (".node-version", rf"^[ \t]*v?{_NUMBER}"),
             *_tool_versions("node|nodejs"),
             ("package.json", rf'"volta"\s*:\s*{{[^}}]*"node"\s*:\s*"{_NUMBER}'),
             ("package.json", r'"engines"\s*:\s*{[^}]*"node"\s*:\s*"[>=^~v ]*(18|[2-9]\d)\b'),
@@ -73,7 +75,7 @@ RUNTIMES = (
         "cargo",
         (
             ("rust-toolchain.toml", rf"""^channel\s*=\s*["']{_NUMBER}"""),
-            ("rust-toolchain", rf"^\s*{_NUMBER}"),
+            ("rust-toolchain", rf"^[ \t]*{_NUMBER}"),
             *_tool_versions("rust"),
         ),
     ),

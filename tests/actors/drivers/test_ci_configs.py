@@ -16,6 +16,11 @@ NODE = {"package.json": PACKAGE, "package-lock.json": "{}"}
 PROJECTS = {
     "pip": (PYTHON, "python", "3.12"),
     "uv": ({**PYTHON, "uv.lock": "", ".python-version": "\ufeff3.13\r\n"}, "python", "3.13"),
+    "capped": (
+        {**PYTHON, "pyproject.toml": PYPROJECT.replace("3.12", "3.9,<3.12")},
+        "python",
+        "3.9",
+    ),
     "npm": (NODE, "node", "20"),
     "pnpm": ({"package.json": PACKAGE, "pnpm-lock.yaml": "", ".nvmrc": "v22.3"}, "node", "22.3"),
     "go": ({"go.mod": "module a\ngo 1.23.0\nrequire b v1.0.0\n", "go.sum": ""}, "go", "1.23"),
@@ -104,6 +109,17 @@ def test_only_that_hosts_configs_count():
     for kind in ("github", "gitea", "forgejo"):
         assert configs_among(paths, kind) == paths[:1]
     assert configs_among(paths, "bitbucket") == []
+    assert configs_among([".forgejo/workflows/a.yml"], "gitea"), (
+        "Forgejo's remotes are of that kind."
+    )
+
+
+def test_submodules_are_checked_out(configs):
+    _, github, gitlab, bitbucket = configs({".gitmodules": ""}, Recipe({"test": "make"}))
+    lint(github)
+    assert "submodules: recursive" in github.text
+    assert "GIT_SUBMODULE_STRATEGY: recursive" in gitlab.text
+    assert "git submodule update" in bitbucket.text
 
 
 def test_the_file_is_shown_first_and_never_overwritten(story):
