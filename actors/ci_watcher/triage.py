@@ -23,7 +23,7 @@ _RUNNER_BROKE = _lines(
     r"Cannot connect to the Docker daemon|exceeded memory limit|toomanyrequests",
 )
 _WRONG_CODE = _lines(
-    r"AssertionError|^E +assert |^\s*Expected:? |assertion (?:`.*` )?failed",
+    r"AssertionError|^E +assert |^[ \t]*Expected:? |assertion (?:`.*` )?failed",
     r"\b(?:Syntax|Indentation|Name|Type|Attribute|Import|ModuleNotFound|Reference|Key)Error\b",
     r"error TS\d+|^error\[E\d+\]|^\S+:\d+(?::\d+)?: (?:error: |[A-Z]+\d+ )|^\S+\.go:\d+:\d+: ",
     r"^Found \d+ errors?|✖ \d+ problems?|[Ww]ould reformat|Code style issues|^Diff in ",
@@ -41,7 +41,7 @@ _TIMING = _lines(
     r"Timeout of \d+ ?ms exceeded|Failed: Timeout |context deadline exceeded|\bTimeoutError\b",
 )
 _FAILED_TEST = re.compile(
-    r"^\s*(?:(?:FAILED|ERROR) (\S+\.py\S*)|(?:FAIL|ERROR): (\w+ \(\S+\))|--- FAIL: (\S+)"
+    r"^[ \t]*(?:(?:FAILED|ERROR) (\S+\.py\S*)|(?:FAIL|ERROR): (\w+ \(\S+\))|--- FAIL: (\S+)"
     r"|test (\S+) \.\.\. FAILED|● (?!Console)(.+)|FAIL +(\S+ > .+)|not ok \d+ -? ?(.+)"
     r"|✖ (.+) \([\d.]+ms\))",
     re.M,

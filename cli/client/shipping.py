@@ -4,13 +4,14 @@ import contextlib
 import secrets
 import time
 from argparse import Namespace
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from duscode.actors.drivers.git import shown
 from duscode.actors.drivers.git.remotes import ORIGIN, Remote
 from duscode.actors.drivers.hosts.host import Host, HostError, NoHost
 from duscode.actors.drivers.hosts.host_text import markers_in, name_for
-from duscode.actors.drivers.hosts.opening import open_host
+from duscode.actors.drivers.hosts.remotes import find_remote
 from duscode.actors.drivers.sessions import session_branch
 from duscode.actors.drivers.sessions.edits import Edits
 from duscode.cli.client import steering
@@ -28,17 +29,16 @@ from duscode.protocol.terms import Terms
 from duscode.protocol.wording import one_line
 
 
-def host_of(workspace: Workspace) -> Host:
+def require_host(workspace: Workspace) -> None:
     admission = workspace.admission
     try:
-        return open_host(admission.git, workspace.settings, admission.environment)
+        find_remote(admission.git, workspace.settings.hosts, admission.environment)
     except NoHost as error:
         raise UsageError(f"{error} `dus finish` merges here, with no host.") from None
 
 
 def order_for(workspace: Workspace, options: Namespace, run: Run | None = None) -> ShipOrder:
-    """Raises `UsageError` where there is no host. With a run, its checkout is committed too."""
-    host_of(workspace).close()
+    """With a run, its checkout is committed too."""
     if (options.mode or workspace.settings.mode) == "plan":
         raise UsageError("Plan mode changes nothing, so it cannot ship. Pass `--mode ask`.")
     asks = options.wait or getattr(options, "ask", False)
@@ -112,7 +112,7 @@ def run_for(workspace: Workspace, branch: str) -> Run:
 
 def is_open_on_host(workspace: Workspace, number: int) -> bool:
     """In doubt it is, so that no second pull request is opened."""
-    with contextlib.suppress(HostError), contextlib.closing(host_of(workspace)) as host:
+    with contextlib.suppress(HostError), _host(workspace) as host:
         return host.pull_request(number).state == "open"
     return True
 
@@ -120,7 +120,7 @@ def is_open_on_host(workspace: Workspace, number: int) -> bool:
 def adopt(workspace: Workspace, key: str) -> Run | None:
     """The run for an open pull request with this key, made by a journal that is not this one."""
     git, name = workspace.admission.git, name_for("key", key)
-    with contextlib.suppress(HostError), contextlib.closing(host_of(workspace)) as host:
+    with contextlib.suppress(HostError), _host(workspace) as host:
         pulls = host.open_pull_requests(host.repository().default_branch)
         for pull in pulls:
             if name in markers_in(pull.body) and pull.author.id == host.me().id:
@@ -129,6 +129,13 @@ def adopt(workspace: Workspace, key: str) -> Run | None:
                     remote.bring(ORIGIN, pull.branch, pull.head, ref)
                 return run_for(workspace, pull.branch)
     return None
+
+
+def _host(workspace: Workspace) -> AbstractContextManager[Host]:
+    from duscode.actors.drivers.hosts.opening import open_host  # Slow to import.
+
+    admission = workspace.admission
+    return contextlib.closing(open_host(admission.git, workspace.settings, admission.environment))
 
 
 def _is_only_a_record(workspace: Workspace, run: Run) -> bool:

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from duscode.actors.drivers.ci_configs import CiConfig, config_for, configs_among
 from duscode.actors.drivers.git.commit_files import CommitFiles
 from duscode.actors.drivers.hosts.host import NoHost
-from duscode.actors.drivers.hosts.opening import open_host
+from duscode.actors.drivers.hosts.remotes import find_remote
 from duscode.cli.console.editor import agreed
 from duscode.cli.terminal import say, show, show_json
 from duscode.cli.workspace import Workspace
@@ -60,6 +60,6 @@ def _config(workspace: Workspace, kind: str) -> CiConfig:
 def _host_kind(workspace: Workspace) -> str:
     admission = workspace.admission
     try:
-        return open_host(admission.git, workspace.settings, admission.environment).kind
+        return find_remote(admission.git, workspace.settings.hosts, admission.environment).site.kind
     except NoHost as error:
         raise UsageError(f"{error} Or name the host: `dus ci init --host github`.") from None

@@ -68,7 +68,7 @@ def logout(options: Namespace) -> int:
 def _site(name: str | None, hosts: Mapping[str, Host]) -> Site:
     if name:
         return find_site(name, hosts)
-    return find_remote(Workspace().admission.git, "origin", hosts, os.environ).site
+    return find_remote(Workspace().admission.git, hosts, os.environ).site
 
 
 def _no_keyring(site: Site, hosts: Mapping[str, Host]) -> DuscodeError:

@@ -23,7 +23,7 @@ def ship(options: Namespace) -> int:
     if verifies and (options.until or options.draft or options.all or options.message):
         raise UsageError("`dus ship verify` ships nothing. Leave out the flags for shipping.")
     workspace = Workspace()
-    shipping.host_of(workspace).close()
+    shipping.require_host(workspace)
     run = shipping.run_to_ship(workspace, next(iter(words[verifies:]), None))
     if verifies:
         return _verify(workspace, run, options)
@@ -34,6 +34,7 @@ def with_run(workspace: Workspace, new: Run, held: Run | None, options: Namespac
     """`dus run --ship`. With no exit code the new run is to start, and then ships."""
     if not options.ship:
         raise UsageError("`--until` and `--draft` say how to ship. Add `--ship`.")
+    shipping.require_host(workspace)
     new.ship = order = shipping.order_for(workspace, options)
     shipment = shipping.shipment_of(workspace, held.id) if held else None
     if held and shipment and shipment.number:

@@ -7,7 +7,7 @@ from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.tool import Arguments, Tool, ToolError, about
 from duscode.actors.drivers.git import Git
 from duscode.actors.drivers.hosts.host import NoHost
-from duscode.actors.drivers.hosts.opening import open_host
+from duscode.actors.drivers.hosts.remotes import find_remote
 from duscode.actors.guards.permissions import shipping_approval
 from duscode.protocol.shipping.orders import Goal, ShipOrder
 
@@ -30,13 +30,12 @@ class Ship(Arguments, frozen=True):
 
 def ship(bench: Bench, given: Ship) -> str:
     """A push cannot be taken back, so it asks unless the owner's own words called for it."""
-    from duscode.actors.drivers.hosts.host_text import closing_nothing  # It loads all the guards.
-
     assignment, team = bench.assignment, bench.assignment.team
     if not team:
         raise ToolError("Nothing can be shipped from here. Tell the owner to run `dus ship`.")
     try:
-        open_host(Git(assignment.terms.places.git_dir), bench.settings, assignment.environment)
+        git = Git(assignment.terms.places.git_dir)
+        find_remote(git, bench.settings.hosts, assignment.environment)
     except NoHost as error:
         raise ToolError(f"{error} Tell the owner so.") from None
     message = closing_nothing(bench.masker.mask(given.message))

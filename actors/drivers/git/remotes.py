@@ -42,7 +42,7 @@ class Remote:
         """Of those branches that exist there."""
         refs = {f"refs/heads/{branch}": branch for branch in branches}
         listing = self._run("ls-remote", "--", where, *refs).out.decode(errors="replace")
-        rows = (row.split("\t") for row in listing.splitlines())
+        rows = (row.split("\t") for row in listing.split("\n") if row)
         return {refs[ref]: commit for commit, ref in rows if ref in refs}
 
     def bring(self, where: str, branch: str, tip: str, ref: str) -> str:

@@ -82,10 +82,10 @@ class Api:
             items += page
             total, before = reply.headers.get("x-total-count", ""), reply.body
             # A full page can be unchanged although a new one now follows it.
-            more = len(page) == size or (page and total.isdecimal() and len(items) < int(total))
+            more = len(page) == size or (page and total.isdecimal() and len(items) < float(total))
             if link := self._next_link(reply):
                 # Only the query is taken, so that a link cannot lead to another origin.
-                asked = {**(asked or {}), **httpx2.URL(link).params}
+                asked = {**(asked or {}), **httpx2.QueryParams(link.partition("?")[2])}
             elif more and self.site.kind != "bitbucket":
                 asked = {**(asked or {}), "page": number}
             else:
@@ -133,7 +133,13 @@ class Api:
         self._connection.close()
 
     def _url(self, path: str, query: Query | None = None) -> httpx2.URL:
-        url = httpx2.URL(self.root + path if path.startswith("/") else path)
+        try:
+            url = httpx2.URL(self.root + path if path.startswith("/") else path)
+        except httpx2.InvalidURL as error:
+            fix = "Check the remote, and the host's `url` in the `hosts` setting."
+            raise HostError(
+                f"The address of {self.site.name} is not valid ({error}).", fix
+            ) from None
         return url.copy_merge_params(query) if query else url
 
     def _next_link(self, reply: Reply) -> str:

@@ -8,8 +8,8 @@ from pathlib import Path
 from duscode.actors.drivers.git import Git
 from duscode.actors.drivers.git.remotes import Remote
 from duscode.actors.drivers.hosts.host import Host
-from duscode.actors.drivers.hosts.host_text import scrubber
 from duscode.actors.drivers.hosts.opening import open_host
+from duscode.actors.drivers.hosts.scrubbing import scrubber
 from duscode.actors.drivers.inspection import Inspector
 from duscode.actors.guards.masking import Masker
 from duscode.protocol.environment import keys_in

@@ -1,12 +1,7 @@
-"""Text on its way to a host: it stays text, holds no secret, and may carry a hidden marker."""
+"""Text on its way to a host: it stays text, and may carry a hidden marker."""
 
 import hashlib
 import re
-from collections.abc import Callable
-
-from duscode.actors.drivers.git import Git
-from duscode.actors.drivers.inspection import Inspector
-from duscode.actors.guards.masking import MASK
 
 _BREAK = "\u200b"
 _ACTIVE = re.compile(
@@ -20,7 +15,6 @@ _CLOSING = re.compile(
     r"\b(?i:clos|fix|resolv|implement)\w{0,3}"
     r"(?=:? +(?:issues? +)?(?:\S{0,200}#\d|https?://|[A-Z][A-Z\d]+-\d))"
 )
-_ID = re.compile(r"(?<!\S)[0-9a-f]{12,64}(?=[.,:]?(?:\s|$))")
 _MARKER = re.compile(r"^\[//\]: # \(duscode:([\w:-]+)\)\s*?$", re.MULTILINE)
 
 
@@ -54,28 +48,3 @@ def name_for(kind: str, thing: str) -> str:
 def markers_in(text: str) -> set[str]:
     """One that is only quoted does not count."""
     return set(_MARKER.findall(text))
-
-
-def scrubber(inspector: Inspector, mask: Callable[[str], str], git: Git) -> Callable[[str], str]:
-    """Masks the keys that Dus holds, and whatever the full scanner finds.
-
-    The scanner takes seconds to load, so the ids of the repository's commits do not call for it.
-    """
-
-    def scrub(text: str) -> str:
-        text = mask(text)
-        if not inspector.find_secrets(_without_commits(text, git)):
-            return text
-        for secret in inspector.find_secrets(text):
-            text = text.replace(secret.value, MASK)
-        return text
-
-    return scrub
-
-
-def _without_commits(text: str, git: Git) -> str:
-    if not (ids := list(dict.fromkeys(_ID.findall(text)))):
-        return text
-    kinds = git.text("cat-file", "--batch-check=%(objecttype)", stdin="\n".join(ids).encode())
-    commits = {each for each, kind in zip(ids, kinds.split("\n"), strict=True) if kind == "commit"}
-    return _ID.sub(lambda found: "commit" if found[0] in commits else found[0], text)

@@ -28,15 +28,14 @@ def open_host(
     settings: Settings,
     environment: Mapping[str, str],
     *,
-    remote: str = "origin",
     clock: Callable[[], float] = time.time,
     sleep: Callable[[float], None] = time.sleep,
 ) -> Host:
-    """The host of this remote. It makes no request, and raises `NoHost` where there is none.
+    """The host of `origin`. It makes no request, and raises `NoHost` where there is none.
 
     `environment` is the owner's, with its keys: tokens, proxies and private CAs come from it.
     """
-    found = find_remote(git, remote, settings.hosts, environment)
+    found = find_remote(git, settings.hosts, environment)
     return DRIVERS[found.site.kind](found, Api(found.site, environment, clock, sleep))
 
 

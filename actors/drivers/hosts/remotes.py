@@ -6,9 +6,10 @@ import shlex
 import subprocess
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from duscode.actors.drivers.git import Git
+from duscode.actors.drivers.git.remotes import ORIGIN
 from duscode.actors.drivers.hosts.host import NoHost
 from duscode.protocol.errors import UsageError
 from duscode.protocol.settings import Host as HostSettings
@@ -23,15 +24,19 @@ _PUBLIC = {
 _OTHER_NAMES = {
     "ssh.github.com": "github.com",
     "www.github.com": "github.com",
+    "www.gitlab.com": "gitlab.com",
+    "www.bitbucket.org": "bitbucket.org",
     "altssh.gitlab.com": "gitlab.com",
     "altssh.bitbucket.org": "bitbucket.org",
 }
+_HOST = r"(?P<host>\[[\w:.%]+]|[^/:@\[\]\s]+)"
 _URL = re.compile(
-    r"(?P<scheme>https?|ssh|git\+ssh|git)://(?:[^/]*@)?(?P<host>\[[^]]+]|[^/:]+)(?::(?P<port>\d*))?"
-    r"/+(?P<path>.+?)(?:\.git)?/*",
+    rf"(?P<scheme>https?|ssh|git\+ssh|ssh\+git|git)://(?:[^/]*@)?{_HOST}(?::(?P<port>\d*))?"
+    r"/(?P<path>.+)",
     re.IGNORECASE,
 )
-_SCP = re.compile(r"(?:[^/@]*@)?(?P<host>\[[^]]+]|[^/:]+):(?!//)/?(?P<path>.+?)(?:\.git)?/*")
+_SCP = re.compile(rf"(?:[^/@]*@)?{_HOST}:(?!//)(?P<path>.+)")
+_SITE_URL = re.compile(r"https?://(\[[\da-f:.]+]|[\w-]+(\.[\w-]+)*\.?)(:\d{1,5})?(/[^\s?#]*)?")
 
 
 class Site(NamedTuple):
@@ -45,7 +50,7 @@ class Site(NamedTuple):
     @property
     def address(self) -> str:
         """The name, with any port, under which its token is kept."""
-        return urlsplit(self.url).netloc
+        return _address_in(self.url)
 
 
 class Remote(NamedTuple):
@@ -73,10 +78,11 @@ class Address(NamedTuple):
 def parse(url: str) -> Address | None:
     """None for a folder, and for whatever else names no host."""
     if found := _URL.fullmatch(url):
-        scheme = found["scheme"].lower().removeprefix("git+")
-        return Address(scheme, found["host"].lower(), found["port"] or "", unquote(found["path"]))
+        scheme = "ssh" if "ssh" in found["scheme"].lower() else found["scheme"].lower()
+        path = _without_ending(unquote(found["path"]))
+        return Address(scheme, found["host"].lower(), found["port"] or "", path)
     if found := _SCP.fullmatch(url):
-        return Address("ssh", found["host"], "", found["path"])
+        return Address("ssh", found["host"], "", _without_ending(found["path"]))
     return None
 
 
@@ -84,12 +90,12 @@ def site_named(name: str, hosts: Mapping[str, HostSettings]) -> Site | None:
     """The host that the settings, or the public three, know by this name or address."""
     name = _OTHER_NAMES.get(name.lower(), name.lower())
     known = _PUBLIC | {key.lower(): entry for key, entry in hosts.items()}
-    by_url = (key for key, entry in known.items() if urlsplit(entry.url or "").netloc == name)
+    by_url = (key for key, entry in known.items() if _address_in(entry.url or "") == name)
     if not (key := name if name in known else next(by_url, "")):
         return None
     entry = known[key]
-    url = (entry.url or f"https://{key}").rstrip("/")
-    if not re.fullmatch(r"https?://[^/@\s?#]+(/[^\s?#]*)?", url):
+    url = re.sub(r"^\w+://[^/]*", _lower, (entry.url or f"https://{key}").strip().rstrip("/"))
+    if not (_SITE_URL.fullmatch(url) and url.isprintable()):
         raise UsageError(f"The `url` of {key} in `hosts` must look like https://{key}.")
     return Site(key, "gitea" if entry.kind == "forgejo" else entry.kind, url, entry.token_env)
 
@@ -103,7 +109,7 @@ def find_site(name: str, hosts: Mapping[str, HostSettings]) -> Site:
         address.host, hosts
     ):
         return site
-    raise UsageError(str(_unknown(name, address, hosts)))
+    raise UsageError(str(_unknown(address, hosts)))
 
 
 def hosts_command(hosts: Mapping[str, HostSettings], name: str, entry: Mapping[str, str]) -> str:
@@ -113,31 +119,47 @@ def hosts_command(hosts: Mapping[str, HostSettings], name: str, entry: Mapping[s
 
 
 def find_remote(
-    git: Git, remote: str, hosts: Mapping[str, HostSettings], environment: Mapping[str, str]
+    git: Git, hosts: Mapping[str, HostSettings], environment: Mapping[str, str]
 ) -> Remote:
-    """Raises `NoHost`, with the fix, unless the remote lies on a known host."""
+    """Raises `NoHost`, with the fix, unless `origin` lies on a known host."""
 
-    def setting(*words: str) -> str:
-        own = {
-            name: environment[name] for name in ("HOME", "XDG_CONFIG_HOME") if name in environment
-        }
+    def said(*words: str) -> str:
+        own = {n: environment[n] for n in ("HOME", "XDG_CONFIG_HOME") if n in environment}
         return git.run(*words, allow=(0, 1, 2), env=own).out.decode(errors="replace").strip()
 
-    if not (rewritten := setting("remote", "get-url", "--", remote)):
-        fix = f"Add one with `git remote add {remote} URL`."
-        raise NoHost(f"This project has no remote named {remote}.", fix)
-    written = setting("config", "--get-all", f"remote.{remote}.url").partition("\n")[0]
-    ssh = environment.get("GIT_SSH_COMMAND") or setting("config", "core.sshCommand") or "ssh"
+    if not (rewritten := said("remote", "get-url", "--", ORIGIN)):
+        fix = f"Add one with `git remote add {ORIGIN} URL`."
+        raise NoHost(f"This project has no remote named {ORIGIN}.", fix)
+    rows = [row.partition("\n")[::2] for row in said("config", "-z", "--list").split("\0")]
+    config = dict(rows)
+    written = next((value for key, value in rows if key == f"remote.{ORIGIN}.url"), "").strip()
+    ssh = environment.get("GIT_SSH_COMMAND") or config.get("core.sshcommand") or "ssh"
     addresses = {url: address for url in (rewritten, written) if (address := parse(url))}
     for url, address in addresses.items():
         for name in _names(address, ssh, environment):
             if site := site_named(name, hosts):
                 # `gh repo set-default` leaves this mark on a fork that takes its own pull requests.
-                stays = setting("config", f"remote.{remote}.gh-resolved") == "base"
-                url = re.sub(r"^(https?://)[^/]*@", r"\1", url, flags=re.IGNORECASE)
-                url = re.sub(r"^([\w+]+://[^/:]*):[^/]*@", r"\1@", url)
-                return Remote(site, _path(site, address), url, not stays)
-    raise _unknown(remote, next(iter(addresses.values()), None), hosts)
+                stays = config.get(f"remote.{ORIGIN}.gh-resolved") == "base"
+                return Remote(site, _path(site, address), without_password(url), not stays)
+    raise _unknown(next(iter(addresses.values()), None), hosts)
+
+
+def without_password(url: str) -> str:
+    """Over https the user's name goes too, since it can be a token."""
+    url = re.sub(r"^(https?://)[^/]*@", r"\1", url, flags=re.IGNORECASE)
+    return re.sub(r"^([\w+]+://[^/:]*):[^/]*@", r"\1@", url)
+
+
+def _address_in(url: str) -> str:
+    return url.strip().partition("://")[2].partition("/")[0].lower()
+
+
+def _lower(found: re.Match[str]) -> str:
+    return found[0].lower()
+
+
+def _without_ending(path: str) -> str:
+    return path.strip("/").removesuffix(".git")
 
 
 def _names(address: Address, ssh: str, environment: Mapping[str, str]) -> Iterator[str]:
@@ -165,7 +187,7 @@ def _behind_alias(alias: str, ssh: str, environment: Mapping[str, str]) -> str |
 
 
 def _path(site: Site, address: Address) -> str:
-    folder = "" if address.scheme == "ssh" else urlsplit(site.url).path.strip("/")
+    folder = "" if address.scheme == "ssh" else site.url.partition(site.address)[2].strip("/")
     parts = address.path.removeprefix(f"{folder}/").split("/")
     if len(parts) < 2 or {"", ".", ".."} & {*parts}:
         raise NoHost(
@@ -175,10 +197,10 @@ def _path(site: Site, address: Address) -> str:
     return "/".join(parts if site.kind == "gitlab" else parts[-2:])
 
 
-def _unknown(remote: str, address: Address | None, hosts: Mapping[str, HostSettings]) -> NoHost:
+def _unknown(address: Address | None, hosts: Mapping[str, HostSettings]) -> NoHost:
     if not address:
-        fix = f"Point it at one with `git remote set-url {remote} URL`."
-        return NoHost(f"The remote {remote} is not on a git host.", fix)
+        fix = f"Point it at one with `git remote set-url {ORIGIN} URL`."
+        return NoHost(f"The remote {ORIGIN} is not on a git host.", fix)
     web = address.scheme.startswith("http")
     name = f"{address.host}:{address.port}" if web and address.port else address.host
     url = f"{address.scheme if web else 'https'}://{name}"

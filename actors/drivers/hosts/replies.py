@@ -1,8 +1,9 @@
 """Reads a host's answer: its data, its complaint, and how long it asks Dus to wait."""
 
 import contextlib
+import re
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,6 +13,7 @@ from duscode.actors.drivers.hosts.host import HostError
 from duscode.protocol.wording import one_line
 
 T = TypeVar("T")
+_NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 
 
 class Reply(NamedTuple):
@@ -53,19 +55,20 @@ class Reply(NamedTuple):
 
     def limited_until(self, now: float) -> float | None:
         after = self.headers.get("retry-after", "")
-        if after.isdecimal():
-            return now + int(after)
-        with contextlib.suppress(ValueError):
-            return parsedate_to_datetime(after).timestamp()
+        if _NUMBER.fullmatch(after):
+            return now + float(after)
+        with contextlib.suppress(ValueError, OverflowError):
+            return seconds(parsedate_to_datetime(after))
         for prefix in ("x-ratelimit", "ratelimit"):
             reset = self.headers.get(f"{prefix}-reset", "")
-            if self.headers.get(f"{prefix}-remaining") == "0" and reset.isdecimal():
-                return int(reset)
+            if self.headers.get(f"{prefix}-remaining") == "0" and _NUMBER.fullmatch(reset):
+                return float(reset)
         return None
 
 
 def seconds(moment: datetime | None) -> float | None:
-    return moment.timestamp() if moment else None
+    """A time with no zone is taken as UTC."""
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if moment else None
 
 
 def _without_nulls(data: Any) -> Any:

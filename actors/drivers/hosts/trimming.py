@@ -17,7 +17,9 @@ _STEP_FAILED = b"##[error]"
 _STEP_END = re.compile(r"^##\[error\]Process completed.*$", re.M)
 _WORDS = [word.encode() for word in FAILURE_WORDS]
 _TIME = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z(?: \d\d[OE][ +]| )?", re.M)
-_FOLDING = re.compile(r"section_(?:start|end):\d+:\S+\r|^(?:##\[endgroup\]|::endgroup::)\n", re.M)
+_FOLDING = re.compile(
+    r"section_(?:start|end):\d+:\S{1,200}\r|^(?:##\[endgroup\]|::endgroup::)\n", re.M
+)
 _OVERWRITTEN = re.compile(r"^[^\n]*\r(?=[^\r\n])|\r", re.M)
 # The line that marks these rows as a private key may lie in a block that was passed over.
 _KEY_ROW = re.compile(r"^[A-Za-z0-9+/]{64,76}\n", re.M)

@@ -1,9 +1,11 @@
 """What a repository's own files and history say about messages, descriptions and merging."""
 
 import re
+from posixpath import dirname
 
 from duscode.actors.drivers.git.changes import read_texts
 from duscode.actors.shipper.clerk.desk import Desk
+from duscode.protocol.shipping.hosting import HostKind
 
 _CONVENTIONAL = re.compile(r"[a-z]+(\([^)]*\))?!?: \S")
 _TYPES = {
@@ -15,11 +17,15 @@ _TYPES = {
 }
 _RECENT_COMMITS = 20
 _TEMPLATE = re.compile(
-    r"(\.github/|\.gitea/|\.forgejo/|\.bitbucket/|docs/)?pull_request_template\.(md|txt)"
-    r"|\.gitlab/merge_request_templates/default\.md",
-    re.IGNORECASE,
+    r"(.*/)?pull_request_template(\.md|\.txt)?|\.gitlab/.*/default\.md", re.IGNORECASE
 )
-_TEMPLATE_FOLDERS = (".github", ".gitea", ".forgejo", ".bitbucket", "docs")
+_TEMPLATE_FOLDERS: dict[HostKind, tuple[str, ...]] = {
+    "github": (".github/", "./", "docs/"),
+    "gitlab": (".gitlab/merge_request_templates/",),
+    "bitbucket": (".bitbucket/",),
+    "gitea": ("./", ".forgejo/", ".gitea/", ".github/", "docs/"),
+}
+"""The first that has one counts."""
 _INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md")
 _MERGE_COMMAND = re.compile(
     r"(?im)^[ \t*>-]*(?:always )?(?:to )?merge\b(?: a| the)?"
@@ -47,12 +53,14 @@ def is_conventional(desk: Desk, base: str) -> bool:
 
 def template(desk: Desk, base: str) -> str:
     """The project's own for a pull request's description, or nothing."""
-    folders = [f"{name}/" for name in (*_TEMPLATE_FOLDERS, ".gitlab/merge_request_templates")]
-    listing = ("ls-tree", "-z", "--name-only", "--full-tree", base, "--")
-    paths = [*desk.git.paths(*listing), *desk.git.paths(*listing, *folders)]
-    texts = read_texts(desk.git, [f"{base}:{path}" for path in paths if _TEMPLATE.fullmatch(path)])
-    text = next(iter(texts.values()), "") or ""
-    return re.sub(r"(?s)\A---\n.*?\n---\n", "", text).strip()
+    folders = _TEMPLATE_FOLDERS[desk.host.kind]
+    listed = desk.git.paths("ls-tree", "-z", "--name-only", "--full-tree", base, "--", *folders)
+    paths = sorted(
+        filter(_TEMPLATE.fullmatch, listed), key=lambda p: folders.index(f"{dirname(p) or '.'}/")
+    )
+    texts = read_texts(desk.git, [f"{base}:{path}" for path in paths])
+    text = re.sub(r"(?s)\A---\n.*?\n---\n", "", next(iter(texts.values()), "") or "")
+    return text.strip()[: desk.host.body_limit // 2]  # The rest is the Proof of Work's.
 
 
 def merge_command(desk: Desk, base: str, number: int) -> str | None:

@@ -5,6 +5,7 @@ import shlex
 
 from duscode.actors.drivers.copies import files
 from duscode.actors.drivers.git.remotes import ORIGIN
+from duscode.actors.drivers.hosts.remotes import without_password
 from duscode.actors.drivers.hosts.troubles import Stopped
 from duscode.actors.drivers.shell.shell import Ran
 from duscode.actors.shipper.clerk.desk import Desk
@@ -34,7 +35,7 @@ def run(desk: Desk, step: RunHooks) -> Rewritten | None:
         sent = os.fsencode(f"{ref} {head.commit} {ref} {old}\n")
         ran: Ran | None
         with in_clean_copy(desk, head.commit, outside=step.outside or uploads) as hooks:
-            url = _without_login(url) if hooks.confined else url
+            url = without_password(url) if hooks.confined else url
             with hooks.at(head.commit):
                 if uploads:
                     ran = hooks.command(shlex.join(["git", "lfs", "pre-push", ORIGIN, url]), sent)
@@ -52,8 +53,13 @@ def _pre_commit(desk: Desk, hooks: Hooks, tree: str) -> tuple[str, str]:
     after = files.read_files(desk.terms.places, hooks.copy).tree
     changed = set(desk.git.changed_paths(before, after))
     if new := changed - desk.git.files(tree).keys():
-        staged = hooks.command(f"git -c core.quotePath=false diff --cached --name-only {tree}")
-        changed -= new.difference(staged.output.splitlines())
+        added = hooks.command(
+            f"git diff --cached --name-only -z --no-renames --diff-filter=A {tree}"
+        )
+        staged = set(added.output.split("\0"))  # As text, like all that a command prints.
+        changed -= {
+            path for path in new if os.fsencode(path).decode(errors="replace") not in staged
+        }
     if not changed or first.exit_code is None:
         _require(hooks, first, "pre-commit", tree)
         return tree, ""
@@ -61,11 +67,6 @@ def _pre_commit(desk: Desk, hooks: Hooks, tree: str) -> tuple[str, str]:
     _require(hooks, hooks.run("pre-commit"), "pre-commit", tree)
     now = desk.git.files(after)
     return desk.git.edit_tree(tree, {path: now.get(path) for path in changed}), first.output
-
-
-def _without_login(url: str) -> str:
-    scheme, _, rest = url.partition("://")
-    return f"{scheme}://{rest.rpartition('@')[2]}" if scheme.startswith("http") and rest else url
 
 
 def _require(hooks: Hooks, ran: Ran | None, name: str, tree: str) -> None:

@@ -30,7 +30,7 @@ def test_hooks_can_stage_and_stash_but_leave_the_sandbox_only_on_a_yes_for_those
         'test "$(git branch --show-current) $(git config user.name)" = "feature Owner"\n'
         f"test -f {story.shared}/tool\n"
         'git stash store "$(git stash create)"\n'
-        "echo A > a.txt; echo new > new.txt; echo > stray.txt; git add a.txt new.txt"
+        "echo A > a.txt; echo new > 'n\"w'; echo > stray.txt; git add a.txt n?w"
     )
     words = 'sh test.sh || true; echo "Seen: $(ls a.txt)" >> "$1"'
     hooks = {"pre-commit": formats, "commit-msg": words, "pre-push": "sh test.sh"}
@@ -48,7 +48,7 @@ def test_hooks_can_stage_and_stash_but_leave_the_sandbox_only_on_a_yes_for_those
     assert yard.answer("hook_failed", "outside").exit_code == 0
     assert hub.git("ls-tree", "--name-only", "feature").split()[-3:] == [
         "a.txt",
-        "new.txt",
+        '"n\\"w"',
         "test.sh",
     ]
     assert (hub.git("show", "feature:a.txt"), outside.read_text()) == ("A", "ran\n")

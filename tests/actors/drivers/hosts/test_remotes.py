@@ -35,7 +35,7 @@ def find(tmp_path):
         git.run("config", "remote.origin.url", url)
         ssh = f"{tool('ssh')} -F {tmp_path}/ssh"
         env = {"HOME": str(tmp_path), "PATH": os.environ["PATH"], "GIT_SSH_COMMAND": ssh}
-        return find_remote(git, "origin", HOSTS, env)
+        return find_remote(git, HOSTS, env)
 
     return find
 
