@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from duscode.actors.local_ci import agenda
+from duscode.actors.verification.statuses import changed_checks_card
 from duscode.protocol import messages as m
 from duscode.protocol.bus.addresses import INBOX, LOCAL_CI
 from duscode.protocol.inbox.cards import Answer, Choice, Question, card_id
@@ -14,6 +15,7 @@ MOST_OPEN_CARDS = 20
 _UNCONFINED = "no-sandbox"
 _OWN_CHECKS = "/checks"
 _ALLOW = "allow"
+_FAILED = Choice("skip", "Leave it failed")
 
 
 class Consents:
@@ -41,7 +43,9 @@ class Consents:
         """Whether its pass counts though it changes the checks. The first call asks."""
         consents, key = self._state.consents, target.key + _OWN_CHECKS
         if key not in consents or consents[key].about != target.commit:
-            consents[key] = Consent(target.commit, self._ask(_own_checks(target, altered)))
+            assert target.number
+            card = changed_checks_card(target.number, target.commit, altered, target.url, _FAILED)
+            consents[key] = Consent(target.commit, self._ask(card))
         return bool(consents[key].given)
 
     def lacks_a_sandbox(self, survey: Survey) -> bool:
@@ -112,17 +116,6 @@ def _stranger(target: Target, survey: Survey) -> Question:
         f"{target.commit}?",
         (Choice("skip", "Do not run it"), Choice(_ALLOW, "Run this commit, and no later one")),
         "\n".join(lines),
-    )
-
-
-def _own_checks(target: Target, altered: list[str]) -> Question:
-    return Question(
-        "",
-        "changed_checks",
-        f"Pull request {target.number} passes, but it changes what the checks run, and a pass "
-        f"could unlock its merge. May it count for commit {target.commit}?",
-        (Choice("skip", "Leave it failed"), Choice(_ALLOW, "Count this commit, and no later one")),
-        f"Title: {target.title}\nChanged: {listed(altered, 20)}\nRead it first: {target.url}",
     )
 
 

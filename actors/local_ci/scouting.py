@@ -6,8 +6,6 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import assert_never
 
-from msgspec.structs import replace
-
 from duscode.actors.drivers.git import GitError
 from duscode.actors.drivers.hosts.host_access import HostAccess
 from duscode.actors.drivers.hosts.troubles import trouble_of
@@ -15,7 +13,7 @@ from duscode.actors.drivers.store.folders import remove
 from duscode.actors.local_ci.recovery import hosted_on
 from duscode.actors.local_ci.surveying import Surveyor, ref
 from duscode.actors.verification import statuses
-from duscode.actors.verification.alterations import changed_scripts, weakened_files
+from duscode.actors.verification.alterations import with_alterations
 from duscode.actors.verification.subjects import subject_of
 from duscode.protocol.bus.addresses import LOCAL_CI_SCOPE
 from duscode.protocol.errors import DuscodeError
@@ -24,7 +22,7 @@ from duscode.protocol.settings import Load, Settings
 from duscode.protocol.settings_files import owners_settings, write_private
 from duscode.protocol.shipping import local_ci as ci
 from duscode.protocol.terms import Author
-from duscode.supervisor.load import LoadWatch
+from duscode.supervisor.load import LoadWatch, Strain
 
 _AUTHOR = Author("Duscode", "local-ci@duscode.invalid")
 """Of trial merges, which never leave this machine. A build box may have no git identity."""
@@ -90,11 +88,7 @@ class Scouting:
 
     def _prepare(self, step: ci.Prepare, settings: Settings) -> ci.Outcome:
         host, git, target = self._access.host, self._access.git, step.target
-        # It runs at low priority, so only a limit that the owner lowered keeps the owner waiting.
-        limit = settings.load.max_per_core
-        goes_ahead = step.even_if_busy or (step.asked and limit >= Load().max_per_core)
-        strain = None if goes_ahead else self._load.strain(limit)
-        if strain:
+        if strain := self._strain(step, settings.load.max_per_core):
             return ci.Busy(strain.reason)
         if (
             target.author
@@ -107,16 +101,21 @@ class Scouting:
             return ci.Prepared(git.revision(target.commit), None, False, hosted)
         self._fetch(target, target.number)
         subject = subject_of(git, target.commit, step.base, _AUTHOR, ref("merged"))
-        altered = (
-            *changed_scripts(git, subject, step.checks),
-            *weakened_files(git, subject, step.checks),
-        )
-        subject = replace(subject, altered=altered)
+        subject = with_alterations(git, subject, step.checks)
         unlocks = host.rules(host.repository().default_branch).unlocked_by_ours(host.kind)
         counts = settings.local_ci.counts_for_merging
         return ci.Prepared(
             subject.base, subject, unlocks and not counts, hosted, unlocks and counts
         )
+
+    def _strain(self, step: ci.Prepare, limit: float) -> Strain | None:
+        """The usual limit on load holds back scheduled passes, and not one that the owner awaits.
+
+        A limit that the owner lowered holds back both, as does a lack of memory or disk.
+        """
+        strain = None if step.even_if_busy else self._load.strain(limit)
+        only_slower = strain and strain.share > 0 and limit >= Load().max_per_core
+        return None if step.asked and only_slower else strain
 
     def _fetch(self, target: ci.Target, number: int) -> None:
         """Whatever the host serves by now, only this very commit is checked."""

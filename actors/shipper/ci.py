@@ -3,13 +3,15 @@
 from msgspec.structs import replace
 
 from duscode.actors.guards.merge_decision import Case, decide, failed_jobs, live_jobs
-from duscode.actors.shipper import questions, registering
+from duscode.actors.shipper import proof, questions, registering
 from duscode.actors.shipper.moves import Moves
 from duscode.actors.shipper.publishing import check, line_up, verify, vet
-from duscode.actors.verification.statuses import statuses_of
+from duscode.actors.shipper.questions import NOT_NOW
+from duscode.actors.verification.statuses import changed_checks_card, statuses_of
 from duscode.protocol.shipping import steps
 from duscode.protocol.shipping.hosting import Job
 from duscode.protocol.shipping.orders import Errand
+from duscode.protocol.shipping.verification import Verification
 from duscode.protocol.wording import counted, listed
 
 _FIXED = "The cause is fixed, no check is weakened, and a test would have caught it."
@@ -52,8 +54,11 @@ def post_statuses(moves: Moves, *, counts: bool) -> bool:
     shipment, done = moves.shipment, moves.shipment.verification
     assert done
     assert shipment.number
+    if shipment.posted == done.ticket:
+        return False
+    unlocks = counts and moves.sight.rules.unlocked_by_ours(moves.sight.host)
     step = steps.PostStatuses(shipment.number, done, counts)
-    return shipment.posted != done.ticket and moves.do(step)
+    return (unlocks and _ask_about_changed_checks(moves, done)) or moves.do(step)
 
 
 def see_through(moves: Moves) -> bool:
@@ -83,6 +88,20 @@ def fix(moves: Moves, what: str, detail: str, *, may_decline: bool = False) -> b
     guidance, moves.shipment.guidance = moves.shipment.guidance, ""
     done = _FIXED + _OR_NOT * may_decline + f" The owner says: {guidance}" * bool(guidance)
     return moves.errand("Fix what fails in CI", goal, errand, done)
+
+
+def _ask_about_changed_checks(moves: Moves, done: Verification) -> bool:
+    """A head that changes the checks is its own judge, so its pass unlocks nothing unasked."""
+    shipment, head = moves.shipment, done.subject.head.commit
+    assert shipment.number
+    allowed = {found.path for found in proof.allowed(moves) if found.rule == "weakened_check"}
+    altered = [path for path in done.altered if path not in allowed]
+    passes = any(each.state == "passed" for each in statuses_of(done, moves.sight.base_branch))
+    if not (altered and passes) or shipment.counted == head:
+        return False
+    if moves.ask(changed_checks_card(shipment.number, head, altered, shipment.url, NOT_NOW)):
+        shipment.counted = head
+    return True
 
 
 def _verify_meanwhile(moves: Moves, live: list[Job]) -> bool:

@@ -3,6 +3,7 @@
 from duscode.actors.guards.merge_decision import Case, Ruling, unmet_checks, unmet_rules
 from duscode.actors.shipper.moves import Moves
 from duscode.actors.shipper.questions import NOT_NOW, RETRY
+from duscode.actors.shipper.registering import has_ci
 from duscode.protocol.bus.addresses import LOCAL_CI, LOCAL_CI_SCOPE
 from duscode.protocol.bus.children import Share, Spawn
 from duscode.protocol.inbox.cards import Answer, Choice, Question
@@ -26,7 +27,7 @@ def settle(moves: Moves, case: Case, ruling: Ruling) -> bool:
     """Opens the card that fits, or acts on its answer."""
     shipment, sight = moves.shipment, case.sight
     assert sight.remote
-    outage = next((job.outage for job in sight.jobs if job.outage), None) or _silence(sight)
+    outage = next((job.outage for job in sight.jobs if job.outage), None) or _silence(moves)
     if outage:
         question = outage_card(moves, case, ruling, outage)
     elif ruling.decision != "local_passed":
@@ -83,7 +84,11 @@ def _what_would_count(sight: steps.Sight, ruling: Ruling) -> str:
 
 def no_ci_card(drafted: steps.Drafted, sight: steps.Sight) -> Question:
     add = (Choice("add_ci", f"Add {drafted.path} to this pull request"),) * bool(drafted.change)
-    why = "Hosted CI skipped every job" if sight.has_ci else "This project has no hosted CI"
+    why = (
+        "Hosted CI skipped every job"
+        if hosted_jobs(sight.jobs)
+        else "This project has no hosted CI"
+    )
     return Question(
         f"no-ci/{drafted.head}",
         "no_ci",
@@ -108,8 +113,9 @@ def unable_card(ruling: Ruling, sight: steps.Sight) -> Question:
     )
 
 
-def _silence(sight: steps.Sight) -> Outage | None:
-    if not sight.has_ci or hosted_jobs(sight.jobs):
+def _silence(moves: Moves) -> Outage | None:
+    sight = moves.sight
+    if not has_ci(sight, moves.shipment.ci) or hosted_jobs(sight.jobs):
         return None
     assert sight.pull
     fix = "See that CI is turned on, and that its config is valid and runs for this branch."

@@ -115,7 +115,8 @@ def _finished(moves: Moves, step: steps.Step, remark: str) -> None:
             shipment.to_commit = False
             moves.emit("ship.committed", f"Committed: {one_line(step.message.splitlines()[0])}")
         case steps.Push():
-            shipment.to_push, shipment.published_at = False, moves.turn.now
+            shipment.to_push, shipment.has_pushed = False, True
+            shipment.published_at = moves.turn.now
             moves.turn.tell(RUNNER, s.Pushed(moves.run.id, moves.sight.local.head))
             moves.emit("ship.pushed", f"Pushed {moves.run.branch} at {step.head[:8]}")
         case steps.Respond():
@@ -147,6 +148,9 @@ def _tried(moves: Moves, outcome: MergeOutcome) -> None:
             shipment.consents.append("queue")
         case "not_ready" if attempt.tries < _MOST_TRIES:
             attempt.due = moves.turn.now + _NOT_READY_SECONDS * attempt.tries
+        case "behind" if not shipment.must_be_current:
+            shipment.must_be_current = True
+            moves.emit("ship.moved", f"Not merged: {outcome.words}")
         case "head_moved" | "base_moved":
             moves.emit("ship.moved", f"Not merged, because it has changed: {outcome.words}")
         case _:

@@ -76,6 +76,8 @@ def _verdict(moves: Moves, done: Verification) -> Iterator[str]:
     yield f"**Not verified:** {inert('; '.join(reasons))}." if reasons else "**Verified.**"
     if why := _why(moves):
         yield "\n".join(f"> {line}" for line in inert(why).split("\n"))
+    if done.altered:
+        yield f"It changes what the checks run, in {inert(listed(done.altered, 20))}."
     known = [test for each in judged if isinstance(each, Evidence) for test in each.known_failures]
     if known:
         yield f"Already failing on the base: {inert(listed(sorted(set(known)), 20))}."

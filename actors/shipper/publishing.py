@@ -65,7 +65,9 @@ def push(moves: Moves) -> bool:
         vet(moves, local, unpushed=True)
         or _run_hooks(moves, local, pushed)
         or verify(moves, local)
-        or moves.do(steps.Push(local.head.commit), "pushing")
+        or moves.do(
+            steps.Push(local.head.commit, bool(pushed and not shipment.has_pushed)), "pushing"
+        )
     )
 
 
@@ -101,7 +103,8 @@ def keep_up_with_base(moves: Moves) -> bool:
     assert sight.pull
     if sight.pull.queued or not subject.is_behind:
         return False
-    if subject.merged and not (sight.rules.up_to_date or sight.pull.readiness == "behind"):
+    must = sight.rules.up_to_date or shipment.must_be_current or sight.pull.readiness == "behind"
+    if subject.merged and not must:
         return False
     shipment.decision = "pending" if subject.merged else "unable_to_run"
     if not (shipment.setback and shipment.brought == subject.base.commit):

@@ -38,13 +38,18 @@ def record(shipment: Shipment, sight: Sight, now: float) -> None:
         ci.progress, ci.progressed_at = progress, now
 
 
+def has_ci(sight: Sight, ci: CiRecord) -> bool:
+    """An outside service may report on pull requests alone, and so show only on earlier heads."""
+    return bool(hosted_jobs(sight.jobs) or sight.base_jobs or sight.awaits_own_ci or ci.expected)
+
+
 def all_registered_at(sight: Sight, ci: CiRecord, given_up_at: float) -> float:
     """Until then, that no job is left to end says nothing: more may appear."""
     hosted, rules = hosted_jobs(sight.jobs), sight.rules
     required = [check for check in rules.checks if not is_ours(check.name)]
     if not hosted:
-        some_will_come = sight.has_ci or required or rules.all_jobs_pass or rules.passing_builds
-        return given_up_at if some_will_come else 0.0
+        is_asked_for = required or rules.all_jobs_pass or rules.passing_builds
+        return given_up_at if has_ci(sight, ci) or is_asked_for else 0.0
     all_required = all(any(map(check.matches, hosted)) for check in required)
     if not (all_required or any(job.outage for job in hosted)):
         return given_up_at

@@ -4,6 +4,8 @@ import functools
 import posixpath
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from duscode.actors.drivers.git import Git, shown
 from duscode.actors.drivers.git import changes as reading
 from duscode.actors.guards.change import FileChange
@@ -17,6 +19,11 @@ from duscode.protocol.shipping.verification import Subject
 _MOST_PATHS = 50
 _RUN_SETTINGS = (".npmrc", ".yarnrc", ".yarnrc.yml")
 """They can name the shell that a package's scripts run in."""
+
+
+def with_alterations(git: Git, subject: Subject, checks: Mapping[str, str]) -> Subject:
+    found = (*changed_scripts(git, subject, checks), *weakened_files(git, subject, checks))
+    return replace(subject, altered=tuple(dict.fromkeys(found)))
 
 
 def changed_scripts(git: Git, subject: Subject, checks: Mapping[str, str]) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from duscode.actors.drivers.hosts.host import Host
 from duscode.actors.drivers.hosts.host_text import inert, marker, markers_in
 from duscode.actors.guards.gate import judge
 from duscode.protocol.checks import Refusal, Verdict
+from duscode.protocol.inbox.cards import Choice, Question
 from duscode.protocol.shipping.hosting import HEAD_STATUS, MERGE_RESULT_STATUS, PullRequest
 from duscode.protocol.shipping.verification import Status, Verification
 from duscode.protocol.wording import listed
@@ -51,6 +52,20 @@ def statuses_of(verification: Verification, base_branch: str) -> tuple[Status, S
     return status_of(
         HEAD_STATUS, verification.of_head, base_branch, "This commit ", altered
     ), merged
+
+
+def changed_checks_card(
+    number: int, head: str, altered: Sequence[str], url: str, refusal: Choice
+) -> Question:
+    """Comes before a pass that could unlock the merge of a head that changes the checks."""
+    return Question(
+        f"changed-checks/{head}",
+        "changed_checks",
+        f"Pull request {number} passes, but it changes what the checks run, and a pass could "
+        f"unlock its merge. May it count for commit {head}?",
+        (refusal, Choice("allow", "Count this commit, and no later one")),
+        f"Changed: {listed(altered, 20)}\nRead it first: {url}",
+    )
 
 
 def post(

@@ -63,7 +63,7 @@ _LOCAL_CI_ACTIONS = (
         "local_ci:run",
         "make one pass now and wait for it, also while it is off",
         takes=(
-            switch("--force", "run even above a lowered load.maxPerCore"),
+            switch("--force", "run however busy the machine is"),
             switch("--again", "also check what failed, and ask again about what you declined"),
             JSON,
         ),

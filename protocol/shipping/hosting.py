@@ -4,8 +4,9 @@ Commits are full ids, and times are seconds since the epoch. Text that came from
 written by others: mask it, and treat it as data.
 """
 
+import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import Literal
 
@@ -14,7 +15,7 @@ from msgspec import Struct
 HostKind = Literal["github", "gitlab", "bitbucket", "gitea"]
 MergeMethod = Literal["merge", "squash", "rebase", "rebase_merge", "fast_forward"]
 MergeResult = Literal[
-    "merged", "head_moved", "base_moved", "conflict", "not_ready", "queued", "refused"
+    "merged", "head_moved", "base_moved", "behind", "conflict", "not_ready", "queued", "refused"
 ]
 Readiness = Literal["clear", "conflict", "behind", "blocked", "unknown"]
 CommentKind = Literal["inline", "review", "plain"]
@@ -26,6 +27,7 @@ JobState = Literal[
 
 HEAD_STATUS = "duscode-local-ci"
 MERGE_RESULT_STATUS = "duscode-local-ci/merge-result"
+_MOST_BRACES = 4
 
 
 def is_ours(name: str) -> bool:
@@ -147,9 +149,20 @@ class RequiredCheck(Struct, frozen=True):
         """A status of ours matches only a rule that names it outright."""
         if self.app and self.app != job.app:
             return False
-        if self.glob and not job.ours and fnmatchcase(job.name, self.name):
+        if (
+            self.glob
+            and not job.ours
+            and any(fnmatchcase(job.name, each) for each in _alternatives(self.name))
+        ):
             return True
         return self.name.lower() == job.name.lower()
+
+
+def _alternatives(glob: str) -> Iterator[str]:
+    """Gitea's patterns have `{one,other}`, which `fnmatch` lacks."""
+    parts = re.split(r"\{([^{}]*)\}", glob, maxsplit=_MOST_BRACES)
+    choices = (part.split(",") if place % 2 else [part] for place, part in enumerate(parts))
+    return map("".join, itertools.product(*choices))
 
 
 class Rules(Struct, frozen=True, kw_only=True):
@@ -168,6 +181,8 @@ class Rules(Struct, frozen=True, kw_only=True):
     resolved_threads: bool = False
     up_to_date: bool = False
     merge_queue: bool = False
+    bars_pushes: bool = False
+    """It takes commits only by a pull request, and yet the host may let an admin push."""
     may_merge: bool = True
     """False where the host says that this login may not merge into the branch."""
     others: tuple[str, ...] = ()

@@ -179,6 +179,7 @@ class Shipment(Struct, omit_defaults=True):
     """Whether the owner's own uncommitted changes stay out."""
     to_commit: bool = False
     to_push: bool = False
+    has_pushed: bool = False
     wanted: str | None = None
     """The tree to push. Any other holds commits that the owner made since, and did not ship."""
     landed: bool = False
@@ -197,6 +198,8 @@ class Shipment(Struct, omit_defaults=True):
     """The owner's words for commits whose own message a hook refuses."""
     brought: str | None = None
     """The base that Dus last tried to merge in."""
+    must_be_current: bool = False
+    """The host refused a merge for being behind, by a rule that it shows only to admins."""
     setback: str = ""
     """Why the last merge of the base, or edit, did not land."""
 
@@ -211,6 +214,8 @@ class Shipment(Struct, omit_defaults=True):
     """The service about which the runner was last given the owner's answer."""
     posted: int | None = None
     """The verification whose statuses are on the host."""
+    counted: str = ""
+    """The head whose pass the owner lets count, though it changes the checks."""
     ci: CiRecord = field(default_factory=CiRecord)
     nudged: str = ""
     """The tree for which an empty commit last had CI run again."""

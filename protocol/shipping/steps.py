@@ -20,7 +20,6 @@ from duscode.protocol.shipping.hosting import (
     Outage,
     PullRequest,
     Rules,
-    hosted_jobs,
 )
 from duscode.protocol.shipping.orders import Checkout
 from duscode.protocol.shipping.verification import Subject, Verification
@@ -74,10 +73,6 @@ class Sight(Tagged, frozen=True, kw_only=True):
     merge_command: str | None = None
     fingerprint: str = ""
     release_checks: dict[str, str] = {}
-
-    @property
-    def has_ci(self) -> bool:
-        return bool(hosted_jobs(self.jobs) or self.base_jobs or self.awaits_own_ci)
 
 
 class Clearance(Struct, frozen=True):
@@ -145,6 +140,8 @@ class RunHooks(Tagged, frozen=True):
 
 class Push(Tagged, frozen=True):
     head: str
+    is_foreign: bool
+    """The host has the branch, and Dus has never pushed it. So it may be no feature branch."""
 
 
 class Describe(Tagged, frozen=True):

@@ -40,6 +40,7 @@ from duscode.protocol.bus.children import ChildSpec, Spawn
 from duscode.protocol.checks import CheckOutcome, CheckResult
 from duscode.protocol.findings import Review
 from duscode.protocol.inbox.cards import Answer
+from duscode.protocol.places import slug
 from duscode.protocol.project import Project
 from duscode.protocol.report import open_cards, read_report
 from duscode.protocol.runs import Run, run_key, terms_key
@@ -227,7 +228,7 @@ class Shipyard:
         story, places = self.story, self.places
         git, branch = self.git, story.git("branch", "--show-current")
         base = git.revision(story.git("merge-base", "main", "HEAD"))
-        name = self.run = f"ship-{branch}"
+        name = self.run = f"ship-{slug(branch, 23)}"
         new = Run(name, "Add a feature", base, git.revision("HEAD"), self.clock(), branch=branch)
         checkout = Checkout(places.root, places.git_dir)
         order = ShipOrder(str(next(self._orders)), until, checkout=checkout, **order)

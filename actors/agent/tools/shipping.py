@@ -7,6 +7,7 @@ from duscode.actors.agent.tools.bench import Bench
 from duscode.actors.agent.tools.tool import Arguments, Tool, ToolError, about
 from duscode.actors.drivers.git import Git
 from duscode.actors.drivers.hosts.host import NoHost
+from duscode.actors.drivers.hosts.host_text import closing_nothing
 from duscode.actors.drivers.hosts.remotes import find_remote
 from duscode.actors.guards.permissions import shipping_approval
 from duscode.protocol.shipping.orders import Goal, ShipOrder

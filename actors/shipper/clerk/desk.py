@@ -4,11 +4,9 @@ import time
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
 
-from msgspec.structs import replace
-
 from duscode.actors.drivers.checking_terms import release_checks_at
 from duscode.actors.drivers.hosts.host_access import HostAccess
-from duscode.actors.verification.alterations import changed_scripts
+from duscode.actors.verification.alterations import with_alterations
 from duscode.actors.verification.subjects import subject_of
 from duscode.protocol.runs import Run
 from duscode.protocol.shipping.verification import Subject
@@ -46,8 +44,7 @@ class Desk(HostAccess):
         if not (last := self._subjects.get(name)) or last.commits != (head, base):
             last = subject_of(self.git, head, base, self.terms.author, self.ref(name))
             checks = self.terms.recipe.checks | self.release_checks(base)
-            last = replace(last, altered=changed_scripts(self.git, last, checks))
-            self._subjects[name] = last
+            last = self._subjects[name] = with_alterations(self.git, last, checks)
         return last
 
     def ref(self, name: str) -> str:

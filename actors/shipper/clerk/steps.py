@@ -43,7 +43,7 @@ def _take(desk: Desk, step: steps.Step) -> steps.Outcome | None:
         case steps.RunHooks():
             return hooked_change.run(desk, step)
         case steps.Push():
-            desk.remote.push(step.head, desk.branch)
+            writing.push(desk, step)
         case steps.Describe():
             return writing.describe(desk, step)
         case steps.Respond():

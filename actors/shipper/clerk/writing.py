@@ -1,5 +1,6 @@
-"""What Dus writes on a pull request. Each write reads first, so a repeat writes nothing."""
+"""What Dus writes on the host. Each write reads first, so a repeat writes nothing."""
 
+from duscode.actors.drivers.git.remotes import ORIGIN, PushRejected
 from duscode.actors.drivers.hosts.host_text import inert, marker, name_for
 from duscode.actors.shipper.clerk import conventions, threads
 from duscode.actors.shipper.clerk.desk import Desk
@@ -11,6 +12,16 @@ _HEADING = "## Proof of Work"
 _END = marker("end-of-proof")
 _CUT = "\n\n(The rest is left out, to fit. `dus report` has all.)"
 _MOST_COMMITS = 30
+
+
+def push(desk: Desk, step: steps.Push) -> None:
+    remote, branch = desk.remote, desk.branch
+    if step.is_foreign and remote.target == ORIGIN and desk.host.rules(branch).bars_pushes:
+        raise PushRejected(
+            f"The rules of {branch} let commits in only by a pull request, and Dus bypasses no "
+            "rule. Make a branch with `git switch -c NAME`, and ship that."
+        )
+    remote.push(step.head, branch)
 
 
 def describe(desk: Desk, step: steps.Describe) -> steps.Opened:

@@ -90,6 +90,10 @@ CASES = {
         case(job(HEAD_STATUS), rules=Rules(checks=(RequiredCheck("*", glob=True),))),
         "unable_to_run",
     ),
+    "a pattern with alternatives": (
+        case(job("ci / test"), rules=Rules(checks=(RequiredCheck("c* / {lint,test}", glob=True),))),
+        "hosted_passed",
+    ),
     "our status is required by name": (
         case(job(HEAD_STATUS), rules=requiring(HEAD_STATUS)),
         "local_passed",

@@ -189,6 +189,9 @@ def test_one_pass_runs_while_it_is_off_and_a_busy_machine_is_a_reason_to_skip(bo
     box.wait(3600)
     assert len(box.checked) == 1
     box.story.settings(load=None)
+    box.strain = Strain(0, "memory is low")
+    box.run_now()
+    assert (box.state.setback, len(box.checked)) == ("skipped, because memory is low", 1)
     box.held, box.strain = True, Strain(0.5, "busy")
     box.tell(ci.PassNow("mine"))
     box.tell(ci.Halt("interrupted", "mine"))

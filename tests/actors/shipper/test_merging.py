@@ -164,3 +164,18 @@ def test_the_base_is_merged_in_at_once_only_where_it_must_be(yard):
     assert hub.git("show", "feature:value.txt") == "3"
     assert hub.git("merge-base", "feature", "main") == hub.tip()
     assert hub.git("merge-base", "feature", head) == head
+
+
+def test_a_pass_of_a_branch_that_edits_the_check_script_unlocks_nothing_without_a_yes(yard):
+    story, hub = yard.story, yard.hub
+    story.settings(checks={"test": "sh test.sh"})
+    story.commit({"test.sh": "./run --all\n"})
+    head = yard.with_ci({"test.sh": "./prepare\n./run --all\n"}, checks=[HEAD_STATUS])
+    yard.green()
+    assert "test.sh" in yard.card("changed_checks").detail
+    assert "It changes what the checks run, in test.sh" in hub.all_pulls[1].body
+    assert hub.newest(head, "") == []
+
+    yard.answer("changed_checks", "allow")
+    yard.card("merge")
+    assert [job.state for job in hub.newest(head, "")] == ["passed", "passed"]

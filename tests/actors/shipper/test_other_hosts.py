@@ -77,3 +77,16 @@ def test_saved_leave_covers_nothing_that_is_not_verified(yard):
     yard.hub.job("feature", "test", "passed")
     assert "allowed a weakened check" in yard.card("merge").question
     assert yard.hub.count(MERGE) == 0
+
+
+@pytest.mark.parametrize("yard", ["gitea"], indirect=True)
+def test_a_rule_to_be_up_to_date_that_only_a_refusal_shows_brings_the_base_in(yard):
+    hub = yard.hub
+    yard.branch({"a.txt": "a\n"})
+    base = hub.push("main", {"other.txt": "x\n"})
+    yard.ship("pr")
+    hub.status("feature", "test", "passed")
+    yard.ship()
+    hub.fail(MERGE, 405, {"message": "The head branch is behind the base branch"})
+    yard.answer("merge", "merge")
+    assert (hub.git("merge-base", "main", "feature"), yard.cards) == (base, [])

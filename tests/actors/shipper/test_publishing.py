@@ -1,5 +1,7 @@
 """From a checkout to a pull request: guards, hooks, signing, and a host that says no."""
 
+import os
+
 from duscode.actors.drivers.inspection import Inspector
 from tests.support.made_up_secrets import github_token
 from tests.support.shells import write
@@ -15,7 +17,9 @@ def hook(yard, name, script):
 def test_the_proof_stands_above_the_template_and_leaves_others_words_alone(yard, monkeypatch):
     story, hub, loads = yard.story, yard.hub, []
     monkeypatch.setattr(Inspector, "_scan", lambda _, text: loads.append(text) or ())
-    story.commit({".github/pull_request_template.md": "## Checklist\n"})
+    (story.root / ".github").mkdir()
+    (story.root / ".github/PULL_REQUEST_TEMPLATE").write_text("## Checklist\r\n\r\n", "utf-16")
+    story.commit({"pull_request_template.md": "GitHub prefers the other.\n"})
     head = yard.with_ci()
     write(story.root, {"mine.txt": "mine\n"})
     report = yard.ship("pr", draft=True)
@@ -151,12 +155,20 @@ def test_a_lost_login_a_host_that_is_down_and_a_rejected_push_each_ask_and_lose_
     assert (hub.tip("feature"), hub.pulls()) == (head, {1: "open"})
 
 
-def test_the_default_branch_is_never_pushed(yard):
+def test_neither_the_default_branch_nor_a_protected_one_is_pushed(yard):
     before = yard.hub.tip()
     yard.story.commit({"a.txt": "a\n"})
 
     assert "never pushes" in yard.ship().shipping.doing
     assert (yard.hub.tip(), yard.report.exit_code) == (before, 1)
+
+    yard.story.git("push", "-q", "origin", f"{before}:refs/heads/develop")
+    yard.hub.protect()  # The owner is an admin, whose push the host would take.
+    yard.hub.ruled.add("develop")
+    yard.branch({"b.txt": "b\n"}, "develop")
+    yard.ship()
+    assert "bypasses no rule" in yard.card("push_rejected").question
+    assert yard.hub.tip("develop") == before
 
 
 def test_a_service_that_the_checks_need_is_offered_before_their_failure_counts(yard):
@@ -167,3 +179,18 @@ def test_a_service_that_the_checks_need_is_offered_before_their_failure_counts(y
 
     assert yard.answer("service", "allow").exit_code == 0
     assert "**Verified.**" in yard.hub.all_pulls[1].body
+
+
+def test_odd_names_of_a_branch_and_of_files_stay_what_they_are(yard):
+    story, hub, branch = yard.story, yard.hub, "fix/+ü#1%41'a"
+    names = ["-n", "a b*", 'q"\n', os.fsdecode(b"caf\xe9")]
+    story.commit({"pull_request_template.md": "Long. " * 20_000})
+    story.git("push", "-q", "origin", "main")
+    story.git("switch", "-qc", branch)
+    for name in names:
+        (story.root / name).write_bytes(b"\0\xff")
+    assert yard.ship("pr", others="commit").exit_code == 0
+
+    pull = hub.all_pulls[1]
+    assert (pull.branch, "**Verified.**" in pull.body) == (branch, True)
+    assert {*names} <= yard.git.files(hub.tip(branch)).keys()

@@ -25,6 +25,7 @@ CASES = {
     "no CI at all": (seconds(), 0),
     "a config, and no job yet": (seconds(awaits_own_ci=True), GIVEN_UP),
     "jobs on the base, and none yet": (seconds(base_jobs=("a",)), GIVEN_UP),
+    "jobs on the head before, and none yet": (seconds(before="a"), GIVEN_UP),
     "a required check is missing": (seconds("a", required="ab"), GIVEN_UP),
     "that, in an outage": (seconds(job("a", outage=OUTAGE), required="ab"), 15),
     "a job of the head before is missing": (seconds("a", before="ab"), 50),

@@ -22,6 +22,8 @@ class GitHub(StandIn):
 
     def __init__(self, story):
         super().__init__(story)
+        self.ruled = {"main"}
+        """The branches that its protection and rulesets cover."""
         self.rulesets = []
         """Rules as GitHub lists them, such as `{"type": "merge_queue"}`."""
         self.free_plan = False
@@ -68,7 +70,7 @@ class GitHub(StandIn):
     @route("GET ~/branches/([^/]+)")
     def _branch(self, request, name):
         summary = {"enabled": self.protected, "required_status_checks": {"contexts": self.required}}
-        protected = self.protected or bool(self.rulesets)
+        protected = name in self.ruled and (self.protected or bool(self.rulesets))
         return {"name": name, "protected": protected, "protection": summary}
 
     @route("GET ~/branches/([^/]+)/protection")
@@ -86,7 +88,8 @@ class GitHub(StandIn):
 
     @route("GET ~/rules/branches/(.+)")
     def _rules(self, request, name):
-        return _no(403, _UPGRADE) if self.free_plan else self.listed(request, self.rulesets)
+        rules = self.rulesets if name in self.ruled else []
+        return _no(403, _UPGRADE) if self.free_plan else self.listed(request, rules)
 
     @route("POST /graphql")
     def _graphql(self, request):

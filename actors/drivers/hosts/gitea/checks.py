@@ -8,7 +8,7 @@ from duscode.actors.drivers.hosts.gitea import wire
 from duscode.actors.drivers.hosts.replies import seconds
 from duscode.protocol.shipping.hosting import Job, JobState, Outage, is_ours
 
-_ACTIONS_LINK = re.compile(r"/actions/runs/(\d+)/jobs/\d+$")
+_ACTIONS_LINK = re.compile(r"/actions/runs/(\d{1,18})/jobs/\d{1,18}$")
 _MOST_DRIFT = 50
 _STATES: dict[str, JobState] = {
     "pending": "running",
@@ -42,10 +42,7 @@ class Checks:
     def log(self, job: Job) -> Iterator[bytes]:
         if not (link := _ACTIONS_LINK.search(job.url)):
             return
-        run = self._run(job)
-        path = f"{self._repo}/actions/runs/{run}/jobs"
-        listed = self._api.every_if_shown(path, wire.ActionsJob, key="jobs") if run else []
-        found = next((each for each in listed if each.html_url.endswith(link[0])), None)
+        found = self._in_its_run(job, link[0])
         if not found:  # The job's web page offers the log of a public repository.
             web = f"{self._api.site.url}{self._repo.removeprefix('/repos')}{link[0]}/logs"
             pieces = self._api.stream(web)
@@ -84,6 +81,17 @@ class Checks:
             created=seconds(status.created_at),
         )
 
+    def _in_its_run(self, job: Job, link: str) -> wire.ActionsJob | None:
+        run = self._run(job)
+        path = f"{self._repo}/actions/runs/{run}/jobs"
+        if not (run and (reply := self._api.ask(path, allow=(403, 404))).ok):
+            return None
+        if reply.body.lstrip().startswith(b"["):  # Forgejo's list has no links, only an order.
+            listed = reply.read(list[wire.ActionsJob])
+            return dict(enumerate(listed)).get(int(link.rpartition("/")[2]))
+        listed = self._api.every(path, wire.ActionsJob, key="jobs")
+        return next((each for each in listed if each.html_url.endswith(link)), None)
+
     def _near_its_task(self, job: Job, link: str) -> wire.ActionsJob | None:
         """A writer may read a job but list only tasks, whose ids run close to those of jobs."""
         path = f"{self._repo}/actions"
@@ -102,7 +110,7 @@ class Checks:
         """The id of the job's run. A link holds its number, and only an owner can look that up."""
         path, commit = f"{self._repo}/actions/runs", job.id.partition("/")[0]
         runs = self._api.every_if_shown(path, wire.Run, {"head_sha": commit}, "workflow_runs")
-        if numbered := [run.id for run in runs if run.run_number == int(job.run)]:
+        if numbered := [run.id for run in runs if run.number == int(job.run)]:
             return numbered[0]
         same = self._api.get_if_shown(f"{path}/{job.run}", wire.Run)
-        return None if same and same.head_sha not in ("", commit) else int(job.run)
+        return None if same and same.commit not in ("", commit) else int(job.run)

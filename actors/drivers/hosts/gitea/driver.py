@@ -36,6 +36,7 @@ _STYLES: dict[MergeMethod, str] = {
 _REFUSALS: dict[str, MergeResult] = {
     "head out of date": "head_moved",
     "push out of date": "base_moved",
+    "is behind the base": "behind",
     "try again later": "not_ready",
     "conflict": "conflict",
 }

@@ -111,12 +111,21 @@ class Run(Struct):
     id: int
     run_number: int = 0
     head_sha: str = ""
+    # Forgejo's names for those two.
+    index_in_repo: int = 0
+    commit_sha: str = ""
+
+    @property
+    def number(self) -> int:
+        return self.run_number or self.index_in_repo
+
+    @property
+    def commit(self) -> str:
+        return self.head_sha or self.commit_sha
 
 
 class ActionsJob(Struct):
     id: int
-    name: str = ""
-    head_sha: str = ""
     html_url: str = ""
 
 

@@ -58,7 +58,7 @@ class _Terms(Struct):
 class _Protection(Struct):
     enabled: bool | None = None
     required_status_checks: _Checks = field(default_factory=_Checks)
-    required_pull_request_reviews: _Terms = field(default_factory=_Terms)
+    required_pull_request_reviews: _Terms | None = None
     required_conversation_resolution: _Switch = _Switch()
     required_linear_history: _Switch = _Switch()
     required_signatures: _Switch = _Switch()
@@ -148,7 +148,7 @@ def _as_protection(rule: UpdateRule, summary: _Protection) -> _Protection:
 def _as_rules(classic: _Protection) -> list[_Rule]:
     checks = classic.required_status_checks
     terms = replace(
-        classic.required_pull_request_reviews,
+        classic.required_pull_request_reviews or _Terms(),
         required_status_checks=[_Check(c.name, int(c.app or -1)) for c in checks.required],
         strict_required_status_checks_policy=checks.strict,
         required_review_thread_resolution=classic.required_conversation_resolution.enabled,
@@ -158,7 +158,8 @@ def _as_rules(classic: _Protection) -> list[_Rule]:
         "required_signatures": classic.required_signatures,
         "lock_branch": classic.lock_branch,
     }
-    return [_Rule("pull_request", terms), *(_Rule(k) for k, on in switches.items() if on.enabled)]
+    kind = "pull_request" if classic.required_pull_request_reviews else "required_status_checks"
+    return [_Rule(kind, terms), *(_Rule(k) for k, on in switches.items() if on.enabled)]
 
 
 def _combined(rules: list[_Rule]) -> Rules:
@@ -168,8 +169,10 @@ def _combined(rules: list[_Rule]) -> Rules:
     threads = any(t.required_review_thread_resolution for t in terms)
     # Only GraphQL tells which threads are open, and a server may lack it.
     others = ["conversation resolution"] * threads + [k for k in kinds if k not in understood]
+    checks = tuple(dict.fromkeys(c.required for t in terms for c in t.required_status_checks))
+    locked = bool({"lock_branch", "update"} & {*kinds})  # Only a bypass could merge into it.
     return Rules(
-        checks=tuple(dict.fromkeys(c.required for t in terms for c in t.required_status_checks)),
+        checks=checks,
         approvals=max((t.required_approving_review_count for t in terms), default=0),
         named_reviewers=any(
             t.require_code_owner_review
@@ -181,8 +184,8 @@ def _combined(rules: list[_Rule]) -> Rules:
         resolved_threads=threads,
         up_to_date=any(t.strict_required_status_checks_policy for t in terms),
         merge_queue="merge_queue" in kinds,
-        # Only a bypass could merge into a branch that is locked against updates.
-        may_merge=not {"lock_branch", "update"} & {*kinds},
+        bars_pushes=bool(checks or locked or {"pull_request", "merge_queue"} & {*kinds}),
+        may_merge=not locked,
         others=tuple(dict.fromkeys(others)),
     )
 

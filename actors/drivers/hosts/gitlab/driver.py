@@ -32,7 +32,11 @@ _READINESS: dict[str, Readiness] = {
     "need_rebase": "behind",
     **dict.fromkeys(_WAITING, "unknown"),
 }
-_AFTER_A_REFUSAL: dict[Readiness, MergeResult] = {"unknown": "not_ready", "conflict": "conflict"}
+_AFTER_A_REFUSAL: dict[Readiness, MergeResult] = {
+    "unknown": "not_ready",
+    "conflict": "conflict",
+    "behind": "behind",
+}
 _STATUSES = {"pending": "running", "passed": "success", "failed": "failed", "error": "failed"}
 _QUICK_ACTION = re.compile(r"^([ \t]*)/(?=\w+(\s|$))", re.MULTILINE)
 _WRITERS = ("30", "40", "50", "60")

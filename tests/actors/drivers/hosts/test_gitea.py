@@ -18,6 +18,14 @@ def test_a_link_or_a_description_decides_nothing(story):
         assert not host.rerun([replace(job, id=f"{'1' * 40}/1", run=str(run["id"]))])
         assert hub.count("rerun") == 0
 
+        # Forgejo names a run's number differently, and lists its jobs bare.
+        (real,) = hub.call("GET", f"/actions/runs/{run['id']}/jobs")["jobs"]
+        as_forgejo = {"id": 9000, "index_in_repo": int(job.run), "commit_sha": hub.tip()}
+        hub.fail(r"actions/runs\?", 200, {"workflow_runs": [as_forgejo]})
+        hub.fail("actions/runs/9000/jobs", 200, [{"id": real["id"]}])
+        assert b"$ false" in b"".join(host.log(job))
+        assert hub.count(f"actions/jobs/{real['id']}/logs") == 1
+
         status |= {"description": "Has been skipped", "target_url": job.url}
         hub.call("POST", f"/statuses/{hub.tip()}", status)
         assert [job.state for job in host.jobs(hub.tip())] == ["failed", "failed"]

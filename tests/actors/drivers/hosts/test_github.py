@@ -1,6 +1,7 @@
 """Where GitHub misleads."""
 
 import pytest
+from msgspec.structs import replace
 
 from duscode.actors.drivers.hosts.host import OutcomeUnknown
 from duscode.actors.guards.merge_decision import failed_jobs, live_jobs, unmet_checks
@@ -77,7 +78,7 @@ def test_rules_are_none_only_where_the_host_says_so(hub):
     hub.require_by_ruleset("test")
     hub.rulesets += [{"type": "required_linear_history"}, {"type": "next_years_rule"}]
     expected = Rules(protected=True, checks=(RequiredCheck("test"),), others=("next_years_rule",))
-    assert hub.open().rules("main") == expected
+    assert hub.open().rules("main") == replace(expected, bars_pushes=True)
     assert hub.open().merge_methods("main") == ("squash", "rebase")
 
     hub.protect(["lint"], approvals=2)
