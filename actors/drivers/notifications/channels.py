@@ -9,10 +9,12 @@ from duscode.protocol.settings import Settings
 
 _PASSWORD = re.compile(r"(?<=://)([^:/@]*):[^?]*(?=@)|(?<=[?&])pass(?:word)?=[^&]*")
 _EMAIL = re.compile(
-    r"mail|smtp|sendgrid|sendpulse|sparkpost|postmark|resend|brevo|^(ses|o365|azure)$"
+    r"mail|smtp|sendgrid|sendpulse|sparkpost|postmark|resend|brevo|pingram|sequenzy"
+    r"|onesignal|deltachat|^(ses|o365|azure|acs)$"
 )
+"""Apprise's services that can deliver by email."""
 _TITLES = {"slack": "Slack", "workflow": "Teams", "workflows": "Teams"}
-_WEBHOOKS = {r"//hooks\.slack\.com/": "Slack", r"/workflows/\w+/triggers/": "Teams"}
+_WEBHOOKS = {r"//hooks\.slack\.com/": "Slack", r"/workflows/[\w-]+/triggers/": "Teams"}
 
 
 @dataclass(frozen=True)

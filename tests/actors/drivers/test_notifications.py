@@ -131,3 +131,8 @@ def test_the_desktop_gets_arguments_and_no_markup(tmp_path, monkeypatch):
     program.chmod(0o755)
     assert sending.send(Channel("desktop://"), "-x", "<b>$(id)").outcome == "sent"
     assert (tmp_path / "said").read_text().splitlines()[1:] == ["--", "-x", "&lt;b&gt;$(id)"]
+
+
+@pytest.mark.parametrize("scheme", ["mailtos", "sendgrid", "acs", "sequenzy", "pingram"])
+def test_a_service_that_sends_email_gets_the_emails_careful_text(scheme):
+    assert Channel(f"{scheme}://key").is_email
