@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 import msgspec
 from msgspec import Struct
 
+from duscode.actors.knowledge.hearing.phrasing import Heard, instructions_in
 from duscode.actors.knowledge.library import Library
-from duscode.actors.knowledge.phrasing import Heard, instructions_in
 from duscode.actors.knowledge.shelves import Reach
 from duscode.actors.knowledge.standing import Instruction, gist
 from duscode.actors.knowledge.words import differ_in_sign, say_the_same

@@ -9,8 +9,8 @@ import re
 
 from msgspec import Struct
 
+from duscode.actors.knowledge.hearing.phrasing import FOR_GOOD
 from duscode.actors.knowledge.listing import Item, Listing
-from duscode.actors.knowledge.phrasing import FOR_GOOD
 from duscode.actors.knowledge.shelves import Reach, Shelves
 from duscode.actors.knowledge.words import NEGATION, words_of
 from duscode.protocol.errors import UsageError

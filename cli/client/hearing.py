@@ -41,7 +41,7 @@ def hear(workspace: Workspace, message: str, session: str = "", pasted: Sequence
 
     `pasted` are the texts that the terminal reported as pasted.
     """
-    from duscode.actors.knowledge.phrasing import instructions_in, without_pastes
+    from duscode.actors.knowledge.hearing.phrasing import instructions_in, without_pastes
 
     message = without_pastes(message.encode(errors="replace").decode(), pasted)
     if not (

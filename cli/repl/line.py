@@ -71,7 +71,7 @@ class TypedLine:
     def take(self) -> str:
         """Empty the line, and remember what it held."""
         self.unfold()
-        text = self.buffer.text
+        text = self.buffer.text.replace("\r\n", "\n").lstrip("\ufeff")  # As an editor may save it.
         self.buffer.reset(append_to_history=bool(text.strip()))
         return text.strip()
 

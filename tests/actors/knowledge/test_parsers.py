@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from duscode.actors.knowledge import front_matter, memory_index
+from duscode.actors.knowledge.hearing.phrasing import instructions_in
 from duscode.actors.knowledge.listing import Item, Listing
-from duscode.actors.knowledge.phrasing import instructions_in
 from duscode.protocol.errors import UsageError
 
 PIECES = (

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from duscode.actors.knowledge import offers
-from duscode.actors.knowledge.phrasing import instructions_in
+from duscode.actors.knowledge.hearing.phrasing import instructions_in
 from duscode.protocol.errors import UsageError
 from duscode.protocol.inbox.cards import Answer
 from tests.support.phrasings import LOOK_ALIKES, TUNED, UNSEEN

@@ -332,3 +332,17 @@ def test_no_text_drives_the_terminal_and_no_color_is_obeyed(sit, monkeypatch):
         assert not re.search("\x1b]0|\x1b]8|\x1b\\[2J|[\x9b\u202e\x01]", seat.raw)
         assert not re.search(r"\x1b\[[0-9;]*\b[349][0-8](;[0-9]+)*m", seat.raw)
         assert seat.screen.title.startswith(r"a\x1b]0;owned")
+
+
+def test_the_keys_for_findings_for_a_saved_text_and_for_leaving(sit):
+    @sit()
+    async def _(seat):
+        await seat.show(reports=board("a", "b"))
+        await seat.press("\x1bOS", ctrl("t"), ctrl("n"), "f", ctrl("p"), "l", ESC)  # F4 first
+        seat.prompt.line.put("\ufeffone\r\ntwo\r")
+        await seat.press(ENTER)
+        assert seat.done == [("a", "findings"), ("b", "findings"), ("a", "log"), "one\ntwo"]
+        assert "Ctrl-C again" in await seat.press(ctrl("c"))
+        seat.prompt.screen.exit = lambda: seat.done.append("left")
+        await seat.press(ctrl("c"))
+        assert seat.done[4:] == ["interrupt", "left"]

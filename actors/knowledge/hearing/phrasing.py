@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from duscode.actors.knowledge.own_words import Sentence, sentences_of
+from duscode.actors.knowledge.hearing.own_words import Sentence, sentences_of
+from duscode.actors.knowledge.hearing.vocabulary import strange_words
 from duscode.actors.knowledge.shelves import Reach
-from duscode.actors.knowledge.vocabulary import strange_words
 
 LONGEST_INSTRUCTION = 500
 LONGEST_TYPED = 2000
