@@ -6,7 +6,6 @@ from duscode.actors.agent.rounds.round_files import RoundFiles, named
 from duscode.actors.drivers.copies.copy import Copy, CopyError
 from duscode.actors.drivers.copies.withheld import withheld_in
 from duscode.actors.drivers.sessions.edits import Edits
-from duscode.actors.drivers.sessions.session_branch import current_branch
 from duscode.protocol.checks import Revision
 from duscode.protocol.messages import Job
 from duscode.protocol.runs import CopyName, Snapshot
@@ -24,7 +23,7 @@ class InPlace(RoundFiles):
             raise CopyError(f"this session's folder, {folder.path}, is gone. Start a new session.")
         self.edits.end()
         self.copy = Copy(folder.path, folder.git_dir, withheld_in(folder, terms))
-        self.name = CopyName(session.folder, current_branch(folder.git) or "HEAD")
+        self.name = CopyName(session.folder, folder.git.current_branch() or "HEAD")
 
     @property
     def is_prepared(self) -> bool:

@@ -15,7 +15,7 @@ def subject_of(git: Git, head: str, base: str, author: Author, ref: str) -> Subj
 
     Additions are not joined as they are in the merge train, since no host joins them.
     """
-    if not (fork := git.run("merge-base", head, base, allow=(0, 1)).out.decode().strip()):
+    if not (fork := git.fork_of(head, base)):
         raise GitError(
             f"{head[:8]} and {base[:8]} share no history. If this is a shallow clone, run "
             "`git fetch --unshallow`."

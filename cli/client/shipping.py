@@ -75,7 +75,7 @@ def run_to_ship(workspace: Workspace, name: str | None) -> Run:
     """The named run, or the one for the branch that is checked out, which may be a new record."""
     admission = workspace.admission
     if not name:
-        branch = session_branch.current_branch(admission.git)
+        branch = admission.git.current_branch()
         if not branch or branch == admission.default_branch:
             branch = _branch_for_edits(workspace, _session_here(workspace), branch)
         return run_for(workspace, branch)
@@ -156,7 +156,7 @@ def _fork_point(workspace: Workspace, head: str) -> str:
     names = [name] if name else ["HEAD", "main", "master"]
     refs = [*(f"refs/remotes/{ORIGIN}/{each}" for each in names), f"refs/heads/{name}"]
     for tip in filter(None, map(git.resolve, refs)):
-        if fork := git.run("merge-base", tip, head, allow=(0, 1)).out.decode().strip():
+        if fork := git.fork_of(tip, head):
             return fork
     raise UsageError(
         "Dus cannot tell where this branch left the default one. Run `git fetch origin`, or name "
@@ -184,7 +184,7 @@ def _branch_for_edits(workspace: Workspace, session: Session | None, branch: str
 def _checkout(workspace: Workspace, run: Run) -> Checkout | None:
     """Where the run's branch is checked out: here, or in the run's own folder."""
     project = workspace.project
-    if session_branch.current_branch(workspace.admission.git) != run.branch:
+    if workspace.admission.git.current_branch() != run.branch:
         if not (run.folder and Path(run.folder, ".git").exists()):
             return None
         project = find_project(Path(run.folder))

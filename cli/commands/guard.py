@@ -52,8 +52,7 @@ def _commit(git: Git, name: str) -> str:
 
 def _where_it_forked(git: Git, base: str, tip: str | None) -> str:
     """What the base has gained since is not a part of the change."""
-    shared = git.run("merge-base", base, tip or base, allow=(0, 1)).out.decode().strip()
-    return shared or base
+    return git.fork_of(base, tip or base) or base
 
 
 def _uncommitted(workspace: Workspace, index: str | None, staged: bool) -> str:

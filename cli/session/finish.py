@@ -4,7 +4,6 @@ from duscode.actors.drivers.git import Git, shown
 from duscode.actors.drivers.git.branches import subjects_lacked
 from duscode.actors.drivers.sessions.edits import Edits
 from duscode.actors.drivers.sessions.session_branch import (
-    current_branch,
     own_branch,
     prepare_commit,
     take_branch,
@@ -70,7 +69,7 @@ def _gather(
 
 def _work_elsewhere(git: Git, session: Session, target: str) -> str | None:
     """The session's branch, if the owner has left it with work that is not merged."""
-    if not session.branch or session.branch == current_branch(git):
+    if not session.branch or session.branch == git.current_branch():
         return None
     tip = git.resolve(f"refs/heads/{session.branch}")
     homes = ("HEAD", f"refs/heads/{target}")

@@ -16,8 +16,7 @@ class ShowChanges(Arguments, frozen=True):
 def show_changes(bench: Bench, given: ShowChanges) -> str:
     copy, git = bench.assignment.copy, bench.assignment.copy.git
     homes = [ref for ref in bench.assignment.terms.default_refs if git.resolve(ref)]
-    fork = git.run("merge-base", "HEAD", *homes, allow=(0, 1)).out if homes else b""
-    base = fork.decode().strip() or "HEAD"
+    base = (git.fork_of("HEAD", *homes) if homes else None) or "HEAD"
     only = [str(bench.bounds.inside(given.path))] if given.path else []
     tree = peek(copy)
     if withheld := set(copy.withheld).intersection(git.changed_paths(base, tree)):

@@ -164,7 +164,6 @@ def differ(places: Places, copy: Copy, tree: str) -> bool:
 def holds_more_than_its_branch(places: Places, copy: Copy, branch: str) -> bool:
     """For a copy that the owner may have worked in. It changes nothing, not even the index."""
     git = copy.git
-    on_branch = git.run("symbolic-ref", "-q", "HEAD", allow=(0, 1)).out
     edited = git.text("status", "--porcelain", "--untracked-files=no")
     others = set(git.paths("ls-files", "-z", "--others", *EXCLUDE_LEAVINGS))
     root = Path(places.root)
@@ -174,7 +173,7 @@ def holds_more_than_its_branch(places: Places, copy: Copy, branch: str) -> bool:
         if (root / name).is_file() and filecmp.cmp(root / name, copy.path / name, shallow=False)
     }
     return bool(
-        on_branch != f"refs/heads/{branch}\n".encode()
+        git.current_branch() != branch
         or edited
         or others - as_brought
         or any(submodules.edited(places, copy, "HEAD"))

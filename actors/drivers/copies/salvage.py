@@ -10,7 +10,7 @@ from duscode.protocol.wording import listed
 def save_on_branch(places: Places, copy: Copy, branch: str, author: Author) -> None:
     """Commit the staged, changed and untracked files. Raises unless the branch then holds all."""
     git, ref = copy.git, f"refs/heads/{branch}"
-    if git.run("symbolic-ref", "-q", "HEAD", allow=(0, 1)).out != f"{ref}\n".encode():
+    if git.current_branch() != branch:
         raise CopyError(f"it is no longer on {branch}")
     tip = git.revision(ref)
     staged = files.peek(copy, staged=True)

@@ -150,6 +150,14 @@ class Git:
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.run("merge-base", "--is-ancestor", older, newer, allow=(0, 1)).code == 0
 
+    def fork_of(self, commit: str, *others: str) -> str | None:
+        """Where the commit parted from the others. None if they share no history."""
+        return self.run("merge-base", commit, *others, allow=(0, 1)).out.decode().strip() or None
+
+    def current_branch(self) -> str | None:
+        ref = os.fsdecode(self.run("symbolic-ref", "-q", "HEAD", allow=(0, 1)).out)
+        return shown(ref).removesuffix("\n").removeprefix("refs/heads/") or None
+
     def changed_paths(self, old: str, new: str) -> list[str]:
         """A renamed file counts under both its names."""
         return self.paths("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)

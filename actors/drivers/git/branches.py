@@ -53,7 +53,7 @@ def holds(git: Git, ref: str, commit: str) -> bool:
     """Whether the ref has that commit's changes, also if they were squashed or rebased onto it."""
     if git.is_ancestor(commit, ref):
         return True
-    if not (fork := git.run("merge-base", ref, commit, allow=(0, 1)).out.decode().strip()):
+    if not (fork := git.fork_of(ref, commit)):
         return False
     paths = set(git.changed_paths(fork, commit))
     merged = git.run("merge-tree", "--write-tree", ref, commit, allow=(0, 1))

@@ -26,15 +26,10 @@ _USUAL_DEFAULTS = ("main", "master", "trunk")
 _UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
 
-def current_branch(git: Git) -> str | None:
-    ref = git.run("symbolic-ref", "-q", "HEAD", allow=(0, 1)).out.decode(errors="replace")
-    return ref.strip().removeprefix("refs/heads/") or None
-
-
 def own_branch(git: Git, terms: Terms) -> str | None:
     """The branch that is checked out, unless it is the default one."""
     named = [ref.removeprefix("refs/heads/") for ref in terms.default_refs if "/heads/" in ref]
-    return None if (branch := current_branch(git)) in (named or _USUAL_DEFAULTS) else branch
+    return None if (branch := git.current_branch()) in (named or _USUAL_DEFAULTS) else branch
 
 
 def take_branch(terms: Terms, session: Session) -> str:
@@ -155,7 +150,7 @@ def leave_branch(session: Session, target: str, merged: str = "") -> str:
     """
     git = Git(session.git_dir, session.folder)
     try:
-        branch = current_branch(git) or ""
+        branch = git.current_branch() or ""
         is_prepared = merged == git.resolve(f"refs/duscode/{session.id}/prepared")
         if (
             is_prepared

@@ -73,7 +73,7 @@ def _copy(where: steps.Gather) -> Copy:
 def _changes(desk: Desk, where: steps.Gather) -> Changes:
     """None in a folder that has left the branch. With no session, all are the owner's."""
     copy = _copy(where)
-    if not copy.path.is_dir() or session_branch.current_branch(copy.git) != desk.branch:
+    if not copy.path.is_dir() or copy.git.current_branch() != desk.branch:
         return Changes({}, [], [], [])
     if where.session:
         return Edits(desk.terms.places, where.session).changes()

@@ -56,12 +56,12 @@ def test_a_file_that_only_looks_edited_is_not_in_the_way_and_outlives_a_refusal(
     tree = files.read_files(site.places, copy).tree
     new = Git(site.places.git_dir).commit(tree, [old], "Change", site.terms().author)
     subprocess.run(["touch", "-t", "200001010000", site.root / "old.bat"], check=True)
-    site.git("config", "merge.stat", "nonsense")
+    (site.root / ".git/ORIG_HEAD.lock").touch()
 
     assert isinstance(follow(site.places, "main", old, new), InTheWay)
     assert (site.root / "old.bat").read_bytes() == b"echo\r\n"
 
-    site.git("config", "merge.stat", "true")
+    (site.root / ".git/ORIG_HEAD.lock").unlink()
     subprocess.run(["touch", "-t", "200101010000", site.root / "old.bat"], check=True)
     assert follow(site.places, "main", old, new) is None
     assert (site.root / "old.bat").read_bytes() == b"new\n"
