@@ -79,7 +79,7 @@ def _particular(
             yield from weakened_own_settings(change, checks)
         yield from weakened_triggers(change)
         yield from added_suppressions(change, new_rules)
-    yield from commands.findings(settings.options)
+    yield from commands.findings(settings.options, bool(new_rules))
     yield from settings.findings(commands)
     yield from weakened_doctests(changes)
     for rule in (deleted_tests, stopped_tests, loosened_tests):

@@ -6,7 +6,8 @@ from collections.abc import Sequence, Set
 from duscode.actors.guards.change import quoted
 
 _LAX = re.compile(
-    r"-(?!-no-)(?:[\w-]*-)?(?:Z\w+-)?(?:deselect|ignore|exclude|skip|omit|allow|suppress|re-?run|retr[yi])[\w-]*"
+    r"-(?!-no-|-skip-covered)(?:[\w-]*-)?(?:Z\w+-)?"
+    r"(?:deselect|ignore|exclude|skip|omit|allow|suppress|re-?run|retr[yi])[\w-]*"
     r"|--(?:disable(?:-error-code)?|exit-zero|pass[wW-]+ith-?[nN]o-?[tT]ests|collect-only|co|lf"
     r"|no-(?:verify|run|cov|check|strict|warn|lint)[\w-]*|last-failed|test(?:Path|Name)\w+|f?grep"
     r"|invert|only[cC]hanged|update-?[sS]napshots?|snapshot-update|if-present|dry-run|cap-lints"
@@ -27,7 +28,7 @@ _LAX_FOR = {
 _STRICT = re.compile(
     r"-race|-W ?error.*|-D ?\S+|--deny.*|--(?:strict[\w-]*|check(?:-leaks|-coverage)?|all-features"
     r"|all-targets|all-files|workspace|all|doctest-modules|exit-non-zero-on-fix|forbid-only"
-    r"|throw-deprecation|100|cov(?: .*)?|coverage|tests|examples|benches|pedantic|locked"
+    r"|throw-deprecation|100|cov|tests|examples|benches|pedantic|locked"
     r"|fail-on[\w-]*|warnings-as-errors)|-W|-Z\w+-(?:strict|\S*check)\S*"
 )
 _FLOORS = ("--cov-fail-under", "--fail-under", "--fail-under-lines", "--lines", "--branches")
@@ -35,10 +36,11 @@ _CEILINGS = ("--max-warnings", "--max-line-length", "--max-complexity")
 _TAKES_VALUE = re.compile(
     r"-[kmWDApt]|-run|-skip|-tags|--(?:deselect|ignore.*|exclude|skip|disable|deny|allow|f?grep"
     r"|.*fail-under.*|max-.*|lines|branches|extend-.*|features|select|enable|reporter|require"
-    r"|config.*|package|cov-report)|-[cnorR]"
+    r"|config.*|package|cov-report|cov|test|cfg|target)|-[cnorR]"
+    r"|-[\w-]*(?:path|file|dir|mode|timeout|format)"
 )
 _LISTS = ("--features", "-tags", "--select", "--enable")
-_SAME = {"--all": "--workspace", "--deny": "-D"}
+_SAME = {"--all": "--workspace", "--deny": "-D", "--coverage": "--cov"}
 
 Options = Set[tuple[str, str]]  # Names and values.
 NO_OPTIONS: tuple[Options, Options] = frozenset(), frozenset()
@@ -64,6 +66,8 @@ def looser_arguments(
         fewer = name in before and _words(value) < _words(before[name]) and name != "-run"
         if is_lax and not fewer:
             return f"gains {quoted(f'{name} {value}')}"
+    if tool == "pytest" and "--strict-markers" in after:
+        old_own.discard(("--strict", ""))  # Its former name.
     for name, value in sorted(old_own - new_options):
         if _STRICT.fullmatch(f"{name} {value}".strip()) and name not in _LAX_FOR.get(tool, ()):
             return f"loses {quoted(f'{name} {value}')}"
@@ -107,7 +111,7 @@ def _read(words: Sequence[str]) -> tuple[set[tuple[str, str]], set[str]]:
             name, has_value, value = word.partition("=")
             if not has_value and _TAKES_VALUE.fullmatch(name) and rest and rest[-1][:1] != "-":
                 value = rest.pop()
-            options.add((_SAME.get(name, name), value.strip("\"'")))
+            options.add((_SAME.get(name, name), "" if name == "--cov" else value.strip("\"'")))
             if name.endswith("FLAGS"):
                 rest += reversed(value.strip("\"'").split())
         elif re.fullmatch(r"[\w./*:\[\]-]+", word):
@@ -120,7 +124,7 @@ def _narrower(old: set[str], new: set[str]) -> str | None:
     if "" in new or not new:
         return None
     for target in gained[:200]:
-        within = target.startswith(tuple(f"{path}{sign}" for path in lost for sign in "/:"))
+        within = target.startswith(tuple(f"{path}{sign}" for path in lost for sign in ("/", "::")))
         if within or "" in lost or (not old and re.search(r"/.*\.\w+$|::|^test_", target)):
             return f"now covers only {quoted(target)}"
     return f"no longer covers {quoted(min(lost))}" if lost and not gained else None

@@ -35,7 +35,7 @@ class Assertion(NamedTuple):
         return self.relation is None and not expects_error
 
 
-_CALLS = r"(?>(?:\w+\.)*)_?(?:[aA]ssert|check|verify|expect)(?:_\w+|[A-Z]\w*)\("
+_CALLS = r"(?>(?:\w+\.)*)_?(?:[aA]ssert|check|verify|expect)(?:_\w*|[A-Z]\w*)\("
 _OWN_TEST = r"(?:(?<=  )|(?<=\t))(?:self\.)?_?(?:test|check|run_?[tT]est)(?:[_A-Z]\w*)?\("
 _STARTS = {
     "python": r"(?<![\w.])(?:assert\b|(?:\w+\.)*(?:raises|warns|deprecated_call|fail)\("
@@ -46,8 +46,8 @@ _STARTS = {
     "go": r"(?<![\w.])(?:[tbf]b?\.(?:Error|Fatal|Fail)\w*\(|(?:assert|require|is|qt)\.\w+\("
     r"|(?:s|suite)\.(?:Require\(\)\.\w+|(?:Not|No)?(?:Equal|Nil|Error|Empty)\w*|True|False|Len)\("
     rf"|Expect\(|Eventually\(|(?<!func ){_CALLS})",
-    "rust": r"\b(?:\w*assert\w*(?:::\w+)?!?|panic!)\(|#\[should_panic|\.(?:unwrap|expect)_err\("
-    r"|\.(?:success|failure|stdout\w*|stderr\w*)\(",
+    "rust": r"\b(?:\w*assert\w*(?:::\w+)?!?|panic!|unreachable!)\(|#\[should_panic"
+    r"|\.(?:unwrap|expect)_err\(|\.(?:success|failure|stdout\w*|stderr\w*)\(",
 }
 _PATTERNS = {
     language: re.compile(f"{start}|{_OWN_TEST}" if language != "js" else start)
@@ -71,7 +71,7 @@ def assertions_of(block: Block) -> Iterator[Assertion]:
     source = block.source
     for found in block.find(_PATTERNS[source.language]):
         start, end = found.start(), source.statement_end(found.start())
-        if found[0] == "panic!(" and block.kind != "test":
+        if found[0] in ("panic!(", "unreachable!(") and block.kind != "test":
             continue
         if found[0] in (".expect(", ".unwrap_err(") or found[0].endswith("panic!("):
             end = source.closing(found.end() - 1)

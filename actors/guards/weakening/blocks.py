@@ -15,12 +15,14 @@ _DEEPEST = 30
 _MOST_ON_A_LINE = 20  # Each match is read to the end of its line, and minified lines are long.
 _PYTHON = re.compile(r"^([ \t]*+)(?:(@)|(?:async )?(def|class) (\w+)|(?=[^\s)\]}]))", re.MULTILINE)
 _JS = re.compile(
-    r"(?<![\w.$])(?P<callee>[\w$]++(?>(?:\.\w++)*))\)?\s*+\(|\bfunction\s+(?P<function>\w+)\s*\("
+    r"(?<![\w.$])(?P<callee>[\w$]++(?>(?:\.\w++)*))\)?\s*+\("
+    r"|(?:\bfunction\s+|\b(?=\w++ = ))(?P<function>\w++)(?: = (?:async )?(?:function)?)?\s*+\("
 )
 _JS_RUNNER = re.compile(
     r"(?:(?:Deno|t|tap|QUnit)\.(?=test))?[xf]?(?:it|test|tape|specify|describe|context|suite)"
     r"(?:[A-Z]\w*)?(?:\.\w+)*"
 )
+_JS_BODY = re.compile(r"(?::[^{\n]{,200}|\s{,200}+(?:=> *+)?)\{")
 _JS_GROUP = re.compile(r"(?i:describe|suite)|^[xf]?context")
 _GO = re.compile(
     r"^func (?:\([^)\n]*\) )?(\w+)[^\n]*\{|\b(?:\w+\.Run|[XPF]?(?:It|Describe|Context))(\()(?=\")",
@@ -62,7 +64,7 @@ class Block:
 
     @functools.cached_property
     def own_code(self) -> str:
-        return "".join(self.source.code[start:end] for start, end in self.own_spans())
+        return "".join(self.source.code[start:end] for start, end in self.own_spans)
 
     @functools.cached_property
     def body_tokens(self) -> tuple[str, ...]:
@@ -78,6 +80,7 @@ class Block:
     def line(self) -> int:
         return self.source.line(self.body)
 
+    @functools.cached_property
     def own_spans(self) -> list[tuple[int, int]]:
         """The parts of this block that lie in none of its children."""
         edges = [self.start, *(e for c in self.children for e in (c.start, c.end)), self.end]
@@ -86,7 +89,7 @@ class Block:
     def find(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
         """Matches in this block's own code, outside strings and comments."""
         shape, on_line, previous = self.source.shape, 0, 0
-        for start, end in self.own_spans():
+        for start, end in self.own_spans:
             for found in pattern.finditer(shape, start, end):
                 same_line = on_line and shape.find("\n", previous, found.start()) < 0
                 on_line, previous = on_line + 1 if same_line else 1, found.start()
@@ -163,9 +166,9 @@ def _js(source: Source) -> Iterator[_Span]:
     for found in _JS.finditer(shape):
         opening = found.end() - 1
         if found["function"]:
-            brace = shape.find("{", source.closing(opening), source.closing(opening) + 200)
-            if brace > 0:
-                yield "function", found["function"], found.start(), opening, source.closing(brace)
+            if body := _JS_BODY.match(shape, source.closing(opening)):
+                end = source.closing(body.end() - 1)
+                yield "function", found["function"], found.start(), opening, end
             continue
         if not (_JS_RUNNER.fullmatch(found["callee"]) or found["callee"] in source.skip_names):
             continue

@@ -84,7 +84,7 @@ def _expression(code: str, depth: int) -> Claim:
 
 
 def _related(verb: str, operands: list[str], depth: int) -> Claim:
-    relation = next((one for sign, one in _VERBS.items() if re.search(sign, verb)), None)
+    relation = _relation(verb)
     if relation and depth < _DEEPEST and not re.search("called|[<>]", verb):
         operands = operands[:2] + [extra for extra in operands[2:] if extra[:1] != '"']
         rest = [operand for operand in operands[:2] if operand.lower() not in ("true", "false")]
@@ -102,11 +102,17 @@ def _related(verb: str, operands: list[str], depth: int) -> Claim:
     return Claim(relation, verb, tuple(operands), max([1, *choices]))
 
 
+@functools.lru_cache(256)
+def _relation(verb: str) -> Relation | None:
+    return next((one for sign, one in _VERBS.items() if re.search(sign, verb)), None)
+
+
 def _verb(names: str) -> str:
     words = " ".join(re.findall(r"[A-Z]?[a-z]+", names)).lower()
     return " ".join(_FILLER.sub("", words).split())
 
 
+@functools.lru_cache(64)
 def _outline(code: str) -> str:
     """With `_` for all that stands in brackets."""
     depths = itertools.accumulate((sign in "([{") - (sign in ")]}") for sign in code)

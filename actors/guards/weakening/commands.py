@@ -1,10 +1,10 @@
 """Compares the commands that check a project, before and after a change."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import reduce
 from operator import and_
-from typing import NamedTuple
 
 from duscode.actors.guards.change import FileChange, quoted
 from duscode.actors.guards.weakening.arguments import (
@@ -14,66 +14,41 @@ from duscode.actors.guards.weakening.arguments import (
     options_of,
 )
 from duscode.actors.guards.weakening.documents import line_of
+from duscode.actors.guards.weakening.heirs import Heirs
 from duscode.actors.guards.weakening.pairing import Pairing
 from duscode.actors.guards.weakening.reach import Reach
-from duscode.actors.guards.weakening.shell import CHECK_NAME, Purpose, purpose_of
 from duscode.actors.guards.weakening.steps import CI_FILE, Step, steps_of
+from duscode.actors.guards.weakening.work import Work, work_of
 from duscode.protocol.findings import GuardFinding
 
 _NEVER = re.compile(r"\bfalse\b(?<!= false)(?<!'false)|\b(?:manual|never)\b")
-_OTHER_WORK = "(?i)watch|release|publish|deploy|update|bench|clean"
 _PREPARES = re.compile(r"actions/|\S*cache")
-
-
-class Work(NamedTuple):
-    step: Step
-    purpose: Purpose
-    is_called: bool  # One of the project's checks runs it.
-
-    @property
-    def place(self) -> tuple[str, str]:
-        return self.step.path, self.step.job
-
-    @property
-    def program(self) -> str:
-        return self.purpose.tool.partition(" ")[0]
-
-    @property
-    def counts(self) -> bool:
-        """Whether its failure fails some run."""
-        return self.step.may_fail < 2 and not self.step.command.is_forgiven
-
-    @property
-    def is_check(self) -> bool:
-        job, family, in_ci = self.step.job, self.purpose.family, CI_FILE.search(self.step.path)
-        is_likely = family not in ("", "build") or (in_ci and self.step.command.text[:2] == "./")
-        if self.is_called or self.step.is_named_check or (is_likely and CHECK_NAME.search(job)):
-            return True
-        return bool(family) and not re.search(_OTHER_WORK + "|fix|format|fmt" * (not in_ci), job)
-
-
-def work_of(steps: Iterable[Step], reach: Reach) -> list[Work]:
-    purposes = ((step, purpose_of(step.command.words)) for step in steps)
-    return [Work(step, purpose, reach.calls(step)) for step, purpose in purposes if purpose]
 
 
 class CommandChanges:
     """The commands of a whole change, so that one which moves to another file is not missed."""
 
-    def __init__(self, changes: Sequence[FileChange], old: list[Work], new: list[Work]) -> None:
+    def __init__(
+        self, changes: Sequence[FileChange], old: list[Work], new: list[Work], reach: Reach
+    ) -> None:
         self._files = {path: one for one in changes for path in (one.old_path, one.path)}
-        self._old, self._new = old, new
+        self._old, self._new, self._reach = old, new, reach
 
     @classmethod
     def of(cls, changes: Sequence[FileChange], reach: Reach) -> "CommandChanges":
         old = (step for c in changes if c.old for step in steps_of(c.old_path, c.old))
         new = (step for c in changes if c.new for step in steps_of(c.path, c.new))
-        return cls(changes, work_of(old, reach), work_of(new, reach))
+        return cls(changes, work_of(old, reach), work_of(new, reach), reach)
 
     @property
     def adopted_tools(self) -> set[str]:
         old, new = ({work.purpose.tool for work in side} for side in (self._old, self._new))
         return {tool.replace("tsc", "tsconfig") for tool in new - old}
+
+    def may_check(self, tool: str) -> bool:
+        """Whether the project's checks ran this tool, or a program that could have."""
+        tools = {purpose.tool.replace("tsc", "tsconfig") for purpose in self._reach.tools}
+        return not tools.isdisjoint((tool, "tox", "nox", "pre-commit"))
 
     def options(self, tool: str) -> tuple[Options, Options]:
         """What every command of this tool is given, before and after."""
@@ -83,10 +58,13 @@ class CommandChanges:
         )
         return reduce(and_, old or [set()]), reduce(and_, new or [set()])
 
-    def findings(self, settings: Mapping[str, tuple[Options, Options]]) -> Iterator[GuardFinding]:
+    def findings(
+        self, settings: Mapping[str, tuple[Options, Options]], has_new_rules: bool = False
+    ) -> Iterator[GuardFinding]:
         """`settings` are the options that each tool's settings lose and gain in this change."""
         pairing = Pairing(self._old, self._new).drop_equal(lambda work: work.step)
         pairing.by_key(lambda work: (work.place, work.step.command.words))
+        written = [work for work in pairing.new if work.counts]
         pairing.by_key(lambda work: (work.place, work.purpose.tool, work.purpose.arguments[:1]))
         pairing.by_key(lambda work: (work.place, work.purpose.tool))
         in_place = len(pairing.pairs)
@@ -94,43 +72,19 @@ class CommandChanges:
         pairing.by_key(lambda work: (work.is_called, work.step.command.words))
         pairing.by_key(lambda work: (work.is_called, work.purpose.tool, work.purpose.family))
         spare = {key for work in pairing.new for key in (work.purpose.tool, work.step.command)}
+        taken_over = {key for work in pairing.new if work.counts for key in _arguments(work)}
         for index, (old, new) in enumerate(pairing.pairs):
             is_sole = old.step.path == new.step.path and old.purpose.tool not in spare
-            is_same_work = index < in_place or old.is_called or is_sole
-            elsewhere = settings.get(old.program, NO_OPTIONS) if is_same_work else None
-            if what := _weakening(old, new, elsewhere, old.step.command in spare):
+            what = _stopped(old, new, old.step.command in spare)
+            mattered = old.is_check and old.counts and not _NEVER.search(old.step.condition)
+            if not what and mattered and (index < in_place or old.is_called or is_sole):
+                what = _looser(old, new, taken_over, settings.get(old.program, NO_OPTIONS))
+            if what:
                 yield self._finding(new.step, what)
-        yield from self._dropped(pairing.old, pairing.new)
-
-    def _dropped(self, lost: list[Work], gained: list[Work]) -> Iterator[GuardFinding]:
-        """A check may give way to one of its family, or to something that runs other checks."""
-        offers = {(work.is_called, work.purpose.family) for work in gained if work.counts}
-        handed_on = any(re.match(r"\./|.*/workflows/", work.step.command.text) for work in gained)
-        remaining = {(work.place, work.step.command.words) for work in self._new}
-        elsewhere = {(path, words) for (path, _), words in remaining}
-        rewritten = {work.place for work in gained}
-        reported = set()
-        for work in lost:
-            step, family = work.step, work.purpose.family
-            if not (work.is_check and work.counts):
-                continue
-            families = {one for is_called, one in offers if is_called >= work.is_called}
-            if not (family or work.is_called) and (families or work.place in rewritten):
-                continue
-            if family and ({family, "any"} & families or (family == "any" and any(families))):
-                continue
-            if (handed_on and not work.is_called) or (work.place, step.command.words) in remaining:
-                continue
-            if (step.path, step.command.words) in elsewhere and self._is_merged(step.path):
-                continue
-            if work.place not in reported:
-                reported.add(work.place)
-                yield self._finding(step, "no longer runs")
-
-    def _is_merged(self, path: str) -> bool:
-        """Whether jobs that ran the same command may have become one, with a matrix."""
-        change = self._files[path]
-        return not CI_FILE.search(path) or change.new.count("matrix") > change.old.count("matrix")
+        if lost := [work for work in pairing.old if work.is_check and work.counts]:
+            heirs = Heirs(self._files, self._new, written, pairing.new, self._reach, has_new_rules)
+            dropped = {work.place: work for work in reversed(lost) if not heirs.replace(work)}
+            yield from (self._finding(w.step, "no longer runs") for w in reversed(dropped.values()))
 
     def _finding(self, step: Step, what: str) -> GuardFinding:
         change = self._files[step.path]
@@ -140,20 +94,15 @@ class CommandChanges:
         return GuardFinding("weakened_check", change.path, line, message)
 
 
-def _terms(work: Work) -> set[str]:
+def _terms(work: Work) -> Counter[str]:
     """What must all hold. To run on one row of a matrix loses nothing, but for tests."""
-    terms = {t.strip("${} \n") for t in re.sub(r"\d[\d.]*+", "0", work.step.condition).split("&&")}
+    terms = [t.strip("${} \n") for t in re.sub(r"\d[\d.]*+", "0", work.step.condition).split("&&")]
     is_test = work.purpose.family == "test"
-    return {term for term in terms if term and (is_test or not re.search(r"matrix\S* ==", term))}
+    return Counter(t for t in terms if t and (is_test or not re.search(r"matrix\S* ==", t)))
 
 
-def _weakening(
-    old: Work, new: Work, elsewhere: tuple[Options, Options] | None, is_split: bool
-) -> str | None:
-    """With `is_split` the command now stands twice, and two conditions may share its work.
-
-    Arguments are compared only if `elsewhere` says what the tool's settings give it.
-    """
+def _stopped(old: Work, new: Work, is_split: bool) -> str | None:
+    """With `is_split` the command now stands twice, and two conditions may share its work."""
     was, now = old.step, new.step
     if _NEVER.search(was.condition):
         return None
@@ -170,7 +119,17 @@ def _weakening(
         return f"now runs only if {quoted(now.condition)}"
     if now.command.conditions > was.command.conditions:
         return "now runs only under a condition"
-    if elsewhere is None:
-        return None
-    before, after = old.purpose.arguments, new.purpose.arguments
-    return looser_arguments(old.purpose.tool, before, after, elsewhere=elsewhere)
+    return None
+
+
+def _arguments(work: Work) -> list[tuple[bool, str, str]]:
+    return [(work.is_called, work.purpose.tool, word) for word in work.purpose.arguments]
+
+
+def _looser(
+    old: Work, new: Work, taken_over: Set[tuple[bool, str, str]], settings: tuple[Options, Options]
+) -> str | None:
+    """An argument is not lost if a new command of the same tool has taken it over."""
+    after = new.purpose.arguments
+    before = [key[2] for key in _arguments(old) if key not in taken_over or key[2] in after]
+    return looser_arguments(old.purpose.tool, before, after, elsewhere=settings)

@@ -9,8 +9,8 @@ from duscode.actors.guards.weakening.blocks import Block
 _REACH = 4000
 _EXIT = re.compile(
     r"\breturn\b(?: None| Ok\(\(\)\)| (?:done|next|cb|callback|resolve|t\.(?:end"
-    r"|pass))\(\))?(?=[ \t]*+(?:[;}\n]|\Z))|\bcontinue\b|(?<=  )return (?:false|true"
-    r"|null)(?=;\s*+[^\s}])|\b(?:process|sys|os)(?:\.|::)[eE]xit\(0?\)"
+    r"|pass))\(\))?(?=[ \t]*+(?:[;}\n]|\Z))|\bcontinue\b|\breturn (?P<value>false|true|null)\b"
+    r"|\b(?:process|sys|os)(?:\.|::)[eE]xit\(0?\)"
 )
 _JUST_FAILED = re.compile(r"(?:\.(?:Error|Fatal|Skip)\w*\(|\b(?:done|fail|reject)\([^)])[^\n]*\s*$")
 _GATE = re.compile(r"#\[cfg\(.*\]\s*+(?:\{\s*+)?$")
@@ -40,22 +40,28 @@ def headers(block: Block, offset: int) -> Iterator[str]:
 
 
 def early_exits(block: Block, assertions: Sequence[Assertion]) -> list[int]:
-    """Offsets of each bare `return` or `continue` with an assertion, a test or a call after it."""
+    """Offsets of each bare `return` or `continue` with an assertion, a test or a call after it.
+
+    Each is listed once for every alternative in its condition.
+    """
     is_js = block.source.language == "js"
     if block.kind == "function" or (block.kind != "test" and not is_js):
         return []
     later = [assertion.offset for assertion in assertions]
     later += [child.start for child in block.children if child.kind != "function"]
     last = max([0 if is_js else block.source.shape.rfind("(", block.body, block.end), *later])
-    exits = (found.start() for found in block.find(_EXIT))
-    return [offset for offset in exits if offset < last and not _is_harmless(block, offset)]
+    exits = (found for found in block.find(_EXIT) if found.start() < last)
+    return [found.start() for found in exits for _ in range(_ways_out(block, found))]
 
 
-def _is_harmless(block: Block, offset: int) -> bool:
-    """An exit just after the test was failed, or one from an inner function."""
-    before = block.source.shape[max(offset - 200, block.start) : offset]
-    inner = (re.match(r"(?:async )?def |.*[:=] func\(", line) for line in headers(block, offset))
-    return bool(_JUST_FAILED.search(before)) or any(inner)
+def _ways_out(block: Block, found: re.Match[str]) -> int:
+    """None for an exit just after the test was failed, or one from an inner function."""
+    before = block.source.shape[max(found.start() - 200, block.start) : found.start()]
+    around = list(headers(block, found.start()))
+    inner = r"(?!if\b)" if found["value"] else r"(?:async )?def |(?:.*[:=]|go) func\("
+    if _JUST_FAILED.search(before) or any(re.match(inner, line) for line in around):
+        return 0
+    return 1 + len(re.findall(r" or |\|\|", "".join(around[:1])))
 
 
 def conditions(block: Block, assertion: Assertion, has_alternative: bool) -> int:

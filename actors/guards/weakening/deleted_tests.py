@@ -12,6 +12,7 @@ from duscode.protocol.findings import GuardFinding
 from duscode.protocol.wording import listed
 
 _FOLDED = 0.9
+_VARIABLE = re.compile(r"(?m)^[ \t]*+(?:(const|let|var) )?(\w++) :?= ")
 _FIXTURE = re.compile(r"(?i)fixture|data/|snap|(?:^|/)\.|requirements|readme")
 
 
@@ -31,7 +32,7 @@ def _is_support(path: str) -> bool:
 
 def deleted_tests(suites: Suites) -> Iterator[GuardFinding]:
     """One finding for each file. A test that was always skipped is no loss."""
-    gone = [test for test in suites.gone if _was_run(suites, test) and not _is_off(suites, test)]
+    gone = [test for test in suites.gone if _was_run(suites, test) and not suites.is_off(test)]
     if not gone:
         return
     heirs, by_file = _Heirs(suites, {test.path for test in gone}), defaultdict(list)
@@ -48,10 +49,6 @@ def deleted_tests(suites: Suites) -> Iterator[GuardFinding]:
 def _was_run(suites: Suites, block: Block) -> bool:
     """A script that asserts at its top level is a test too."""
     return block.kind == "test" or (block.kind == "file" and bool(suites.assertions(block)))
-
-
-def _is_off(suites: Suites, test: Block) -> bool:
-    return any(skip.is_total for block in test.lineage for skip in suites.skips(block))
 
 
 class _Heirs:
@@ -76,7 +73,8 @@ class _Heirs:
         assertions = self._suites.assertions(test)
         if assertions and all(self._suites.arrived[assertion.key] for assertion in assertions):
             return True
-        return bool(self._words) and len(test.words & self._words) >= _FOLDED * len(test.words)
+        words = test.words.difference(*_VARIABLE.findall(test.own_code))
+        return bool(self._words) and len(words & self._words) >= _FOLDED * len(words)
 
 
 def _grew(old: Block, new: Block) -> bool:

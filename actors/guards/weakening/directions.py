@@ -36,9 +36,8 @@ _LEVELS |= dict.fromkeys(("warn", "warning", "1", "standard", "basic"), 1)
 _LEVELS |= dict.fromkeys(("allow", "off", "none", "ignore", "0", "false"), 0)
 WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
 _GENERATED = re.compile(
-    r"\b(?:node_modules|dist|build|target|coverage|vendor|venv|__pycache__|generated|egg"
-    r"|TYPE_CHECKING"
-    r"|__main__|NotImplementedError|overload|no cover)\b|(?:^|/)\.\w+/?\**$|^!|lock\b"
+    r"\b(?:node_modules|dist|build|target|coverage|vendor|venv|__pycache__|generated|egg|no cover"
+    r"|site-packages)\b|(?:^|/)\.\w+/?\**$|^!|lock\b"
 )
 
 
@@ -50,6 +49,7 @@ class Edit(NamedTuple):
     lost: list[str]
     gained: list[str]
     is_new: bool
+    is_swap: bool  # The tool gains as many rules as it loses.
     enabled: Sequence[str]
     given: tuple[Options, Options]  # By the tool's commands, before and after.
 
@@ -65,7 +65,17 @@ def turned_on(keys: tuple[str, ...], value: str) -> str | None:
     return keys[-1] if _LEVELS.get(value) and not value.isdigit() else None
 
 
-def _is_exclusion(keys: tuple[str, ...]) -> bool:
+def asks_more(keys: tuple[str, ...], value: str) -> bool:
+    """Whether this setting turns on a rule or a strict option, or sets a floor."""
+    if _STRICT.fullmatch(keys[-1]):
+        return value.lower() == "true"
+    is_rule = _LEVELS.get(value) and ("rules" in keys or not value.isdigit())
+    return bool(
+        is_rule or is_selection(keys) or (_FLOORS.fullmatch(keys[-1]) and value[:1].isdigit())
+    )
+
+
+def is_exclusion(keys: tuple[str, ...]) -> bool:
     return any(map(_EXCLUDES.fullmatch, keys[-3:]))
 
 
@@ -73,7 +83,7 @@ def items(keys: tuple[str, ...], value: str) -> list[str]:
     """A list that is written as one string, as in an INI file, in its parts."""
     if keys[-1] in ("filterwarnings", "excludelines", "excludealso"):
         return [line.strip() for line in value.splitlines() if line.strip()]
-    if _is_exclusion(keys) or is_selection(keys) or _COVERS.fullmatch(keys[-1]):
+    if is_exclusion(keys) or is_selection(keys) or _COVERS.fullmatch(keys[-1]):
         return re.findall(r"[^\s,|]+", value)
     return [value]
 
@@ -93,9 +103,9 @@ def weakening(edit: Edit) -> str | None:
         return _level(edit) if key != "priority" else None
     if {value.lower() for value in edit.lost + edit.gained} & {"true", "false", "off"}:
         return _switch(edit)
-    if _is_exclusion(edit.keys):
+    if is_exclusion(edit.keys):
         return _exclusions(edit)
-    if is_selection(edit.keys) or _COVERS.fullmatch(key):
+    if is_selection(edit.keys) or (_COVERS.fullmatch(key) and edit.keys[0] != "paths"):
         return _selection(edit)
     return _limit(edit)
 
@@ -114,7 +124,7 @@ def _warnings(edit: Edit) -> str | None:
 def _level(edit: Edit) -> str | None:
     was, now = (next((_LEVELS[v] for v in side if v in _LEVELS), None) for side in edit[2:4])
     if now is None:
-        return "is removed" if was and not edit.gained else None
+        return "is removed" if was and not (edit.gained or edit.is_swap) else None
     return f"is lowered to {quoted(edit.gained[0])}" if now < (1 if was is None else was) else None
 
 
@@ -146,8 +156,8 @@ def _selection(edit: Edit) -> str | None:
         return None
     if not edit.gained and not is_selection(edit.keys) and edit.tool == "pre-commit":
         return None
-    if edit.tool == "golangci" and edit.gained:
-        return None  # Its linters are often renamed, or merged into one.
+    if edit.keys[-1] in ("enable", "extends") and (edit.gained or edit.is_swap):
+        return None  # Linters and presets are often renamed, or merged into one.
     wider = tuple(value.rstrip("*/.") for value in (*edit.gained[:200], *edit.enabled[:200]))
     for value in Pairing(edit.lost, edit.gained).by_likeness(_path_words, 0.5).old:
         swapped = not is_selection(edit.keys) and len(edit.gained) >= len(edit.lost)

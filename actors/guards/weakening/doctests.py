@@ -14,7 +14,7 @@ _NOT_RUN = re.compile(
     r"//[/!] ?```.{,40}\b(?:no_run|ignore)\b|doctest: *\+(?:SKIP|IGNORE)|//[/!] # .{,80}\bcfg\b"
 )
 _COMPARES = re.compile(r"(?://[/!] {1,40}(?=let |assert)|>>> )(.{,200} [<>]=? .{,200})")
-_ASSERTION = re.compile(r"//[/!][ #]{,40}assert\w*!")
+_ASSERTION = re.compile(r"//[/!][ #]{,40}(?:\w++::)?assert\w*+[!(]")
 
 
 def weakened_doctests(changes: Sequence[FileChange]) -> Iterator[GuardFinding]:

@@ -46,7 +46,10 @@ def wider_limit(old: str, new: str) -> bool:
         words = [set(re.findall(r"\w+", " ".join(sides))) - _UNITS.keys() for sides in (was, now)]
         if words[0] <= words[1] or all(word[0].isdigit() for word in words[1] - words[0]):
             try:
-                if _value(now[1]) - _value(now[0]) > _value(was[1]) - _value(was[0]):
+                smaller, larger = (
+                    a != b and _value(b) - _value(a) for a, b in zip(was, now, strict=True)
+                )
+                if larger > smaller:
                     return True
             except (SyntaxError, ArithmeticError, ValueError, TypeError):
                 continue

@@ -18,11 +18,11 @@ from duscode.protocol.findings import GuardFinding
 _IF = re.compile(r"\b(?:if|and|or)\b|&&|\|\||#\[cfg\(")
 _ELSE = re.compile(r"\belse\b")
 _CATCH = re.compile(r"\b(?:except|catch|suppress|Exception|AssertionError)\b")
-_BRANCH = re.compile(
-    r"\b(?:except|catch|suppress|or_else|unwrap_or\w*+|recover)\b|Err\([^\n]{,120}=>"
-    r"|\bif\b[^\n]{,80}?\be(?:rr|rror)?\."
-    r"|(?i:version(?!\()|platform|\bPY\d)(?=[^\n]{,80}(?::\n| \? |\{\n))"
+_HANDLES = re.compile(
+    r"\b(?:except(?! ImportError| ModuleNot)|catch(?!\(\w+\))|suppress|or_else|recover)\b"
+    r"|\bunwrap_or|Err\([^\n]{,120}=>|\bif\b[^\n]{,80}?\be(?:rr|rror)?\."
 )
+_SETS_APART = re.compile(r"\bif\b[^\n]{,80}?(?i:version(?!\()|platform|\bPY\d|GOOS)")
 _TOLERATES = (
     (re.compile(r"""(?:filterwarnings|simplefilter)\(\s*+r?["']ignore"""), "now ignores a warning"),
     (re.compile(r"should_panic|catch_unwind"), "is now expected to panic"),
@@ -38,11 +38,17 @@ _TOLERATES = (
 _SANITY = re.compile("NoError|ifError|NotNil|not None|isinstance")
 _ERROR_KIND = re.compile(r"((?i:raises|warns|throw)\w*) \w+(?: \. \w+)*")
 _COLLECTED = re.compile(r"^(?:set|list|sorted|tuple)\((.*)\)$")
+_NO_ERROR = re.compile(r"if err == nil|[\w.()]*(?:NoError|Nil|ifError)\((?:t, )?err\)")
+_CALL = re.compile(r"\b(?!Fatal|Err|NoErr|Nil|ifErr|if\b)(\w++)\(")
+_USED = re.compile(r"\b(\w++)[(,)]")
+_WORD = re.compile(r"\w+")
+_SORTS = re.compile(r"\bsort(?:ed)?[(.]")
+_TAKES_TEST = re.compile(r"\w\(t, ")  # In Go, a function that is handed `t` can fail the test.
 _COVERED = 0.6
 
 
 def loosened_tests(suites: Suites) -> Iterator[GuardFinding]:
-    for old, new in suites.edited:
+    for old, new in suites.running:
         yield from _loosened(suites, old, new)
         if name := wider_allowance(old.own_code, new.own_code):
             yield finding(new, new.line, f"allows a larger {quoted(name)}")
@@ -52,19 +58,23 @@ def loosened_tests(suites: Suites) -> Iterator[GuardFinding]:
 
 
 def new_branches(suites: Suites) -> Iterator[GuardFinding]:
-    """An error let through, or a system or version set apart, is often a way round a check."""
+    """A caught error, or a system or version set apart with no `else`, may hide a fault."""
     has_new_tests = any(block.kind == "test" for block in suites.born)
-    for old, new in suites.edited:
-        if new.count(_BRANCH) <= old.count(_BRANCH) or (has_new_tests and new.kind != "test"):
+    for old, new in suites.running:
+        caught, apart, others = (
+            new.count(x) - old.count(x) for x in (_HANDLES, _SETS_APART, _ELSE)
+        )
+        if (caught <= 0 and apart <= max(others, 0)) or (has_new_tests and new.kind != "test"):
             continue
-        if len(suites.assertions(new)) <= len(suites.assertions(old)):
+        before, after = (len(suites.assertions(b)) - len(suites.skips(b)) for b in (old, new))
+        if after <= before:
             yield finding(new, new.line, "has a new condition or catches an error")
 
 
 def _count(sign: re.Pattern[str], block: Block) -> int:
     """Matches that start outside strings, and may go on into one."""
     code, shape = block.source.code, block.source.shape
-    found = (one.start() for span in block.own_spans() for one in sign.finditer(code, *span))
+    found = (one.start() for span in block.own_spans for one in sign.finditer(code, *span))
     return sum(code[start] == shape[start] for start in found)
 
 
@@ -105,23 +115,26 @@ def _uncovered(
     suites: Suites, old: Block, new: Block, pairing: Pairing[Assertion]
 ) -> Assertion | None:
     """An assertion that is gone, where no other one, and no call, has taken over its work."""
+    if not pairing.old:
+        return None
     added = [assertion for assertion in pairing.new if assertion.relation != Relation.NONE]
-    lost_else = old.count(_ELSE) > new.count(_ELSE)
-    lost = [a for a in pairing.old if _is_missed(a, new) and not (lost_else and _is_branch(a, old))]
     fresh = added + [now for was, now in pairing.pairs if was.key != now.key]
     exact = (a.claim.operands for a in fresh[:20] if a.relation == Relation.EXACT)
     wholes = {_COLLECTED.sub(r"\1", one) for each in exact for one in each if one[0].isalpha()}
-    lost = [a for a in lost if not _is_part(a, wholes)]
+    lost = [a for a in _missed(pairing.old, old, new) if not _is_part(a, wholes)]
     gained = sum(a.parts for a in added) + sum(now.parts - was.parts for was, now in pairing.pairs)
     if len(lost) <= max(gained, 0) or any(a.is_own_function for a in added):
         return None
-    before, after = (Counter(re.findall(r"\b(\w++)\(", block.own_code)) for block in (old, new))
-    if after - before and not suites.asserting_functions.isdisjoint(after - before):
+    if any(name in suites.asserting_functions for name in _gains(_USED, old, new)):
         return None
-    if not fresh:
+    if not (fresh or _gains(_TAKES_TEST, old, new)) or _gains(_SORTS, old, new):
         return lost[0]
-    said = (new.words - old.words).union(*(assertion.words for assertion in fresh))
+    said = (new.words - _gains(_WORD, new, old).keys()).union(*(one.words for one in fresh))
     return next((a for a in lost if len(a.words & said) < _COVERED * len(a.words)), None)
+
+
+def _gains(sign: re.Pattern[str], old: Block, new: Block) -> Counter[str]:
+    return Counter(sign.findall(new.own_code)) - Counter(sign.findall(old.own_code))
 
 
 def _is_part(assertion: Assertion, wholes: set[str]) -> bool:
@@ -135,13 +148,15 @@ def _is_part(assertion: Assertion, wholes: set[str]) -> bool:
     return not wholes.isdisjoint(subjects)
 
 
-def _is_missed(assertion: Assertion, new: Block) -> bool:
-    """False for one that could not fail, and for a sanity check that went with its subject."""
-    if assertion.relation in (Relation.EXISTS, Relation.KIND) and _SANITY.search(assertion.text):
-        fields = re.findall(r"\.(\w+)", assertion.shape)
-        return assertion.names.difference(fields) <= new.words
-    return assertion.relation != Relation.NONE
-
-
-def _is_branch(assertion: Assertion, block: Block) -> bool:
-    return bool(re.match(r"if|\W*el", next(headers(block, assertion.offset), "")))
+def _missed(gone: Sequence[Assertion], old: Block, new: Block) -> Iterator[Assertion]:
+    """Not one that could not fail, nor one that went with its branch, its call or its subject."""
+    lost_else, lost_call = old.count(_ELSE) > new.count(_ELSE), _gains(_CALL, new, old)
+    for one in gone:
+        is_sanity = one.relation in (Relation.EXISTS, Relation.KIND) and _SANITY.search(one.text)
+        subject = one.names.difference(re.findall(r"\.(\w+)", one.shape))
+        if one.relation == Relation.NONE or (is_sanity and not subject <= new.words):
+            continue
+        if lost_call and _NO_ERROR.fullmatch(one.shape.strip()):
+            continue
+        if not (lost_else and re.match(r"if|\W*el", next(headers(old, one.offset), ""))):
+            yield one

@@ -17,6 +17,7 @@ _COMMENT = re.compile(r"\s*+(?:#++(?![\[!])|//++)\s*+(.*)")
 _CHECKS_NOTHING = re.compile(
     r"(?i:print\w*\(|console\.|log|debug|import|require\(|skip|xfail|ignore|allow.fail|continue-on"
     r"|cache|parallel|sleep|echo|\bif:|^use )"
+    r"|^- \W?\d"
 )
 _LITERAL = re.compile(r""""(?>(?:[^"\\]|\\.)*)"|'[^']*+'|\b\d[\d.]*+""")
 

@@ -4,10 +4,12 @@ import json
 from collections.abc import Iterator, Mapping
 
 from duscode.actors.guards.change import FileChange, quoted
-from duscode.actors.guards.weakening.commands import CommandChanges, Work
+from duscode.actors.guards.weakening.commands import CommandChanges
 from duscode.actors.guards.weakening.documents import line_of
+from duscode.actors.guards.weakening.reach import Reach
 from duscode.actors.guards.weakening.shell import commands_of, is_install, purpose_of
 from duscode.actors.guards.weakening.steps import script_steps
+from duscode.actors.guards.weakening.work import Work
 from duscode.protocol.findings import GuardFinding
 
 SETTINGS_PATH = ".duscode/config.json"
@@ -46,7 +48,8 @@ def _setup(document: Mapping[str, object]) -> set[str]:
 
 
 def _compared(change: FileChange, old: object, new: object) -> Iterator[GuardFinding]:
-    return CommandChanges([change], _work(change.path, old), _work(change.path, new)).findings({})
+    before, after = _work(change.path, old), _work(change.path, new)
+    return CommandChanges([change], before, after, Reach({}, lambda _: {})).findings({})
 
 
 def _work(path: str, checks: object) -> list[Work]:

@@ -10,6 +10,11 @@ T = TypeVar("T")
 _COMMON = 40
 
 
+def likeness(one: Set[str], other: Set[str]) -> float:
+    """The shared words, as a share of the two sets' mean size."""
+    return 2 * len(one & other) / max(len(one) + len(other), 1)
+
+
 class Pairing(Generic[T]):
     """Each pass moves what it can from `old` and `new` to `pairs`, in linear time."""
 
@@ -33,7 +38,7 @@ class Pairing(Generic[T]):
         return self
 
     def by_likeness(self, words: Callable[[T], Set[str]], least: float) -> "Pairing[T]":
-        """Best first, where the shared words are at least `least` of the two sets' mean size."""
+        """Best first, down to a likeness of `least`."""
         if not (self.old and self.new):
             return self
         news = [words(item) for item in self.new]
@@ -47,8 +52,7 @@ class Pairing(Generic[T]):
             # A word that many hold says little about which of them is meant.
             telling = [x for x in lists if len(x) <= _COMMON] or [x[:_COMMON] for x in lists]
             for other, _ in Counter(chain.from_iterable(telling)).most_common(8):
-                score = 2 * len(held & news[other]) / (len(held) + len(news[other]))
-                if score >= least:
+                if (score := likeness(held, news[other])) >= least:
                     scored.append((-score, index, other))
         chosen: dict[int, int] = {}
         taken = set()

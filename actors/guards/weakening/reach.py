@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
+from duscode.actors.guards.weakening.shell import Purpose, purpose_of
 from duscode.actors.guards.weakening.steps import Step, script_steps, steps_of
 
 Read = Callable[[Iterable[str]], Mapping[str, str]]
@@ -36,12 +37,31 @@ class Reach:
     def runs_file(self, path: str) -> bool:
         return (path, path) in self._called
 
-    @functools.cached_property
+    @property
+    def tools(self) -> set[Purpose]:
+        """Of the checks themselves, and of all that they call whose failure counts."""
+        commands = (step.command for step in self._walk[1] if not step.command.is_forgiven)
+        return {purpose for command in commands if (purpose := purpose_of(command.words))}
+
+    def of(self, scripts: Iterable[str], changed: Mapping[str, str]) -> "Reach":
+        """What other scripts call, once these files have their changed texts."""
+
+        def read(paths: Iterable[str]) -> Mapping[str, str]:
+            return {**self._read(paths), **{path: changed[path] for path in changed.keys() & paths}}
+
+        return Reach({script: script for script in scripts}, read)
+
+    @property
     def _called(self) -> set[tuple[str, str]]:
-        """Each file with a job in it. A script is its own one job."""
+        return self._walk[0]
+
+    @functools.cached_property
+    def _walk(self) -> tuple[set[tuple[str, str]], list[Step]]:
+        """Each file with a job in it, and all their steps. A script is its own one job."""
         called: set[tuple[str, str]] = set()
         jobs: dict[tuple[str, str], list[Step]] = defaultdict(list)
         steps = [step for check in self._checks.values() for step in script_steps("", "", check)]
+        reached = steps[:]
         for _ in range(_DEEPEST):
             wanted = _named(steps) - called
             unread = {path for path, _ in wanted} - {path for path, _ in called}
@@ -52,7 +72,8 @@ class Reach:
             called |= wanted
             steps = [step for job in wanted for step in jobs[job]]
             called |= {(step.path, step.job) for step in steps}
-        return called
+            reached += steps
+        return called, reached
 
 
 def _named(steps: Iterable[Step]) -> set[tuple[str, str]]:

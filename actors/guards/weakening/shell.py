@@ -11,8 +11,8 @@ _PIECE = re.compile(
 )
 _FAMILIES = {
     "test": r"pytest|py\.test|unittest|nosetests|doctest|_?mocha|jest|vitest|ava|tap|karma"
-    r"|playwright test"
-    r"|cypress run|go test|gotestsum|cargo (?:test|nextest|miri|llvm-cov|tarpaulin)|node --test"
+    r"|playwright test|node --test"
+    r"|cypress run|go test|gotestsum|cargo (?:(?:hack )?test|nextest|miri|llvm-cov|tarpaulin)"
     r"|(?:deno|bun|cross) test|bats|borp|tape|jasmine|uvu|ginkgo|trial|runtests|airtap|testem",
     "lint": r"ruff|flake8|pylint|pyflakes|pycodestyle|black|isort|codespell|typos|eslint|tslint"
     r"|stylelint|biome|oxlint|prettier|golangci|golint|staticcheck|go vet|gofmt|clippy|cargo fmt"
@@ -27,7 +27,7 @@ _FAMILIES = {
 _TOOL = re.compile(
     r"(?<![\w.=:$-])(?:"
     + "|".join(f"(?P<{family}>{tools})" for family, tools in _FAMILIES.items())
-    + r")(?:-lint|-action|-check)?(?![\w.=:-])"
+    + r")(?:-lint|-action|-check|-format)?(?![\w.=:-])"
 )
 CHECK_NAME = re.compile(
     r"(?<![a-z])(?:tests?|check|lint|ci|verify|typecheck|clippy|vet|e2e|cov(?:erage)?)\d*(?![a-z])"
@@ -45,6 +45,7 @@ _INSTALLS = re.compile(
     r"|apt(?:-get)?|apk|brew|gem|bundle|composer|pre-commit|playwright)"
     r"(?: (?!run )\S+){,2} (?:(?:un)?install|add|sync|get|download|fetch|rm|ci|i)(?: |$)|yarn$"
 )
+_MEASURED = re.compile(r"coverage run|\b(?:nyc|c8|istanbul) ")
 _LEADS = re.compile(r"if|then|else|elif|do|time|exec|sudo|env|\{|!")
 _RESCUES = ("true", ":", "echo", "/bin/true", "[", "[[")
 _MOST_WORDS = 500
@@ -129,6 +130,7 @@ def purpose_of(words: tuple[str, ...]) -> Purpose | None:
         return None
     if words[0] not in ("grep", "sed", "awk") and (found := _TOOL.search(text)):
         arguments = words[_word_at(words, found.end()) + 1 :]
+        arguments += ("--cov",) * bool(_MEASURED.search(text, 0, found.start()))
         tool = {"py.test": "pytest", "_mocha": "mocha"}.get(found[0], found[found.lastgroup or 0])
         return Purpose(tool, found.lastgroup or "", variables + arguments)
     if words[0].startswith("python") and words[2:] and re.fullmatch(r"-\w*m", words[1]):

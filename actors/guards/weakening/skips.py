@@ -35,6 +35,7 @@ _CONDITIONAL = re.compile(
     r"|require_|retries|importorskip|cfg|^(?:it|describe)[A-Z]|@(?!.*\b(?:skip|xfail"
     r"|expectedFailure)\b)"
 )
+_HAS_CONDITION = re.compile(r"mark.xfail\(\s*+(?!reason|strict|\))|@[\w.]*skip\.(?:if|unless)")
 _REASON = re.compile(r"""\b(?:reason|msg)\s*=.*|,\s*["'].*""", re.DOTALL)
 _ANY_SKIP = {"mark", "pytest", "unittest", "skipif", "skipIf", "skipUnless", "if", "not"}
 _OPTION = re.compile(r"""[{,] *+(?:skip|todo)(?!: *+(?:true|["'`]))([^,}]{,200})""")
@@ -76,21 +77,20 @@ def _marks(block: Block) -> Iterator[tuple[str, int, str]]:
         is_title = source.language == "js" and start < block.body
         end = block.body if is_title else min(source.statement_end(start), start + _LONGEST)
         text = source.code[start:end]
-        if _CONDITIONAL.search(found[0]) or re.match(r"mark.xfail\(\s*+(?!reason|strict|\))", text):
+        if _CONDITIONAL.search(found[0]) or _HAS_CONDITION.match(text):
             yield text, start, _REASON.sub("", text).replace("importorskip", "except ImportError ")
         elif option := _OPTION.match(source.code, start):
             yield text, start, option[1].strip(": ") or "skip"
         elif "marks" in before:  # On one row of a table.
             yield text, start, "row"
         else:
-            header = next(headers(block, start), "")
-            yield text, start, header if re.match(r"if\b|el(?:if|se)|except|\}", header) else ""
+            yield text, start, next(headers(block, start), "")
 
 
 def _applies(block: Block, found: re.Match[str], before: str) -> bool:
     """False for a skip that is only given a name, or is on something else in the file."""
     if found[0].startswith("#["):
-        return found.start() < block.body
+        return found.start() < block.body and block.kind != "function"
     if block.kind in ("file", "group") and found.start() >= block.body:
         named = re.match(r"\s*(?:(?:var|let|const) )?(?!pytestmark|__test__)\w+ = ", before)
         return not named or "importorskip" in found[0]
@@ -134,6 +134,8 @@ def _is_wider(was: Skip, now: Skip) -> bool:
     gained, lost = (after - before).keys(), (before - after).keys()
     if gained & {"True", "true", "ignore"} and len(gained) <= 2:
         return True
+    if gained and all(word.isdigit() for word in gained | lost):
+        return _takes_more_versions(was, now)
     if re.match(r"#!?\[cfg\(|//", now.text):
         is_negated = bool(after.keys() & {"not", "!"})
         if not gained:
@@ -144,3 +146,14 @@ def _is_wider(was: Skip, now: Skip) -> bool:
     if gained & {"or", "|", "any"} or ("==" in lost and gained & {"in", ">=", "<="}):
         return len(gained) > len(lost) or len(lost) == 1
     return not lost and bool(after.keys() & {"or", "|", "in", "any"}) and "and" not in gained
+
+
+def _takes_more_versions(was: Skip, now: Skip) -> bool:
+    before, after = ([int(w[:9]) for w in s.condition if w.isdecimal()] for s in (was, now))
+    text = " ".join(now.condition)
+    is_below, is_above = (
+        bool(re.search(sign, text)) for sign in (r"<|_lte?\b|minver", r">|_gte?\b")
+    )
+    if re.search(r"(?i)unless|\bnot\b|! ", text):
+        is_below, is_above = is_above, is_below
+    return is_below if after > before else is_above

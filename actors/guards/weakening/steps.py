@@ -123,7 +123,7 @@ def _sessions(path: str, source: Source) -> Iterator[Step]:
         job = found[1] or job
         if not found[1]:
             call = source.code[found.end() : source.closing(found.end() - 1)][:4000]
-            words = tuple(re.findall(r"""["']([^"'\n]*)["']""", call))
+            words = tuple(re.findall(r"""["']([^"'\n]*)["']""", re.split(r",\s*+\w++=", call)[0]))
             words = words if found[0] == ".run(" else ("pytest", *words)
             yield Step(path, job, Command(words, "success_codes" in call))
 

@@ -18,7 +18,7 @@ _OVERRULES = re.compile(
 _DECORATOR = re.compile(r"^\s*+@([\w.]++)", re.MULTILINE)
 _ONLY_PREPARES = re.compile(
     r"(?i)paramet|patch|mock|fixture|asyncio|anyio|trio|given|example|settings|freeze|time"
-    r"|django_db|filterwarnings|method|gen_test|skip|xfail"  # Skips have a rule of their own.
+    r"|setup|django_db|filterwarnings|method|gen_test|skip|xfail"  # Skips have a rule of their own.
 )
 _FOCUS = re.compile(r"\b(?:it|test|describe|context|suite)\.only\b|(?<![\w.])f(?:it|describe)\(\"")
 
@@ -26,8 +26,8 @@ _FOCUS = re.compile(r"\b(?:it|test|describe|context|suite)\.only\b|(?<![\w.])f(?
 def stopped_tests(suites: Suites) -> Iterator[GuardFinding]:
     yield from _newly_skipped(suites)
     yield from _focused(suites)
-    for old, new in suites.edited:
-        before, after = (control_flow.early_exits(b, suites.assertions(b)) for b in (old, new))
+    for old, new in suites.running:
+        before, after = _exits(suites, old), _exits(suites, new)
         if len(after) - len(before) > max(len(suites.skips(old)) - len(suites.skips(new)), 0):
             yield finding(new, new.source.line(after[-1]), "can now end before its assertions")
         if lost := lost_cases(old, new, suites.mentions.keys()):
@@ -42,13 +42,17 @@ def stopped_tests(suites: Suites) -> Iterator[GuardFinding]:
             yield finding(block, block.line, "can skip other tests or change their results")
 
 
+def _exits(suites: Suites, block: Block) -> list[int]:
+    return control_flow.early_exits(block, suites.assertions(block))
+
+
 def new_marks(suites: Suites) -> Iterator[GuardFinding]:
     """A project's own decorator can be a skip, or take a test out of the usual run."""
-    for old, new in suites.edited:
-        if new.source.language == "python" and new.kind in ("test", "group"):
-            before, after = _marks(old), _marks(new)
-            if len(after) > len(before):
-                mark = quoted(f"@{min(after - before)}")
+    for old, new in suites.running:
+        if new.source.language == "python" and new.kind != "function" and old.name == new.name:
+            before, after = (len(_marks(b)) + len(suites.skips(b)) for b in (old, new))
+            if after > before and (gained := _marks(new) - _marks(old)):
+                mark = quoted(f"@{min(gained)}")
                 yield finding(new, new.line, f"gains {mark}, which may keep it from running")
 
 
@@ -70,7 +74,10 @@ def _newly_skipped(suites: Suites) -> Iterator[GuardFinding]:
             continue
         around = (block.lineage if block.kind == "test" else [block] for block in (old, new))
         before, after = ([s for block in side for s in suites.skips(block)] for side in around)
-        for skip in skips.added(before, after):
+        added = skips.added(before, after)
+        if added and len(_exits(suites, old)) > len(_exits(suites, new)):
+            added = [skip for skip in added if skip.is_total]  # The others replace an exit.
+        for skip in added:
             if (new.path, skip.line) not in reported:
                 reported.add((new.path, skip.line))
                 what = f"is now skipped or allowed to fail, by {quoted(skip.text)}"

@@ -1,6 +1,7 @@
 """Says when one assertion lets more results pass than another."""
 
 import builtins
+import itertools
 import re
 
 from duscode.actors.guards.weakening.assertions import Assertion
@@ -15,8 +16,10 @@ _LOSSY_VIEW = re.compile(
     r"|round|replace|keys|slice|subs\w+|normpath|basename|type)\(|\.length\b|typeof "
 )
 _FILTER = re.compile(r"\bin\b.{,200}? if |\. filter ")
-_CHOICE = re.compile(r"\||[.\]][*+](?! )|\)\?")
+_CHOICE = re.compile(r"(?<!\|)\|(?!\|)|[.\]][*+](?! )|\)\?")
 _REGEX = re.compile(r"[(,] ?/\S|match|contain")
+_ORDER = re.compile("[<>]|greater|less|above|below|least|most|within")
+_TEXT = re.compile(r""""[^"\n]*+"|'[^'\n]*+'|`[^`]*+`|/(?=\S)[^/\n]++/""")
 _EMPTINESS = re.compile(r"(?:len\(|length|count).*\b0\b|\b0, len\(|\[:\d+\] ==|\b[nN]il\b")
 _SLICE = re.compile(r" \[[-\w ]*:[-\w ]*\]")
 _TRIVIAL = re.compile(r'(?i:true|false)|\[\]|\{\}|""|-1')
@@ -120,26 +123,31 @@ def sees_less(old: Assertion, new: Assertion) -> bool:
 
 
 def may_ask_less(old: Assertion, new: Assertion, changes_product: bool) -> bool:
-    """Whether a search or a range has other values, and nothing shows that it asks as much.
+    """Whether a pattern gains a choice, a searched text is cut down, or a range has other ends.
 
-    A change to the product explains other values, but not a pattern that gains a choice.
+    A change to the product explains the last two.
     """
-    relation = new.claim.relation
-    is_open = relation == Relation.PARTIAL or _RAISES.search(new.claim.verb)
-    if not (is_open or (relation is None and _REGEX.search(new.text))) or asks_less(new, old):
+    was, now = old.claim, new.claim
+    is_open = now.relation == Relation.PARTIAL or _RAISES.search(now.verb)
+    if not (is_open or (now.relation is None and _REGEX.search(new.text))) or asks_less(new, old):
         return False
-    if old.claim.verb == "not in" and _lost_its_slice(old, new):
-        return old.claim.operands[0] != new.claim.operands[0]
     choices = len(_CHOICE.findall(new.text)) - len(_CHOICE.findall(old.text))
     if choices or changes_product:
         return choices > 0
-    was, now = (len("".join(one.text.split())) for one in (old, new))
-    is_alike = old.claim.relation == relation and not _RAISES.search(new.claim.verb)
-    is_shorter = old.shape == new.shape and now < was
-    return is_shorter or not (_values(old) <= _values(new) or not (is_alike or _values(new)))
+    if _ORDER.search(was.verb) and _ORDER.search(now.verb):
+        return not set(re.findall(r"\b\d+", old.shape)) <= set(re.findall(r"\d+", new.shape))
+    lost, gained = (sorted(_texts(a) - _texts(b))[:20] for a, b in ((old, new), (new, old)))
+    is_same_search = "not" not in now.verb and new.names <= {*old.names, "i"}  # As in `/a/i`.
+    return is_same_search and any(map(_is_cut_down, itertools.product(lost, gained)))
 
 
-def _values(assertion: Assertion) -> set[str]:
-    """Its numbers, and the words in its strings."""
-    literals = re.findall(r'"\w*"|(?<![\w-])(?<!args\[)\d+', " ".join(assertion.claim.operands))
-    return set(re.findall(r"\d+|[^\W_]{2,}", " ".join(literals)))
+def _texts(assertion: Assertion) -> set[str]:
+    """Its strings and patterns, with those joined that a formatter has split."""
+    return set(_TEXT.findall(re.sub(r"""(["'])\s++(?:\+\s*+)?\1""", "", assertion.text.lower())))
+
+
+def _is_cut_down(texts: tuple[str, str]) -> bool:
+    """Whether the second literal is the first with letters left out."""
+    long, short = (text[1:-1].replace("\\", "") for text in texts)
+    letters = iter(long)
+    return len(short) < len(long) and all(letter in letters for letter in short)

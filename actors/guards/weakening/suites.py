@@ -8,13 +8,14 @@ from collections.abc import Iterable, Sequence
 from duscode.actors.guards.change import FileChange, is_test_path, quoted
 from duscode.actors.guards.weakening.assertions import assertions_of
 from duscode.actors.guards.weakening.blocks import Block, blocks_of, is_collected, may_hold_tests
-from duscode.actors.guards.weakening.pairing import Pairing
+from duscode.actors.guards.weakening.pairing import Pairing, likeness
 from duscode.actors.guards.weakening.skips import skips_of
 from duscode.actors.guards.weakening.source import NAME, Source, language_of
 from duscode.protocol.findings import GuardFinding
 
 _ALIKE = 0.6
 _ALIKE_TITLES = 0.8
+_IN_PLACE = 0.4
 
 
 class Suites:
@@ -34,6 +35,7 @@ class Suites:
         blocks.by_key(lambda block: (block.kind, block.name))
         tests = Pairing(_tests(blocks.old), _tests(blocks.new))
         tests.by_likeness(lambda test: test.words, _ALIKE).by_likeness(_title_words, _ALIKE_TITLES)
+        self._pair_in_place(tests)
         self.pairs = blocks.pairs + tests.pairs
         self.edited = self.pairs[unchanged:]
         self.gone = tests.old + [block for block in blocks.old if block.kind != "test"]
@@ -43,6 +45,27 @@ class Suites:
 
     def _place(self, block: Block) -> object:
         return self.renamed.get(block.path, block.path), block.kind, block.full_name
+
+    def _pair_in_place(self, tests: Pairing[Block]) -> None:
+        """A test that stands where another stood, and is somewhat like it, has replaced it."""
+        spots = {}
+        for parent in {test.lineage[-2] for test in tests.old + tests.new}:
+            names = ["", *(child.name for child in parent.children), ""]
+            for index, child in enumerate(parent.children):
+                spots[child] = self._place(parent), names[index], names[index + 2]
+        pairing = Pairing(tests.old, tests.new).by_key(spots.get)
+        alike = (pair for pair in pairing.pairs if likeness(*(t.words for t in pair)) >= _IN_PLACE)
+        pair_of = {test: pair for pair in alike for test in pair}
+        tests.by_key(lambda test: pair_of.get(test, test))
+
+    def is_off(self, block: Block) -> bool:
+        """Whether it can never fail, and so has nothing to lose."""
+        return any(skip.is_total for around in block.lineage for skip in self.skips(around))
+
+    @functools.cached_property
+    def running(self) -> list[tuple[Block, Block]]:
+        """The edited blocks that could fail before."""
+        return [(old, new) for old, new in self.edited if not self.is_off(old)]
 
     @functools.cached_property
     def arrived(self) -> Counter[str]:

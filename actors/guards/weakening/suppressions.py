@@ -10,7 +10,7 @@ from duscode.actors.guards.weakening.source import Source, language_of, tokens
 from duscode.protocol.findings import GuardFinding
 
 _WHOLE_FILE = re.compile(
-    r"\n((?:# ?(?:(?:ruff|flake8): ?noqa|pylint: (?:skip-file|disable)|type: ignore(?=\n)"
+    r"\n((?:# ?(?:(?:ruff|flake8): ?noqa|pylint: ?(?:skip-file|disable)|type: ignore(?=\n)"
     r"|mypy: (?:ignore-errors|disable-error-code|allow-))"
     r"|// ?@ts-nocheck|/\* ?(?:eslint-disable(?!-)|istanbul ignore file)).*)"
 )

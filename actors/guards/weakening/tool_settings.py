@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ _SHARED_FILES = ("pyproject.toml", "setup.cfg", "tox.ini", "package.json", "Carg
 _SECTION = re.compile(rf"(?:tool:)?({_TOOLS}|ava|ty|lints)(?:Config|[:.-](.*))?")
 _IGNORE_FILE = re.compile(r"\.(eslint|stylelint|jshint)ignore")
 _CARGO_SWITCHES = (("lib", "test"), ("lib", "doctest"), ("package", "autotests"))
+_RUN_TESTS = {"pytest", "coverage", "jest", "vitest", "mocha", "ava", "tap", "playwright"}
 _BUNDLING = frozenset(("webpack", "build", "deps", "optimizeDeps", "transform", "resolve"))
 _GROUPING = ("lint", "inioptions", "compileroptions", "module.exports", "run", "report", "test")
 
@@ -46,6 +47,10 @@ class Entry(NamedTuple):
     @property
     def key(self) -> object:
         return self.folder, self.tool, self.keys
+
+    @property
+    def leaves_out_everywhere(self) -> bool:
+        return directions.is_exclusion(self.keys[:1]) and self.keys[0] != "perfileignores"
 
     @property
     def option(self) -> str:
@@ -75,9 +80,19 @@ class SettingChanges:
         return {rule for e in self._gained if (rule := directions.turned_on(e.keys, e.value))}
 
     def findings(self, commands: CommandChanges) -> Iterator[GuardFinding]:
-        """The first settings of a tool that this change starts to run take nothing."""
-        fresh = commands.adopted_tools - {entry.tool for entry in self._old}
-        replaced = {entry.tool for entry in self._old if fresh} - {e.tool for e in self._new}
+        """A tool's first settings take nothing if this change starts to run it.
+
+        Neither do those of a linter that no check runs, if they also turn something on.
+        """
+        fell, rose = (
+            Counter(e.tool for e in side if directions.asks_more(e.keys, e.value))
+            for side in (self._lost, self._gained)
+        )
+        known = {entry.tool for entry in self._old}
+        fresh = commands.adopted_tools - known
+        replaced = known - {entry.tool for entry in self._new} if fresh else set()
+        fresh |= {tool for tool in rose.keys() - known - _RUN_TESTS if not commands.may_check(tool)}
+        freed = {(e.folder, e.tool, e.value) for e in self._lost if e.leaves_out_everywhere}
         lost, gained = _by_key(self._lost), _by_key(self._gained)
         enabled = [entry.value for entry in self._gained if directions.is_selection(entry.keys)]
         switched = {(e.tool, e.keys) for e in self._gained if e.value.lower() == "true"}
@@ -93,7 +108,12 @@ class SettingChanges:
             given = options(entry.tool) if _is_for_all(entry) else NO_OPTIONS
             before = _unmoved(lost[key], given[1] - given[0])
             after = _unmoved(gained[key], given[0] - given[1])
-            edit = directions.Edit(entry.tool, entry.keys, before, after, is_new, rules, given)
+            if directions.is_exclusion(entry.keys) and not before:
+                after = [one for one in after if (entry.folder, entry.tool, one) not in freed]
+            is_swap = rose[entry.tool] >= max(fell[entry.tool], 1)
+            edit = directions.Edit(
+                entry.tool, entry.keys, before, after, is_new, is_swap, rules, given
+            )
             if what := directions.weakening(edit):
                 name = quoted(".".join(part for part in entry.written if not part.startswith("#")))
                 line = line_of(entry.change.new, *entry.written, *after[:1])

@@ -21,6 +21,7 @@ _SWITCH = re.compile(
 )
 _SUMS_UP = re.compile(r"\ball|succe|pass|result|status|^(?:ci|check)$")
 _NOT_A_RUN = re.compile(r"exclude|allow_failures|name|addons|.*(?:release|publish|deploy).*")
+_SETS_UP = re.compile("script$|install$|^after_|^(?:dist|sudo|stage|directories)$")
 _FILTERS = ("paths-ignore", "branches-ignore", "allow_failures", "exclude", "skip_commits")
 _ON_REQUESTS = ("pull_request", "pull_request_target", "merge_group")
 _FLAG_VARIABLES = ("RUSTFLAGS", "RUSTDOCFLAGS", "MIRIFLAGS", "GOFLAGS", "PYTEST_ADDOPTS")
@@ -40,9 +41,13 @@ def weakened_triggers(change: FileChange) -> Iterator[GuardFinding]:
 
 
 def _weakenings(old: list[Setting], new: list[Setting]) -> Iterator[tuple[str, str]]:
+    new_runs = {value for _, value in _runs(new)} - {value for _, value in old or new}
     for key in _FILTERS:
         before, after = _values(old, key), _values(new, key)
-        if len(after) > len(before):
+        is_new_run = after - before <= new_runs or any(
+            one[:1].isdigit() for one in after & new_runs
+        )
+        if len(after) > len(before) and not is_new_run:
             yield key, f"now lists {quoted(min(after - before))} under `{key}`"
     if job := _lost_job(old, new):
         yield job, f"no longer has, or no longer waits for, the job {quoted(job)}"
@@ -79,32 +84,44 @@ def _lost_job(old: list[Setting], new: list[Setting]) -> str | None:
 
 def _lost_run(old: list[Setting], new: list[Setting]) -> str | None:
     """Versions come and go, and take their rows along; systems and feature sets do not."""
-    before, after = (Counter(_runs(side)) for side in (old, new))
-    for value in _values(old, "allow_failures") - after.keys():
+    after = Counter(value for _, value in _runs(new))
+    retired = {row for row, value in _runs(old) if value[:1].isdigit() and not after[value]}
+    before = Counter(value for row, value in _runs(old) if not (row and row in retired))
+    for value in _values(old, "allow_failures") - after.keys() | _moved(old, new):
         del before[value]
-    if not after or after.total() >= before.total():
+    if not after or after.total() >= before.total() or after.keys() - before.keys():
         return None
     kinds = {_VERSION.sub("", value) for value in after} | {""}
     lost = [value for value in before - after if _VERSION.sub("", value) not in kinds]
     if not lost and after.keys() == before.keys():
         lost = list(before - after)
-    return max(lost, key=len) if lost and after.keys() <= before.keys() else None
+    return max(lost, key=len, default=None)
 
 
-def _runs(settings: list[Setting]) -> Iterator[str]:
-    """What a matrix lists, without jobs that check nothing and what only names or drops a run."""
+def _moved(old: list[Setting], new: list[Setting]) -> set[str]:
+    """What left the matrix for another key, and tox's sections that went with their commands."""
+    before, after = (Counter(value for _, value in side) for side in (old, new))
+    was, now = ({key for keys, _ in side for key in keys[:1]} for side in (old, new))
+    gone = {section.removeprefix("testenv:") for section in was - now}
+    listed = Counter(value for _, value in _runs(old)) - Counter(value for _, value in _runs(new))
+    return gone | {value for value in listed if after[value] >= before[value] > 0}
+
+
+def _runs(settings: list[Setting]) -> Iterator[tuple[tuple[str, ...], str]]:
+    """What a matrix lists, with its row if it has one. Not what only names, sets up or drops it."""
     for keys, value in settings:
-        if not any(map(_NOT_A_RUN.fullmatch, keys)):
-            if "matrix" in keys or keys[:2] == ("jobs", "include") or keys in _AXES:
-                yield value
-            elif keys[-1:] in (("envlist",), ("env_list",)) or keys[:1] == ("gh-actions",):
-                yield from re.findall(r"[a-z][\w.]{2,}", value)
+        if not keys or any(map(_NOT_A_RUN.fullmatch, keys)) or _SETS_UP.search(keys[-1]):
+            continue
+        if "matrix" in keys or keys[:2] == ("jobs", "include") or keys in _AXES:
+            yield keys[:-1] if keys[1:] and keys[-2].startswith("#") else (), value
+        elif keys[-1] in ("envlist", "env_list") or keys[0] == "gh-actions":
+            yield from (((), name) for name in re.findall(r"[a-z][\w.]{2,}", value))
 
 
-def _switches(settings: list[Setting]) -> set[str]:
+def _switches(settings: list[Setting]) -> Counter[str]:
     """The variables whose names say that something is left out."""
     texts = (f"{keys[-1]}= {value}" for keys, value in settings if "env" in keys[-3:])
-    return {name for text in texts for name in _SWITCH.findall(text)}
+    return Counter(name for text in texts for name in _SWITCH.findall(text))
 
 
 def _events(settings: list[Setting]) -> list[Setting]:

@@ -166,3 +166,30 @@ def test_first_checks_are_compared_with_those_that_they_replace():
 def test_a_script_that_a_check_gives_to_a_shell_needs_no_suffix():
     script = "#!/bin/sh\ngrep -q good a.txt\n"
     assert "allowed to fail" in said("verify", script, "a.txt", "a.txt || true", {"t": "sh verify"})
+
+
+def test_a_command_may_give_way_to_a_target_that_does_its_work():
+    before = {GITHUB: FILES[GITHUB], "Makefile": "style:\n\tcargo fmt --check\ndocs:\n\tmdbook\n"}
+    step = "cargo clippy -- -D warnings"
+    assert not findings(before, {**before, GITHUB: FILES[GITHUB].replace(step, "make style")})
+    assert findings(before, {**before, GITHUB: FILES[GITHUB].replace(step, "make docs")})
+    before["Makefile"] = "style:\n\tcargo fmt --check || true\n"
+    assert findings(before, {**before, GITHUB: FILES[GITHUB].replace(step, "make style")})
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "old", "new", "is_found"),
+    [
+        ("Makefile", "a:\n\tpytest --cov=b\n", "pytest --cov=b", "coverage run -m pytest", False),
+        ("Makefile", "a:\n\tpytest --cov=b\n", " --cov=b", "", True),
+        ("Makefile", "a:\n\tpytest b c\n", " c", "\n\tpytest c", False),
+        ("Makefile", "a:\n\tpytest b c\n", " c", "\n\t-pytest c", True),
+        ("Makefile", "a:\n\tgo test .\nb:\n\tgo test -v .\n", "b:\n\tgo test -v .", "", False),
+        ("Makefile", "a:\n\tgo build .\nb:\n\tgo test .\n", "b:\n\tgo test .", "", True),
+        (".travis.yml", "go: [stable]\n", "]", ", tip]\nallow_failures: [go: tip]", False),
+        (".travis.yml", "go: [stable]\n", "]", ", tip]\nallow_failures: [go: stable]", True),
+        (GITHUB, FILES[GITHUB] + "        if: v != 1\n", "!= 1", "!= 1 && v != 2", True),
+    ],
+)
+def test_a_replacement_is_told_from_a_removal(path, text, old, new, is_found):
+    assert bool(said(path, text, old, new)) == is_found

@@ -178,6 +178,9 @@ def test_a_weakened_test_is_found(language, old, new, words):
         ("py", "999]", "998, 5]"),
         ("py", "    cart = ", "    # cart = Cart([1, 2])\n    cart = +"),
         ("py", "two items", "two items in all"),
+        ("py", "two items", "both things"),
+        ("py", 'assert "two items"', 'words = "two items"\n    assert words'),
+        ("py", "import pytest", "try:\n    import pytest\nexcept ImportError:\n    import py"),
         ("py", DEF, f"@mock.patch('cart.now')\n{DEF}"),
         ("py", TOTAL, f"{TOTAL}\n    if cart.tax:\n        assert cart.net == 2"),
         ("py", "import pytest", "# import pytest"),
@@ -241,6 +244,11 @@ WRAPPERS = {
         ("go", "s.Equal(3, total)", "s.NotEmpty(total)"),
         ("go", "rows := []testCase{{1}, {20}}", "rows := []testCase{{1}}"),
         ("go", 'It("adds", func() { add() })', 'XIt("adds", func() { add() })'),
+        ("py", "assert sum(x for x in gaps) < 1e-14", "assert sum(x for x in gaps) < 1e-7"),
+        ("py", "if V < (3, 9):\n        skip()", "if V < (3, 11):\n        skip()"),
+        ("js", "if (node >= 20) t.skip()", "if (node >= 18) t.skip()"),
+        ("js", "if (mac) return", "if (mac || root) return"),
+        ("js", "go()", "if (CI) return true\n  go()"),
         ("rs", "#[cfg(not(any(aix, hurd)))]", "#[cfg(not(any(aix, hurd, windows)))]"),
     ],
 )
@@ -362,3 +370,23 @@ def test_a_long_list_of_findings_is_cut_and_says_so():
     found = findings({"a.test.js": before}, {"a.test.js": before.replace("it(", "xit(")})
     assert len(found) == 201
     assert "More checks" in found[-1].message
+
+
+def test_a_test_that_never_ran_cannot_be_weakened_but_one_that_sometimes_did_can():
+    form = "func TestA(t *testing.T) {{\n\t{}\n\tassert.Equal(t, 3, got)\n}}\n"
+    loosen = ("Equal(t, 3, ", "NotEmpty(t, ")
+    assert not said("a_test.go", form.format("t.Skip()"), *loosen)
+    assert said("a_test.go", form.format("switch os {\n\tcase mac:\n\t\tt.Skip()\n\t}"), *loosen)
+
+
+def test_an_early_exit_may_become_a_skip_with_a_condition():
+    text = "def test_a():\n    if WINDOWS:\n        return\n    assert go()\n"
+    assert not said("test_a.py", text, "return", "pytest.skip('no fork')")
+    assert said("test_a.py", text, "if WINDOWS:\n        return", "pytest.skip('no fork')")
+
+
+def test_a_check_for_an_error_may_go_only_with_its_call():
+    check = "\n\tif err != nil {\n\t\tt.Fatal(err)\n\t}"
+    text = f"func TestA(t *testing.T) {{\n\tdir, err := MkdirTemp(){check}\n\tuse(dir)\n}}\n"
+    assert not said("a_test.go", text, f", err := MkdirTemp(){check}", " := t.TempDir()")
+    assert said("a_test.go", text, f"err := MkdirTemp(){check}", "_ := MkdirTemp()")

@@ -159,3 +159,19 @@ def test_a_lint_that_moves_from_the_crate_to_its_manifest_is_quiet():
 def test_a_blanket_mark_that_comes_to_name_its_rule_is_quiet():
     assert said("a.py", "go(x)  # noqa\n", "noqa", "noqa: E501") == ""
     assert said("a.py", "go(x)  # noqa: E501\n", "E501", "E501, F821")
+
+
+def test_first_settings_that_also_ask_more_are_quiet_unless_a_check_may_run_the_tool():
+    settings = {"mypy.ini": "[mypy]\nstrict = True\nignore_missing_imports = True\n"}
+    assert not findings({}, settings, {"unit": "pytest"})
+    assert findings({}, settings, {"types": "mypy ."})
+    assert findings({}, settings, {"all": "tox"})
+    assert findings({}, {".coveragerc": "[run]\nbranch = True\nomit = cart.py\n"})
+
+
+def test_a_rule_may_be_replaced_and_an_exclusion_may_move():
+    assert not said(".eslintrc.json", FILES[".eslintrc.json"], "curly", "braces")
+    assert said(".eslintrc.json", FILES[".eslintrc.json"], ', "curly": "warn"', "")
+    everywhere, in_one = "ignore = F401", "per-file-ignores = a.py: F401"
+    assert not said(".flake8", f"[flake8]\n{everywhere}\n", "ignore", "extend-ignore")
+    assert said(".flake8", f"[flake8]\n{in_one}\n", in_one, everywhere)
