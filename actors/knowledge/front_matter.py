@@ -20,10 +20,8 @@ _HANDLER = YAMLHandler(re.compile(r"^(?:-{3,}|\.{3})[^\S\n]*$", re.MULTILINE))
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _PREAMBLE = re.compile(r"\A(?:[\s\ufeff]|<!--.*?-->)*", re.DOTALL)
 _KEY = r"""["']?[\w.-]+(?: [\w.-]+){0,2}["']?[^\S\n]*:"""
-_QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')"""
-_ENTRY = re.compile(
-    rf"^({_KEY})((?:[ \t]*{_QUOTED}[ \t]*$)?.*?)(?=\n{_KEY}|\Z)", re.DOTALL | re.MULTILINE
-)
+_QUOTED = r"""(?:"(?:[^"\\]|\\[\s\S])*"|'(?:[^']|'')*')"""
+_ENTRY = re.compile(rf"^({_KEY})((?:[ \t]*{_QUOTED}[ \t]*$)?.*(?:\n(?!{_KEY}).*)*)", re.MULTILINE)
 _COMMENT = re.compile(r"\n[ \t]*#.*|(?<=[ \t])#(?!\S).*")
 """Narrower than YAML's, which would cut `Fix issue #12` short."""
 _BLOCK_MARK = re.compile(r"[|>][\d+-]{0,2}(?:\s|$)")
@@ -66,7 +64,7 @@ def parse(text: str) -> Page:
     Much real front matter is not valid YAML, so each entry is read by itself, and a value is
     plain text unless it is a list or in quotes.
     """
-    text = textwrap.dedent(text)
+    text = _dedented(text)
     page = _PREAMBLE.sub("", text)
     if not (page.startswith("---") and _HANDLER.detect(page)):
         return Page({}, text.strip())
@@ -76,7 +74,7 @@ def parse(text: str) -> Page:
         raise UsageError("its front matter never ends. Put a line of `---` after it.") from None
     if len(head) > LONGEST_HEAD:
         raise UsageError(f"its front matter is over {LONGEST_HEAD:,} characters. Shorten it.")
-    head = textwrap.dedent(head)
+    head = _dedented(head)
     if stray := _COMMENT.sub("", _ENTRY.split(head, 1)[0]).strip():
         raise UsageError(f"its front matter has `{one_line(stray, 40)}`. Write `key: value` lines.")
     fields = {_plain(key): _value(key.strip(" \t:"), value) for key, value in _ENTRY.findall(head)}
@@ -89,10 +87,14 @@ def render(fields: Mapping[str, object], body: str) -> str:
     return f"---\n{_HANDLER.export(given, sort_keys=False, width=10_000)}\n---\n\n{body.strip()}\n"
 
 
+def _dedented(text: str) -> str:
+    return textwrap.dedent(text) if text.lstrip("\n").startswith((" ", "\t")) else text
+
+
 def _value(key: str, written: str) -> str | list[str]:
     if block := _BLOCK_MARK.match(written.lstrip()):
         return written.lstrip()[block.end() :]
-    text = _COMMENT.sub("", written).strip()
+    text = (_COMMENT.sub("", written) if "#" in written else written).strip()
     if text.startswith("- "):
         return [item for each in _ITEM.split(text)[1:] if (item := _unquoted(each.strip()))]
     if not (closer := _CLOSERS.get(text[:1])):

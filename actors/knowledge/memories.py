@@ -1,5 +1,6 @@
 """Memories: one Markdown file each, listed in their folder's `MEMORY.md`."""
 
+import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -72,11 +73,11 @@ class Memories:
         return memory_index.remarks(self._index(reach))
 
     def find(self, name: str, reach: Reach | None = None) -> Memory:
-        """The project's comes before the user's."""
+        """By its file's name, or else by its `name`. The project's comes before the user's."""
         known = [memory for memory in self.all() if reach in (None, memory.source)]
         wanted = file_name(name.removesuffix(".md"))
         alike = [memory for memory in known if file_name(memory.name) == wanted]
-        if alike:
+        if alike := alike or [memory for memory in known if self._own_name(memory) == wanted]:
             return min(alike, key=lambda memory: memory.name != name)
         hint = suggest(name, (memory.name for memory in known))
         raise UsageError(f"There is no memory `{one_line(name, 80)}`.{hint}")
@@ -146,6 +147,11 @@ class Memories:
         except UsageError:
             return 0
         return len(inside) + 2 * len(wanted & words_of(f"{memory.name} {memory.description}"))
+
+    def _own_name(self, memory: Memory) -> str | None:
+        with contextlib.suppress(UsageError):
+            return file_name(front_matter.parse(self.text(memory)).text("name")) or None
+        return None
 
     def _description(self, path: str) -> str:
         try:

@@ -174,15 +174,16 @@ class Skills:
                 yield skill
 
     def _read(self, folder: os.DirEntry[str], source: Source, taken: set[str]) -> Skill:
-        path = in_any_case(Path(folder.path, FILE))
         if folder.is_file():
             with naming(folder.path):
                 raise UsageError(f"it is no folder. Make it NAME/{FILE}.")
-        if folder.is_symlink() or path.is_symlink():
-            self._shelves.require_own(path)
-            self._shelves.require_own(path.parent)
+        path = f"{folder.path}/{FILE}"
+        if folder.is_symlink() or os.path.islink(path) or not os.path.exists(path):
+            path = str(in_any_case(Path(path)))
+            self._shelves.require_own(Path(path))
+            self._shelves.require_own(Path(folder.path))
         with naming(path):
-            skill = skill_in(read_text(path), str(path), source)
+            skill = skill_in(read_text(path), path, source)
             if skill.name in taken:
                 raise UsageError(f"another skill here is named `{skill.name}`. Rename one.")
         return skill

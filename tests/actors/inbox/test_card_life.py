@@ -43,6 +43,7 @@ def inbox():
 def test_many_askers_share_one_card_and_each_is_answered_once(inbox):
     (card,) = {inbox.ask(asker) for asker in "aba"}
     assert inbox.open() == [card]
+    assert inbox.turn.load(OPEN_CARDS + card, OpenCard).card.recommended == "allow"
     inbox.reply(card, "allow")
     assert (inbox.told(), inbox.open()) == ([("a", "allow"), ("b", "allow")], [])
 

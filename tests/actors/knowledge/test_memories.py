@@ -155,3 +155,8 @@ def test_files_that_the_owner_named_stay_listed_and_the_index_keeps_its_form(lib
 
 def test_a_long_name_in_any_script_fits_the_disk(library):
     assert Path(library.memories.save("\U00020000" * 64, "A fact", "").path).exists()
+
+
+def test_a_memory_is_also_found_by_the_name_in_its_front_matter(library, places):
+    write(Path(places.root), {".duscode/memory/a.md": "---\nname: Deploy day\n---\nTuesday"})
+    assert library.memories.find("deploy-day").description == "Tuesday"
