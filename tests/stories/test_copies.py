@@ -131,7 +131,7 @@ def test_a_nested_repository_goes_back_and_never_lands_as_an_empty_link(story):
 def test_a_lost_git_pointer_commits_nothing_in_the_owners_checkout(story):
     story.settings(checks=PASSES, sandbox=False, worktrees={"root": ".worktrees"})
     write(story.root, {"README.md": "The owner's edit\n"})
-    report = story.run(track("a", "rm .git; echo a > a.txt")).json
+    report = story.run(track("a", "rm .git; git commit -am Stray; echo a > a.txt")).json
 
     assert story.git("diff", "--name-only", "main", report["branch"]) == "a.txt"
     assert story.git("rev-parse", "main") == report["base"]

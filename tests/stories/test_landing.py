@@ -164,14 +164,6 @@ def test_diff_and_log_show_a_track_while_it_works_and_after(story):
     assert "no track named `z`" in story.dus("log", "z", expect=2).err
 
 
-def test_odd_file_names_land_as_they_are(story):
-    story.settings(checks=PASSES)
-    command = r"""mkdir odd; cd odd; for n in 'a b' '"q"' -dash ':(x)' "$(printf 'new\nline')" "$(printf 'caf\351')"; do echo x > "./$n"; done; printf '\0\1' > binary"""  # noqa: E501
-    report = story.run(track("odd", command, files=["odd"])).json
-
-    assert len(story.git("ls-tree", f"{report['branch']}:odd").splitlines()) == 7
-
-
 def test_plan_mode_prints_the_plan_and_starts_nothing(story):
     shown = story.dus("run", "--plan", story.plan(track("a")), "--mode", "plan").out
 

@@ -175,6 +175,9 @@ class Shell:
             "DUS_PORT_BASE": str(self._slot.port_base),
             "TMPDIR": str(self._slot.tmp),
         }
+        if self._copy != self._project:
+            # If the copy loses its `.git`, git must not find the owner's in a folder above.
+            environment["GIT_CEILING_DIRECTORIES"] = str(self._copy.parent)
         if is_lent(self._copy / ".venv"):
             environment["UV_NO_SYNC"] = "1"
         named = paths_in_command(command) if owners else []
