@@ -24,6 +24,7 @@ class Schedule:
     orphaned: list[tuple[Track, str]]
     """Each waits for that dropped track."""
     working: int
+    checking: int
     unfinished: int
     first: str
     """The name of the track that is to land next, ready or not."""
@@ -63,6 +64,7 @@ class Order:
             left=not track.is_over,
             waiting=phase == "waiting",
             working=phase == "working" and (track.engine != "lead" or bool(track.request)),
+            checking=phase == "checking",
             has_its_turn=phase in UNDER_WAY or _is_interrupted(track),
             ready=phase == "ready",
             merged=phase == "merged",
@@ -94,6 +96,7 @@ class Order:
             self._listed(lineup, most),
             [(t, self._dropped_before(t)) for t in self._listed(sets["orphaned"] & left)],
             sets["working"].bit_count(),
+            sets["checking"].bit_count(),
             left.bit_count(),
             "".join(track.name for track in self._listed(in_line, 1)),
         )

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from duscode.actors.guards.gate import judge
 from duscode.protocol import messages as m
-from duscode.protocol.bus.addresses import CHECKER
+from duscode.protocol.bus.addresses import CHECKER, RUNNER
 from duscode.protocol.bus.children import ActorFailed, ChildSpec, Remove, Spawn
 from duscode.protocol.checks import CheckResult, Evidence, Revision, Suite, Verdict, result_key
 from duscode.protocol.findings import GuardFinding
@@ -22,6 +22,9 @@ ToChecker = m.Check | m.CancelCheck | m.DismissChecks | m.ChecksRan | FleetSeen 
 CompareTests = Callable[[CheckResult, CheckResult], list[GuardFinding]]
 # Only the oldest requests are looked at, so that a long queue does not slow every message.
 _LOOK_AHEAD = 32
+# Past this, candidates go first, since each landing frees a copy. Below it, tracks' own checks keep
+# their turn, so that their reviews run beside the candidates' checks.
+_LONG_QUEUE = 16
 
 
 class Running(Struct):
@@ -117,6 +120,8 @@ class Dispatch:
         slots = check_slots(self._turn, terms)
         needed: dict[str, m.RunChecks] = {}
         left: list[m.Check] = []
+        if len(queue.requests) > slots + _LONG_QUEUE:
+            queue.requests.sort(key=self._can_wait)
         for request in queue.requests:
             if len(needed) >= slots + _LOOK_AHEAD:
                 left.append(request)
@@ -130,6 +135,12 @@ class Dispatch:
         waiting = [key for key in needed if key not in queue.running]
         for key in waiting[: max(slots - len(queue.running), 0)]:
             self._start(key, needed[key], "fleet" if terms.settings.fleet.scheduler else "plain")
+
+    def _can_wait(self, request: m.Check) -> bool:
+        """A track's own check, which has not started."""
+        trees = filter(None, (request.revision, request.against))
+        has_started = any(request.suite.key_for(each.tree) in self._queue.running for each in trees)
+        return request.reply_to == RUNNER and not has_started
 
     def _answer(self, request: m.Check) -> m.RunChecks | None:
         """Send the verdict, or else say what must run first."""

@@ -19,6 +19,8 @@ from duscode.protocol.terms import Terms
 from duscode.protocol.wording import one_line
 
 LOOK_AGAIN_SECONDS = 5.0
+LONGEST_BACKLOG = 32
+"""Of tracks that wait for a check slot. Each holds a copy, and more would land no sooner."""
 
 
 class Room(NamedTuple):
@@ -68,6 +70,8 @@ def _start_workers(board: Board, plan: Schedule, room_for: RoomFor) -> bool:
     """True if a track was parked in place of starting, which changes the schedule."""
     most = board.terms.settings.workers.max_concurrent
     room = room_for(board.terms) if plan.startable and plan.working < most else Room(most)
+    if plan.checking >= LONGEST_BACKLOG + check_slots(board.turn, board.terms):
+        room = Room(0, f"No more workers start while {plan.checking} tracks await their checks.")
     starting = plan.startable[: max(room.workers - plan.working, 0)]
     _note_slowing(board, room.reason if len(starting) < len(plan.startable) else "")
     for track in starting:
