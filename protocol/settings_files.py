@@ -168,10 +168,13 @@ def _replace(path: Path, document: Document) -> None:
     mode = path.stat().st_mode if path.exists() else 0o644
     text = json.dumps({"version": 1, **document}, indent=2, ensure_ascii=False)
     draft = path.with_name(f".{path.name}.new")
-    draft.touch(0o600)
-    draft.write_text(text + "\n", encoding="utf-8")
-    draft.chmod(mode & 0o700 if holds_keys else mode)
-    draft.replace(path)
+    try:
+        draft.touch(0o600)
+        draft.write_text(text + "\n", encoding="utf-8")
+        draft.chmod(mode & 0o700 if holds_keys else mode)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _read(path: Path) -> Document:

@@ -7,12 +7,16 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from typing import Any, NoReturn
 
-from duscode.cli.arguments import COMMANDS, DUS, EXIT_CODES, GROUPS
+from duscode.cli.arguments import COMMANDS, DUS, EXIT_CODES, GROUPS, values
 from duscode.cli.arguments.declaring import Argument, Command, OneOf
-from duscode.cli.arguments.values import readable
 
 _WIDTH = 79
-_TAKEN_EXACTLY = ("FILE", "DIR", "REV", "VALUE")
+_READERS = {
+    **dict.fromkeys(("FILE", "DIR", "REV"), values.path),
+    **dict.fromkeys(("RUN", "NAME"), values.name),
+    "VALUE": str,
+}
+"""By metavar, where an argument has no `type` of its own."""
 
 
 def parse(words: list[str]) -> Namespace:
@@ -116,8 +120,8 @@ def _declare(parser: _Parser, command: Command, above: Command | None = None) ->
 
     def add(to: Any, argument: Argument) -> None:
         kept = {"default": argparse.SUPPRESS} if argument.names[0] in inherited else {}
-        is_text = argument.how.get("metavar") not in (None, *_TAKEN_EXACTLY)
-        reading = {"type": readable} if is_text else {}
+        metavar = argument.how.get("metavar")
+        reading = {"type": _READERS.get(metavar, values.readable)} if metavar else {}
         to.add_argument(*argument.names, help=argument.means, **reading | argument.how | kept)
 
     lists = [each.names[0] for each in command.arguments if each.how.get("nargs") in ("*", "+")]

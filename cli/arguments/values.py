@@ -15,6 +15,17 @@ def readable(text: str) -> str:
     return text.encode(errors="surrogateescape").decode(errors="replace")
 
 
+def path(text: str) -> str:
+    """An unset shell variable must not pass for leaving the argument out."""
+    if not text:
+        raise ArgumentTypeError("it is empty")
+    return text
+
+
+def name(text: str) -> str:
+    return readable(path(text))
+
+
 def age(text: str) -> float:
     """In seconds."""
     if not re.fullmatch(r"(\d{1,9}(\.\d+)?([smhd]|$))+", text.lower()):

@@ -4,6 +4,7 @@ from argparse import Namespace
 
 from duscode.actors.runner.queue.request_words import builds_on_the_last
 from duscode.cli.client.queueing import PAUSED_BY_OWNER, QueueClient
+from duscode.cli.client.starting import is_still_open, notes_on
 from duscode.cli.pages import queue as queue_pages
 from duscode.cli.terminal import is_interactive, say, show, show_json
 from duscode.cli.workspace import Workspace
@@ -117,8 +118,6 @@ def _to_join(workspace: Workspace, latest: Run | None, options: Namespace) -> Ru
 
 
 def _can_take(workspace: Workspace, run: Run, options: Namespace) -> bool:
-    from duscode.cli.commands.work import is_still_open
-
     if run.ship:  # Its pull request must hold only what the owner chose to ship.
         return False
     held = len(run.queue.requests) if run.queue else 0
@@ -152,8 +151,6 @@ def _joining(workspace: Workspace, run: Run, options: Namespace) -> Run:
 
 
 def _new(workspace: Workspace, latest: Run | None, mode: Mode | None, options: Namespace) -> Start:
-    from duscode.cli.commands.work import is_still_open, notes_on
-
     admission, mode = workspace.admission, mode or "ask"
     run = admission.new_run(None, Plan((), "Queue"), options.base, mode)
     base = run.base.commit

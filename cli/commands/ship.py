@@ -4,7 +4,8 @@ import secrets
 from argparse import Namespace
 
 from duscode.cli.client import shipping, steering
-from duscode.cli.commands.work import follow, is_still_open
+from duscode.cli.client.starting import is_still_open
+from duscode.cli.commands.work import follow
 from duscode.cli.console.following import Following
 from duscode.cli.pages import shipping as ship_pages
 from duscode.cli.terminal import say, show, show_json

@@ -4,12 +4,10 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
-import msgspec
-
-from duscode.actors.drivers.git.branches import holds
 from duscode.cli import pages
 from duscode.cli.client import steering
 from duscode.cli.client.hearing import hear
+from duscode.cli.client.starting import is_still_open, notes_on
 from duscode.cli.console.first_run import settle_engine
 from duscode.cli.console.following import Following
 from duscode.cli.terminal import is_interactive, open_terminal, say, show, show_json
@@ -25,7 +23,11 @@ from duscode.protocol.report import Report
 from duscode.protocol.runs import Run, named_run_key
 from duscode.protocol.settings import Mode
 from duscode.protocol.terms import Terms
-from duscode.protocol.wording import one_line
+
+_NO_ONE_TO_ASK = (
+    "No one is here to approve edits. Pass `--mode auto` to work unasked inside the sandbox, or "
+    "`--wait` to answer with `dus answer`. `dus config set mode auto` saves it."
+)
 
 
 def run(options: Namespace) -> int:
@@ -38,17 +40,13 @@ def run(options: Namespace) -> int:
         return _print(
             Report(title=new.title, state="ended", base=new.base.commit, plan=plan), options
         )
-    needs_model = not plan or any(track.command is None for track in plan.tracks)
-    if needs_model:
-        settle_engine(workspace)
-    terms = workspace.admission.for_run(new.base.commit).terms(
-        new.base.commit, mode, options.budget, needs_model=needs_model
-    )
-    if not (chosen or options.wait or is_interactive()):
-        raise UsageError(
-            "No one is here to approve edits. Pass `--mode auto` to work unasked inside the "
-            "sandbox, or `--wait` to answer with `dus answer`. `dus config set mode auto` saves it."
-        )
+    is_unattended = not (chosen or options.wait or is_interactive())
+    try:
+        terms = _terms_for(workspace, new, plan, mode, options.budget)
+    except UsageError as error:  # Both at once, so that the next try is not refused as well.
+        raise UsageError(f"{error}\n{_NO_ONE_TO_ASK}" if is_unattended else str(error)) from None
+    if is_unattended:
+        raise UsageError(_NO_ONE_TO_ASK)
     holder = workspace.history.load(named_run_key(options.key), str) if options.key else None
     held = workspace.run(holder) if holder else None
     if options.ship or options.until or options.draft:
@@ -63,7 +61,17 @@ def run(options: Namespace) -> int:
     new.detached, new.deadline = options.detach, options.deadline and time.time() + options.deadline
     if options.request:
         hear(workspace, options.request)
-    return start(workspace, Start(new, terms, plan, options.key or None, holder), options)
+    return start(workspace, Start(new, terms, plan, options.key, holder), options)
+
+
+def _terms_for(
+    workspace: Workspace, new: Run, plan: Plan | None, mode: Mode, budget: float | None
+) -> Terms:
+    needs_model = not plan or any(track.command is None for track in plan.tracks)
+    if needs_model:
+        settle_engine(workspace)
+    base = new.base.commit
+    return workspace.admission.for_run(base).terms(base, mode, budget, needs_model=needs_model)
 
 
 def start(workspace: Workspace, order: Start, options: Namespace) -> int:
@@ -195,41 +203,3 @@ def _print(report: Report, options: Namespace) -> int:
     elif report.plan:
         show(pages.plan_page(report.plan))
     return report.exit_code
-
-
-def is_still_open(workspace: Workspace, run: Run) -> bool:
-    """As a pull request would be: unfinished, or holding work that the default branch lacks."""
-    git, target = workspace.admission.git, workspace.admission.default_branch
-    if not run.ended:  # Unless it was a run of another repository that once had this path.
-        return bool(git.resolve(f"{run.base.commit}^{{commit}}"))
-    if run.head == run.base or not git.resolve(f"refs/heads/{run.branch}"):
-        return False
-    homes = [
-        ref for ref in (f"refs/heads/{target}", f"refs/remotes/origin/{target}") if git.resolve(ref)
-    ]
-    return not any(holds(git, ref, run.head.commit) for ref in homes)
-
-
-def notes_on(terms: Terms, plan: Plan | None) -> list[str]:
-    """What the owner should know before trusting the result."""
-    recipe, notes = terms.recipe, []
-    commands = {**({"set-up": recipe.setup} if recipe.setup_detected else {}), **recipe.checks}
-    if terms.settings.checks is None and commands:
-        found = "; ".join(f"{name}: `{one_line(text or '')}`" for name, text in commands.items())
-        notes.append(f"Detected {found}. `dus doctor` explains why.")
-    if not recipe.checks and terms.mode != "plan":
-        notes.append(
-            "No checks were found, so nothing will be Verified. "
-            "Name one with `dus config set checks.test COMMAND`."
-        )
-    if plan and not terms.models:
-        notes.append("No model is set up, so no track is reviewed. `dus setup` chooses one.")
-    tiers = msgspec.structs.astuple(terms.models) if terms.models else ()
-    for name in dict.fromkeys(filter(None, tiers)):
-        provider, _, model = name.partition(":")
-        if (own := terms.settings.providers.get(provider)) and model not in own.prices:
-            notes.append(f"{name} has no price under `providers`, so its cost may be missing.")
-    if terms.confinement != "sandbox":
-        why = terms.sandbox_problem or "The `sandbox` setting is off."
-        notes.append(f"Commands and checks run with no sandbox. {why}")
-    return notes

@@ -242,7 +242,7 @@ class SessionClient:
     def _admit(self, text: str) -> tuple[Run, Terms]:
         """A run for these words, with the session stored and its supervisor up."""
         from duscode.actors.drivers.sessions.session_branch import own_branch
-        from duscode.cli.commands.work import notes_on
+        from duscode.cli.client.starting import notes_on
 
         if not text.strip():
             raise UsageError("The request is empty. Say what you want.")

@@ -54,6 +54,8 @@ def test_no_model(story):
 
 def test_no_one_to_ask(story):
     assert "--mode auto" in refused(story, "run", "--plan", story.plan(track("a")))
+    said = refused(story, "run", "Add export")
+    assert ("--mode auto" in said, "ANTHROPIC_API_KEY" in said) == (True, True)
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,8 @@ def dus_in_front(*words: str) -> Handler:
 
 def dus_on_this_run(command: str) -> Handler:
     async def handle(repl: "Repl", typed: str) -> None:
-        await repl.children.run([command, *(split(typed) or [(await _latest(repl)).run or ""])])
+        named = split(typed) or filter(None, [(await _latest(repl)).run])
+        await repl.children.run([command, *named])
 
     return handle
 
