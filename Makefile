@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs
+.PHONY: demo test lint docs wheel-check
 
 demo: .venv/.runtime
 	$(BIN)/dus demo
@@ -17,6 +17,15 @@ lint: .venv/.dev
 
 docs: .venv/.dev
 	$(BIN)/python docs/generate.py
+
+# The sdist's wheel, with its dependencies, in a new environment and an empty home.
+WHEEL_PYTHON ?= $(PYTHON)
+wheel-check: .venv/.dev
+	set -e; at=$$(mktemp -d); trap 'rm -rf "$$at"' EXIT; \
+	$(BIN)/python -m build --no-isolation --outdir "$$at" >/dev/null; \
+	$(WHEEL_PYTHON) -m venv --without-pip "$$at/venv"; \
+	$(BIN)/pip --python "$$at/venv" install --quiet --no-compile -c constraints.txt "$$at"/*.whl; \
+	env -i HOME="$$at" PATH="$$PATH" "$$at/venv/bin/dus" demo "$$at/sample" >/dev/null
 
 .venv/.dev: EXTRAS = [dev]
 .venv/.runtime .venv/.dev: pyproject.toml constraints.txt
