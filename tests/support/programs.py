@@ -25,7 +25,7 @@ _FOR_REGISTRIES = re.compile(
 
 
 def tool(name):
-    """The path of `gitea`, `gh`, `glab` or `actionlint`. Without it, the test is skipped."""
+    """The path of a program such as `gitea` or `zsh`. Without it, the test is skipped."""
     found = shutil.which(name, path=f"{TOOLS / 'conda' / 'bin'}:{os.environ['PATH']}")
     return found or pytest.skip(f"{name} is not on the PATH or in {TOOLS}/conda: see .ci/run")
 
