@@ -1,30 +1,21 @@
-"""Times `dus ship` on the real Gitea, beside the same work done with git and HTTP calls alone.
+"""`dus ship` on the real Gitea, beside the same work done with git and HTTP calls alone.
 
-    python -m tests.bench.shipping
-
-The settings are the defaults, and CI is one status that is posted by hand.
+The settings are the defaults. CI is one required status, which is posted by hand.
 """
 
 import subprocess
-import tempfile
-import time
-from pathlib import Path
 
+from tests.bench.timing import Row, project, seconds
 from tests.support.hosts.hosted import hosted
-from tests.support.story import Story, until
+from tests.support.story import until
 
 CHECK = "test -f README.md"
 
 
-def timed(action):
-    began = time.monotonic()
-    action()
-    return time.monotonic() - began
-
-
-def branch(story, name):
+def branch(story, name, commits):
     story.git("switch", "-qc", name, "main")
-    story.commit({f"{name}.txt": "x\n"}, f"Add {name}")
+    for number in range(commits):
+        story.commit({f"{name}{number}.txt": "x\n"}, f"Add {name}")
 
 
 def open_by_hand(story, hub):
@@ -46,27 +37,18 @@ def merge_with_dus(story, hub):
     assert story.dus("continue", "--json").json["pull_request"]["state"] == "merged"
 
 
-def main():
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Story(Path(folder)) as story,
-        hosted("gitea", story) as hub,
-    ):
+def rows(scale):
+    commits = 5 * scale
+    with project() as story, hosted("gitea", story) as hub:
         story.settings(checks={"test": CHECK})
         hub.protect(checks=["test"])
-        branch(story, "floor")
-        floors = [timed(lambda: open_by_hand(story, hub)), timed(lambda: merge_by_hand(story, hub))]
+        branch(story, "floor", commits)
+        opening = seconds(lambda: open_by_hand(story, hub))
+        merging = seconds(lambda: merge_by_hand(story, hub))
         until(lambda: hub.pulls() == {1: "merged"})
-        branch(story, "feature")
-        began = time.time()
-        ours = [timed(lambda: story.dus("ship", "--until", "pr"))]
-        ours.append(timed(lambda: merge_with_dus(story, hub)))
-        for event in story.events("ship"):
-            print(f"{event.time - began:6.2f} s  {event.text}")
-        for what, floor, seconds in zip(("To the PR", "To the merge"), floors, ours, strict=True):
-            print(f"{what}: {seconds:.1f} s, by hand {floor:.1f} s ({seconds / floor:.1f}x)")
-        print(f"{hub.count()} requests to the API")
-
-
-if __name__ == "__main__":
-    main()
+        branch(story, "feature", commits)
+        size = f"{commits} commits"
+        took = seconds(lambda: story.dus("ship", "--until", "pr"))
+        yield Row("`dus ship`, to the pull request", "command", size, took, "by hand", opening)
+        took = seconds(lambda: merge_with_dus(story, hub))
+        yield Row("From green CI to the merge", "command", size, took, "by hand", merging)
