@@ -2,9 +2,7 @@
 
 import contextlib
 import os
-import re
 import time
-from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
@@ -12,6 +10,7 @@ from msgspec.structs import replace
 
 from duscode.actors.checker.remote import check_on
 from duscode.actors.checker.running import CouldNotRun, SuiteRun, run_suite
+from duscode.actors.checker.services import shares_a_service
 from duscode.actors.drivers.copies.copy import CopyError
 from duscode.actors.drivers.copies.pool import clean_copy
 from duscode.actors.drivers.fleet.access import NoFleet
@@ -23,7 +22,7 @@ from duscode.actors.drivers.store.locks import one_of
 from duscode.actors.drivers.store.records import write_whole
 from duscode.actors.guards.masking import Masker
 from duscode.protocol.bus.addresses import CHECKER
-from duscode.protocol.checks import CheckResult, Suite
+from duscode.protocol.checks import CheckResult
 from duscode.protocol.fleet import FleetRoom, FleetSeen
 from duscode.protocol.inbox.feedback import Blocked, note_blocked
 from duscode.protocol.messages import ChecksRan, RunChecks
@@ -32,9 +31,6 @@ from duscode.protocol.terms import Terms
 from duscode.protocol.waits import Wait
 from duscode.supervisor.actor import Actor
 
-_SERVICE_VARIABLE = re.compile(
-    r"(DATABASE|DB|POSTGRES|MYSQL|MONGO|REDIS)_(UR[IL]|DSN|HOST)\b|\bPG(DATABASE|HOST)\b"
-)
 _MARGIN_SECONDS = 60
 _NICENESS = 10
 """At 19, a machine that is not yet busy would starve a check until it timed out."""
@@ -114,15 +110,6 @@ class CheckJob(Actor):
         except NoFleet as error:
             seen(FleetRoom(0, masker.mask(str(error))))
         return None
-
-
-def shares_a_service(terms: Terms, suite: Suite, environment: Mapping[str, str]) -> bool:
-    """Whether two checks at once could meet in one database, or the like."""
-    rules = terms.settings.sandbox_rules
-    opened = bool(rules and (rules.ports or rules.sockets))
-    closed_off = terms.confinement == "sandbox" and rules and not rules.network
-    named = _SERVICE_VARIABLE.search(" ".join([*environment, *suite.checks.values()]))
-    return (opened or bool(named and not closed_off)) and not terms.settings.isolated_checks
 
 
 def _running(job: RunChecks, terms: Terms, where: str = "") -> Wait:

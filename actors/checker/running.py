@@ -10,8 +10,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from duscode.actors.checker.flakiness import better_of, is_new
+from duscode.actors.checker.services import unnamed_port
 from duscode.actors.drivers.copies import files
 from duscode.actors.drivers.environments.dependencies import prepare
+from duscode.actors.drivers.sandbox.hints import closed_port
 from duscode.actors.drivers.shell.job import Killed
 from duscode.actors.drivers.shell.shell import Ran
 from duscode.actors.drivers.shell.workplace import Workplace
@@ -90,7 +92,7 @@ class CheckRunner:
             variables={"CI": "true", **report_variables(command, reports, self._environment)},
             owners=True,
         )
-        outcome = self._outcome(name, command, ran, log)
+        outcome = self._outcome(name, command, self._explained(command, ran), log)
         report = read_report(command, log, reports, 124 if ran.exit_code is None else ran.exit_code)
         if not report:
             return outcome
@@ -104,6 +106,15 @@ class CheckRunner:
             failed_tests=failed[:MOST_FAILED_TESTS],
             by_test=report.failures_complete and 0 < len(failed) <= MOST_FAILED_TESTS,
         )
+
+    def _explained(self, command: str, ran: Ran) -> Ran:
+        if ran.exit_code == 0 or ran.sandbox_hint:
+            return ran
+        given = " ".join([command, *self._environment.values()])
+        port = unnamed_port(self._terms, ran.output, given, self._copy.git, self._job.revision.tree)
+        if not port:
+            return ran
+        return replace(ran, sandbox_hint=closed_port(port), blocked_service=str(port))
 
     def _deserves_second_run(self, outcome: CheckOutcome) -> bool:
         known = outcome.by_test and set(outcome.failed_tests) <= set(self._job.known)

@@ -165,8 +165,8 @@ def test_one_card_opens_a_service_and_checks_then_take_turns(story):
 def test_tests_that_a_closed_service_fails_are_not_taken_for_known_failures(story):
     with socket.create_server(("127.0.0.1", 0)) as server:
         address = f"('127.0.0.1', {server.getsockname()[1]})"
-        body = f"import socket; socket.create_connection({address}).close()"
-        story.commit({"test_it.py": case(test_database=body)})
+        body = "import socket, config; socket.create_connection(config.DATABASE).close()"
+        story.commit({"test_it.py": case(test_database=body), "config.py": f"DATABASE = {address}"})
         story.settings(checks=UNITTEST)
         story.run(track("a"), expect=3)
         landed = row(story.answer("service", "allow"), "a")

@@ -44,18 +44,18 @@ def explain(
 
     `is_hidden` says whether a path exists on the machine but not for the command.
     """
-    if _REFUSED.search(output):
-        for socket in _paths(f"{output}\n{command}"):
-            if is_hidden(socket) and socket.is_socket():
-                fix = f"To let it through, add it to `sandbox.sockets` {_SETTINGS}."
-                return f"{_LIMIT} commands cannot reach the socket {socket}. {fix}", str(socket)
-        found = [] if network else _LOOPBACK_PORT.findall(f"{output}\n{command}")
+    was_refused = _REFUSED.search(output)
+    connecting = "\n".join(line for line in output.splitlines() if ".connect(" in line)
+    for socket in _paths(f"{output}\n{command}" if was_refused else connecting):
+        if is_hidden(socket) and socket.is_socket():
+            fix = f"To let it through, add it to `sandbox.sockets` {_SETTINGS}."
+            return f"{_LIMIT} commands cannot reach the socket {socket}. {fix}", str(socket)
+    if was_refused and not network:
+        found = _LOOPBACK_PORT.findall(f"{output}\n{command}")
         services = {*_USUAL_SERVICES, *_listening()} - {*ports} if found else set()
         for port in (int(one or other) for one, other in found):
             if port in services:
-                rule = f"commands have their own loopback, without this machine's port {port}."
-                fix = f"To let it through, add it to `sandbox.ports` {_SETTINGS}."
-                return f"{_LIMIT} {rule} {fix}", str(port)
+                return closed_port(port), str(port)
     if refused := _READ_ONLY.search(output):
         if _GIT_FILE.search(refused[0]):
             rule = "git's branches, index and config are read-only."
@@ -73,6 +73,17 @@ def explain(
             fix = f"If they need it, add it to `sandbox.read` {_SETTINGS}."
             return f"{_LIMIT} {path} is hidden from commands. {fix}", ""
     return "", ""
+
+
+def closed_port(port: int) -> str:
+    rule = f"commands have their own loopback, without this machine's port {port}."
+    return f"{_LIMIT} {rule} To let it through, add it to `sandbox.ports` {_SETTINGS}."
+
+
+def ports_that_may_be_meant(output: str) -> set[int]:
+    """Those that this machine's users listen on, if a connection was refused at no named port."""
+    unnamed = _REFUSED.search(output) and not _LOOPBACK_PORT.search(output)
+    return {port for port in _listening() if port >= 1024} if unnamed else set()
 
 
 def withheld_key(output: str, names: Collection[str]) -> str:

@@ -122,3 +122,10 @@ def test_the_usual_messages_name_the_blocked_service(output, service, setting):
     hint, blocked = explain("", output, network=False, ports=[9092], is_hidden=Path.is_socket)
     assert blocked == service
     assert setting in hint if setting else hint == ""
+
+
+def test_a_socket_is_named_by_the_line_that_tried_to_connect_to_it():
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, listening(f"{folder}/db") as path:
+        lines = (f'client.connect("{path}")\nFileNotFoundError', f"assert socket == '{path}'")
+        told = (explain("", text, network=False, ports=[], is_hidden=bool) for text in lines)
+        assert [service for _, service in told] == [path, ""]
