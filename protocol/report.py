@@ -156,4 +156,6 @@ def _notes(run: Run, startup: Startup | None, fleet: str) -> list[str]:
     during = startup and not run.ended and not run.stopped and run.id in startup.unfinished
     restart = startup.sentence() if startup and during else ""
     paused = run.queue.paused if run.queue and not (run.ended or run.stopped) else ""
-    return [note for note in (*run.notes, run.slowed, fleet, stopped, paused, restart) if note]
+    blocked = run.base_hint and f"The checks fail on the base. {run.base_hint}"
+    notes = (*run.notes, blocked, run.slowed, fleet, stopped, paused, restart)
+    return [note for note in notes if note]

@@ -274,6 +274,8 @@ class Run(Struct, omit_defaults=True):
     waivers: list[Waiver] = []
     base_checked: bool = False
     base_failures: list[str] = []
+    base_hint: str = ""
+    """Why those failures may be the sandbox's doing."""
     epoch: int = 0
     """Rises when the owner has mended something outside the tree, so that no old result counts."""
     consents: list[str] = []

@@ -11,7 +11,7 @@ def request(board: Board, before: Suite | None = None) -> None:
     """Also once the suite has changed, since what failed under the old one may not now."""
     run, suite = board.run, board.suite()
     if suite != before and run.branch and not run.closing:
-        run.base_checked, run.base_failures = False, []
+        run.base_checked, run.base_failures, run.base_hint = False, [], ""
         board.turn.tell(CHECKER, m.Check(run.id, "", 0, run.id, RUNNER, suite, run.base))
 
 
@@ -21,6 +21,7 @@ def record(board: Board, result: CheckResult) -> None:
     run, failures = board.run, result.failures
     run.base_checked = bool(result.outcomes)
     run.base_failures = [name for o in failures for name in o.failed_tests or [o.name]]
+    run.base_hint = next((o.sandbox_hint for o in failures if o.sandbox_hint), "")
     board.save_run()
     if failures:
         board.emit("base.failed", f"Before any change, {failure_summary(failures)}")

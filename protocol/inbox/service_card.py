@@ -19,8 +19,8 @@ def service_card(failure: CheckOutcome) -> Question:
     what = f"port {name}" if name.isdigit() else f"the socket {name}"
     allow = Choice("allow", f"Let this project's commands reach {what}, and nothing else")
     deny = Choice("deny", "Keep it closed")
-    docker = "docker" in name or "podman" in name
-    cost = " Whoever reaches that socket controls this whole machine." if docker else ""
+    docker = "docker" in name or "podman" in name or name in ("2375", "2376")
+    cost = " Whoever reaches it controls this whole machine." if docker else ""
     return Question(
         f"service/{name}",
         "service",

@@ -188,9 +188,11 @@ def test_a_service_that_stays_closed_is_named_as_the_sandboxs_doing(story):
     with socket.create_server(("127.0.0.1", 0)) as server:
         story.settings(checks={"test": connecting(server.getsockname()[1])})
         story.run(track("a"), expect=3)
-        (card,) = story.answer("service", "deny", expect=3)["cards"]
+        report = story.answer("service", "deny", expect=3)
 
+    (card,) = report["cards"]
     assert "a limit of Duscode's sandbox, not a fault of the project" in card["question"]
+    assert "fail on the base. This looks like a limit of Duscode" in " ".join(report["notes"])
 
 
 @needs_sandbox

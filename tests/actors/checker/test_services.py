@@ -5,7 +5,8 @@ import msgspec
 import pytest
 
 from duscode.actors.checker.services import shares_a_service, unnamed_port
-from duscode.protocol.checks import Suite
+from duscode.protocol.checks import CheckOutcome, Suite
+from duscode.protocol.inbox.service_card import service_card
 from duscode.protocol.settings import Settings
 from tests.support.trees import Trees
 
@@ -45,3 +46,12 @@ def test_a_port_that_the_output_does_not_name_is_offered_only_if_one_can_be_mean
         assert meant(f"SIZE = {one}0") is None
         assert meant(f"PORT = {one}", output="assert 1 == 2") is None
         assert meant(f"PORT = {one}", output="connect ECONNREFUSED 127.0.0.1:9") is None
+
+
+@pytest.mark.parametrize(
+    ("service", "is_dockers"), [("5432", False), ("/run/docker.sock", True), ("2375", True)]
+)
+def test_dockers_card_says_what_it_gives_away_and_recommends_no(service, is_dockers):
+    card = service_card(CheckOutcome("test", "pytest", 1, "tree", blocked_service=service))
+    warns = "controls this whole machine" in card.question
+    assert (warns, card.choices[0].id) == (is_dockers, "deny" if is_dockers else "allow")
