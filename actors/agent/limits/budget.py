@@ -103,7 +103,7 @@ class Budget:
             Choice("more", f"Raise it to {_dollars(raised.usd)} and go on"),
             STOP,
         )
-        outlook = self._outlook() if self._can_judge(cap) else ""
+        outlook = self._outlook(cap) if self._can_judge(cap) else ""
         question = Question(
             key=_key(cap),
             kind="budget",
@@ -116,9 +116,8 @@ class Budget:
 
     def _offer_more_in_time(self) -> None:
         """The work goes on meanwhile, so an owner who takes the offer never sees it stop."""
-        for cap, spent, promised in map(
-            self._ledger.standing, filter(self._can_judge, self._caps())
-        ):
+        has_begun = bool(self._transcript.turn.uses)
+        for cap, spent, promised in map(self._ledger.standing, self._caps() if has_begun else ()):
             name = id_of(_key(cap))
             is_near = spent and promised >= OFFER_AT * cap.usd
             if is_near and name not in self._offered and self.is_going_well:
@@ -131,7 +130,7 @@ class Budget:
             _key(cap),
             "budget",
             f"{self._whose(cap)} has spent {_dollars(round(spent, 2))} of its budget of "
-            f"{_dollars(cap.usd)}. {self._outlook()} To raise the budget before the work has to "
+            f"{_dollars(cap.usd)}. {self._outlook(cap)} To raise the budget before the work has to "
             f"wait: `dus answer {id_of(_key(cap))} more`",
             (Choice("more", f"Raise it to {_dollars(raised.usd)}"), Choice("not_now", "Not now")),
             subject=msgspec.json.encode(raised).decode(),
@@ -151,17 +150,18 @@ class Budget:
         is_own = cap.kind == "task" or self._assignment.is_dus
         return is_own and bool(self._transcript.turn.uses)
 
-    def _outlook(self) -> str:
+    def _outlook(self, cap: Cap) -> str:
         if not self.is_going_well:
             return "It keeps repeating itself, so more money is unlikely to help."
+        who = "It" if self._can_judge(cap) else f"The track {self._assignment.track.name}"
         if self._assignment.role == "reviewer":
-            return "The work is done, and only its review is left."
+            return f"{who} is built, and only its review is left."
         uses = self._transcript.turn.uses
         changed = {path for use in uses for path in use.changed}
         named = self._assignment.track.files if self._assignment.role == "worker" else ()
         untouched = [entry for entry in named if not any(map(Scope((entry,)).allows, changed))]
         left = what_is_left(uses, untouched, self._ledger.spent(self._conversation))
-        return f"It is going well. {left}"
+        return f"{who} is going well. {left}"
 
 
 def _key(cap: Cap) -> str:

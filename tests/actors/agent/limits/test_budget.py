@@ -156,3 +156,10 @@ def test_work_that_repeats_itself_is_offered_nothing(studio):
     studio.run(*spending(5, fails=True), "Done.", taskBudgetUsd=0.9)
 
     assert studio.desk.offers == []
+
+
+def test_a_cap_that_workers_share_is_offered_on_the_word_of_one_that_is_named(studio):
+    studio.run(*spending(5), "Done.", budget=0.9)
+
+    text = studio.desk.offers[0].text
+    assert text.startswith("This run has spent $0.61 of its budget of $0.90. The track adder is")
