@@ -19,8 +19,9 @@ class FakeAgent:
         command = [os.path.realpath(sys.executable), "-IS", __file__, str(self.login)]
         self.settings = {"agents": {"fake": {"command": command, "login": ["~/.fake"]}}}
 
-    def script(self, *prompts, loads=True):
-        (self.login / "script.json").write_text(json.dumps({"prompts": prompts, "loads": loads}))
+    def script(self, *prompts, loads=True, **about_session):
+        script = {"prompts": prompts, "loads": loads, "session": about_session}
+        (self.login / "script.json").write_text(json.dumps(script))
 
     def heard(self, kind):
         return _heard(self.login, kind)
@@ -80,7 +81,15 @@ class _Agent:
         )
         self.tools.send(method="notifications/initialized")
         self.note("tools", [tool["name"] for tool in self.tools.request("tools/list")["tools"]])
-        return {"result": {"sessionId": self.id}}
+        return {"result": {"sessionId": self.id, **self.script["session"]}}
+
+    def set_mode(self, modeId, **_):
+        self.note("mode", modeId)
+        return {"result": {}}
+
+    def set_config_option(self, configId, value, **_):
+        self.note(configId, value)
+        return {"result": {"configOptions": []}}
 
     def load(self, **params):
         answer = self.new(**params)

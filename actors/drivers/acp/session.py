@@ -24,6 +24,7 @@ from duscode.actors.drivers.mcp.wire import ToolSpec
 
 Event = Said | Acted | Asked | Called | Costed | Finished
 _Events = asyncio.Queue[Event | Exception]
+_Opened = schema.NewSessionResponse | schema.LoadSessionResponse
 _Result = TypeVar("_Result")
 
 
@@ -81,16 +82,27 @@ class Session:
         program, *arguments = bridge_to(at)
         server = schema.McpServerStdio(name=SERVER_NAME, command=program, args=arguments, env=[])
         options = {"cwd": folder, "mcp_servers": [server], **self._preset.session_options}
+        opened: _Opened
         if earlier and greeting.agent_capabilities and greeting.agent_capabilities.load_session:
             with contextlib.suppress(acp.RequestError):
                 loaded = await self._agent.load_session(session_id=earlier, **options)
-                self.id, modes = earlier, loaded.modes
+                self.id, opened = earlier, loaded
         if not self.id:
             fresh = await self._agent.new_session(**options)
-            self.id, modes = fresh.session_id, fresh.modes
-        if self._mode and modes and modes.current_mode_id != self._mode:
-            await self._agent.set_session_mode(session_id=self.id, mode_id=self._mode)
+            self.id, opened = fresh.session_id, fresh
+        if self._mode:
+            await self._set_mode(opened)
         return self.id == earlier
+
+    async def _set_mode(self, opened: _Opened) -> None:
+        """An agent has `modes`, or the config option with which the protocol replaces them."""
+        if opened.modes:
+            if opened.modes.current_mode_id != self._mode:
+                await self._agent.set_session_mode(session_id=self.id, mode_id=self._mode)
+            return
+        for option in opened.config_options or ():
+            if option.category == "mode" and option.current_value != self._mode:
+                await self._agent.set_config_option(option.id, self.id, self._mode)
 
     async def _prompt(self, text: str) -> None:
         try:

@@ -149,6 +149,25 @@ def test_ask_mode_gives_the_same_cards_and_passes_on_the_owners_words(studio, ag
     assert [topic for topic, _ in studio.desk.notices] == ["blocked"]
 
 
+SELECT = {"name": "A choice", "type": "select", "currentValue": "free", "options": []}
+
+
+@pytest.mark.parametrize(
+    "session",
+    [
+        {"modes": {"currentModeId": "free", "availableModes": []}},
+        {"configOptions": [{"id": each, "category": each, **SELECT} for each in ("model", "mode")]},
+    ],
+)
+def test_a_known_agent_is_put_in_the_mode_in_which_it_asks(studio, agent, session):
+    studio.settings = {"engine": "claude", "agents": {"claude": agent.settings["agents"]["fake"]}}
+    agent.script(DONE, **session)
+
+    studio.run(mode="ask")
+
+    assert (agent.heard("mode"), agent.heard("model")) == (["default"], [])
+
+
 def test_a_card_is_the_same_after_a_restart_and_one_yes_is_one_yes(studio, agent):
     agent.script([["run", "ls"]], [["run", "ls"], ["run", "ls"], *DONE])
     studio.desk.answers = [crash, "allow", "allow"]
