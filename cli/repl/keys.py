@@ -14,7 +14,7 @@ from duscode.cli.repl.prompt import Focus, Prompt
 
 KEYS = (
     ("Enter", "Send. While Dus works, this steers it"),
-    ("Ctrl-J, Alt-Enter, \\ Enter", "Start a new line"),
+    ("Alt-Enter, \\ Enter", "Start a new line"),
     ("/ and @", "Commands and skills; files"),
     ("↑ ↓, Ctrl-R", "Walk the history; search it"),
     ("Ctrl-G", "Write the message in $EDITOR"),
@@ -28,7 +28,7 @@ KEYS = (
 )
 _LEAVING = "Press Ctrl-C again to leave. Work goes on without you."
 # Shift-Enter, from the terminals that tell it from Enter.
-ANSI_SEQUENCES["\x1b[27;2;13~"] = ANSI_SEQUENCES["\x1b[13;2u"] = Keys.ControlJ
+ANSI_SEQUENCES["\x1b[27;2;13~"] = ANSI_SEQUENCES["\x1b[13;2u"] = (Keys.Escape, Keys.ControlM)
 
 
 class Bindings:
@@ -63,7 +63,8 @@ class Bindings:
         # Alt and a key arrive together. An Esc that came alone need not wait for a second key.
         self._on("escape", self._escape, when=self._alone, eager=self._alone)
         self._on("enter", self._enter, "line", "menu")
-        self._on("c-j|escape enter", lambda: screen.current_buffer.insert_text("\n"))
+        # Ctrl-J stays Enter, which is how one arrives that was typed before the prompt was up.
+        self._on("escape enter", lambda: screen.current_buffer.insert_text("\n"))
         self._on("c-g|c-x c-e", self._edit, "line", "menu", "card", "dialog")
         self._on("c-r", self._search_history, "line", "menu", "card")
         self._on("c-s", lambda: None)

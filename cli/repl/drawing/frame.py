@@ -17,7 +17,7 @@ _MODES: dict[str, Span] = {
     "ask": ("Ask mode", "bold green"),
     "auto": ("Auto mode", "bold magenta"),
 }
-_WORDS_KEYS = "Enter accepts · Ctrl-J new line · Ctrl-G editor"
+_WORDS_KEYS = "Enter accepts · Alt-Enter new line · Ctrl-G editor"
 _LEAST_BOARD_ROWS = 2
 
 

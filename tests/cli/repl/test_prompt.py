@@ -267,7 +267,7 @@ def test_a_half_typed_line_survives_news_dialogs_and_the_board(sit):
 def test_lines_pastes_and_the_history(sit):
     @sit()
     async def _(seat):
-        await seat.press("a", ctrl("j"), "b", ESC + ENTER, "c\\", ENTER, "d", ENTER)
+        await seat.press("a", "\x1b[13;2u", "b", ESC + ENTER, "c\\", ENTER, "d", "\n")
         log = "\r\n".join(["line"] * 50)
         assert "› see [paste 1: 50 lines]" in await seat.press("see ", pasted(log))
         await seat.press(ENTER, "lost?", ctrl("c"))
