@@ -124,7 +124,7 @@ class Inspector:
 
     def _scan(self, text: str) -> Iterator[Span]:
         # One byte a letter, so that offsets carry over. NULs would pass for UTF-16, and be decoded.
-        content = text.encode("ascii", "replace").replace(b"\0", b"\n")
+        content = text.encode("ascii", "replace").replace(b"\0", b" ")
         for found in self._loaded_scanner().scan(content):
             if found.visible and found.rule_id not in _LEFT_TO_OUR_PATTERNS:
                 place = found.location

@@ -34,6 +34,8 @@ EXCLUDE_LEAVINGS = tuple(f"--exclude={pattern}" for pattern in LEAVINGS)
 _READ_TREE = ("-c", "core.sparseCheckout=false", "read-tree", "-u")
 _CLEAN = ("clean", "-ffdxq")
 _MODIFIED = ("diff-files", *RAW, "--ignore-submodules=dirty")
+_PASSED_OVER = re.compile(r"(?:Ignoring path |could not open directory ')([^'\n]{,200})")
+"""Git only warns of a name that it does not allow, such as `git~1`, and of a closed folder."""
 
 State = Literal["empty", "used", "unedited"]
 """`unedited` promises that the tracked files are as the index has them."""
@@ -120,8 +122,8 @@ def read_files(places: Places, copy: Copy, git: Git | None = None) -> Files:
 
 def _read(copy: Copy, git: Git, most_bytes: int | None = None) -> Files:
     others = ("ls-files", "-z", "--others", "--exclude-standard", *EXCLUDE_LEAVINGS)
-    modified, new = git.paths_of_each(_MODIFIED, others)
-    edited = sort_out(copy.path, modified).edited
+    modified, untracked = git.run_each(_MODIFIED, others)
+    edited, new = sort_out(copy.path, modified.paths).edited, untracked.paths
     if most_bytes:
         new = [path for path in new if _size_of(copy.path / path) <= most_bytes]
     # Git refuses to look at a file whose folder has become a link.
@@ -131,17 +133,14 @@ def _read(copy: Copy, git: Git, most_bytes: int | None = None) -> Files:
         git.run("update-index", "--force-remove", "-z", "--stdin", stdin=nul_separated(gone))
     changed = {*edited, *new}.difference(included.brought(copy), gone)
     unsaved = {path for path in changed if path.endswith("/") or _is_unreadable(f"{root}/{path}")}
-    refused = _add(git, sorted(changed - unsaved))
-    return Files(git.text("write-tree"), sorted([*map(shown, unsaved), *refused]))
+    passed_over = _PASSED_OVER.findall(f"{untracked.error}\n{_add(git, sorted(changed - unsaved))}")
+    return Files(git.text("write-tree"), sorted([*map(shown, unsaved), *passed_over]))
 
 
-def _add(git: Git, paths: list[str]) -> list[str]:
-    """Returns the names that git does not allow, such as `git~1`."""
-    if not paths:
-        return []
+def _add(git: Git, paths: list[str]) -> str:
+    """Returns git's warnings."""
     update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-    said = git.run(*update, stdin=nul_separated(paths)).error
-    return re.findall(r"^Ignoring path (.*)", said, re.MULTILINE)
+    return git.run(*update, stdin=nul_separated(paths)).error if paths else ""
 
 
 def _is_unreadable(path: str) -> bool:

@@ -51,6 +51,11 @@ class Output(NamedTuple):
     out: bytes
     error: str
 
+    @property
+    def paths(self) -> list[str]:
+        """For a command that was given `-z`."""
+        return [os.fsdecode(path) for path in self.out.split(b"\0") if path]
+
 
 class Entry(NamedTuple):
     """One file of a tree."""
@@ -118,12 +123,15 @@ class Git:
 
     def paths(self, *arguments: str) -> list[str]:
         """The output of a command that was given `-z`."""
-        return [os.fsdecode(path) for path in self.run(*arguments).out.split(b"\0") if path]
+        return self.run(*arguments).paths
 
     def paths_of_each(self, *commands: Sequence[str]) -> list[list[str]]:
-        """As `paths`, for commands that scan a large tree and can do so side by side."""
+        return [output.paths for output in self.run_each(*commands)]
+
+    def run_each(self, *commands: Sequence[str]) -> list[Output]:
+        """For commands that scan a large tree and can do so side by side."""
         with ThreadPoolExecutor(len(commands)) as threads:
-            return list(threads.map(lambda command: self.paths(*command), commands))
+            return list(threads.map(lambda command: self.run(*command), commands))
 
     def resolve(self, revision: str) -> str | None:
         found = self.run("rev-parse", "-q", "--verify", "--end-of-options", revision, allow=(0, 1))

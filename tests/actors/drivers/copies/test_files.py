@@ -10,6 +10,8 @@ from duscode.actors.drivers.git import Git
 from duscode.actors.drivers.git.branches import InTheWay, follow
 from tests.support.shells import Site, write
 
+LONG = "n" * 200
+
 
 @pytest.fixture
 def site(tmp_path):
@@ -35,7 +37,9 @@ def after(site, command):
         ("printf 'ECHO\\r\\n' > old.bat", ["old.bat"], []),
         ("rm a; mkfifo a; echo > b", ["b"], ["a"]),
         ("echo > git~1; echo > b", ["b"], ["git~1"]),
+        (f"for n in $(seq 22); do mkdir {LONG}; cd -P {LONG}; done; echo > b", [], [LONG]),
     ],
+    ids=["touched", "mode", "edited", "pipe", "refused name", "folder too deep"],
 )
 def test_a_change_is_what_was_edited_and_nothing_is_dropped_in_silence(
     site, command, changed, unsaved
