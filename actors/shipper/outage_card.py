@@ -87,7 +87,7 @@ def no_ci_card(drafted: steps.Drafted, sight: steps.Sight) -> Question:
     why = (
         "Hosted CI skipped every job"
         if hosted_jobs(sight.jobs)
-        else "This project has no hosted CI"
+        else "This pull request has no hosted CI"
     )
     return Question(
         f"no-ci/{drafted.head}",

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from duscode.actors.drivers.ci_configs.triggers import none_can_start
 from duscode.actors.drivers.git import GitError
 from duscode.actors.drivers.git.remotes import ORIGIN
 from duscode.actors.guards.merge_decision import live_jobs
@@ -72,15 +73,16 @@ def _of_open(
     """While a job runs nothing is decided, so what only a decision needs is not read."""
     host, (head, base) = desk.host, subject.commits
     jobs, comments = host.jobs(head, pull), host.comments(pull)
-    live, own_ci = live_jobs(jobs), any(job.run for job in jobs)
+    live = live_jobs(jobs)
     running = any(job.state == "running" for job in live)
     approvals = host.approvals(pull) if comments or not running else sight.approvals
     heeded, unheeded = threads.sort(desk, comments, approvals)
+    base_jobs, awaits_own_ci = ((), False) if running else _to_expect(desk, subject, jobs)
     return replace(
         sight,
         jobs=tuple(_masked_job(desk, job) for job in jobs),
-        base_jobs=() if running else tuple(job.name for job in hosted_jobs(host.jobs(base))),
-        awaits_own_ci=not (own_ci or running) and any(map(host.has_ci_config, (head, base))),
+        base_jobs=base_jobs,
+        awaits_own_ci=awaits_own_ci,
         if_stuck=host.no_runner(live[0]) if live else None,
         rules=known if known and running else host.rules(pull.base_branch),
         approvals=approvals,
@@ -91,6 +93,17 @@ def _of_open(
         merge_command=None if running else conventions.merge_command(desk, base, pull.number),
         fingerprint=fingerprint(pull, base, jobs, comments),
     )
+
+
+def _to_expect(desk: Desk, subject: Subject, jobs: list[Job]) -> tuple[tuple[str, ...], bool]:
+    """The base's jobs, and whether the host's own CI has yet to show its first one."""
+    host, commits = desk.host, subject.commits
+    on_base = hosted_jobs(host.jobs(subject.base.commit))
+    if any(job.run for job in jobs):
+        return tuple(job.name for job in on_base), False
+    if none_can_start(desk.git, host.kind, commits, desk.branch):
+        return tuple(job.name for job in on_base if not job.run), False
+    return tuple(job.name for job in on_base), any(map(host.has_ci_config, commits))
 
 
 def _masked(desk: Desk, pull: PullRequest) -> PullRequest:

@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 from duscode.actors.drivers.ci_configs import config_for, configs_among
+from duscode.actors.drivers.ci_configs.triggers import may_start
 from duscode.actors.drivers.toolchains.detection import detect
 from duscode.protocol.terms import Recipe
 from tests.support.programs import tool
@@ -112,6 +113,25 @@ def test_only_that_hosts_configs_count():
     assert configs_among([".forgejo/workflows/a.yml"], "gitea"), (
         "Forgejo's remotes are of that kind."
     )
+
+
+@pytest.mark.parametrize(
+    ("events", "starts"),
+    [
+        ("push", True),
+        ("[release, pull_request_target]", True),
+        ("{push: {paths: [src]}}", True),
+        ("{push: {branches: ['fix/**']}}", True),
+        ("{push: {branches: '**/a'}}", True),
+        ("{push: {tags: [v*], branches-ignore: [wip]}}", True),
+        ("7", True),
+        ("{push: {branches: [main, 2]}, schedule: []}", False),
+        ("{push: {tags: [v*]}}", False),
+        ("[workflow_dispatch]", False),
+    ],
+)
+def test_which_workflows_may_start_for_a_pull_request(events, starts):
+    assert may_start(yaml.load(f"on: {events}", yaml.BaseLoader), "fix/a") is starts
 
 
 def test_submodules_are_checked_out(configs):

@@ -202,3 +202,10 @@ def test_it_verifies_while_ci_runs_and_is_green_as_soon_as_the_expected_jobs_are
 
     hub.job("feature", "test", "passed")
     assert yard.end(within=10).pull_request.decision == "hosted_passed"
+
+
+def test_a_workflow_that_only_deploys_is_not_waited_for(yard):
+    yard.hub.push("main", {yard.hub.ci_file: "on:\n  push:\n    branches: [main]\n"})
+    yard.hub.job("main", "deploy", "passed")
+    yard.branch({"a.txt": "a\n"})
+    assert [card.kind for card in yard.ship().cards] == ["no_ci"]
