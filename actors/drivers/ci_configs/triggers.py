@@ -27,7 +27,7 @@ def none_can_start(git: Git, kind: str, commits: tuple[str, ...], branch: str) -
 def may_start(workflow: Mapping[str, object], branch: str) -> bool:
     """In doubt it may."""
     events = workflow.get("on")
-    if isinstance(events, str | list):
+    if events and isinstance(events, str | list):
         events = dict.fromkeys(map(str, [events] if isinstance(events, str) else events))
     if not (events and isinstance(events, dict)):
         return True

@@ -124,7 +124,7 @@ def test_only_that_hosts_configs_count():
         ("{push: {branches: ['fix/**']}}", True),
         ("{push: {branches: '**/a'}}", True),
         ("{push: {tags: [v*], branches-ignore: [wip]}}", True),
-        ("7", True),
+        ("", True),
         ("{push: {branches: [main, 2]}, schedule: []}", False),
         ("{push: {tags: [v*]}}", False),
         ("[workflow_dispatch]", False),
