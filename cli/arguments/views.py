@@ -35,7 +35,6 @@ COMMANDS = (
                 metavar="PORT",
                 type=values.whole_number("a port", 0, 65535),
             ),
-            switch("--new-token", "make a new token, which locks out all who have the old one"),
             JSON,
         ),
     ),

@@ -1,6 +1,5 @@
 """`dus web`."""
 
-import contextlib
 import os
 import secrets
 import socket
@@ -20,7 +19,7 @@ from duscode.protocol.inbox.web_address import LOOPBACK, WebAddress, address_fil
 
 
 def web(options: Namespace) -> int:
-    """One server for each project."""
+    """One server for each project, with a new token at each start."""
     workspace = Workspace()
     places = workspace.places
     os.makedirs(places.user_state, mode=0o700, exist_ok=True)
@@ -28,39 +27,33 @@ def web(options: Namespace) -> int:
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        if options.new_token:
-            raise UsageError("`dus web` is running. End it first, then try again.") from None
         _announce(web_address(places), options)
         say("It is running already, in another process.")
         return 0
-    last = web_address(places)
-    with _listen(last.port if options.port is None else options.port) as listener:
-        port = listener.getsockname()[1]
-        # Whoever has the old port now could get a pass from a tab that is still open there.
-        kept = "" if options.new_token or port != last.port else last.token
-        address = WebAddress(port, kept or secrets.token_urlsafe(24))
+    with _listen(web_address(places).port if options.port is None else options.port) as listener:
+        address = WebAddress(listener.getsockname()[1], secrets.token_urlsafe(24))
         write_whole(address_file(places), msgspec.json.encode(address), mode=0o600)
+        app = Site(workspace.project, address.token).app
+        # An access log would hold the token.
+        config = uvicorn.Config(
+            app,
+            access_log=False,
+            log_level="error",
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=5,
+        )
         _announce(address, options)
-        tunnel = f"ssh -N -L {port}:{LOOPBACK}:{port} {socket.gethostname()}"
+        tunnel = f"ssh -N -L {address.port}:{LOOPBACK}:{address.port} {socket.gethostname()}"
         say(f"Whoever has that address can answer your cards. From another machine: {tunnel}")
         say("Ctrl-C closes the page, and stops no work.")
-        _serve(Site(workspace.project, address.token), listener)
+        try:
+            uvicorn.Server(config).run([listener])
+        except KeyboardInterrupt:
+            return 0
     return 0
-
-
-def _serve(site: Site, listener: socket.socket) -> None:
-    config = uvicorn.Config(
-        site.app,
-        access_log=False,  # It would hold the token.
-        log_level="error",
-        lifespan="off",
-        ws="none",
-        proxy_headers=False,
-        server_header=False,
-        timeout_graceful_shutdown=5,
-    )
-    with contextlib.suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
 
 
 def _listen(port: int) -> socket.socket:

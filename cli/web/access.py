@@ -1,17 +1,15 @@
 """Who may ask the page for anything, and what a browser may do with the answer.
 
-The token lasts across starts, and a browser gets it from the address that `dus web` prints. There
-is no cookie, because a browser would give that to every other server on this machine's other ports.
-An open tab keeps asking whoever has the port, so it sends no token but a pass for one start.
+The token travels in a header, and in the one address that `dus web` prints. There is no cookie,
+because a browser would give that to every other server on this machine's other ports.
 """
 
-import hmac
 import re
 import secrets
 
 from starlette.requests import Request
 
-_HEADERS = {
+HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
         "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -44,20 +42,11 @@ def is_public(request: Request) -> bool:
     return bool(re.fullmatch(r"/unsubscribe/[0-9a-f]+/(un)?mute", path))
 
 
-class Gate:
-    """Of one start of the server."""
-
-    def __init__(self, token: str) -> None:
-        start = secrets.token_hex(16)
-        self._keys = (token, hmac.new(token.encode(), start.encode(), "sha256").hexdigest())
-        self.headers = _HEADERS | {"Duscode-Start": start}
-        """For every answer. The page's script signs the start with the token to get its pass."""
-
-    def opens_for(self, request: Request) -> bool:
-        given = request.headers.get("authorization", "").removeprefix("Bearer ")
-        if not given and _only_reads(request):
-            given = request.query_params.get("token", "")
-        return any(secrets.compare_digest(given.encode(), key.encode()) for key in self._keys)
+def has_token(request: Request, token: str) -> bool:
+    given = request.headers.get("authorization", "").removeprefix("Bearer ")
+    if not given and _only_reads(request):
+        given = request.query_params.get("token", "")
+    return secrets.compare_digest(given.encode(), token.encode())
 
 
 def _only_reads(request: Request) -> bool:

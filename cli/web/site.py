@@ -32,7 +32,7 @@ _NO_TOKEN = "The token is missing or out of date. Open the address that `dus web
 class Site:
     def __init__(self, project: Project, token: str) -> None:
         self._project = project
-        self._gate = access.Gate(token)
+        self._token = token
         self._one_action = threading.Lock()
         self.app = Starlette(
             routes=[
@@ -52,13 +52,13 @@ class Site:
         response: Response
         if why := access.why_foreign(request):
             response = PlainTextResponse(why, 403)
-        elif access.is_public(request) or self._gate.opens_for(request):
+        elif access.is_public(request) or access.has_token(request, self._token):
             response = await serve(request)
         elif request.method == "GET":
             response = HTMLResponse(render("locked.html"), 401)
         else:
             response = PlainTextResponse(_NO_TOKEN, 401)
-        response.headers.update(self._gate.headers)
+        response.headers.update(access.HEADERS)
         return response
 
     def _show(self, view: Callable[..., Page], request: Request) -> Response:

@@ -17,7 +17,7 @@ _USUAL_PORTS = range(18_000, 20_000)
 class WebAddress(Struct, frozen=True):
     port: int
     token: str = ""
-    """It lasts while the port does, so that the links in older reminders still open."""
+    """That of the server which last ran. It opens nothing once that server has ended."""
     version: Literal[1] = 1
 
     def link(self, path: str) -> str:

@@ -134,14 +134,6 @@ def test_the_owner_watches_a_run_and_answers_its_card_from_the_emails_link(story
     expect(page.locator("#offline")).to_be_visible()
     assert token not in server.result(None).err + story.kernel_log()
 
-    with page.expect_request("**/runs") as asked:  # Whoever took the port would get this.
-        pass
-    assert serve(story, ())[0] == url
-    old_pass = {"Authorization": asked.value.headers["authorization"]}
-    assert fetch(url, "/runs", **old_pass)[0] == 401
-    page.goto(to_card)
-    expect(main).to_contain_text("is not open")
-
 
 @needs_chromium
 def test_the_owner_steers_the_queue_and_a_parked_wait_and_answers_a_suggestion(story, page):
@@ -230,6 +222,3 @@ def test_it_refuses_strangers_and_answers_only_the_card_that_was_shown(story):
     assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
     assert address_file(story.places).stat().st_mode & 0o077 == 0
     assert story.dus("web").out.strip() == url
-    server.process.terminate()
-    server.result(None)
-    assert token not in serve(story, ["--new-token"])[0]

@@ -29,9 +29,9 @@ def chromium():
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=_OFFLINE)
 
 
-def serve(story, flags=("--port", "0")):
+def serve(story):
     """The address that `dus web` prints, and its process."""
-    server = story.spawn("web", *flags, "--json")
+    server = story.spawn("web", "--port", "0", "--json")
     until(lambda: server.out.endswith("\n") or server.process.poll() is not None, "dus web")
     assert server.out, server.result()
     return json.loads(server.out)["url"], server

@@ -2,7 +2,7 @@
 
 const SETTLING_MS = 600;
 const byId = (id) => document.getElementById(id);
-let timer, settling, fading, start;
+let timer, settling, fading;
 let latest = 0;
 
 // Storage belongs to this port alone, which a cookie would not.
@@ -13,26 +13,9 @@ function takeToken() {
   if (!byId("locked")) localStorage.setItem("token", token);
 }
 
-// A refused request did nothing, so it can go again with a pass for the server's present start.
-async function request(path, options = {}) {
-  const send = async () => {
-    const headers = { Authorization: `Bearer ${await pass()}` };
-    return fetch(path, { ...options, headers, referrerPolicy: "strict-origin" });
-  };
-  const reply = await send();
-  if (reply.status !== 401) return reply;
-  start = reply.headers.get("Duscode-Start");
-  return send();
-}
-
-async function pass() {
-  const token = localStorage.getItem("token");
-  if (!token || !start) return "";
-  const bytes = (text) => new TextEncoder().encode(text);
-  const how = { name: "HMAC", hash: "SHA-256" };
-  const key = await crypto.subtle.importKey("raw", bytes(token), how, false, ["sign"]);
-  const signed = new Uint8Array(await crypto.subtle.sign(how, key, bytes(start)));
-  return [...signed].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+function request(path, options = {}) {
+  const headers = { Authorization: `Bearer ${localStorage.getItem("token") ?? ""}` };
+  return fetch(path, { ...options, headers, referrerPolicy: "strict-origin" });
 }
 
 async function refresh({ afresh = false } = {}) {
