@@ -25,9 +25,9 @@ def shell(story, request):
     Path(story.home, "bin/dus").symlink_to(DUS)
     story.program = tool(name)
     env = {"PATH": f"{story.home}/bin:{os.defpath}", "fish_features": "no-query-term"}
-    with Window(story, "-i", env=env, columns=120) as window:
+    with Window(story, "-i", env=env, columns=250) as window:
         story.program = DUS
-        window.shows("Ready")
+        window.shows(r"Ready[\s\S]*[$#%>]$")  # The prompt. Earlier keys would be echoed twice.
         yield window
 
 
