@@ -10,6 +10,7 @@ from duscode.actors.drivers.hosts.driver import Driver, Found, api_root, quoted,
 from duscode.actors.drivers.hosts.gitea import wire
 from duscode.actors.drivers.hosts.gitea.checks import Checks
 from duscode.actors.drivers.hosts.host import HostError
+from duscode.actors.drivers.hosts.recent import Recent
 from duscode.actors.drivers.hosts.remotes import Remote
 from duscode.actors.drivers.hosts.replies import seconds
 from duscode.protocol.shipping.hosting import (
@@ -48,6 +49,7 @@ class Gitea(Driver):
     def __init__(self, remote: Remote, api: Api) -> None:
         super().__init__(remote, api)
         api.root = api_root(remote.site.url, "/api/v1")
+        self._with_workflows = Recent[str, bool]()
 
     def me(self) -> User:
         return self._api.get("/user", wire.Account).user
@@ -67,11 +69,9 @@ class Gitea(Driver):
         return [self._pull(pull) for pull in self._listed(base)]
 
     def has_ci_config(self, commit: str) -> bool:
-        for folder in _WORKFLOWS if self._api.get(self._repo, wire.Repo).has_actions else ():
-            reply = self._api.ask(f"{self._repo}/contents/{folder}", {"ref": commit}, allow=(404,))
-            if reply.ok:
-                return any(f.name.endswith((".yml", ".yaml")) for f in reply.read(list[wire.Entry]))
-        return False
+        if (found := self._with_workflows.get(commit)) is None:
+            found = self._with_workflows.put(commit, self._has_workflows(commit))
+        return found and self._api.get(self._repo, wire.Repo).has_actions
 
     def approvals(self, pull_request: PullRequest) -> Approvals:
         """`official` is Gitea's own word for a review that counts."""
@@ -203,6 +203,13 @@ class Gitea(Driver):
             up_to_date=bool(full and full.block_on_outdated_branch),
             may_merge=found.user_can_merge,
         )
+
+    def _has_workflows(self, commit: str) -> bool:
+        for folder in _WORKFLOWS:
+            reply = self._api.ask(f"{self._repo}/contents/{folder}", {"ref": commit}, allow=(404,))
+            if reply.ok:
+                return any(f.name.endswith((".yml", ".yaml")) for f in reply.read(list[wire.Entry]))
+        return False
 
     def _listed(self, base: str) -> list[wire.Pull]:
         pulls = self._api.every(f"{self._repo}/pulls", wire.Pull, {"state": "open"})

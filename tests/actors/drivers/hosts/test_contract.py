@@ -97,6 +97,7 @@ def test_jobs_logs_statuses_and_rules(hub):
     host.post_status(hub.tip(), HEAD_STATUS, "passed", "🎉 long " * 100)
     assert [(job.ours, job.state) for job in host.jobs(hub.tip())] == [(True, "passed")]
     assert not host.has_ci_config(hub.tip())
+    assert hub.count(r"contents/\.gitea") <= 1  # A commit's files do not change.
 
     hub.add_ci(test="cat a.txt; grep -q good a.txt")
     name, head = hub.check("test"), hub.push("a", {"a.txt": "it is bad\n"})
