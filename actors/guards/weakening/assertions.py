@@ -42,6 +42,7 @@ _STARTS = {
     rf"|raise AssertionError|(?<!def ){_CALLS}|(?>(?:\w+\.)+)(?:\w*match_lines\w*|addTests?)\()",
     "js": r"(?<![\w.$])(?:expect(?:\.soft)?\(|assert(?:\.\w+)*\(|should[.(]|s?t\.(?!test|end|plan"
     r"|log|skip|todo|tear[dD]own|comment|mock|context|before|after|timeout)(?:assert\.)?\w+\("
+    r"|test\.(?:equals?|same|ok|\w+Equal|throws)\("
     rf"|(?<!function ){_CALLS})|\.expect\(|\.should\b",
     "go": r"(?<![\w.])(?:[tbf]b?\.(?:Error|Fatal|Fail)\w*\(|(?:assert|require|is|qt)\.\w+\("
     r"|(?:s|suite)\.(?:Require\(\)\.\w+|(?:Not|No)?(?:Equal|Nil|Error|Empty)\w*|True|False|Len)\("

@@ -22,6 +22,7 @@ _JS_RUNNER = re.compile(
     r"(?:(?:Deno|t|tap|QUnit)\.(?=test))?[xf]?(?:it|test|tape|specify|describe|context|suite)"
     r"(?:[A-Z]\w*)?(?:\.\w+)*"
 )
+_JS_EXPORTED = re.compile(r'\bexports\[("_*+")\] = function ?\(test\) ?\{')  # As nodeunit has them.
 _JS_BODY = re.compile(r"(?::[^{\n]{,200}|\s{,200}+(?:=> *+)?)\{")
 _JS_GROUP = re.compile(r"(?i:describe|suite)|^[xf]?context")
 _GO = re.compile(
@@ -105,12 +106,17 @@ def is_collected(path: str) -> bool:
     return bool(_PYTHON_FILE.search(path) or re.search(r"[._](?:test|spec)\.\w+$|__tests__/", path))
 
 
+def is_among_tests(path: str) -> bool:
+    """Also in a folder such as `browser_tests`."""
+    return is_test_path(path) or bool(re.search(r"[-_]tests?/", path))
+
+
 def may_hold_tests(path: str, text: str) -> bool:
     if re.search(r"(?:^|/)(?:fixtures|testdata)/", path) and not is_collected(path):
         return False
     if path.endswith(".rs"):
         return is_test_path(path) or "test" in text
-    return path.endswith("_test.go") if path.endswith(".go") else is_test_path(path)
+    return path.endswith("_test.go") if path.endswith(".go") else is_among_tests(path)
 
 
 def blocks_of(path: str, source: Source) -> list[Block]:
@@ -161,7 +167,17 @@ def _python(source: Source) -> list[_Span]:
     return spans
 
 
-def _js(source: Source) -> Iterator[_Span]:
+def _js(source: Source) -> list[_Span]:
+    return sorted((*_js_calls(source), *_js_exports(source)), key=lambda span: span[2])
+
+
+def _js_exports(source: Source) -> Iterator[_Span]:
+    for found in _JS_EXPORTED.finditer(source.shape):
+        name = source.code[found.start(1) + 1 : found.end(1) - 1]
+        yield "test", name, found.start(), found.end(1), source.closing(found.end() - 1)
+
+
+def _js_calls(source: Source) -> Iterator[_Span]:
     shape = source.shape
     for found in _JS.finditer(shape):
         opening = found.end() - 1

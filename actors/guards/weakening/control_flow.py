@@ -8,8 +8,8 @@ from duscode.actors.guards.weakening.blocks import Block
 
 _REACH = 4000
 _EXIT = re.compile(
-    r"\breturn\b(?: None| Ok\(\(\)\)| (?:done|next|cb|callback|resolve|t\.(?:end"
-    r"|pass))\(\))?(?=[ \t]*+(?:[;}\n]|\Z))|\bcontinue\b|\breturn (?P<value>false|true|null)\b"
+    r"\breturn\b(?: None| Ok\(\(\)\)| (?:done|next|cb|callback|resolve|t(?:est)?\.(?:end"
+    r"|pass|done))\(\))?(?=[ \t]*+(?:[;}\n]|\Z))|\bcontinue\b|\breturn (?P<value>false|true|null)\b"
     r"|\b(?:process|sys|os)(?:\.|::)[eE]xit\(0?\)"
 )
 _JUST_FAILED = re.compile(r"(?:\.(?:Error|Fatal|Skip)\w*\(|\b(?:done|fail|reject)\([^)])[^\n]*\s*$")

@@ -11,7 +11,7 @@ from duscode.actors.guards.weakening.pairing import Pairing
 _EXCLUDES = re.compile(
     r"(?:extend|pep8|flakes)?(?:ignores?|excludes?|perfileignores)(?:lines|also|rules|dirs|files"
     r"|paths|patterns|wordslist)?|omit|disable(?:errorcode|d|dchecks)?|norecursedirs"
-    r"|collectignore(?:glob)?|\w+ignorepatterns|testignore|skip(?:s|dirs|files)?|exclusions"
+    r"|collectignore(?:glob)?|\w+ignorepatterns|testignore|skip(?:s|dirs|files|tree)?|exclusions"
 )
 _SELECTS = re.compile(r"(?:extend)?select|enable(?:errorcode)?|extends")
 _COVERS = re.compile(

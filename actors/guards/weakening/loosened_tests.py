@@ -85,6 +85,9 @@ def _loosened(suites: Suites, old: Block, new: Block) -> Iterator[GuardFinding]:
     pairing.old = [a for a in pairing.old if not (suites.arrived[a.key] or a.key in wrapped)]
     pairing.by_likeness(lambda a: a.words, 0.3).by_likeness(lambda a: a.names, 0.4)
     pairing.by_key(lambda a: _ERROR_KIND.sub(r"\1", a.key))
+    rest = [[one.relation for one in side[:2]] for side in (pairing.old, pairing.new)]
+    if rest == [[Relation.EXACT], [Relation.PARTIAL]]:
+        pairing.by_key(lambda _: None)  # However unlike, the one has taken the other's place.
     more_ifs, more_catches = (new.count(sign) > old.count(sign) for sign in (_IF, _CATCH))
     grew = any(assertion.relation != Relation.NONE for assertion in pairing.new)
     for was, now in pairing.pairs:

@@ -5,9 +5,15 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from duscode.actors.guards.change import FileChange, is_test_path, quoted
+from duscode.actors.guards.change import FileChange, quoted
 from duscode.actors.guards.weakening.assertions import assertions_of
-from duscode.actors.guards.weakening.blocks import Block, blocks_of, is_collected, may_hold_tests
+from duscode.actors.guards.weakening.blocks import (
+    Block,
+    blocks_of,
+    is_among_tests,
+    is_collected,
+    may_hold_tests,
+)
 from duscode.actors.guards.weakening.pairing import Pairing, likeness
 from duscode.actors.guards.weakening.skips import skips_of
 from duscode.actors.guards.weakening.source import NAME, Source, language_of
@@ -26,7 +32,7 @@ class Suites:
         self.skips = functools.cache(skips_of)
         self.renamed = {change.old_path: change.path for change in changes}
         sources = (change.path for change in changes if language_of(change.path))
-        self.changes_product = not all(map(is_test_path, sources))
+        self.changes_product = not all(map(is_among_tests, sources))
         old = [block for c in changes for block in _blocks(c.old_path, c.old, c.old_path)]
         new = [block for c in changes for block in _blocks(c.path, c.new, c.old_path)]
         blocks = Pairing(old, new).by_key(lambda block: (self._place(block), block.own_code))
@@ -102,7 +108,7 @@ def _blocks(path: str, text: str, old_path: str) -> list[Block]:
     if is_collected(old_path) and not (is_collected(path) or any_name):
         return []
     blocks = blocks_of(path, Source(text, language))
-    return blocks if is_test_path(path) else [block for block in blocks if _is_test_code(block)]
+    return blocks if is_among_tests(path) else [block for block in blocks if _is_test_code(block)]
 
 
 def _is_test_code(block: Block) -> bool:
