@@ -23,10 +23,11 @@ from duscode.actors.knowledge.shelves import (
 )
 from duscode.actors.knowledge.skill_files import MOST_FILES, files_of
 from duscode.actors.knowledge.skills import FILE, LONGEST_FIELD, ONLY_WHEN_CHOSEN, skill_in
+from duscode.protocol.documents import parse_document
 from duscode.protocol.errors import UsageError
 
 LARGEST_SKILL = 50 * 1024 * 1024
-_SUFFIX = re.compile(r"(\.(instructions|prompt))?\.mdc?$")
+_SUFFIX = re.compile(r"(\.(instructions|prompt))?\.(mdc?|toml)$")
 _INCLUDE = re.compile(r"^@(\S+\.md)[ \t]*$", re.MULTILINE)
 
 
@@ -58,11 +59,22 @@ _PLACES = (
     _Place("Copilot", ".github/prompts/*.prompt.md", "command", ("project",)),
     _Place("Copilot", ".github/copilot-instructions.md", "rule", ("project",)),
     _Place("Copilot", ".github/instructions/**/*.instructions.md", "rule", ("project",)),
+    _Place("Copilot", ".copilot/copilot-instructions.md", "rule", ("user",)),
+    _Place("Copilot", ".copilot/instructions/**/*.instructions.md", "rule", ("user",)),
+    _Place("Gemini", ".gemini/skills/*/", "skill"),
+    _Place("Gemini", ".gemini/commands/**/*.toml", "command"),
     _Place("Gemini", "GEMINI.md", "rule", ("project",)),
     _Place("Gemini", ".gemini/GEMINI.md", "rule", ("user",)),
 )
-_MOVED_BY = {".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME"}
-"""The variables that move a tool's folder out of the home folder."""
+_MOVED_BY = {
+    ".claude": ("CLAUDE_CONFIG_DIR", ""),
+    ".codex": ("CODEX_HOME", ""),
+    ".copilot": ("COPILOT_HOME", ""),
+    ".gemini": ("GEMINI_CLI_HOME", ".gemini"),
+}
+"""The variable that moves a tool's folder out of the home folder, and the folder's path from it."""
+_ON_REQUEST = (".mdc", ".instructions.md")
+"""Cursor and Copilot apply such a rule by themselves only if it says to which files."""
 
 
 class Found(Struct, frozen=True):
@@ -138,8 +150,9 @@ class Importer:
 
     def _at_home(self, path: str) -> Path:
         first, _, rest = path.partition("/")
-        moved = first in _MOVED_BY and self._environment.get(_MOVED_BY[first])
-        return Path(moved, rest) if moved else self._home / path
+        variable, below = _MOVED_BY.get(first, ("", ""))
+        moved = self._environment.get(variable)
+        return Path(moved, below, rest) if moved else self._home / path
 
     def _read(self, place: _Place, reach: Reach, path: Path, name: str) -> Found:
         if reach == "project":
@@ -149,7 +162,7 @@ class Importer:
         if not (name and str(path).isprintable()):
             raise UsageError("its name is not usable. Name it in letters and hyphens.")
         text, where = read_text(path), (place.tool, reach, str(path))
-        page = front_matter.parse(text)
+        page = _gemini_command(text) if path.suffix == ".toml" else front_matter.parse(text)
         if place.form == "skill":
             text = text if page.text("description") else _as_skill(page, page.text("name") or name)
             name = skill_in(text, str(path), reach).name
@@ -157,7 +170,7 @@ class Importer:
         if reach == "user":
             page = page._replace(body=self._with_includes(page.body, path))
         paths = paths_of(page)
-        on_request = path.suffix == ".mdc" and not (paths or page.flag("alwaysApply"))
+        on_request = path.name.endswith(_ON_REQUEST) and not (paths or page.flag("alwaysApply"))
         if place.form == "command" or on_request:
             return Found(name, "skill", *where, _as_skill(page, name))
         about = page.text("description") or f"From {place.tool}"
@@ -175,6 +188,12 @@ class Importer:
             return read_text(other).strip()
 
         return _INCLUDE.sub(included, text)
+
+
+def _gemini_command(text: str) -> front_matter.Page:
+    command = parse_document(text.encode(), "it")
+    prompt = str(command.get("prompt", "")).replace("{{args}}", "$ARGUMENTS")
+    return front_matter.Page({"description": str(command.get("description", ""))}, prompt.strip())
 
 
 def _as_skill(page: front_matter.Page, name: str) -> str:

@@ -68,3 +68,33 @@ def test_files_are_found_where_their_tools_look_and_as_those_read_them(library, 
         "New.\n@a.md": (),
     }
     assert ["not Markdown" in problem for problem in importer.problems] == [True]
+
+
+def test_gemini_and_copilot_are_read_as_their_manuals_say(library, places, tmp_path):
+    root = Path(places.root)
+    project = {
+        ".gemini/skills/deploy/SKILL.md": SKILL,
+        ".gemini/commands/git/fix.toml": 'description = "Fixes"\nprompt = "Fix {{args}}."',
+        ".gemini/commands/broken.toml": "prompt =",
+        ".github/instructions/seldom.instructions.md": "Only when asked.",
+    }
+    write(root, project)
+    own = {
+        "copilot/copilot-instructions.md": "Be brief.",
+        "copilot/instructions/go.instructions.md": "---\napplyTo: '*.go'\n---\nWrap.",
+        "gemini/.gemini/GEMINI.md": "Be kind.",
+    }
+    write(tmp_path, own)
+    moved = {"COPILOT_HOME": f"{tmp_path}/copilot", "GEMINI_CLI_HOME": f"{tmp_path}/gemini"}
+    importer = Importer(library, root, {"HOME": str(tmp_path), **moved})
+    found = {each.name: each for each in importer.find()}
+
+    assert {name for name in found if found[name].kind == "skill"} == {
+        "deploy",
+        "git-fix",
+        "seldom",
+    }
+    assert found["git-fix"].text.endswith("description: Fixes\n---\n\nFix $ARGUMENTS.\n")
+    rules = {name for name in found if (found[name].kind, found[name].source) == ("rule", "user")}
+    assert rules == {"copilot-instructions", "go", "gemini-instructions"}
+    assert ["broken.toml: it cannot be parsed" in each for each in importer.problems] == [True]
