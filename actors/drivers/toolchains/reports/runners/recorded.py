@@ -60,12 +60,15 @@ def read_junit(folder: Path) -> Tally | None:
     paths = _plain_files(folder, "*.xml")
     if not paths:
         return None
-    from junitparser import JUnitXml, JUnitXmlError, Skipped
+    from junitparser import JUnitXml, JUnitXmlError, Skipped, TestCase
 
     tally = Tally()
     for path in (path for path in paths if path.stat().st_size <= MAX_JUNIT_BYTES):
         try:
-            cases = [case for suite in JUnitXml.fromfile(str(path)) for case in suite]
+            report = JUnitXml.fromfile(str(path))
+            # Node puts a test that is in no `describe` beside the suites.
+            loose = report.iterchildren(TestCase)  # type: ignore[no-untyped-call]
+            cases = [*loose, *(case for suite in report for case in suite)]
         except (JUnitXmlError, SyntaxError, ValueError, LookupError, RecursionError):
             continue
         tally.ends += 1

@@ -290,6 +290,14 @@ def test_junit_names_tests_but_cannot_prove_that_all_ran(read, folder):
     assert not report.failures_complete
 
 
+def test_junit_counts_a_test_that_is_in_no_suite(read, folder):
+    (folder / "a.xml").write_text(
+        '<testsuites><testcase name="alone"><failure/></testcase>'
+        '<testsuite><testcase name="inside"/></testsuite></testsuites>'
+    )
+    assert read("./check", "").outcomes == {"alone": "failed", "inside": "passed"}
+
+
 def test_a_log_of_no_runner_gives_no_report(read):
     assert read("ruff check", "a.py:1:1: F401 unused\nFound 1 error.\n") is None
 
