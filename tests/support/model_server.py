@@ -54,6 +54,8 @@ class Reply:
     """End a chat stream with `[DONE]` alone."""
     too_long: bool = False
     """Say that the output limit was reached."""
+    filtered: bool = False
+    """Say, as Anthropic does, that a safety filter ended the reply."""
     dropped_call: bool = False
     """Say, as Gemini does, that a malformed call followed the text."""
     usage: tuple[int, int] | None = None

@@ -45,6 +45,7 @@ class Anthropic:
             for call in reply.calls
         ]
         stop = "max_tokens" if reply.too_long else "tool_use" if reply.calls else "end_turn"
+        stop = "refusal" if reply.filtered else stop
         usage = {"input_tokens": reply.usage[0], "output_tokens": reply.usage[1]}
         head = {"id": "msg_1", "type": "message", "role": "assistant", "model": model}
         return head | {"content": content, "stop_reason": stop, "usage": usage}

@@ -24,6 +24,11 @@ _ALSO_IN_A_READ_ONLY_SKILL = ("use_skill", "delegate", "give_up")
 _MOST_AT_ONCE = 8
 _WARN_AFTER_REPEATS = 2
 _WITH_OUTPUT = ("run_command", "check_job")
+_CUT_OFF: dict[str | None, str] = {
+    "length": "your reply ran past the output limit in this call. Make it smaller, for example by "
+    "writing a long file in parts.",
+    "content_filter": "the provider's content filter ended your reply in this call.",
+}
 
 
 class _Call(NamedTuple):
@@ -61,11 +66,8 @@ def _only_reads(call: _Call | ToolError) -> bool:
 def _parse(call: ToolCallPart, tools: Mapping[str, Tool], bench: Bench) -> _Call | ToolError:
     reply = bench.transcript.reply
     # Arguments that were cut off can still parse, and would then write half a file.
-    if reply and reply.finish_reason == "length" and call is reply.tool_calls[-1]:
-        return ToolError(
-            "Not run: your reply ran past the output limit in this call. Make it smaller, for "
-            "example by writing a long file in parts."
-        )
+    if reply and reply.finish_reason in _CUT_OFF and call is reply.tool_calls[-1]:
+        return ToolError(f"Not run: {_CUT_OFF[reply.finish_reason]}")
     if not (tool := tools.get(call.tool_name)):
         hint = suggest(call.tool_name, tools)
         return ToolError(f"You have no tool `{call.tool_name}`.{hint} Yours: {', '.join(tools)}.")

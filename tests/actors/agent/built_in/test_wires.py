@@ -151,3 +151,13 @@ def test_a_gateway_that_asks_for_the_responses_api_gets_it(studio):
 
     assert studio.run(refusal, READ, "Done.") == Replied("Done.")
     assert [each.wire for each in studio.server.requests] == ["chat", "responses", "responses"]
+
+
+def test_a_call_in_which_the_content_filter_ended_the_reply_is_not_made(studio):
+    studio.use("anthropic")
+    write = call("write_file", path="src/half.py", content="x")
+
+    studio.run(Reply(calls=[write], filtered=True), "Done.")
+
+    assert not studio.file("src/half.py").exists()
+    assert "content filter" in studio.server.requests[1].results[0]
