@@ -22,6 +22,11 @@ def birth_of(pid: int) -> float:
         return -1.0
 
 
+def is_still(pid: int, born: float) -> bool:
+    """Whether the pid is still that of the process for which `birth_of` gave this."""
+    return born >= 0 and abs(birth_of(pid) - born) < 0.02
+
+
 def signal_group(pid: int, number: int) -> bool:
     """Whether the group that this actor led still has a member."""
     try:
@@ -33,7 +38,7 @@ def signal_group(pid: int, number: int) -> bool:
 
 def end_leftover(pid: int | None, born: float, project: str) -> None:
     """End an actor that outlived its supervisor, if that pid is still that process."""
-    if pid and born >= 0 and abs(birth_of(pid) - born) < 0.02:
+    if pid and is_still(pid, born):
         with contextlib.suppress(psutil.Error):
             # After a reboot, a stranger can have both the pid and the start time.
             words = psutil.Process(pid).cmdline()

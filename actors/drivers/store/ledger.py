@@ -12,6 +12,7 @@ import psutil
 from filelock import FileLock
 
 from duscode.protocol.errors import DuscodeError
+from duscode.supervisor.incarnation import birth_of, is_still
 
 VERSION = 1
 _SCHEMA = f"""
@@ -36,7 +37,6 @@ PRAGMA user_version = {VERSION};
 COMMIT;
 """
 _ROUNDING = 1e-9
-_START_TIME_DRIFT = 2
 
 
 class Cap(NamedTuple):
@@ -104,7 +104,7 @@ class Ledger:
             if refusals:
                 return min(refusals, key=lambda refusal: refusal.passing)
             names = {cap.kind: cap.name for cap in caps}
-            owner = os.getpid(), psutil.Process().create_time()
+            owner = os.getpid(), birth_of(os.getpid())
             (charge,) = self._db.execute(
                 "INSERT INTO charges VALUES (NULL, ?, ?, ?, ?, ?, 'reserved', ?, ?) RETURNING id",
                 (conversation, names["task"], names["run"], names["day"], usd, *owner),
@@ -203,8 +203,6 @@ class Ledger:
 
 def _is_alive(pid: int, started: float) -> bool:
     try:
-        process = psutil.Process(pid)
-        same = abs(process.create_time() - started) < _START_TIME_DRIFT
-        return same and process.status() != psutil.STATUS_ZOMBIE
+        return is_still(pid, started) and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.Error:
         return False

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 
 from duscode.actors.drivers.store.ledger import Cap, Hold, Ledger, Refusal
@@ -63,3 +64,13 @@ def test_a_newer_or_broken_file_is_refused(tmp_path):
     (tmp_path / "ledger.sqlite").write_text("junk" * 100)
     with pytest.raises(DuscodeError, match="Move it away"):
         Ledger(tmp_path)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux dates a process from the boot.")
+def test_setting_the_clock_does_not_turn_a_call_in_flight_into_spending(ledger, monkeypatch):
+    ledger.reserve("thinking", CAPS, 0.5)
+    moved = psutil.boot_time() + 3600
+    monkeypatch.setattr(psutil._pslinux, "boot_time", lambda: moved)
+    ledger.reserve("next", CAPS, 0.01)
+
+    assert ledger.standing(CAPS[1]).spent == 0
