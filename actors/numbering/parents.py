@@ -11,9 +11,13 @@ from duscode.actors.numbering import alembic, django
 from duscode.actors.numbering.change import Change
 from duscode.actors.numbering.names import MIGRATIONS, NOT_THE_PROJECTS
 
+_BELOW_VERSIONS = re.compile(r"(?<=/versions)/.*")
+"""Alembic can file one history in subfolders, such as one for each month."""
+
 
 class Migration(NamedTuple):
     file: str
+    """From the folder of its history."""
     id: str
     parents: list[str]
     replaces: list[str]
@@ -24,7 +28,7 @@ class Migration(NamedTuple):
 def point_at_latest(change: Change) -> list[str]:
     """Call it once references follow the new names. Says what now follows what."""
     given = []
-    for folder in sorted({posixpath.dirname(path) for path in _scripts(change)}):
+    for folder in sorted(set(map(_folder_of, _scripts(change)))):
         added = _added(change, folder)
         landed = _landed(change, folder) if added else []
         own = {migration.id for migration in added}
@@ -33,7 +37,7 @@ def point_at_latest(change: Change) -> list[str]:
         for root in (m for m in added if own.isdisjoint(m.parents)):
             path = f"{folder}/{root.file}"
             latest = _latest(landed, root)
-            if latest and (root.app or not alembic.starts_a_branch(change.text(path))):
+            if latest and (root.app or not _stands_apart(change, path, root, landed)):
                 change.rewrite(path, _pointed(change.text(path), root, latest))
                 given.append(f"{change.moves.get(path, path)} now follows {latest}")
     return given
@@ -71,22 +75,38 @@ def _scripts(change: Change) -> list[str]:
     return sorted(path for path in paths if not NOT_THE_PROJECTS.search(path))
 
 
+def _folder_of(path: str) -> str:
+    return _BELOW_VERSIONS.sub("", posixpath.dirname(path))
+
+
+def _stands_apart(change: Change, path: str, root: Migration, landed: Sequence[Migration]) -> bool:
+    """Whether a revision starts a branch, or follows one in another of `version_locations`."""
+    if alembic.starts_a_branch(change.text(path)):
+        return True
+    if not (unknown := set(root.parents) - {migration.id for migration in landed}):
+        return False
+    lines = (line for _, line in change.openings("^revision.*", [".py"]))
+    return any(unknown.intersection(alembic.values(line, "revision")) for line in lines)
+
+
 def _added(change: Change, folder: str) -> list[Migration]:
-    paths = [path for path in _scripts(change) if posixpath.dirname(path) == folder]
+    paths = [path for path in _scripts(change) if _folder_of(path) == folder]
     change.load(paths)
     return list(_read(change, folder, ((path, change.text(path)) for path in paths)))
 
 
 def _landed(change: Change, folder: str) -> list[Migration]:
-    listing = change.listing(change.tree, folder).items()
-    blobs = {f"{folder}/{name}": entry.blob for name, entry in listing if name.endswith(".py")}
-    blobs = {path: blob for path, blob in blobs.items() if path not in change.added}
+    blobs = {
+        path: entry.blob
+        for path, entry in change.git.files(change.tree, [folder]).items()
+        if path.endswith(".py") and _folder_of(path) == folder and path not in change.added
+    }
     return list(_read(change, folder, zip(blobs, change.read_blobs(blobs.values()), strict=True)))
 
 
 def _read(change: Change, folder: str, files: Iterable[tuple[str, str]]) -> Iterator[Migration]:
     for path, text in files:
-        file = posixpath.basename(path)
+        file = path.removeprefix(f"{folder}/")
         if revision := alembic.values(text, "revision"):
             yield Migration(file, revision[0], alembic.values(text, "down_revision"), [], None)
         elif django.is_migration(text):

@@ -299,6 +299,18 @@ def test_numbered_alembic_ids_are_renumbered_with_their_files(project):
     assert changes == alembic("003_c", "003", "002") | alembic("004_d", "004", "003")
 
 
+def test_alembic_subfolders_hold_one_history(project):
+    tip = project.commit(None, alembic("2026/01/a", "a", None) | alembic("2026/02/b", "b", "a"))
+    assert project.changes(tip, alembic("2026/01/c", "c", "a")) == alembic("2026/01/c", "c", "b")
+
+
+def test_a_parent_in_another_of_alembics_version_locations_stays(project):
+    (text,) = alembic("b", "b", "a").values()
+    tip = project.commit(None, alembic("a", "a", None) | {"billing/versions/b.py": text})
+    assert project.changes(tip, alembic("c", "c", "b")) == alembic("c", "c", "b")
+    assert project.changes(tip, alembic("c", "c", "XXXX")) == alembic("c", "c", "a")
+
+
 def test_alembic_branches_stay_apart(project):
     landed = alembic("a1", "a1", None) | alembic("a2", "a2", "a1") | alembic("b1", "b1", None)
     tip = project.commit(None, landed)
