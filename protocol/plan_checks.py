@@ -115,7 +115,7 @@ def _text_problems(label: str, texts: dict[str, str]) -> Iterator[str]:
 
 
 def _quoted(name: str) -> str:
-    return f"`{name[:70]}{'…' * (len(name) > 70)}`"
+    return f"`{name[:70]}{'…' if len(name) > 70 else ''}`"
 
 
 def _path_problems(label: str, patterns: tuple[str, ...]) -> Iterator[str]:

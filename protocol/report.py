@@ -132,7 +132,8 @@ def read_report(history: History, run_id: str | None, live: Receipt | None = Non
         cost_usd=round(run.lead_cost + sum(sum(t.costs.values()) for t in tracks), 6),
         tracks=reports,
         cards=cards,
-        notes=_notes(run, startup, away) + ["Dus is bringing the docs in line."] * bool(unsure),
+        notes=_notes(run, startup, away)
+        + (["Dus is bringing the docs in line."] if unsure else []),
         docs=docs_edited(tracks),
         slowed=run.slowed or ("" if run.ended else away),
         known_failures=run.base_failures,

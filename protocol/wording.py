@@ -55,7 +55,7 @@ def plan_lines(plan: Plan) -> Iterator[str]:
             "files": ", ".join(track.files),
             "done": track.done,
             "waits for": ", ".join(track.waits_for),
-            "one at a time": "yes" * track.one_at_a_time,
+            "one at a time": "yes" if track.one_at_a_time else "",
             "command": track.command,
         }
         yield from (f"    {name}: {value}" for name, value in facts.items() if value)

@@ -58,4 +58,6 @@ def after_crash(record: Record, now: float, *, held: int) -> Remedy:
 def restart_delay(record: Record) -> float:
     """Nothing after a first crash, then twice as long each time."""
     earlier = min(len(record.crashes) - 1, 20)
-    return min(FIRST_DELAY_SECONDS * 2.0 ** (earlier - 1), LONGEST_DELAY_SECONDS) * (earlier > 0)
+    if earlier < 1:
+        return 0
+    return min(FIRST_DELAY_SECONDS * 2.0 ** (earlier - 1), LONGEST_DELAY_SECONDS)

@@ -179,7 +179,7 @@ def _evidence(case: Case) -> tuple[Evidence, Evidence] | Ruling:
 def _refused(refusal: Refusal, where: str) -> Ruling:
     if refusal.kind == "no_verdict":
         return Ruling("unable_to_run", f"Dus's checks could not run: {refusal.problem}")
-    also = ", as on the base" * (refusal.kind == "base_failing")
+    also = ", as on the base" if refusal.kind == "base_failing" else ""
     return Ruling("checks_failed", f"{where}, {failure_summary(refusal.failures)}{also}")
 
 

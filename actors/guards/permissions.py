@@ -57,7 +57,7 @@ def command_approval(
     A saved rule is the whole command, so it covers nothing that merely starts the same way.
     """
     if command_touches_branch_rules(command):
-        reach = " The command gets the network." * network
+        reach = " The command gets the network." if network else ""
         return _approval(step, f"{step.who} {_BRANCH_RULES}{reach}", command)
     if network:
         # No rule: what `npm install` fetches and runs depends on files that the agent can change.

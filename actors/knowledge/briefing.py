@@ -78,8 +78,8 @@ def skills_for(library: Library, role: str) -> list[Skill]:
 
 
 def skill_line(skill: Skill) -> str:
-    when = f" Use when: {one_line(skill.when_to_use, LONGEST_FIELD)}" * bool(skill.when_to_use)
-    mark = " (read-only)" * skill.read_only
+    when = f" Use when: {one_line(skill.when_to_use, LONGEST_FIELD)}" if skill.when_to_use else ""
+    mark = " (read-only)" if skill.read_only else ""
     return f"{skill.name}{mark}: {one_line(skill.description, LONGEST_FIELD)}{when}"
 
 
@@ -122,7 +122,7 @@ def _rules(rules: list[Rule]) -> list[str]:
     """Whole while they fit, those about all files first. The rest are named, for `recall`."""
     whole, named, room = [], [], FOR_RULES - 2000
     for rule in sorted(rules, key=lambda rule: bool(rule.paths)):
-        heading = f"## {rule.name}" + f" (for {', '.join(rule.paths)})" * bool(rule.paths)
+        heading = f"## {rule.name}" + (f" (for {', '.join(rule.paths)})" if rule.paths else "")
         if (size := len(heading) + len(rule.body) + 3) <= room:
             whole.append(f"{heading}\n{rule.body}".replace("</rules>", ""))
             room -= size

@@ -80,7 +80,7 @@ def lessons(library: Library) -> list[Entry]:
 
 def of_skill(skills: Skills, skill: Skill) -> Entry:
     acts = _acts(skills, skill)
-    facts = "read-only" * skill.read_only
+    facts = "read-only" if skill.read_only else ""
     return Entry("skill", skill.name, skill.description, skill.source, facts, skill, *acts)
 
 

@@ -99,7 +99,8 @@ def _take_in(above: _Block, row: str, blank: list[str]) -> bool:
     if words.startswith(">"):
         above.note = " ".join(words[1:].split())
     elif words.startswith("```") or _indent(row) > _indent(above.rows[0]):
-        above.words += [words] * (not words.startswith("<!--"))
+        if not words.startswith("<!--"):
+            above.words.append(words)
     else:
         return False
     above.rows += [*blank, row]

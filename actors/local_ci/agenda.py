@@ -18,7 +18,7 @@ def take_in(state: LocalCiState, survey: Survey) -> None:
     if survey.between is None:
         state.backlog = []
     elif before and before.tip != survey.tip:
-        passed_over = [before.tip] * (before.tip not in state.settled)
+        passed_over = [before.tip] if before.tip not in state.settled else []
         state.backlog = [*survey.between, *passed_over, *state.backlog][:LONGEST_BACKLOG]
     live = {survey.tip, *(pull.key for pull in survey.pulls)}
     state.settled = {key: settled for key, settled in state.settled.items() if key in live}
@@ -92,12 +92,12 @@ def superseded(state: LocalCiState, entry: Entry) -> str:
     if not target.number:
         # Were every run to give way, a busy branch would never get a result.
         behind = target.commit != survey.tip and not state.gave_way
-        return moved * (behind and survey.tip not in state.settled)
+        return moved if behind and survey.tip not in state.settled else ""
     if not (now := next((pull for pull in survey.pulls if pull.key == target.key), None)):
         return "the pull request is no longer one to check"
     if now.commit != target.commit:
         return f"the pull request has moved on to {now.commit[:8]}"
-    return moved * (entry.base != survey.tip)
+    return moved if entry.base != survey.tip else ""
 
 
 def steps_of(source: Survey | Entry) -> str:

@@ -23,7 +23,7 @@ def hosted_on(commit: str, jobs: Sequence[Job]) -> Hosted:
 def after(before: Recovery | None, survey: Survey, *, with_pulls: bool) -> Recovery:
     """A commit that comes into view without being new may bear a pass from before the outage."""
     recovery, heads = before or Recovery([survey.tip]), [pull.commit for pull in survey.pulls]
-    found = heads * (not recovery.with_pulls) + [*survey.drafts]
+    found = [*survey.drafts] if recovery.with_pulls else [*heads, *survey.drafts]
     recovery.doubtful = [*dict.fromkeys([*recovery.doubtful, *found])][-_MOST_COMMITS:]
     recovery.with_pulls = with_pulls
     return recovery

@@ -19,7 +19,8 @@ def merge(lineup: Lineup, candidate: Candidate, evidence: Evidence) -> Question:
         "waived": f"It is not verified: you waived {listed(evidence.waived)}.",
     }[evidence.kind]
     lines = [lineup.ask or "", candidate.extent, *map(check_line, evidence.result.outcomes)]
-    lines += [f"Already failing: {listed(evidence.known_failures)}"] * bool(evidence.known_failures)
+    if evidence.known_failures:
+        lines.append(f"Already failing: {listed(evidence.known_failures)}")
     allowed = {(found.rule, found.path) for found in candidate.entry.allowed}
     findings = (*candidate.findings, *candidate.verdict.weakened)
     lines += [f"{found.path}: {found.message}" for found in findings]

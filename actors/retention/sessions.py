@@ -40,7 +40,8 @@ def session_chores(
     for session in history.scan(session_key(""), Session):
         if session.active <= cut_off and not any(run in unfinished for run in session.runs):
             what, claim = f"the conversation of {session.id}", claims.get(session.id)
-            what += f" and {session.folder}" * bool(claim)
+            if claim:
+                what += f" and {session.folder}"
             why = _why_kept(places, session, claim)
             yield Chore("session", what, None if why else partial(forget, session, claim), why)
 
@@ -50,8 +51,8 @@ def _why_kept(places: Places, session: Session, claim: Claim | None) -> str:
         return "git no longer knows it as a worktree"
     if claim and claim.copy:
         holds_more = files.holds_more_than_its_branch(places, claim.copy, claim.name.branch)
-        return f"it holds files that {claim.name.branch} does not" * holds_more
+        return f"it holds files that {claim.name.branch} does not" if holds_more else ""
     if not (Path(session.folder).is_dir() and Path(session.git_dir).is_dir()):
         return ""
     changes = Edits(places, session).changes()
-    return "Dus's edits are not committed" * bool(changes.dus or changes.entangled)
+    return "Dus's edits are not committed" if changes.dus or changes.entangled else ""

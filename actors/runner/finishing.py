@@ -105,7 +105,7 @@ def _reason(board: Board, finishing: Finishing, sent: m.SentBack) -> str:
     if any(failure.exit_code == _NOT_FOUND for failure in sent.setback.failures):
         advice = "A program that it needs may be missing from your PATH."
         return f"{sent.setback.summary}. {advice}\n\n{sent.setback.detail}"
-    first = "commit the uncommitted edits, " * bool(board.run.session)
+    first = "commit the uncommitted edits, " if board.run.session else ""
     return (
         f"{sent.setback.summary}. In {board.run.folder}, {first}run "
         f"`git merge {finishing.target}`, put it right and commit. Then run `dus finish` again."

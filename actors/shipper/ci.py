@@ -86,7 +86,9 @@ def fix(moves: Moves, what: str, detail: str, *, may_decline: bool = False) -> b
     errand = Errand("fix", detail, may_decline=may_decline)
     goal = f"{what} on this branch's pull request. Find the cause and fix it."
     guidance, moves.shipment.guidance = moves.shipment.guidance, ""
-    done = _FIXED + _OR_NOT * may_decline + f" The owner says: {guidance}" * bool(guidance)
+    done = _FIXED + _OR_NOT if may_decline else _FIXED
+    if guidance:
+        done += f" The owner says: {guidance}"
     return moves.errand("Fix what fails in CI", goal, errand, done)
 
 
@@ -136,8 +138,8 @@ def _mend(moves: Moves, failed: list[Job]) -> bool:
     may_nudge &= all(job.run for job in unsteady)  # An outside service may not answer a push.
     if unsteady and not (code or nudged) and (may_nudge or not ci.rerun):
         return _rerun(moves, unsteady)
-    spent = f"That is after {counted(most, 'round')} of fixes." * bool(code and not rounds_left)
-    again = "It was run again." * bool(ci.rerun or nudged)
+    spent = f"That is after {counted(most, 'round')} of fixes." if code and not rounds_left else ""
+    again = "It was run again." if ci.rerun or nudged else ""
     _ask_about_jobs(moves, failed, ci.remark or spent or again)
     return True
 

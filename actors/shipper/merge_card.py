@@ -41,7 +41,11 @@ def merge_card(moves: Moves, case: Case, clearance: Clearance, method: MergeMeth
         command and f"The project's own merge command: {command}",
         f"To undo it, on a new branch: {undo.format(base=base[:10])} (the report names MERGE)",
     ]
-    choices = [Choice("merge", f"Merge it {how}"), *[_ALWAYS] * (sight.host != "github"), NOT_NOW]
+    choices = [
+        Choice("merge", f"Merge it {how}"),
+        *([_ALWAYS] if sight.host != "github" else []),
+        NOT_NOW,
+    ]
     if command:
         choices.insert(-1, Choice("command", f"Run `{command}`, with your login and no sandbox"))
     reason = decide(case).reason

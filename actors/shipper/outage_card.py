@@ -45,15 +45,17 @@ def outage_card(moves: Moves, case: Case, ruling: Ruling, outage: Outage) -> Que
     """The host's own words, the fix, and what Dus's checks would and would not count for."""
     sight = case.sight
     stopped = listed([job.name for job in sight.jobs if job.outage])
-    lines = [f"Not started: {stopped}" * bool(stopped), outage.fix, outage.link]
+    lines = [f"Not started: {stopped}" if stopped else "", outage.fix, outage.link]
     would_count = ruling.decision == "local_passed"
     is_on = moves.terms.settings.local_ci.enabled or "local_ci" in moves.shipment.consents
     lines += [_what_local_ci_does(sight, is_on=is_on), _what_would_count(sight, ruling)]
+    turn_on = [] if is_on else [_LOCAL_CI]
+    count = [_COUNT] if would_count else []
     return Question(
         f"outage/{moves.shipment.ci.head}/{outage.kind}/{ruling.decision}/{is_on}",
         "ci_outage",
         f"CI cannot start on pull request {moves.shipment.number}: {outage.words}",
-        (RETRY, *(_LOCAL_CI,) * (not is_on), *(_COUNT,) * would_count, NOT_NOW),
+        (RETRY, *turn_on, *count, NOT_NOW),
         "\n".join(filter(None, lines)),
     )
 
@@ -73,7 +75,7 @@ def _what_would_count(sight: steps.Sight, ruling: Ruling) -> str:
         return (
             f"Dus's own checks passed on the head and the merge result, and {branch} requires no "
             "hosted check, so with localCi.countsForMerging they would count."
-        ) + f" It would still not merge, because {others}." * bool(others)
+        ) + (f" It would still not merge, because {others}." if others else "")
     if unmet := [name for name in unmet_checks(rules, sight.jobs) if not is_ours(name)]:
         return (
             f"{branch} requires {listed(unmet)}. No local check stands in, so nothing merges until "
@@ -83,7 +85,7 @@ def _what_would_count(sight: steps.Sight, ruling: Ruling) -> str:
 
 
 def no_ci_card(drafted: steps.Drafted, sight: steps.Sight) -> Question:
-    add = (Choice("add_ci", f"Add {drafted.path} to this pull request"),) * bool(drafted.change)
+    add = (Choice("add_ci", f"Add {drafted.path} to this pull request"),) if drafted.change else ()
     why = (
         "Hosted CI skipped every job"
         if hosted_jobs(sight.jobs)

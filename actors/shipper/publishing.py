@@ -226,4 +226,4 @@ def _flagged(moves: Moves, findings: Sequence[GuardFinding]) -> bool:
 
 def _likeness(found: GuardFinding) -> tuple[str, str, str, int]:
     """Two secrets of one kind have the same message, so only their lines tell them apart."""
-    return (found.rule, found.path, found.message, found.line * (found.rule == "secret"))
+    return (found.rule, found.path, found.message, found.line if found.rule == "secret" else 0)

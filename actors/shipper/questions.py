@@ -37,7 +37,7 @@ def trouble(found: Trouble) -> Question:
     key = kind if kind in ("host_down", LOGIN_CARD) else f"{kind}/{found.problem}"
     question = f"{found.problem.rstrip('.')}. Nothing is lost."
     outline = f"Shipping cannot go on ({kind.replace('_', ' ')}). Nothing is lost."
-    choices = (first, *[_OUTSIDE] * bool(found.confined), NOT_NOW)
+    choices = (first, *([_OUTSIDE] if found.confined else []), NOT_NOW)
     return Question(key, kind, question, choices, found.detail, outline=outline)
 
 
@@ -85,7 +85,7 @@ def out_of_step(moves: Moves) -> Question:
 def behind(moves: Moves, subject: Subject, setback: str) -> Question:
     base = moves.sight.base_branch
     how = f"On {moves.run.branch}, run `git pull --no-rebase origin {base}`, mend it and commit."
-    no_model = " With a model (`dus setup`), Dus does this itself." * (not moves.terms.models)
+    no_model = "" if moves.terms.models else " With a model (`dus setup`), Dus does this itself."
     return Question(
         f"behind/{subject.commits}",
         "conflict",
@@ -109,7 +109,9 @@ def comments(threads: Sequence[Thread]) -> Question:
 
 def ci_failed(moves: Moves, names: str, found: Sequence[Diagnosis], remark: str) -> Question:
     by_commit = moves.shipment.ci.cannot_rerun or moves.shipment.nudged
-    rerun = Choice("rerun", "Run the failed jobs again" + ", by an empty commit" * bool(by_commit))
+    rerun = Choice(
+        "rerun", "Run the failed jobs again" + (", by an empty commit" if by_commit else "")
+    )
     choices: tuple[Choice, ...] = (_FIX, rerun, NOT_NOW) if moves.terms.models else (NOT_NOW, rerun)
     advice = "" if moves.terms.models else _BY_HAND
     if all(each.kind == "preexisting" for each in found):

@@ -72,7 +72,7 @@ class _Parser(ArgumentParser):
 
     def format_help(self) -> str:
         examples = [f"  {line}" for line in self.command.example_lines(self.prog)]
-        parts = ["\n".join([f"example{'s' * (len(examples) > 1)}:", *examples])]
+        parts = ["\n".join([f"example{'s' if len(examples) > 1 else ''}:", *examples])]
         if self.command is DUS:
             groups = [
                 _listing(title[0].lower() + title[1:], {each.name: each.does for each in group}, 13)

@@ -61,6 +61,6 @@ def hear(workspace: Workspace, message: str, session: str = "", pasted: Sequence
             workspace.connect()
             workspace.deliver(INBOX, offer)
             if offer.kind == offers.SAVED:  # The REPL shows the choices itself.
-                tell(offer.text + f" Undo: `dus answer {offer.id} undo`" * (not session))
+                tell(offer.text + ("" if session else f" Undo: `dus answer {offer.id} undo`"))
             elif not session:
                 tell(f"{offer.text} If so: `dus answer {offer.id} project`")

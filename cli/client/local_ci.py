@@ -43,7 +43,7 @@ def admission_of(workspace: "Workspace") -> "Admission":
 def tell(workspace: "Workspace", message: object, *, afresh: bool = False) -> None:
     """To a supervisor that is up. `afresh` has it take this command's environment for its own."""
     environment = admission_of(workspace).environment
-    orders: list[Order] = [*[Revoke(LOCAL_CI_SCOPE)] * afresh, Spawn(ci.LOCAL_CI_SPEC)]
+    orders: list[Order] = [*([Revoke(LOCAL_CI_SCOPE)] if afresh else []), Spawn(ci.LOCAL_CI_SPEC)]
     mail = [(LOCAL_CI, msgspec.json.encode(message))]
     workspace.client.request(Commit(orders=orders, mail=mail, durable=True))
     workspace.client.lend(LOCAL_CI_SCOPE, environment)

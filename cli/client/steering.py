@@ -23,9 +23,8 @@ _STOP_SECONDS = 15
 def working_scopes(run: Run) -> list[str]:
     """The parts of a run that should be at work, and so need an environment."""
     finishing = run.finishing and (run.finishing.state == "under_way" or run.finishing.closing)
-    return [run.id] * (not run.ended and not run.stopped) + [finishing_scope(run.id)] * bool(
-        finishing
-    )
+    scopes = [] if run.ended or run.stopped else [run.id]
+    return [*scopes, finishing_scope(run.id)] if finishing else scopes
 
 
 def current_terms(
@@ -72,7 +71,7 @@ def resume(
 def wake(workspace: Workspace, run: str) -> None:
     """Lend this command's environment to the parts of the run that should be at work."""
     scopes = working_scopes(facts := workspace.run(run))
-    for scope in [*scopes, *[HOSTS_SCOPE] * bool(facts.ship and run in scopes)]:
+    for scope in [*scopes, *([HOSTS_SCOPE] if facts.ship and run in scopes else [])]:
         workspace.lend(scope)
     # A stop that came between the look and the loan had nothing to revoke.
     if stopped := set(scopes).difference(working_scopes(workspace.run(run))):

@@ -31,7 +31,7 @@ def patch_of(workspace: Workspace, run: Run, track: Track | None, *, binary: boo
 
     if not (sides := _sides(workspace, run, track) if track else None):
         return b""
-    flags = ["-r", "-p", "-M", *["--binary"] * binary]
+    flags = ["-r", "-p", "-M", *(["--binary"] if binary else [])]
     return Git(workspace.places.git_dir).run("diff-tree", *flags, *sides).out
 
 

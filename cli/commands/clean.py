@@ -44,7 +44,7 @@ def clean(options: Namespace) -> int:
         show_json(outcomes)
     else:
         lines: list[Line] = [
-            [_VERBS[each.action], f" {each.what}", f": {each.reason}" * bool(each.reason)]
+            [_VERBS[each.action], f" {each.what}", f": {each.reason}" if each.reason else ""]
             for each in outcomes
         ]
         show(lines or [["There is nothing to remove."]])

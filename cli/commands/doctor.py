@@ -171,7 +171,8 @@ def _host(workspace: Workspace) -> Diagnosis:
             details.append(f"token: from {host.token_source}")
             with contextlib.suppress(Forbidden):  # An app's token has no account.
                 details.append(f"account: {host.me().login}")
-            details += [f"branches go to the fork {source.path}"] * (source != target)
+            if source != target:
+                details.append(f"branches go to the fork {source.path}")
             branch = workspace.settings.default_branch or target.default_branch
             rules = host.rules(branch)
     except HostError as error:

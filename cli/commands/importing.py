@@ -66,5 +66,5 @@ def _settle(importer: Importer, found: Found, options: Namespace, *, asks: bool)
 def _print(importer: Importer, found: Found, stream: TextIO) -> None:
     about = f"  {found.tool}: {found.path} to {importer.target(found)}"
     text: list[Line] = [[("  │ ", "dim"), line] for line in found.text.splitlines()]
-    files = [[f"It comes with {listed(found.files, 30)}."]] * bool(found.files)
+    files = [[f"It comes with {listed(found.files, 30)}."]] if found.files else []
     show([[], [(found.name, "bold"), (about, "dim")], *text, *files], stream)

@@ -41,7 +41,7 @@ def down(_: Namespace) -> int:
     paused = False
     with contextlib.suppress(JournalError):  # Taking it down is the first step in mending that.
         paused = was_up and any(not run.stopped for run in workspace.unfinished())
-    say("The supervisor is down." + " `dus continue` carries on with the work." * paused)
+    say("The supervisor is down." + (" `dus continue` carries on with the work." if paused else ""))
     return 0
 
 

@@ -135,7 +135,8 @@ def _rows(found: list[Entry]) -> list[Line]:
     if not found:
         return []
     facts = [
-        " ".join([e.source, e.kind * (e.kind == "rule"), one_line(e.facts, 24)]) for e in found
+        " ".join([e.source, e.kind if e.kind == "rule" else "", one_line(e.facts, 24)])
+        for e in found
     ]
     facts = [" ".join(text.split()) for text in facts]
     used = max(len(entry.name) for entry in found) + max(map(len, facts)) + 4

@@ -41,7 +41,7 @@ def login(options: Namespace) -> int:
     try:
         try_token(site, token, environment)
     except LoginExpired:
-        hint = " An API token needs your Atlassian email too." * (site.kind == "bitbucket")
+        hint = " An API token needs your Atlassian email too." if site.kind == "bitbucket" else ""
         raise DuscodeError(
             f"{site.name} rejects this token, so it was not saved.{hint} "
             f"Make one at {_token_page(site)}."

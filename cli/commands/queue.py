@@ -64,7 +64,7 @@ def move(options: Namespace) -> int:
 def remove(options: Namespace) -> int:
     client = QueueClient.at_work(Workspace())
     for request in client.remove(options.requests):
-        kept = " Its files are kept in its copy." * request.started
+        kept = " Its files are kept in its copy." if request.started else ""
         say(f"Removed request {request.number}: {queue_pages.title(request)}.{kept}")
     return _show(client, options)
 

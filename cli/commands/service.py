@@ -19,7 +19,7 @@ def install(options: Namespace) -> int:
     service.file.write_bytes(service.content)
     by_hand = " && ".join(map(shlex.join, service.start))
     if not options.json:
-        then = f" Start it with `{by_hand}`." * options.no_start
+        then = f" Start it with `{by_hand}`." if options.no_start else ""
         show([[f"Wrote {service.file}.{then}"], *advice])
     if not options.no_start:
         run_all(service.start)
@@ -73,5 +73,5 @@ def _advice(workspace: Workspace, service: Service) -> list[list[str]]:
         "Put the host's token as NAME=value in a file that only you can read, and run "
         "`dus config set envFile FILE`. A `gh` or `glab` login that is kept in a file works too."
     )
-    idle = ["Local CI is off. `dus local-ci on` turns it on."] * (not settings.local_ci.enabled)
+    idle = [] if settings.local_ci.enabled else ["Local CI is off. `dus local-ci on` turns it on."]
     return [[line] for line in (service.at_boot, token, *idle)]

@@ -53,8 +53,8 @@ def who_is_busy(workspace: Workspace, settings: Settings) -> list[str]:
     ours = [process.pid for process in live.processes if process.pid] if live else []
     users = [
         f"{_end_of(use.folder)}: {use.program}, "
-        f"{use.processes} process{'es' * (use.processes > 1)}, "
-        f"{use.cores:.1f} cores{' (started by Dus)' * use.ours}"
+        f"{use.processes} process{'es' if use.processes > 1 else ''}, "
+        f"{use.cores:.1f} cores{' (started by Dus)' if use.ours else ''}"
         for use in heaviest(ours)
     ]
     return [f"The machine is very busy. {'; '.join(users)}."] if users else []

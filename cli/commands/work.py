@@ -55,7 +55,7 @@ def run(options: Namespace) -> int:
         if (code := with_run(workspace, new, held, options)) is not None:
             return code
     elif held and is_still_open(workspace, held):
-        frees = f" Merging or deleting {held.branch} frees the key." * bool(held.ended)
+        frees = f" Merging or deleting {held.branch} frees the key." if held.ended else ""
         say(f"Run {holder} has the key `{options.key}`, so no second one starts.{frees}")
         return _resume(workspace, [held], options, only_joins=True)
     new.detached, new.deadline = options.detach, options.deadline and time.time() + options.deadline

@@ -79,7 +79,7 @@ def standing(history: History, settings: LocalCi, *, running: bool) -> Standing:
 
 
 def standing_page(now: Standing) -> Iterator[Line]:
-    what = "the default branch" + " and pull requests" * now.pull_requests
+    what = "the default branch" + (" and pull requests" if now.pull_requests else "")
     counts = "counts for merging" if now.counts_for_merging else "only reports"
     until = "" if now.keep else " It turns itself off when hosted CI passes again."
     if now.enabled:
@@ -152,7 +152,8 @@ def entry_page(entry: ci.Entry) -> Iterator[Line]:
             yield [f"{part}, {check_line(outcome)}"]
             yield from ([f"  fails: {test}"] for test in outcome.failed_tests)
             yield from ([f"  flaky: {test}"] for test in outcome.flaky)
-            yield from [[f"  {outcome.sandbox_hint}"]] * bool(outcome.sandbox_hint)
+            if outcome.sandbox_hint:
+                yield [f"  {outcome.sandbox_hint}"]
 
 
 def parts(entry: ci.Entry) -> list[tuple[str, tuple[CheckOutcome, ...]]]:

@@ -97,7 +97,7 @@ def track_page(track: TrackReport) -> Iterator[Line]:
 
 def _review(track: TrackReport) -> list[str]:
     if not track.review:
-        return ["not reviewed"] * bool(track.commit or track.uncommitted)
+        return ["not reviewed"] if track.commit or track.uncommitted else []
     findings = [f"{f.severity}: {one_line(f.message)}" for f in track.review.findings]
     return [f"reviewed by {track.review.model}: {counted(len(findings), 'finding')}", *findings]
 

@@ -79,5 +79,5 @@ def _tally(pull: PullRequestReport) -> str:
 
 def _job(job: JobReport) -> Line:
     state = (job.state, _STYLES.get(job.state, "red"))
-    name = f"    {one_line(job.name, 80)}{' (required)' * job.required}"
+    name = f"    {one_line(job.name, 80)}{' (required)' if job.required else ''}"
     return [name, state, job.url, one_line(job.reason, 120)]

@@ -39,7 +39,7 @@ async def answer(repl: "Repl", card: Card, choice: Choice, *, with_words: bool) 
 async def _words(repl: "Repl", card: Card, choice: Choice, with_words: bool) -> str | None:
     if not with_words and (card.kind, choice.id) not in _WITH_WORDS:
         return ""
-    draft = card.detail * (choice.id == "edit")
+    draft = card.detail if choice.id == "edit" else ""
     return await repl.prompt.dialogs.words(f"{card.question}\n{label_of(choice)}:", draft)
 
 

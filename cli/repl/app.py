@@ -177,7 +177,7 @@ class Repl:
         if view.mode:
             self.modes.follow(view.mode)
         self.prompt.show(view)
-        waits = "Needs you · " * bool(self.prompt.desk.open_count)
+        waits = "Needs you · " if self.prompt.desk.open_count else ""
         self._screen.name_window(f"{waits}dus · {view.title or self.folder.name}")
 
     async def _interrupt(self) -> None:

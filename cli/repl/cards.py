@@ -119,10 +119,11 @@ def card_rows(
     else:
         body += [] if is_typing else detail
         body.append([("Keep typing, or press Tab to answer." if is_typing else "…", "dim")])
-    more = f" · 1 of {desk.open_count} cards" * (desk.open_count > 1)
+    more = f" · 1 of {desk.open_count} cards" if desk.open_count > 1 else ""
     about = " · ".join(filter(None, [card.track, card.kind.replace("_", " ")]))
     title = rows.fit([("Needs you", "bold magenta"), (f"  {about}{more}", "dim")], inner)
-    return [[("▌ ", "magenta"), *row] for row in [title] * (card.kind != SUGGESTION) + body]
+    shown = body if card.kind == SUGGESTION else [title, *body]
+    return [[("▌ ", "magenta"), *row] for row in shown]
 
 
 def suggestion_rows(card: Card, width: int) -> list[Line]:
@@ -134,7 +135,7 @@ def _choices(card: Card, place: int, width: int) -> list[Line]:
     found: list[Line] = []
     for number, choice in enumerate(card.choices):
         style = "bold cyan" if number == place else ""
-        mark = (" (recommended)" * (choice.id == card.recommended), "green")
+        mark = (" (recommended)" if choice.id == card.recommended else "", "green")
         first = (f"{'›' if number == place else ' '} {number + 1}. ", style)
         found += rows.hang([first], [[(label_of(choice), style), mark]], width)
     return found

@@ -108,7 +108,8 @@ async def _relay(descriptor: int, show: Callable[[list[bytes]], None]) -> None:
 
 
 def _styled(line: bytes) -> Line:
-    text = line[:_LONGEST_LINE].decode(errors="replace") + "…" * (len(line) >= _LONGEST_LINE)
+    cut = "…" if len(line) >= _LONGEST_LINE else ""
+    text = line[:_LONGEST_LINE].decode(errors="replace") + cut
     first, *rest = _STYLE.split(text)
     found: list[Span] = [(first, "")]
     for codes, text in zip(rest[::2], rest[1::2], strict=True):

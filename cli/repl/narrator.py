@@ -51,7 +51,7 @@ class Narrator:
 
     def past(self, page: Page) -> list[Line]:
         more: list[Line] = [[], [("/earlier shows what came before this.", "dim")]]
-        lines = [*more * bool(page.start), *self._scrollback.add(page.entries, self._width())]
+        lines = [*(more if page.start else []), *self._scrollback.add(page.entries, self._width())]
         if lines and not _is_speaking(self._client.view()):
             lines += self._scrollback.end_reply(self._width())
         return lines
@@ -63,7 +63,8 @@ class Narrator:
             return []
         when = f"  since {pages.ago(missed.since)}" if missed.since else ""
         head: list[Line] = [[], [("Meanwhile", "bold"), (when, "dim")]]
-        head += [[missed.restart]] * bool(missed.restart)
+        if missed.restart:
+            head.append([missed.restart])
         if (more := len(events) - _MOST_MISSED) > 0:
             head.append([(f"`dus monitor --no-follow` has {counted(more, 'more event')}.", "dim")])
         return [*wrap(head, self._width()), *told[bool(told and not told[0]) :]]
@@ -83,7 +84,7 @@ class Narrator:
         doing = _DOING.get(own.status, f"Dus: {own.action or 'thinking'}") if own else ""
         self._busy_since = (self._busy_since or time.time()) if is_speaking else 0
         is_finishing = facts.state == "working" and not facts.boards and facts.session.finishing
-        extras: list[Line] = [[("… Checking the merge", "dim")]] * bool(is_finishing)
+        extras: list[Line] = [[("… Checking the merge", "dim")]] if is_finishing else []
         return View(
             reports=[_of_the_team(report) for report in facts.boards],
             cards=[*facts.cards, *_fresh(self._offers or [], facts.session)],
@@ -145,7 +146,9 @@ def _is_speaking(facts: sessions.View) -> bool:
 def _of_the_team(report: Report) -> Report:
     """Dus's own turn is in the conversation, and most notes were told when they were made."""
     tracks = [track for track in report.tracks if track.name != LEAD_TRACK or track.wait]
-    parked = "/queue offers Resume now and Stop waiting." * any(track.wait for track in tracks)
+    parked = (
+        "/queue offers Resume now and Stop waiting." if any(track.wait for track in tracks) else ""
+    )
     paused = report.queue.paused if report.queue and report.state != "stopped" else None
     notes = [plain(in_slashes([note])) for note in (report.slowed, paused, parked) if note]
     return replace(report, tracks=tracks, notes=notes)

@@ -84,7 +84,7 @@ def _with_track(plan: Plan, place: int, new: TrackPlan | None) -> Plan:
 
 async def _ask(dialogs: Dialogs, title: str, old: str | tuple[str, ...]) -> str | None:
     return await dialogs.words(
-        title + ", with commas between" * isinstance(old, tuple), _shown(old)
+        title + (", with commas between" if isinstance(old, tuple) else ""), _shown(old)
     )
 
 

@@ -93,7 +93,7 @@ class _Turns:
             return f"the queue runs in order, since {self._in_order}"
         if ours.files is None or theirs.files is None:
             return "Dus is working out what each will touch"
-        unknown = "this" if ours.files == ANY_FILE else "that" * (theirs.files == ANY_FILE)
+        unknown = "this" if ours.files == ANY_FILE else ("that" if theirs.files == ANY_FILE else "")
         return unknown and f"Dus cannot tell which files {unknown} will touch"
 
     def _reach_of(self, track: Track) -> Reach:

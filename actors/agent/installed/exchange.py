@@ -154,7 +154,7 @@ class Exchange:
         if action.is_over:
             del self._under_way[id]
             if not is_duscodes(action, self._tools):
-                self._bench.log(f"> {doing}{' (failed)' * (action.status == 'failed')}")
+                self._bench.log(f"> {doing}{' (failed)' if action.status == 'failed' else ''}")
                 if self._witness:
                     line = self._bench.headline(doing)
                     self._witness.saw(action, line, alone=not self._under_way)

@@ -131,7 +131,7 @@ class Visit:
             try:
                 yield session, self._open(session, folder / "tools")
             except AgentFailure as failure:
-                ran = job.poll(5 * (failure.fault is Fault.EXITED))
+                ran = job.poll(5 if failure.fault is Fault.EXITED else 0)
                 end = ran.problem or f"Exit code {ran.exit_code}. {ran.sandbox_hint}" if ran else ""
                 said = "\n".join(filter(None, (str(failure) or job.output[-2000:].strip(), end)))
                 raise AgentFailure(failure.fault, bench.masker.mask(said.strip())) from None

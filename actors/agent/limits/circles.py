@@ -19,7 +19,7 @@ def way_out(bench: Bench, cards: SharedCards, model: str) -> Steered | Ended | N
     stronger = tiers.frontier if tiers and tiers.frontier != model else ""
     choices = [
         Choice("differently", "Keep going, differently; add text to steer it"),
-        *[Choice("stronger", f"Go on with a stronger model, {stronger}")] * bool(stronger),
+        *([Choice("stronger", f"Go on with a stronger model, {stronger}")] if stronger else []),
         STOP,
     ]
     advice = advice_on_circles(turn.uses, has_stronger=bool(stronger))

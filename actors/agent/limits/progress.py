@@ -8,6 +8,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from duscode.protocol.wording import counted
+
 SAME_FAILURE = 5
 """Of one call, with nothing changed between."""
 SAME_FAILURE_DESPITE_CHANGES = 8
@@ -93,10 +95,10 @@ def what_is_left(uses: Sequence[Use], untouched: Collection[str], spent: float) 
     if not changed:
         return "It has edited nothing yet, so most of the work is left."
     tested = any(use.ran for use in _since(uses, [bool(use.changed) for use in uses]))
-    left = [*sorted(untouched)[:5], *["running its tests"] * (not tested), "its report"]
+    left = [*sorted(untouched)[:5], *([] if tested else ["running its tests"]), "its report"]
     usd = spent * (len(untouched) + (not tested) + 0.5) / (len(changed) + 1)
     return (
-        f"It has edited {len(changed)} file{'s' * (len(changed) > 1)}. Left: {', '.join(left)}; "
+        f"It has edited {counted(len(changed), 'file')}. Left: {', '.join(left)}; "
         f"roughly ${usd:.2f} at its pace so far."
     )
 

@@ -26,7 +26,7 @@ def show_changes(bench: Bench, given: ShowChanges) -> str:
         return "There is no change against the default branch, committed or not."
     commits = git.text("log", "--format=%h %s", "-30", f"{base}..HEAD")
     diff = bench.masker.mask(git.text("diff-tree", "-p", *span))
-    more = "\n[Cut off. Give `path` to see the rest.]" * (len(diff) > PAGE_CHARACTERS)
+    more = "\n[Cut off. Give `path` to see the rest.]" if len(diff) > PAGE_CHARACTERS else ""
     return (
         f"Commits:\n{commits or '(none)'}\n\n{summary}\n\n{shortened(diff, PAGE_CHARACTERS)}{more}"
     )

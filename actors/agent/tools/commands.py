@@ -81,7 +81,7 @@ def poll_command(
 
 def _approve(bench: Bench, command: str, *, network: bool, repeats: bool = False) -> None:
     if approval := _approval(bench, command, network=network):
-        again = " It is run again and again, until it succeeds." * repeats
+        again = " It is run again and again, until it succeeds." if repeats else ""
         bench.approve(replace(approval, question=approval.question + again))
 
 

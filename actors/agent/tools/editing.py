@@ -36,7 +36,7 @@ def write_file(bench: Bench, given: WriteFile) -> str:
     path = bench.bounds.writable(given.path)
     content = bench.bounds.read(path)
     file = TextFile.of(content or b"")
-    text = file.with_own_line_ends(given.content.removeprefix("\ufeff" * bool(file.mark)))
+    text = file.with_own_line_ends(given.content.removeprefix("\ufeff" if file.mark else ""))
     remarks = _save(bench, path, content, text)
     return f"Wrote {path} ({len(lines_of(text))} lines).{remarks}"
 

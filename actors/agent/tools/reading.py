@@ -102,7 +102,9 @@ def _project_files(bench: Bench) -> list[str]:
 
 def _matching_lines(bench: Bench, given: Search) -> dict[str, list[int]]:
     options = ["--untracked", "-Inz", "--no-color", "--no-column"]
-    options += [f"--max-count={MOST_MATCHES + 1}", *["--ignore-case"] * given.ignore_case]
+    options.append(f"--max-count={MOST_MATCHES + 1}")
+    if given.ignore_case:
+        options.append("--ignore-case")
     plain = given.pattern.replace("\0", r"\x00")
     # The model is shown neither a BOM nor a CR, so `^` and `$` must not stop at one.
     perl = "(*ANYCRLF)" + re.sub(r"^\^", "^(?:\ufeff)?", plain)

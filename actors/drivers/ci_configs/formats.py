@@ -21,7 +21,8 @@ def actions(needs: Needs, default_branch: str) -> Document:
         folders = "\n".join(cache.folder for cache in needs.caches)
         steps.append({"uses": "actions/cache@v4", "with": {"path": folders, "key": key}})
     install = [*needs.tools, *filter(None, [needs.setup])]
-    install += ['echo "$PWD/.venv/bin" >> "$GITHUB_PATH"'] * needs.uses_venv
+    if needs.uses_venv:
+        install.append('echo "$PWD/.venv/bin" >> "$GITHUB_PATH"')
     if install:
         steps.append({"id": "install", "name": "Install", "run": _as_text("\n".join(install))})
     # One failed check does not hide the others' results.
@@ -71,7 +72,8 @@ def bitbucket(needs: Needs, default_branch: str) -> Document:
         ]
         return [{"parallel": each}] if len(each) > 1 else each
 
-    install = ["git submodule update --init --recursive"] * needs.submodules + _install(needs)
+    submodules = ["git submodule update --init --recursive"] if needs.submodules else []
+    install = submodules + _install(needs)
     return {
         "image": _image(needs),
         **_some(definitions=_some(caches=caches)),
@@ -102,7 +104,8 @@ def _install(needs: Needs) -> list[str]:
         names = " and ".join(runtime.name for runtime in others)
         needs.notes.append(f"A job has one image, so {names} comes from Debian, in its version.")
     setup = needs.setup and (f"(\n{needs.setup}\n)" if _moves(needs.setup) else needs.setup)
-    return [*lines, *needs.tools, *filter(None, [setup]), *[_VENV_FIRST] * needs.uses_venv]
+    venv = _VENV_FIRST if needs.uses_venv else ""
+    return [*lines, *needs.tools, *filter(None, [setup, venv])]
 
 
 def _moves(command: str) -> bool:

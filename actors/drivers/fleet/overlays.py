@@ -68,7 +68,7 @@ def _files_in(root: Path, entry: str) -> Iterator[str]:
     elif not (root / entry).is_symlink() and (root / entry).is_dir():
         for each in os.scandir(root / entry):
             folder = each.is_dir(follow_symlinks=False)
-            yield from _files_in(root, f"{entry}{each.name}{'/' * folder}")
+            yield from _files_in(root, f"{entry}{each.name}{'/' if folder else ''}")
 
 
 def _file(path: Path, mode: int) -> File | None:

@@ -28,7 +28,7 @@ def _sorted(error: DuscodeError) -> Trouble:
         case Stopped():
             return error.trouble
         case PushRejected():
-            advice = " Put right what it names below." * bool(error.fix)
+            advice = " Put right what it names below." if error.fix else ""
             return Trouble("push", error.problem + advice, error.fix)
         case errors.LoginExpired():
             return Trouble("login", str(error))

@@ -49,7 +49,8 @@ def _long_waits(week: Week) -> Found:
             f"{counted(len(long), 'card')} waited over an hour for you; the longest, of the kind "
             f"{kind}, for {seconds / 3600:.1f} hours.",
             "Have reminders sent where you will see them (`notify.urls`), and answer from anywhere "
-            "with `dus web`." + " `--mode auto` needs no approvals." * (kind == "approval"),
+            "with `dus web`."
+            + (" `--mode auto` needs no approvals." if kind == "approval" else ""),
         )
 
 

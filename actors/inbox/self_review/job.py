@@ -42,7 +42,9 @@ class Review(Actor):
         now, shared = self.turn.now, ""
         made = review(self.places.user_state, min(before, now - WEEK_SECONDS), now, self.show)
         with contextlib.suppress(UsageError):
-            shared = counts_text(made) * bool(load_settings(self.places).settings.feedback.send_to)
+            shared = (
+                counts_text(made) if load_settings(self.places).settings.feedback.send_to else ""
+            )
         return LastReview(time=now, review=made, by=self.places.id, shared=shared)
 
     def _tell(self, last: LastReview) -> None:

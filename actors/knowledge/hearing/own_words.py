@@ -96,5 +96,5 @@ def _with_lists_joined(lines: list[Sentence], heading: re.Pattern[str]) -> list[
             glue = "; "
         else:
             joined.append(line)
-            glue = " " * bool(line.bare.rstrip().endswith(":") and heading.search(line.bare))
+            glue = " " if line.bare.rstrip().endswith(":") and heading.search(line.bare) else ""
     return joined

@@ -49,7 +49,9 @@ def settle(board: Board, predicted: q.Predicted | None = None) -> None:
 
 def _take(board: Board, request: Request, prediction: q.Prediction) -> None:
     request.touches = prediction.files or ANY_FILE
-    series = [MIGRATIONS] * prediction.migration + [LOCKFILE] * prediction.dependencies
+    series = [MIGRATIONS] if prediction.migration else []
+    if prediction.dependencies:
+        series.append(LOCKFILE)
     request.series = tuple(sorted({*request.series, *series}))
     for track in queue_life.unfinished(board, request.number):
         if track.engine == "lead" and track.started is None:

@@ -46,7 +46,7 @@ def judge_edits(board: Board, track: Track) -> None:
     if not (verdict and judged and track.snapshot):
         track.unchecked = "they were not checked"
     elif not isinstance(judged, Evidence):
-        before = ", as it did before them" * (judged.kind == "base_failing")
+        before = ", as it did before them" if judged.kind == "base_failing" else ""
         track.unchecked = judged.problem or f"{failure_summary(judged.failures)}{before}"
     elif track.hold:
         track.unchecked = track.hold.reason.rstrip(".")

@@ -30,7 +30,7 @@ def ask(life: TrackLife, problems: list[str] | None = None) -> None:
     assert plan
     assert track.snapshot
     size = counted(len(plan.tracks), "track")
-    question = f"Start this plan of {size}{': ' * bool(plan.title)}{plan.title}?"
+    question = f"Start this plan of {size}{': ' if plan.title else ''}{plan.title}?"
     detail = [*plan_lines(plan), *_uncommitted(plan, track.snapshot)]
     starts = _starts(terms.mode, terms.confinement == "sandbox", bool(track.snapshot.uncommitted))
     choices = (*starts, _EDIT, _REVISE, _SET_ASIDE)
@@ -109,7 +109,7 @@ def approval_answered(board: Board, answer: Answer) -> None:
 
 
 def _allowed(sandboxed: bool) -> str:
-    return "edit their own files" + " and run sandboxed commands" * sandboxed
+    return "edit their own files" + (" and run sandboxed commands" if sandboxed else "")
 
 
 def _take_edit(life: TrackLife, shown: Plan, text: str) -> list[str]:
@@ -138,7 +138,7 @@ def _starts(mode: Mode, sandboxed: bool, has_edits: bool) -> list[Choice]:
     choices = [Choice("start", start)] if mode == "auto" else choices
     first = choices[0].label
     commit = Choice("commit", f"Commit Dus's edits, then {first[0].lower()}{first[1:]}")
-    return [*choices, *[commit] * has_edits]
+    return [*choices, commit] if has_edits else choices
 
 
 def _uncommitted(plan: Plan, snapshot: Snapshot) -> list[str]:
@@ -146,8 +146,10 @@ def _uncommitted(plan: Plan, snapshot: Snapshot) -> list[str]:
     if not (ours or theirs):
         return []
     lines = ["", "Workers start from the last commit, so they do not get these uncommitted files."]
-    lines += [f"Dus's edits, which stay as they are: {listed(ours, 10)}."] * bool(ours)
-    lines += [f"Your changes, which stay as they are: {listed(theirs, 10)}."] * bool(theirs)
+    if ours:
+        lines.append(f"Dus's edits, which stay as they are: {listed(ours, 10)}.")
+    if theirs:
+        lines.append(f"Your changes, which stay as they are: {listed(theirs, 10)}.")
     scope = Scope([*plan.shared_files, *(path for track in plan.tracks for path in track.files)])
     if both := sorted(filter(scope.allows, {*ours, *theirs})):
         lines.append(

@@ -54,7 +54,9 @@ def lead_worked(life: TrackLife, worked: m.Worked) -> bool:
     """False if Dus has made edits, which go on to be checked."""
     board, track = life.board, life.track
     if track.notes:
-        unseen = ["The owner has not seen your plan yet, and has this to add."] * bool(worked.plan)
+        unseen = (
+            ["The owner has not seen your plan yet, and has this to add."] if worked.plan else []
+        )
         track.notes = [*unseen, *track.notes]
         ad_hoc.another_turn(life)
     elif worked.plan:
@@ -62,7 +64,7 @@ def lead_worked(life: TrackLife, worked: m.Worked) -> bool:
         plan_card.ask(life)
     elif worked.shortfall or worked.snapshot.is_empty:
         if worked.shortfall:
-            left = " Its edits stay, not checked." * (not worked.snapshot.is_empty)
+            left = "" if worked.snapshot.is_empty else " Its edits stay, not checked."
             tell_owner(board, "gave_up", f"Dus stopped: {worked.shortfall}{left}")
         life.run.reply = worked.report * worked.snapshot.is_empty
         life.leave()
@@ -102,7 +104,7 @@ def interrupt(life: TrackLife, *, quietly: bool) -> None:
     tell_dus_later(
         life.board,
         "The owner interrupted your last turn. Do not go on with it unless they ask."
-        + f" This had reached you during it:{said}" * bool(said),
+        + (f" This had reached you during it:{said}" if said else ""),
     )
 
 

@@ -90,6 +90,6 @@ def _look_at(life: TrackLife, parking: Parking, due: float) -> None:
 def _end(life: TrackLife, waited: Waited) -> None:
     life.begin("waiting")
     life.track.waited = waited
-    failed = "; the wait failed" * (waited.how == "failed")
+    failed = "; the wait failed" if waited.how == "failed" else ""
     why = _OWNERS_WORDS.get(waited.how) or one_line(waited.summary)
     life.emit("track.returned", f"is back from {waited.parking.wait.why}{failed}: {why}")

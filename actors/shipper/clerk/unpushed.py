@@ -84,7 +84,8 @@ def _accepted(hook: hooks.Hooks, message: str, step: Vet) -> str:
     """The first wording that the owner's hook accepts, as that hook leaves it."""
     file = hook.copy.path / ".duscode/tmp/COMMIT_EDITMSG"
     wordings = [message, conventions.conventional(message)]
-    wordings += [f"{step.wording}\n\n{message}"] * bool(step.wording)
+    if step.wording:
+        wordings.append(f"{step.wording}\n\n{message}")
     for wording in dict.fromkeys(wordings):
         remove(file)  # A link that a hook left here could lead out of the sandbox.
         file.write_text(wording, encoding="utf-8")
@@ -103,6 +104,6 @@ def _commit(desk: Desk, like: str, parents: list[str], message: bytes, *, signed
     form = "--format=%an%x00%ae%x00%aI%x00%cn%x00%ce"
     who = os.fsdecode(desk.git.run("log", "-1", form, like).out)
     env = dict(zip((f"GIT_{part}" for part in _WHO), who.rstrip("\n").split("\0"), strict=True))
-    flags = [word for parent in parents for word in ("-p", parent)] + ["-S"] * signed
+    flags = [word for parent in parents for word in ("-p", parent)] + (["-S"] if signed else [])
     made = desk.git.run("commit-tree", f"{like}^{{tree}}", *flags, stdin=message, env=env)
     return made.out.decode().strip()

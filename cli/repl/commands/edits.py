@@ -46,7 +46,7 @@ async def _settle(repl: "Repl") -> bool:
 
 async def _ask(repl: "Repl", paths: list[str]) -> bool:
     repl.tell([[f"Changed while Dus ran a command: {listed([*map(shown, paths)], 50)}"]])
-    items = [*_WHOSE, *[_EACH] * (len(paths) > 1)]
+    items = [*_WHOSE, _EACH] if len(paths) > 1 else [*_WHOSE]
     whose = await repl.prompt.dialogs.pick("Whose change is that?", items)
     if whose == "each":
         for path in paths:

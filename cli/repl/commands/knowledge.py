@@ -63,8 +63,8 @@ async def edit(dialogs: Dialogs, entry: Entry) -> bool:
 
 
 def _item(entry: Entry) -> Item[Entry]:
-    reach = "all projects" * (entry.source == "user")
+    reach = "all projects" if entry.source == "user" else ""
     is_a_line = entry.kind in ("instruction", "lesson")
-    about = " · ".join(filter(None, [reach, entry.facts, entry.description * (not is_a_line)]))
+    about = " · ".join(filter(None, [reach, entry.facts, "" if is_a_line else entry.description]))
     label = entry.description if is_a_line else entry.name
     return Item(entry, label, about, _HEADINGS.get(entry.kind, ""))

@@ -74,7 +74,7 @@ async def _manage(repl: "Repl") -> None:
 
 async def _act_on(repl: "Repl", skills: Skills, skill: Skill) -> None:
     dialogs = repl.prompt.dialogs
-    ways = ["Use", "Show", "Edit", *["Delete"] * (skill.source != "built-in")]
+    ways = ["Use", "Show", "Edit", *(["Delete"] if skill.source != "built-in" else [])]
     way = await dialogs.pick(f"{skill.title}: {skill.description}", [Item(w, w) for w in ways])
     sure = [Item(False, "Keep it"), Item(True, "Delete it")]
     if way == "Use":
@@ -119,5 +119,10 @@ def _call(skill: Skill) -> str:
 
 
 def _about(skill: Skill, why: str = "") -> str:
-    facts = ["read-only" * skill.read_only, why.capitalize(), skill.specialist, skill.description]
+    facts = [
+        "read-only" if skill.read_only else "",
+        why.capitalize(),
+        skill.specialist,
+        skill.description,
+    ]
     return f"{skill.icon} {' · '.join(filter(None, facts))}"

@@ -117,7 +117,7 @@ class Frame:
             left.append((f" · {counted(desk.open_count, 'card')} open (Tab)", "bold magenta"))
         else:
             count = len(board.places(view.reports))
-            keys = " · Ctrl-T track" * (count > 1) + board.HINT if count else " · /help"
+            keys = (" · Ctrl-T track" if count > 1 else "") + board.HINT if count else " · /help"
             if count and rows.cells([*left, keys, view.cost]) + 2 > width:
                 left.pop()
             left.append((keys, "dim"))

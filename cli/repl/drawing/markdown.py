@@ -99,6 +99,6 @@ def render_end(text: str, width: int) -> list[Line]:
     """The last rows of a block that is still growing, at a cost that does not grow with it."""
     first, *rest = text.split("\n")
     if len(rest) > _TAIL_LINES:
-        fence = [first] * first.lstrip().startswith(("```", "~~~"))
+        fence = [first] if first.lstrip().startswith(("```", "~~~")) else []
         text = "\n".join([*fence, *rest[-_TAIL_LINES:]])
     return render(text[-width * _TAIL_LINES * 2 :], width)

@@ -95,7 +95,7 @@ class Screen(Application[None]):
     def close(self) -> None:
         """Call it once it has run."""
         self.output.held = False
-        self.output.write_raw(_RESTORE_TITLE * bool(self._title))
+        self.output.write_raw(_RESTORE_TITLE if self._title else "")
         self.flush()
 
     def _take_pending(self) -> str:

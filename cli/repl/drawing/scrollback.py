@@ -89,7 +89,7 @@ class Scrollback:
 
 
 def owner_mark(skill: str, width: int) -> Line:
-    chip = [(f"[{skill}]", "bold cyan"), (" ", "")] * bool(skill)
+    chip = [(f"[{skill}]", "bold cyan"), (" ", "")] if skill else []
     return rows.fit([("› ", "bold cyan"), *chip], width // 2)
 
 

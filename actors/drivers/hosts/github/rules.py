@@ -93,7 +93,8 @@ def read_rules(api: Api, graph: Graph, repo: str, name: str) -> tuple[Rules, set
             f"{name} may have a merge queue, which only GraphQL shows, and {api.site.name} gives "
             "this login no answer there. Use a token that may use GraphQL, or merge on the host."
         )
-    classic += [_Rule("merge_queue")] * bool(queue)
+    if queue:
+        classic.append(_Rule("merge_queue"))
     rules += classic
     found = replace(_combined(rules), unknown=unknown, protected=branch.protected or bool(rules))
     return found, {method for method in METHODS if all(_allows(rule, method) for rule in rules)}
@@ -168,7 +169,8 @@ def _combined(rules: list[_Rule]) -> Rules:
     understood = (*read, "required_signatures", "lock_branch", "update", *_NO_BEARING_ON_A_MERGE)
     threads = any(t.required_review_thread_resolution for t in terms)
     # Only GraphQL tells which threads are open, and a server may lack it.
-    others = ["conversation resolution"] * threads + [k for k in kinds if k not in understood]
+    others = ["conversation resolution"] if threads else []
+    others += [kind for kind in kinds if kind not in understood]
     checks = tuple(dict.fromkeys(c.required for t in terms for c in t.required_status_checks))
     locked = bool({"lock_branch", "update"} & {*kinds})  # Only a bypass could merge into it.
     return Rules(

@@ -220,7 +220,9 @@ class GitLab(Driver):
             resolved_threads=project.only_allow_merge_if_all_discussions_are_resolved,
             up_to_date=project.merge_method != "merge",
             merge_queue=project.merge_trains_enabled not in (False, "false", ""),
-            others=("status checks",) * project.only_allow_merge_if_all_status_checks_passed,
+            others=("status checks",)
+            if project.only_allow_merge_if_all_status_checks_passed
+            else (),
         )
 
     def _listed(self, base: str, **filters: str) -> list[wire.MergeRequest]:

@@ -40,7 +40,8 @@ def propose(project: Project, practice: Practice, others: list[Proposal]) -> Pro
             proposal.notes.append(f"`make {target}` of {path} was left out, because it {problem}.")
             continue
         variables = "".join(other.variables for other in others if not other.folder)
-        variables += "UV_NO_SYNC=1 " * ("uv run" in script.text)
+        if "uv run" in script.text:
+            variables += "UV_NO_SYNC=1 "
         because = f"{source} runs it" if source else f"{path} has that target"
         proposal.check(check, f"{variables}make {target}", because)
         one_language = len({rival.language for rival in rivals}) == 1

@@ -180,7 +180,7 @@ class _Node:
 
     def _variables(self, name: str, folders: list[str]) -> str:
         scripts = (self._follow(name, folder).text for folder in folders)
-        return "CI=true " * any(map(_WATCHES_OUTSIDE_CI.search, scripts))
+        return "CI=true " if any(map(_WATCHES_OUTSIDE_CI.search, scripts)) else ""
 
     def _build(self) -> None:
         """Workspaces import what the others built. With no tests, the build is the check."""

@@ -82,7 +82,7 @@ class _Python:
             proposal.programs = self._dependencies.names | {runner}
         in_src = project.exists(join(self._folder, "src"))
         if not proposal.setup or (in_src and not self._dependencies.installs_project):
-            proposal.variables += f'PYTHONPATH="$PWD{"/src" * in_src}:$PYTHONPATH" '
+            proposal.variables += f'PYTHONPATH="$PWD{"/src" if in_src else ""}:$PYTHONPATH" '
         if runner:
             program = {"manage.py": "python3 manage.py test --noinput"}.get(runner)
             program = program or f"python3 -m {runner}"

@@ -111,7 +111,8 @@ class Dependencies:
         words += [shlex.quote(each) for each in self._in_groups() if _NAME.match(each)]
         sources = [join(self._folder, path) for path in self._files]
         sources += filter(None, [self._has("pyproject.toml", "setup.cfg", "setup.py")])
-        because = f"{' and '.join(sources)} declare{'s' * (len(sources) == 1)} what to install"
+        verb = "declares" if len(sources) == 1 else "declare"
+        because = f"{' and '.join(sources)} {verb} what to install"
         if self._project.has_tool("uv"):
             create, install = "uv venv --allow-existing .venv", "uv pip install --python .venv"
         else:
@@ -185,8 +186,10 @@ class Dependencies:
             for line in self._project.text(path).splitlines():
                 if not (included := INCLUDE.match(line)):
                     lines.append(line)
-                elif (other := join(posixpath.dirname(path), included[1])) not in paths:
-                    paths += [other] * (len(paths) < _MAX_REQUIREMENTS_FILES)
+                    continue
+                other = join(posixpath.dirname(path), included[1])
+                if other not in paths and len(paths) < _MAX_REQUIREMENTS_FILES:
+                    paths.append(other)
         return lines
 
     def _in_groups(self) -> list[str]:

@@ -30,7 +30,7 @@ def release_checks(files: ProjectFiles, checks: Mapping[str, str]) -> dict[str, 
     for kind, fits in _KINDS.items():
         named = [(words, command) for words, command in offered if fits(words)]
         named.sort(key=lambda each: -len(each[0] & {"release", *_CHECKING}))
-        for _, command in named * (kind not in checks):
+        for _, command in named if kind not in checks else []:
             if not hazard(script := follow(project, command)):
                 found |= {} if run.issuperset(script.steps) else {kind: command}
                 break

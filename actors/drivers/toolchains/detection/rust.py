@@ -33,7 +33,7 @@ def propose(project: Project, practice: Practice, folder: str) -> Proposal | Non
     if uses := practice.uses(folder, "cargo", "clippy"):
         flags = _agreed(uses, "--all-targets", "--all-features")
         denies = any(re.search(r"(-D|--deny)[ =]?warnings", " ".join(u.arguments)) for u in uses)
-        command = f"cargo clippy --offline{workspace}{flags}{' -- -D warnings' * denies}"
+        command = f"cargo clippy --offline{workspace}{flags}{' -- -D warnings' if denies else ''}"
         add("lint", command, "cargo-clippy", "clippy", uses[0].source)
     if uses := practice.uses(folder, "cargo", "fmt"):
         add("format", "cargo fmt --all --check", "cargo-fmt", "rustfmt", uses[0].source)

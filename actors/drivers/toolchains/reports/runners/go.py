@@ -32,7 +32,8 @@ class Go(Tally):
     def read(self, line: str) -> None:
         if result := _RESULT.search(line):
             self.sound &= len(self._results) < MAX_IDS
-            self._results += [(result[2], _WORDS[result[1]])] * (len(self._results) < MAX_IDS)
+            if len(self._results) < MAX_IDS:
+                self._results.append((result[2], _WORDS[result[1]]))
             self._verdict, self.ends = "", 0
         elif line in ("PASS", "FAIL"):
             self._verdict = line
