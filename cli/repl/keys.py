@@ -1,5 +1,6 @@
 """What each key does, by where the keys go."""
 
+import asyncio
 from collections.abc import Callable
 from functools import partial
 
@@ -83,7 +84,7 @@ class Bindings:
             self._on(keys, partial(self._move, step), "menu", "dialog", when=listing)
             self._on(keys, partial(self._move, step), "card", "board")
         self._on("c-r", partial(self._move, 1), "dialog")
-        self._on("enter", prompt.dialogs.accept, "dialog")
+        self._on("enter", self._accept, "dialog")
         self._on("tab", prompt.completion.accept, "menu")
 
     def _bind_card(self) -> None:
@@ -120,6 +121,21 @@ class Bindings:
             ]
         elif menu := self._menu():
             menu.move(step)
+
+    def _accept(self) -> None:
+        self._prompt.dialogs.accept()
+        self._let_the_next_question_open()
+
+    def _let_the_next_question_open(self) -> None:
+        """Keys that came in one burst, as over a slow link, wait for it and are then its own."""
+        processor = self._prompt.screen.key_processor
+
+        def go_on() -> None:
+            processor.feed_multiple(behind, first=True)
+            processor.process_keys()
+
+        if behind := processor.empty_queue():
+            asyncio.get_running_loop().call_soon(go_on)
 
     def _enter(self) -> None:
         prompt, completion = self._prompt, self._prompt.completion
@@ -200,6 +216,7 @@ class Bindings:
         desk.put_aside(card)
         desk.typed()  # A key that is held down answers one card, not the next one too.
         self._prompt.actions.answer(card, choice, with_words=with_words)
+        self._let_the_next_question_open()
 
     def _marked(self) -> board.Place | None:
         place = board.marked(self._prompt.view.reports, self._prompt.last_track)

@@ -300,6 +300,25 @@ def test_a_plan_is_edited_by_field_and_waits_follow_a_new_name(sit):
         assert (first.name, first.files, second.waits_for) == ("api", ("a.py", "docs/**"), ("api",))
 
 
+def test_keys_in_one_burst_go_to_each_question_in_turn_and_then_to_the_line(sit):
+    @sit()
+    async def _(seat):
+        dialogs = seat.prompt.dialogs
+
+        async def ask():
+            why = await dialogs.words("Why not?")
+            kind = await dialogs.pick("Kind", [Item(1, "one"), Item(2, "two")])
+            seat.done.append((why, kind, await dialogs.words("Key", secret=True)))
+
+        seat.answer = lambda *_, **__: seat.prompt.screen.create_background_task(ask())
+        await seat.show(cards=[card()])
+        await seat.wait()
+        await seat.press(f"3too slow{ENTER}two{ENTER}hunter2{ENTER}next")
+        await seat.until("next")
+        assert seat.done == [("too slow", 2, "hunter2")]
+        assert seat.prompt.line.buffer.text == "next"
+
+
 @pytest.mark.parametrize(("columns", "rows"), [(80, 24), (200, 50), (40, 12), (12, 5)])
 def test_a_full_frame_fits_and_leaves_nothing_in_the_scrollback(sit, columns, rows):
     @sit(columns, rows)
