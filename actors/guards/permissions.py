@@ -43,7 +43,7 @@ def edit_approval(step: Step, path: str, diff: str, *, in_scope: bool) -> Questi
         return None
     if in_scope:
         question = f"{step.who} wants to change {path}."
-        covers = "edits to a track's own files (for Dus, any file)"
+        covers = "Dus's edits, and workers' edits to their own files,"
         return _approval(step, question, diff, "edit-in-scope", covers)
     question = f"{step.who} wants to change {path}, which is outside its files."
     return _approval(step, question, diff, f"edit:{path}", "edits to this file")

@@ -47,7 +47,8 @@ def web(options: Namespace) -> int:
         )
         _announce(address, options)
         tunnel = f"ssh -N -L {address.port}:{LOOPBACK}:{address.port} {socket.gethostname()}"
-        say(f"Whoever has that address can answer your cards. From another machine: {tunnel}")
+        say("Whoever has the page's address can answer your cards.")
+        say(f"From another machine: {tunnel}")
         say("Ctrl-C closes the page, and stops no work.")
         try:
             uvicorn.Server(config).run([listener])

@@ -27,7 +27,7 @@ from duscode.protocol.wording import counted
 _MOST_MISSED = 30
 _MACHINE_SECONDS = 15
 _SHOWN_OTHERWISE = (
-    *("card.", "notice.", "suggestion.", "session.steered", "session.follows"),
+    *("card.", "notice.", "suggestion.", "session.steered", "session.follows", "queue.added"),
     *("run.started", "run.ended", "run.planned", "track.ready", "track.reviewed", "track.fixing"),
 )
 _ABOUT_COST = "track.cost"

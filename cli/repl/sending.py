@@ -34,6 +34,7 @@ async def send(repl: "Repl", text: str, *, queued: bool = False) -> None:
     is_sent, pasted = False, prompt.line.pasted
     try:
         if await repl.call(welcome.has_engine) or await welcome.set_up(repl):
+            await welcome.ask_for_a_lapsed_key(repl)
             if not queued:
                 await _await_its_turn(repl, text)
             await repl.call(lambda client: (client.queue if queued else client.say)(text, pasted))

@@ -220,6 +220,12 @@ def test_a_first_run_takes_a_key_that_is_not_saved_then_a_skill_and_an_undo(stor
         until(lambda: "German" not in story.dus("memory").out)
         window.say("/settings get engine")
         window.told("\nbuilt-in:anthropic\n")
+        with Window(story, env={"ANTHROPIC_BASE_URL": server.url}) as next_day:
+            next_day.shows("Ask mode|Auto mode")
+            next_day.say("Hello")
+            next_day.shows("Paste your ANTHROPIC_API_KEY")
+            next_day.say(KEY)
+            next_day.told("● Hello from the model")
     assert KEY.encode() not in window.raw
     stored = (path for path in story.home.rglob("*") if path.is_file())
     assert [path for path in stored if KEY.encode() in path.read_bytes()] == []

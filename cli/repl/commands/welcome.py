@@ -11,12 +11,13 @@ from duscode.actors.drivers.engines import (
     missing_adapters,
     offers,
 )
-from duscode.actors.drivers.models.endpoints import VENDORS
+from duscode.actors.drivers.models.endpoints import VENDORS, key_variable
 from duscode.cli.console import first_run
 from duscode.cli.repl.menu import Item
 from duscode.cli.session.client import SessionClient
 from duscode.cli.workspace import Workspace
 from duscode.protocol.errors import UsageError
+from duscode.protocol.settings import Models
 from duscode.protocol.settings_files import user_file, write_setting
 
 if TYPE_CHECKING:
@@ -65,6 +66,21 @@ async def set_up(repl: "Repl", _: str = "") -> bool:
     return True
 
 
+async def ask_for_a_lapsed_key(repl: "Repl") -> None:
+    """A pasted key is not saved, so a later start has the choice of engine without its key."""
+    if vendor := await repl.call(lambda client: _vendor_with_no_key(client.workspace)):
+        await _take_key(repl, vendor)
+
+
+def _vendor_with_no_key(workspace: Workspace) -> str | None:
+    settings, environment = workspace.settings, workspace.admission.environment
+    vendor = (settings.engine or "").removeprefix(f"{BUILT_IN}:")
+    is_needed = vendor in VENDORS and vendor not in settings.providers
+    if is_needed and settings.models == Models():
+        return None if key_variable(VENDORS[vendor], environment) else vendor
+    return None
+
+
 def _look(workspace: Workspace) -> tuple[list[Item[str]], list[str]]:
     settings, environment = workspace.settings, workspace.admission.environment
     found = [
@@ -75,23 +91,26 @@ def _look(workspace: Workspace) -> tuple[list[Item[str]], list[str]]:
 
 
 async def _paste_key(repl: "Repl") -> str | None:
-    """The key stays in memory, as one from the environment does."""
-    dialogs = repl.prompt.dialogs
     items = [
         Item(vendor, VENDORS[vendor].key_variables[0])
         for vendor in ("anthropic", "openai", "google")
     ]
-    if not (vendor := await dialogs.pick("Which kind of key?", items)):
-        return None
+    vendor = await repl.prompt.dialogs.pick("Which kind of key?", items)
+    return f"{BUILT_IN}:{vendor}" if vendor and await _take_key(repl, vendor) else None
+
+
+async def _take_key(repl: "Repl", vendor: str) -> bool:
+    """The key stays in memory, as one from the environment does."""
     variable = VENDORS[vendor].key_variables[0]
-    if not (key := await dialogs.words(f"{variable} (it is not shown or saved)", secret=True)):
-        return None
+    asked = f"Paste your {variable} (it is not shown or saved)"
+    if not (key := await repl.prompt.dialogs.words(asked, secret=True)):
+        return False
     if not (key.isascii() and key.isprintable()) or " " in key:
         raise UsageError("That is no key: it holds a space or an odd character. /setup asks again.")
     os.environ[variable] = key
     lasting = f"export {variable}, or put it in a file and `/settings set envFile PATH`"
     repl.tell([[f"The key lasts until you leave. To keep it, {lasting}."]])
-    return f"{BUILT_IN}:{vendor}"
+    return True
 
 
 async def _own_server(repl: "Repl") -> str | None:
