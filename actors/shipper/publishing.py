@@ -151,7 +151,7 @@ def vet(moves: Moves, subject: Subject, *, unpushed: bool = False) -> bool:
     pushed = remote.head.commit if remote else None
     outside = shipment.outside == subject.head.tree
     step = steps.Vet(subject, unpushed, pushed, own, shipment.subject, outside)
-    return moves.do(step, "running the guards")
+    return moves.do(step, "running the guards, and any commit-msg hook")
 
 
 def verify(moves: Moves, subject: Subject) -> bool:

@@ -11,6 +11,7 @@ from duscode.cli.pages import shipping as ship_pages
 from duscode.cli.terminal import say, show, show_json
 from duscode.cli.workspace import Workspace
 from duscode.protocol.errors import UsageError
+from duscode.protocol.report import only_cards_remain
 from duscode.protocol.runs import Run
 from duscode.protocol.shipping.orders import ShipOrder
 from duscode.protocol.shipping.shipment import shipper_of
@@ -60,9 +61,10 @@ def _record_its_end(workspace: Workspace, run: Run, options: Namespace) -> None:
 
 def ship_run(workspace: Workspace, run: Run, order: ShipOrder, options: Namespace) -> int:
     following = Following(workspace, wait=options.wait)
+    # An interrupt stops what this command sets going, and leaves work that it only joins.
+    joins = not (run.ended or run.stopped or only_cards_remain(workspace.history, run.id))
     with following.catching_signals():
         shipping.send(workspace, run, order, options)
-        joins = not (run.ended or run.stopped)  # Then an interrupt leaves it at work.
         return follow(workspace, following, [run.id], options, [] if joins else [run.id])
 
 

@@ -180,6 +180,8 @@ def follow(
         for each in reversed(stops):
             steering.stop(workspace, each, "it was interrupted")
         following.print_news(runs)
+        for each in (run for run in runs if run not in stops):
+            say(f"{each} was at work before this command, and goes on. `dus stop` stops it.")
     # Of several runs, the one that most needs the owner gives the JSON and the exit code.
     worst, *others = sorted(map(workspace.report, runs), key=lambda report: -report.exit_code)
     for other in () if options.json else others:

@@ -159,3 +159,16 @@ def test_a_free_plan_repository_with_no_ci_gets_to_one_merge_past_kills_and_a_lo
     assert report["pull_request"]["state"] == "merged"
     assert "merged as" in story.dus("ship").out
     assert (len(kills), github.count("POST .*/pulls$"), github.count(MERGE)) == (3, 1, 1)
+
+
+def test_ctrl_c_stops_a_hanging_hook_when_shipping_was_taken_up_from_a_card(story, github):
+    on_a_branch(story, {"a.txt": "a\n"})
+    hook = story.root / ".git/hooks/pre-commit"
+    hook.write_text("#!/bin/sh\nexit 1\n")
+    hook.chmod(0o755)
+    assert "hook_failed" in story.dus("ship", expect=3).out
+    hook.write_text("#!/bin/sh\nsleep 600\n")
+    again = story.spawn("ship", "--json")
+    story.event("card.withdrawn")
+    again.process.send_signal(signal.SIGINT)
+    assert again.result(1).json["state"] == "stopped"
