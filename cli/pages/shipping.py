@@ -42,6 +42,13 @@ def ci_rows(report: Report, *, opened: bool = False) -> list[Line]:
     return [row, *(table([_job(job) for job in listed[:_MOST_JOBS]]) if listed else ())]
 
 
+def job_links(report: Report) -> dict[str, Line]:
+    """By address, for the jobs that the row names. It has no room for their links."""
+    jobs = report.pull_request.jobs if report.pull_request else []
+    named = jobs if len(jobs) <= _MOST_IN_A_ROW else []
+    return {job.url: [one_line(job.name, 80), f"  {job.url}"] for job in named if job.url}
+
+
 def failed_jobs(pull: PullRequestReport) -> list[JobReport]:
     return [job for job in pull.jobs if job.state not in _STYLES]
 
@@ -72,7 +79,7 @@ def page(report: Report) -> Iterator[Line]:
 def _tally(pull: PullRequestReport) -> str:
     """Each job's state, or how many have each state where a row could not name them all."""
     if len(pull.jobs) <= _MOST_IN_A_ROW:
-        return ", ".join(f"{one_line(job.name, 24)} {job.state}" for job in pull.jobs) or "no jobs"
+        return ", ".join(f"{one_line(job.name, 32)} {job.state}" for job in pull.jobs) or "no jobs"
     counts = Counter(job.state for job in pull.jobs)
     return ", ".join(f"{count} {state}" for state, count in counts.items())
 

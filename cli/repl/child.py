@@ -45,10 +45,13 @@ class Child:
         finally:
             os.close(theirs)
 
-    async def relay(self, show: Callable[[list[Line]], None]) -> int:
-        """Pass on its lines until it ends. If this is cancelled it gets a hang-up."""
+    async def relay(self, show: Callable[[list[Line]], None], *, result: bool = True) -> int:
+        """Pass on its lines until it ends. If this is cancelled it gets a hang-up.
+
+        Without `result`, only its progress and its errors are passed on.
+        """
         assert self._process.stderr
-        output = _Shortened(show)
+        output = _Shortened(show if result else lambda _: None)
         try:
             with self._process.stderr as progress:
                 await asyncio.gather(

@@ -31,7 +31,7 @@ class Children:
         self._repl = repl
         self.running: list[Child] = []
 
-    async def run(self, words: Sequence[str], *, gap: bool = True) -> None:
+    async def run(self, words: Sequence[str], *, gap: bool = True, result: bool = True) -> None:
         """Its output goes to the scrollback, after a blank row unless told otherwise."""
         prompt, child = self._repl.prompt, Child(words, self._repl.folder)
         self.running.append(child)
@@ -44,7 +44,7 @@ class Children:
                 lead.clear()
 
         try:
-            await child.relay(show)
+            await child.relay(show, result=result)
         finally:
             self.running.remove(child)
             prompt.running.remove(child.name)

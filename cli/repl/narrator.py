@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from duscode.cli import pages
 from duscode.cli.commands.notices import notice_lines
+from duscode.cli.pages.shipping import job_links
 from duscode.cli.repl.drawing.rows import hang, plain, wrap
 from duscode.cli.repl.drawing.scrollback import Scrollback, in_slashes
 from duscode.cli.repl.view import SUGGESTION, View
@@ -75,7 +76,7 @@ class Narrator:
         asks_or_ends = any(_is_end(event) or _asks_for_dus(event) for event in news.events)
         if asks_or_ends or not (_is_speaking(before) or _is_speaking(now)):
             lines += self._scrollback.end_reply(self._width())
-        lines += self._events(news.events)
+        lines += self._events(news.events) + self._new_jobs(now)
         about_inbox = (e for e in news.events if e.topic.startswith(("notice.", "suggestion.")))
         return lines + self._inbox() if self._offers is None or any(about_inbox) else lines
 
@@ -111,6 +112,12 @@ class Narrator:
             elif _is_end(event) and _has_news(report := self._client.report(event.run)):
                 lines += self._scrollback.page(pages.report_page(report), width)
         return lines
+
+    def _new_jobs(self, facts: sessions.View) -> list[Line]:
+        links = {url: line for report in facts.boards for url, line in job_links(report).items()}
+        new = [line for url, line in links.items() if url not in self._told_once]
+        self._told_once.update(links)
+        return self._scrollback.page(new, self._width())
 
     def _inbox(self) -> list[Line]:
         """The notices that no client has shown."""

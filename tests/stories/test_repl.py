@@ -250,7 +250,7 @@ def test_dus_edits_are_shipped_with_a_ci_row_and_the_merge_card_in_place(story):
             (branch,) = hub.tips.keys() - {"main"}
             hub.job(branch, "test", "passed")
             window.answer("Merge")
-            window.told(r"Pull request 1  merged")
+            window.told(r"\ntest  http\S+\n[\s\S]*Pull request 1  merged")
         assert hub.pulls() == {1: "merged"}
         assert "mine.txt" not in hub.git("ls-tree", "main")
 

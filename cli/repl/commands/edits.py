@@ -34,7 +34,7 @@ async def finish(repl: "Repl", _: str) -> None:
 async def ship(repl: "Repl", typed: str) -> None:
     if await _settle(repl):
         words = ["ship", "--detach", "--ask", "--mode", repl.prompt.mode, *split(typed)]
-        await repl.children.run(words)
+        await repl.children.run(words, result=bool(typed))  # Alone, it prints only the run's id.
         await repl.call(lambda client: client.follow_shipping())
 
 

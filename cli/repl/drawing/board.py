@@ -42,7 +42,7 @@ def board_rows(
     reports: Sequence[Report], chosen: Place | None, width: int, room: int, now: float
 ) -> list[Line]:
     """At most `room` rows. Headings go last, and tracks that are not at work first."""
-    ci = [rows.fit(row, width) for report in reports for row in ship_pages.ci_rows(report)]
+    ci = [row for report in reports for row in _ci(report, width)]
     ci = ci[: max(room // 2, 1)]
     reports = [report for report in reports if report.tracks]
     chosen = marked(reports, chosen)
@@ -59,6 +59,16 @@ def findings(reports: Sequence[Report], place: Place) -> list[Line]:
         for problem in track.scorecard.problems
     ]
     return [*pages.track_page(track), *(problems or [["      Nothing has sent it back."]])]
+
+
+def _ci(report: Report, width: int) -> list[Line]:
+    """A link that is cut leads nowhere, so the words before the pull request's give way."""
+    lines = ship_pages.ci_rows(report)
+    if report.pull_request:
+        *words, link = lines[0]
+        room = width - rows.cells([link])
+        lines[0] = [*rows.fit(words, room), link] if room >= width // 3 else words
+    return [rows.fit(line, width) for line in lines]
 
 
 def _run(report: Report, chosen: Place | None, width: int, room: int, now: float) -> list[Line]:

@@ -18,6 +18,9 @@ def test_ci_is_one_row_until_a_failure_turns_it_red_and_opens_it():
     assert not any("red" in style for _, style in rows.spans(row))
     assert "5 passed" in rows.plain(*ci(**dict.fromkeys("abcde", "passed")))
 
+    (row,) = ci(**{letter * 30: "queued" for letter in "abcd"})
+    assert rows.plain(row).endswith("…  https://pr")
+
     row, *jobs = ci(lint="passed", test="failed")
     assert "red" in rows.spans(row)[0][1]
     assert [rows.plain(job).split() for job in jobs] == [
