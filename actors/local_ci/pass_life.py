@@ -168,7 +168,7 @@ class PassLife:
             case ci.Look(), ci.Survey():
                 self._surveyed(outcome, with_pulls=step.pull_requests)
             case _, ci.Busy():
-                state.passing, state.hitch = False, f"skipped, because {outcome.reason}"
+                state.passing, state.hitch = False, ci.SKIPPED + outcome.reason
                 self._turn.emit("local_ci.skipped", f"Local CI skips this pass: {outcome.reason}")
             case ci.Prepare(), ci.Stranger() if state.is_wanted and state.survey:
                 self._consents.ask_about(step.target, state.survey)

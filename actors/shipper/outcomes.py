@@ -68,7 +68,11 @@ def of_errand(moves: Moves, errand: Errand, ended: s.ErrandEnded) -> None:
                 shipment.replies.append(replace(owed, text=ended.report, changed=ended.landed))
         case "fix" if not ended.landed:
             shipment.ci.declined = not ended.problem
-            shipment.ci.remark = ended.problem or f"Dus found no fault in the code. {ended.report}"
+            shipment.ci.remark = (
+                f"The fix did not land: {ended.problem}"
+                if ended.problem
+                else f"Dus found no fault in the code. {ended.report}"
+            )
             shipment.ci.gave_up = bool(ended.problem)
         case "merge":
             shipment.setback = ended.problem

@@ -36,7 +36,7 @@ def on(options: Namespace) -> int:
     standing = _show_standing(workspace, options)
     if standing.enabled:
         say("It goes on when you close this terminal. `dus service install` covers a reboot.")
-    return int(bool(standing.held_up))
+    return int(local_ci.state_of(workspace).is_in_trouble)
 
 
 def off(options: Namespace) -> int:

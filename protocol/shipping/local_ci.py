@@ -15,6 +15,7 @@ from duscode.protocol.terms import Terms
 
 LOCAL_CI_KEY = "local_ci/state"
 ENTRIES = "local_ci/entry/"
+SKIPPED = "skipped, because "
 MOST_ENTRIES = 200
 LOCAL_CI_SPEC = ChildSpec(
     LOCAL_CI,
@@ -317,6 +318,11 @@ class LocalCiState(Struct):
     shown: dict[str, Status] = {}
     """The status of its own that the host has taken for each open pull request's head."""
     recovery: Recovery | None = None
+
+    @property
+    def is_in_trouble(self) -> bool:
+        """A pass that was only skipped is made up for with no one's help."""
+        return bool(self.setback) and not self.setback.startswith(SKIPPED)
 
     @property
     def is_wanted(self) -> bool:

@@ -198,6 +198,7 @@ def test_one_pass_runs_while_it_is_off_and_a_busy_machine_is_a_reason_to_skip(bo
     assert "interrupted" in box.words(box.hub.tip())[HEAD]
     box.turn_on()
     assert box.state.setback == "skipped, because busy"
+    assert not box.state.is_in_trouble
 
 
 def test_a_strangers_commit_is_not_even_fetched_without_a_yes_for_that_commit(box, monkeypatch):
@@ -268,6 +269,7 @@ def test_steps_come_from_the_default_branch_and_no_setting_hands_over_the_token(
     box.story.commit({".duscode/config.json": '{"checks": {"checkout": "x"}}'})
     box.turn_on()
     assert "has no checks" in box.state.setback
+    assert box.state.is_in_trouble
     assert box.hub.count(WRITES) == 0
     box.pull("work", {".duscode/config.json": '{"checks": {"theirs": "x"}}'})
     shared = {"checks": {"test": "x"}, "sandbox": False}
