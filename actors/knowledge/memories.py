@@ -129,7 +129,10 @@ class Memories:
 
     def _write(self, memory: Memory, text: str) -> None:
         if len(text) > LONGEST_MEMORY:
-            raise UsageError(f"A memory holds at most {LONGEST_MEMORY:,} characters. Shorten it.")
+            raise UsageError(
+                f"With its name and description, the memory has {len(text):,} characters, and the "
+                f"limit is {LONGEST_MEMORY:,}. Shorten it."
+            )
         with self._shelves.changing():
             self._shelves.text(self._index_path(memory.source))  # Refuse before any change.
             self._shelves.write(Path(memory.path), text)
