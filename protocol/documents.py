@@ -38,10 +38,8 @@ def parse_document(content: bytes, path: str) -> dict[str, Any]:
         text = content.decode("utf-8-sig")
         if text.strip() and (path.lower().endswith(".json") or text.lstrip().startswith("{")):
             document = json.loads(text, object_pairs_hook=_without_repeats)
-        elif _DEEP_KEY.search(text):
-            raise RecursionError
         else:
-            document = tomllib.loads(text)
+            document = load_toml(text)
         msgspec.json.encode(document)
     except UnicodeEncodeError:
         raise UsageError(f"{path} holds an escape that is not valid Unicode. Correct it.") from None
@@ -54,6 +52,13 @@ def parse_document(content: bytes, path: str) -> dict[str, Any]:
     if not isinstance(document, dict):
         raise UsageError(f"{path} must hold one object, in braces. Correct it and try again.")
     return document
+
+
+def load_toml(text: str) -> dict[str, Any]:
+    """Raises `ValueError`, or `RecursionError` if it is nested too deeply."""
+    if _DEEP_KEY.search(text):
+        raise RecursionError
+    return tomllib.loads(text)
 
 
 def _quoted(text: str, error: ValueError) -> str:

@@ -8,12 +8,13 @@ import posixpath
 import re
 import shlex
 import shutil
-import tomllib
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import filterfalse
 from typing import Any, Protocol
+
+from duscode.protocol.documents import load_toml
 
 MAX_FILE_BYTES = 1024 * 1024
 MAX_MEMBERS = 200
@@ -50,7 +51,7 @@ class Documents:
         return self._texts[path]
 
     def toml(self, path: str) -> dict[str, Any]:
-        return self._parsed(path, tomllib.loads)
+        return self._parsed(path, load_toml)
 
     def json(self, path: str) -> dict[str, Any]:
         return self._parsed(path, json.loads)

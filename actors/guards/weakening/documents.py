@@ -3,11 +3,11 @@
 import configparser
 import itertools
 import re
-import tomllib
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from duscode.actors.guards.weakening.source import Source, language_of
+from duscode.protocol.documents import load_toml
 
 MOST_SETTINGS = 200_000
 _DEEPEST = 40
@@ -47,7 +47,7 @@ def line_of(text: str, *pieces: str) -> int:
 
 
 def _toml(text: str) -> Iterator[Setting]:
-    yield from _flat((), tomllib.loads(text))
+    yield from _flat((), load_toml(text))
 
 
 def _flat(keys: tuple[str, ...], node: object) -> Iterator[Setting]:

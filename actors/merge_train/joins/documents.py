@@ -4,13 +4,13 @@ import ast
 import json
 import posixpath
 import re
-import tomllib
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 from duscode.actors.merge_train.joins.hunks import Refusal, Sides
 from duscode.actors.merge_train.joins.rules import one_name_twice
+from duscode.protocol.documents import load_toml
 
 _REQUIREMENT = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?![\w.+:/-])[^;#]*(;[^#]*)?")
 _DEPENDENCIES = re.compile(r"dependenc|requires")
@@ -65,7 +65,7 @@ def _toml(text: str) -> Iterator[str]:
         elif isinstance(value, list) and _DEPENDENCIES.search(where):
             yield from _requirements(item for item in value if isinstance(item, str))
 
-    return walk("", tomllib.loads(text))
+    return walk("", load_toml(text))
 
 
 def _requirements(lines: Iterable[str]) -> list[str]:

@@ -386,3 +386,8 @@ def test_a_large_project_is_detected_from_a_few_files(recipe):
 def test_importing_detection_loads_no_yaml():
     code = "import sys, duscode.actors.drivers.toolchains.detection; exit('yaml' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_toml_key_of_endless_parts_is_not_parsed(recipe):
+    notes = recipe({"pyproject.toml": "a." * 1000 + "a = 1"}).reasons
+    assert "pyproject.toml was left out, because it cannot be parsed." in notes
