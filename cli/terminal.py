@@ -8,7 +8,8 @@ from typing import TextIO
 
 import msgspec
 
-_ESCAPE_SEQUENCE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))|\r(?=\n)")
+from duscode.protocol.escapes import colourless
+
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 COLOURS = {"red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
 WEIGHTS = {"bold": 1, "dim": 2, "italic": 3, "underline": 4, "reverse": 7, "strike": 9}
@@ -26,7 +27,7 @@ def safe(text: str) -> str:
 
 def safe_output(text: str) -> str:
     """For a program's output, whose colours mean nothing here."""
-    return safe(_ESCAPE_SEQUENCE.sub("", text).replace("\r", "\n"))
+    return safe(colourless(text).replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def has_colour(stream: TextIO) -> bool:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 from duscode.actors.drivers.hosts.host import Forbidden, Host, NotFound
 from duscode.actors.drivers.toolchains.excerpts import FAILURE_WORDS, excerpt
-from duscode.actors.drivers.toolchains.logs import MAX_LINE, colourless
+from duscode.actors.drivers.toolchains.logs import MAX_LINE
+from duscode.protocol.escapes import colourless
 from duscode.protocol.shipping.hosting import Job
 
 _BLOCK = 64 * 1024

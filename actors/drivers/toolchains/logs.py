@@ -1,16 +1,12 @@
 """Streams a log as plain lines."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from duscode.protocol.escapes import colourless
+
 MAX_LINE = 2_000
 _BLOCK = 1024 * 1024
-_ESCAPE = re.compile(r"\x1b(?:\[[0-9;?]*[A-Za-z]|\]8;[^\x07\x1b\n]*(?:\x07|\x1b\\))")
-
-
-def colourless(text: str) -> str:
-    return _ESCAPE.sub("", text)
 
 
 def lines_of(log: Path, limit: int = MAX_LINE) -> Iterator[str]:
