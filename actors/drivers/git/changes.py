@@ -103,7 +103,7 @@ def _texts(git: Git, sizes: Mapping[str, int]) -> dict[str, str | None]:
     content, position = _cat(git, "--batch", fitting), 0
     for name in fitting:
         position = content.index(b"\n", position) + 1
-        texts[name] = _text(content[position : position + sizes[name]])
+        texts[name] = decoded(content[position : position + sizes[name]])
         position += sizes[name] + 1
     return texts
 
@@ -113,7 +113,8 @@ def _cat(git: Git, mode: str, names: Iterable[str]) -> bytes:
     return rows and git.run("cat-file", mode, "--buffer", stdin=rows, env=_AS_STORED).out
 
 
-def _text(content: bytes) -> str:
+def decoded(content: bytes) -> str:
+    """With plain line ends. PowerShell writes UTF-16 with a BOM, and pip and others read it."""
     wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     return content.decode("utf-16" if wide else "utf-8-sig", "replace").replace("\r\n", "\n")
 

@@ -14,6 +14,7 @@ from functools import cached_property
 from itertools import filterfalse
 from typing import Any, Protocol
 
+from duscode.actors.drivers.git.changes import decoded
 from duscode.protocol.documents import load_toml
 
 MAX_FILE_BYTES = 1024 * 1024
@@ -45,9 +46,7 @@ class Documents:
             content = self._read(path) or b""
             if len(content) > MAX_FILE_BYTES:
                 self.unreadable[path], content = "is larger than 1 MiB", b""
-            # PowerShell's `pip freeze > requirements.txt` writes UTF-16, and pip reads it.
-            text = content.decode(json.detect_encoding(content), "replace")
-            self._texts[path] = text.replace("\r\n", "\n")
+            self._texts[path] = decoded(content)
         return self._texts[path]
 
     def toml(self, path: str) -> dict[str, Any]:
