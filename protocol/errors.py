@@ -7,3 +7,10 @@ class DuscodeError(Exception):
 
 class UsageError(DuscodeError):
     """The command, its input or the settings are wrong, and nothing was started."""
+
+
+class NewerFormat(DuscodeError):
+    """A stored file has a later version than this Duscode knows."""
+
+    def __init__(self, path: object) -> None:
+        super().__init__(f"{path} was written by a newer Duscode. Update Duscode.")

@@ -20,8 +20,6 @@ LESSONS_READ = 10
 FOR_MEMORIES = FOR_SKILLS = 6000
 FOR_RULES = 8000
 FOR_REMARKS = 1000
-LONGEST = 34_000
-"""All parts together, with the words around them."""
 
 
 @dataclass

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from duscode.actors.drivers.git import shown
-from duscode.protocol.errors import DuscodeError
+from duscode.protocol.errors import DuscodeError, NewerFormat
 
 _VERSION = 1
 _WAIT_SECONDS = 60
@@ -69,7 +69,7 @@ class Allocator:
     def _prepare(self, database: sqlite3.Connection) -> None:
         (version,) = database.execute("PRAGMA user_version").fetchone()
         if version > _VERSION:
-            raise DuscodeError(f"A newer Duscode wrote {self._file}. Update Duscode to go on.")
+            raise NewerFormat(self._file)
         if not version:
             database.execute(_SCHEMA)
             database.execute(f"PRAGMA user_version = {_VERSION}")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from duscode.actors.drivers.git import Git
+from duscode.actors.drivers.git.branches import drop_refs
 from duscode.actors.drivers.store.folders import remove
 from duscode.actors.retention.chore import Chore
 from duscode.actors.retention.runs import Send
@@ -25,9 +26,7 @@ def local_ci_chores(
         keys = [*history.raw_under(ENTRIES), *history.raw_under(f"result/{LOCAL_CI_SCOPE}/")]
         gone: dict[str, bytes | None] = dict.fromkeys([*keys, terms_key(LOCAL_CI_SCOPE)])
         send(Commit(states=gone | {LOCAL_CI_KEY: msgspec.json.encode(fresh)}, durable=True))
-        git, under = Git(places.git_dir), f"refs/duscode/{LOCAL_CI_SCOPE}/"
-        orders = git.run("for-each-ref", "--format=delete %(refname)", under).out
-        git.run("update-ref", "--stdin", stdin=orders)
+        drop_refs(Git(places.git_dir), LOCAL_CI_SCOPE)
         remove(places.run_folder(LOCAL_CI_SCOPE))
 
     last = history.load(LOCAL_CI_KEY, LocalCiState)

@@ -7,6 +7,7 @@ from pathlib import Path
 from duscode.actors.drivers.copies import files
 from duscode.actors.drivers.copies.worktrees import Claim, Worktrees
 from duscode.actors.drivers.git import Git
+from duscode.actors.drivers.git.branches import drop_refs
 from duscode.actors.drivers.sessions.edits import Edits
 from duscode.actors.drivers.store.folders import remove
 from duscode.actors.retention.chore import Chore
@@ -30,9 +31,7 @@ def session_chores(
     def forget(session: Session, claim: Claim | None) -> None:
         if claim:
             worktrees.release(claim, keep_branch=True)
-        git = Git(places.git_dir)
-        refs = git.text("for-each-ref", "--format=delete %(refname)", f"refs/duscode/{session.id}/")
-        git.run("update-ref", "--stdin", stdin=f"{refs}\n".lstrip().encode())
+        drop_refs(Git(places.git_dir), session.id)
         remove(files_of(places, session.id))
         send(Commit(states={session_key(session.id): None}))
 

@@ -34,6 +34,7 @@ from duscode.protocol.terms import Author, ProjectSettings, Recipe, Terms
 from duscode.protocol.wording import counted, listed, one_line
 
 OLDEST_GIT = (2, 38)
+_NO_COMMITS = "This repository has no commits yet. Make a first commit, then try again."
 LONGEST_REQUEST = 200_000
 _WORDS = ("builds", "title", "done", "try_it")
 
@@ -141,6 +142,10 @@ class Admission:
         words = self.git.run(*only_what_is_set, allow=(0, 128)).out.decode(errors="replace")
         return (found[1], found[2]) if (found := re.match(r"(.+) <(.+)> ", words)) else None
 
+    def require_a_commit(self) -> None:
+        if not self.git.resolve("HEAD"):
+            raise UsageError(_NO_COMMITS)
+
     def require_git(self) -> str:
         version = self.git.text("version")
         if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
@@ -165,11 +170,8 @@ class Admission:
         if name:
             self._fetch(name)
         if not (commit := git.resolve(f"{name or 'HEAD'}^{{commit}}")):
-            raise UsageError(
-                f"--base {name} names no commit here. Give a branch, a tag or a commit id."
-                if name
-                else "This repository has no commits yet. Make a first commit, then try again."
-            )
+            unknown = f"--base {name} names no commit here. Give a branch, a tag or a commit id."
+            raise UsageError(unknown if name else _NO_COMMITS)
         if git.resolve("refs/heads/duscode"):
             raise UsageError(
                 "A branch named `duscode` keeps git from making `duscode/…` branches. "

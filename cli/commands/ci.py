@@ -41,8 +41,7 @@ def init(options: Namespace) -> int:
 
 def _config(workspace: Workspace, kind: str) -> CiConfig:
     admission = workspace.admission
-    if not admission.git.resolve("HEAD"):
-        raise UsageError("This repository has no commits yet. Make a first commit, then try again.")
+    admission.require_a_commit()
     files, recipe = CommitFiles(admission.git, "HEAD"), admission.recipe("HEAD")
     if existing := configs_among(files.paths, kind):
         raise UsageError(

@@ -68,8 +68,7 @@ def _default_branch(workspace: Workspace) -> Diagnosis:
 
 
 def _checks(workspace: Workspace) -> Diagnosis:
-    if not workspace.admission.git.resolve("HEAD"):
-        raise UsageError("This repository has no commits yet. Make a first commit.")
+    workspace.admission.require_a_commit()
     recipe = workspace.admission.recipe("HEAD")
     commands = [f"{name}: {command}" for name, command in recipe.checks.items()]
     details = [*([f"set-up: {recipe.setup}"] if recipe.setup else []), *commands, *recipe.reasons]

@@ -8,7 +8,7 @@ import pytest
 from tests.support.model_server import ModelServer, call
 from tests.support.programs import as_owner, postgres, reach_registries
 from tests.support.shells import needs_sandbox
-from tests.support.story import by_round, row, statuses, track, writing
+from tests.support.story import by_round, problems, row, statuses, track, writing
 
 PYPROJECT = """\
 [build-system]
@@ -41,10 +41,6 @@ BREAKS_THEN_MENDS = track(
     ),
     files=["src/till/__init__.py"],
 )
-
-
-def problems(report, name):
-    return [problem["summary"] for problem in row(report, name)["scorecard"]["problems"]]
 
 
 def needing(package):

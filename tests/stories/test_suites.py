@@ -3,7 +3,7 @@
 import socket
 
 from tests.support.shells import needs_sandbox, write
-from tests.support.story import by_round, row, statuses, track, until, writing
+from tests.support.story import by_round, problems, row, statuses, track, until, writing
 
 UNITTEST = {"test": "python -m unittest -v"}
 RED_WITH_NO_IDS = {"test": "test ! -e broken"}
@@ -18,10 +18,6 @@ def fails_once(story):
     """A test's body that fails the first time that it meets `a.txt`."""
     mark = repr(str(story.shared / "met"))
     return f"if os.path.exists('a.txt') and not os.path.exists({mark}): os.mkdir({mark}); 1 / 0"
-
-
-def problems(report, name):
-    return [problem["summary"] for problem in row(report, name)["scorecard"]["problems"]]
 
 
 def test_a_known_failure_is_named_and_hides_no_new_one(story):

@@ -57,6 +57,10 @@ def row(report, name):
     return next(each for each in report["tracks"] if each["name"] == name)
 
 
+def problems(report, name):
+    return [problem["summary"] for problem in row(report, name)["scorecard"]["problems"]]
+
+
 def until(condition, what="the condition"):
     """The condition's first true value."""
     deadline = time.monotonic() + PATIENCE_SECONDS

@@ -41,7 +41,7 @@ from duscode.actors.agent.transcript.lines import (
     Steered,
     Told,
 )
-from duscode.protocol.errors import DuscodeError
+from duscode.protocol.errors import DuscodeError, NewerFormat
 
 INTERRUPTED = (
     "Interrupted: Duscode stopped while this was under way, so it may have taken effect in whole, "
@@ -132,7 +132,7 @@ class Transcript:
     def _fold(self, record: Record, reply: ModelResponse | None = None) -> None:
         match record:
             case Opened(version) if version > VERSION:
-                raise DuscodeError(f"{self.path} was written by a newer Duscode. Update Duscode.")
+                raise NewerFormat(self.path)
             case Began(prompt=prompt):
                 while self.open_calls:
                     begun = self.started or self.dozed

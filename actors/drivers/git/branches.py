@@ -211,3 +211,9 @@ def _changes_in(checkout: Git, paths: list[str]) -> InTheWay:
 
 def _why_not(git: Git, ref: str, parent: str, words: str) -> Moved | InTheWay:
     return Moved() if git.resolve(ref) != parent else InTheWay(f"git cannot move it: {words}")
+
+
+def drop_refs(git: Git, owner: str) -> None:
+    """Deletes the refs that Duscode keeps for this session or scope. They are not branches."""
+    orders = git.run("for-each-ref", "--format=delete %(refname)", f"refs/duscode/{owner}/").out
+    git.run("update-ref", "--stdin", stdin=orders)

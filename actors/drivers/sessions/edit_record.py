@@ -15,7 +15,7 @@ from duscode.actors.drivers.git import Entry
 from duscode.actors.drivers.sessions.versions import File
 from duscode.actors.drivers.store.locks import locked
 from duscode.actors.drivers.store.records import write_whole
-from duscode.protocol.errors import DuscodeError
+from duscode.protocol.errors import NewerFormat
 
 VERSION = 1
 LARGEST_NEW_FILE = 16 * 1024 * 1024
@@ -58,7 +58,7 @@ class EditRecord:
             stored = self.file.read_bytes() if self.file.exists() else b""
             record = msgspec.msgpack.decode(stored, type=Record) if stored else Record(VERSION)
             if record.version > VERSION:
-                raise DuscodeError(f"{self.file} was written by a newer Duscode. Update Duscode.")
+                raise NewerFormat(self.file)
             yield record
             if (encoded := msgspec.msgpack.encode(record)) != stored:
                 write_whole(self.file, encoded)

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import psutil
 from filelock import FileLock
 
-from duscode.protocol.errors import DuscodeError
+from duscode.protocol.errors import DuscodeError, NewerFormat
 from duscode.supervisor.incarnation import birth_of, is_still
 
 VERSION = 1
@@ -90,7 +90,7 @@ class Ledger:
             ) from None
         if version > VERSION:
             self.close()
-            raise DuscodeError(f"{path} was written by a newer Duscode. Update Duscode.")
+            raise NewerFormat(path)
         self._db.execute("PRAGMA synchronous = NORMAL")
 
     def close(self) -> None:

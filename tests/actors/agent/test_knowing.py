@@ -8,7 +8,6 @@ import pytest
 from duscode.actors.agent import knowing
 from duscode.actors.agent.assignment import Replied
 from duscode.actors.agent.installed import exchange
-from duscode.actors.knowledge import briefing
 from duscode.actors.knowledge.skills import Draft
 from duscode.protocol.plan import TrackPlan
 from tests.support.fake_agent import FakeAgent
@@ -148,7 +147,7 @@ def test_however_much_is_known_the_prompt_stays_within_its_size(studio, library)
         write(path.parent, {path.name: f"- {long}\n" * 60})
 
     known = knowing.briefing_of(studio.assignment(), "lead")
-    assert briefing.LONGEST * 0.8 < len(knowing.knowledge_part(known, "lead")) < briefing.LONGEST
+    assert 27_200 < len(knowing.knowledge_part(known, "lead")) < 34_000
     assert known.memories_left_out > 0 < known.skills_left_out
     assert len(known.problems) == 2
 
