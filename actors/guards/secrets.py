@@ -81,8 +81,8 @@ def added_secrets(change: FileChange, keys: Sequence[str], scan: Scan) -> list[S
     """The secrets on added lines, read with the lines around them."""
     if not change.old:
         return find_secrets(change.new, keys, scan, change.path)
-    lines = change.new.split("\n")
     added = [number for number, _ in change.added_lines()]
+    lines = change.new.split("\n")
     near = range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)
     numbers = sorted({n + step for n in added for step in near if 0 < n + step <= len(lines)})
     excerpt = "\n".join(lines[number - 1] for number in numbers)
