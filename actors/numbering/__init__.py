@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from duscode.actors.drivers.git import Git, shown
-from duscode.actors.numbering.allocator import Allocator
+from duscode.actors.numbering.allocator import Allocator, numbers_file
 from duscode.actors.numbering.change import Change
 from duscode.actors.numbering.decisions import number_decisions
 from duscode.actors.numbering.files import number_files
@@ -30,7 +30,7 @@ def assign_numbers(
     and in those of `also_above` that exist.
     """
     change = Change(git, tip, tree, also_above)
-    allocator = Allocator(places.state / "numbers.sqlite", owner)
+    allocator = Allocator(lambda: numbers_file(git, places), owner)
     renames = number_files(change, allocator)
     follow(change, renames)
     given = [f"{rename.path} is now {rename.new}" for rename in renames]

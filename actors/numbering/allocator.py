@@ -1,12 +1,16 @@
 """Hands out numbers to all sessions of one project on this machine, each number once."""
 
+import hashlib
+import os
 import sqlite3
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import closing, contextmanager
+from functools import cached_property
 from pathlib import Path
 
-from duscode.actors.drivers.git import shown
+from duscode.actors.drivers.git import Git, shown
 from duscode.protocol.errors import DuscodeError, NewerFormat
+from duscode.protocol.places import Places
 
 _VERSION = 1
 _WAIT_SECONDS = 60
@@ -17,12 +21,27 @@ _SCHEMA = """
 """
 
 
+def numbers_file(git: Git, places: Places) -> Path:
+    """One for all clones whose `origin` is the same repository on a host; else the clone's own."""
+    from duscode.actors.drivers.hosts.remotes import parse  # Slow to import.
+
+    url = git.run("config", "--get", "remote.origin.url", allow=(0, 1)).out
+    if not (address := parse(os.fsdecode(url).strip())):
+        return places.state / "numbers.sqlite"
+    name = hashlib.sha256(os.fsencode(f"{address.host}/{address.path}".lower())).hexdigest()[:16]
+    return Path(places.user_state, "numbers", f"{name}.sqlite")
+
+
 class Allocator:
     """One owner's access to the shared file, which is not opened until a number is needed."""
 
-    def __init__(self, file: Path, owner: str) -> None:
-        self._file = file
+    def __init__(self, find_file: Callable[[], Path], owner: str) -> None:
+        self._find_file = find_file
         self._owner = owner
+
+    @cached_property
+    def _file(self) -> Path:
+        return self._find_file()
 
     def reserve(
         self, series: str, placeholder: str, *, above: int, taken: Container[int] | None = None

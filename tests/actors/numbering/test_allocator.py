@@ -11,7 +11,7 @@ from duscode.protocol.errors import DuscodeError
 RESERVE = """
 import pathlib, sys
 from duscode.actors.numbering.allocator import Allocator
-allocator = Allocator(pathlib.Path(sys.argv[1]), sys.argv[2])
+allocator = Allocator(lambda: pathlib.Path(sys.argv[1]), sys.argv[2])
 sys.stdin.read()
 print(*(allocator.reserve("D-", str(n), above=10) for n in range(15)))
 """
@@ -35,21 +35,21 @@ def test_processes_never_get_the_same_number(file):
 
 
 def test_the_same_floor_gives_the_same_number_again(file):
-    allocator = Allocator(file, "a")
+    allocator = Allocator(lambda: file, "a")
     assert [allocator.reserve("m", "x", above=floor) for floor in (1, 5, 1, 5)] == [2, 6, 2, 6]
-    assert Allocator(file, "b").reserve("m", "x", above=1) == 7
-    assert Allocator(file, "b").reserve("other", "x", above=1) == 2
+    assert Allocator(lambda: file, "b").reserve("m", "x", above=1) == 7
+    assert Allocator(lambda: file, "b").reserve("other", "x", above=1) == 2
 
 
 def test_a_newer_file_is_refused(file):
-    Allocator(file, "a").reserve("m", "x", above=0)
+    Allocator(lambda: file, "a").reserve("m", "x", above=0)
     with closing(sqlite3.connect(file)) as database:
         database.execute("PRAGMA user_version = 99")
     with pytest.raises(DuscodeError, match="newer Duscode"):
-        Allocator(file, "a").reserve("m", "x", above=0)
+        Allocator(lambda: file, "a").reserve("m", "x", above=0)
 
 
 def test_a_damaged_file_is_named(tmp_path):
     (tmp_path / "numbers").write_text("not a database " * 20)
     with pytest.raises(DuscodeError, match="damaged"):
-        Allocator(tmp_path / "numbers", "a").reserve("m", "x", above=0)
+        Allocator(lambda: tmp_path / "numbers", "a").reserve("m", "x", above=0)

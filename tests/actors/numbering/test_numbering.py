@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from duscode.actors.numbering import assign_numbers
 from duscode.protocol.places import Places
@@ -317,3 +318,16 @@ def test_alembic_branches_stay_apart(project):
     branch = alembic("c1", "c1", "a1", "branch_labels = ('reports',)\n")
     changes = project.changes(tip, alembic("a3", "a3", "a1") | branch)
     assert changes == alembic("a3", "a3", "a2") | branch
+
+
+def test_clones_of_one_repository_share_their_numbers(tmp_path):
+    def given(name, origin):
+        (tmp_path / name).mkdir()
+        clone = Project(tmp_path / name)
+        clone.places = replace(clone.places, user_state=str(tmp_path / "state"))
+        clone.git.run("config", "remote.origin.url", origin)
+        return clone.number(clone.commit(None, {"DECISIONS.md": LOG}), EXPORT, owner=name).given
+
+    assert given("a", "git@example.com:Us/app.git") == ("D-EXPORT is now D-013",)
+    assert given("b", "https://me@example.com/us/app") == ("D-EXPORT is now D-014",)
+    assert given("c", "https://example.com/us/other") == ("D-EXPORT is now D-013",)
