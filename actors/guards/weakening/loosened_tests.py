@@ -19,7 +19,7 @@ _IF = re.compile(r"\b(?:if|and|or)\b|&&|\|\||#\[cfg\(")
 _ELSE = re.compile(r"\belse\b")
 _CATCH = re.compile(r"\b(?:except|catch|suppress|Exception|AssertionError)\b")
 _HANDLES = re.compile(
-    r"\b(?:except(?! ImportError| ModuleNot)|catch(?!\(\w+\))|suppress|or_else|recover)\b"
+    r"\b(?:except(?! ImportError| ModuleNot)|catch(?!\(\w+\))|suppress|or_else|recover(?=\())\b"
     r"|\bunwrap_or|Err\([^\n]{,120}=>|\bif\b[^\n]{,80}?\be(?:rr|rror)?\."
 )
 _SETS_APART = re.compile(r"\bif\b[^\n]{,80}?(?i:version(?!\()|platform|\bPY\d|GOOS)")

@@ -118,6 +118,8 @@ def test_ci_is_judged_by_what_runs_and_counts(old, new, message):
         ("py", "assert all(ok(x) for x in lines[-4:])", "assert all(ok(x) for x in lines)", False),
         ("py", "assert total not in lines[:2]", "assert total not in lines", False),
         ("go", "send(r); assertNotNil(t, r.Raw)", "send(r)", True),
+        ("go", "assert.True(t, ok)", "defer func() { recover() }(); assert.True(t, ok)", True),
+        ("go", "assert.True(t, ok)", 'add(Case{recover: "x"}); assert.True(t, ok)', False),
         ("py", "assert out.fnmatch_lines(rows)", "out.fnmatch_lines(rows)", False),
         ("py", "assert out.has(rows)", "out.has(rows)", True),
     ],
