@@ -24,6 +24,8 @@ class Schedule:
     orphaned: list[tuple[Track, str]]
     """Each waits for that dropped track."""
     working: int
+    asking: int
+    """How many of those that work wait on a card, and so put no load on the machine."""
     checking: int
     unfinished: int
     first: str
@@ -64,6 +66,7 @@ class Order:
             left=not track.is_over,
             waiting=phase == "waiting",
             working=phase == "working" and (track.engine != "lead" or bool(track.request)),
+            asking=bool(track.asking),
             checking=phase == "checking",
             has_its_turn=phase in UNDER_WAY or _is_interrupted(track),
             ready=phase == "ready",
@@ -96,6 +99,7 @@ class Order:
             self._listed(lineup, most),
             [(t, self._dropped_before(t)) for t in self._listed(sets["orphaned"] & left)],
             sets["working"].bit_count(),
+            (sets["working"] & sets["asking"]).bit_count(),
             sets["checking"].bit_count(),
             left.bit_count(),
             "".join(track.name for track in self._listed(in_line, 1)),

@@ -70,6 +70,7 @@ def _start_workers(board: Board, plan: Schedule, room_for: RoomFor) -> bool:
     """True if a track was parked in place of starting, which changes the schedule."""
     most = board.terms.settings.workers.max_concurrent
     room = room_for(board.terms) if plan.startable and plan.working < most else Room(most)
+    room = room._replace(workers=min(room.workers + plan.asking, most))
     if plan.checking >= LONGEST_BACKLOG + check_slots(board.turn, board.terms):
         room = Room(0, f"No more workers start while {plan.checking} tracks await their checks.")
     starting = plan.startable[: max(room.workers - plan.working, 0)]

@@ -44,6 +44,9 @@ BASE = Revision("base", "base")
 class Office:
     """Each message meets a runner that has just started, and knows only the journal."""
 
+    lowered = None
+    """The room on a busy machine."""
+
     def __init__(self, *texts, workers=4, parallel=True, paused="", task=None, plan=None):
         """It starts with a queue of these texts, with a task, or with a plan."""
         self.events = []
@@ -65,7 +68,8 @@ class Office:
     def send(self, message):
         turn = Turn(self.kernel)
         turn.now = self.kernel.now
-        Runs(turn, lambda terms: Room(terms.settings.workers.max_concurrent)).handle(message)
+        room = self.lowered or Room(self.terms.settings.workers.max_concurrent)
+        Runs(turn, lambda _: room).handle(message)
         self.kernel.apply(turn.take())
 
     def add(self, *texts):

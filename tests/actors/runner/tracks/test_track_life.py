@@ -4,6 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from duscode.actors.runner.board import Board
+from duscode.actors.runner.children import job_name
+from duscode.actors.runner.pacing import Room
 from duscode.protocol import messages as m
 from duscode.protocol.checks import Revision
 from duscode.protocol.findings import Finding, Review
@@ -124,3 +126,12 @@ def test_a_message_sorts_only_the_tracks_that_it_changes(monkeypatch):
     board.save_track(board.tracks["t7"])
     board.order.schedule()
     assert sorted_again == ["t7"]
+
+
+def test_on_a_busy_machine_a_worker_that_waits_on_a_card_lets_the_next_start(monkeypatch):
+    monkeypatch.setattr(Office, "lowered", Room(1, "The machine is busy."))
+    office = Office(plan=tuple(map(planned, "abc")), workers=2)
+    assert [office.track(name).phase for name in "abc"] == ["working", "waiting", "waiting"]
+    for name in "ab":
+        office.send(m.Asking("r", job_name("r", office.track(name)), f"card-{name}"))
+    assert [office.track(name).phase for name in "abc"] == ["working", "working", "waiting"]
