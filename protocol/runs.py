@@ -108,7 +108,7 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
     rewritten: tuple[str, ...] = ()
     """Shared files, not its own, to which it did more than add."""
     manifests: tuple[str, ...] = ()
-    """Changed files that say what to install."""
+    """Changed files that say what to install. Empty once the owner has allowed that."""
     ignored: tuple[str, ...] = ()
     ignored_folder: str | None = None
     """Where the files are kept that it made within its scope, and that git ignores."""

@@ -178,17 +178,24 @@ def test_with_no_sandbox_a_models_code_runs_only_after_one_yes_for_the_project(s
 def test_what_an_agent_chose_is_installed_only_on_a_yes(story):
     def script(request):
         if request.role == "reviewer":
-            return call("submit_review", findings=[])
-        write_it = call("write_file", path="requirements.txt", content="left-pad\n")
-        return "Done." if request.step else write_it
+            return call("submit_review", findings=objections.pop() if objections else [])
+        path, content = rounds[len(request.prompts) - 1]
+        return "Done." if request.step else call("write_file", path=path, content=content)
+
+    objections = [[{"severity": "major", "message": "More."}]] * 2
+    rounds = [("requirements.txt", "left-pad\n"), ("a.txt", "a\n"), ("requirements.txt", "x\n")]
 
     setup = f"test ! -e requirements.txt || {story.note('installed', 'x')}"
     with ModelServer(script) as server:
         story.settings(checks={"test": "true"}, setup=setup, **server.settings())
-        story.run(track("a", False, files=["requirements.txt"]), expect=3)
+        story.run(track("a", False, files=["requirements.txt", "a.txt"]), expect=3)
         assert story.notes("installed") == []
+        # The yes holds for the round that leaves the manifest alone, and not for the one after.
+        asked_again = row(story.answer("approval", "allow", expect=3), "a")
+        assert asked_again["scorecard"]["rework_rounds"] == 2
+        before = story.notes("installed")
         assert statuses(story.answer("approval", "allow")) == {"a": "merged"}
-    assert story.notes("installed") == ["x"]
+    assert story.notes("installed") == [*before, "x"]
 
 
 def found(story, *flags, expect=1):

@@ -54,7 +54,7 @@ class RoundActor(JobActor):
     def _shell(self, files: RoundFiles) -> Shell:
         if self.terms.settings.fleet.scheduler and self.role == "worker":
             return FleetShell(self.terms, files.copy, self.environment, files.base.commit)
-        return Shell(self.terms, files.copy, self.environment)
+        return Shell(self.terms, files.copy, self.environment, for_work=True)
 
     def _work(self, files: RoundFiles, shell: Shell) -> Ending:
         track, models = self.job.track, self.terms.models
@@ -87,9 +87,8 @@ class RoundActor(JobActor):
     def _prepare(self, files: RoundFiles, shell: Shell) -> None:
         """A set-up that the track itself has broken is for its worker to mend."""
         track = self.job.track
-        own_manifests = track.engine != "command" and track.snapshot and track.snapshot.manifests
         # What an agent chose is installed with the network only on the owner's yes.
-        unasked = own_manifests and "install" not in track.current.overruled
+        unasked = track.engine != "command" and track.snapshot and track.snapshot.manifests
         if files.is_prepared:
             return
         with self.waiting(Wait("job", "setting up its copy")):
@@ -106,15 +105,15 @@ class RoundActor(JobActor):
         worked, track = self._answer(files, ending), self.job.track
         setup, snapshot = self.terms.recipe.setup, worked.snapshot
         goes_on = setup and not (worked.shortfall or snapshot.outside)
+        allowed = files.installs_what_was_allowed(snapshot)
         if not (goes_on and (stale := files.stale_lockfiles(snapshot))):
-            return worked
-        if track.engine != "command":
+            return _with_nothing_to_ask(worked) if allowed else worked
+        if track.engine != "command" and not allowed:
             answer = self.ask(install_card(track, snapshot.manifests, setup or ""))
             if answer.choice == "deny":
                 return replace(worked, shortfall=f"{REFUSED}. {answer.text}".strip())
-        worked = self._answer(files, self._relock(files, stale) or ending)
-        # The owner's yes covers the set-up too, so nothing is left to ask about.
-        return replace(worked, snapshot=replace(worked.snapshot, manifests=()))
+        # The owner's yes covers the set-up too.
+        return _with_nothing_to_ask(self._answer(files, self._relock(files, stale) or ending))
 
     def _relock(self, files: RoundFiles, stale: list[str]) -> GaveUp | None:
         log, timeout = self.track_log.path, self.terms.settings.check_timeout_seconds
@@ -144,3 +143,7 @@ class RoundActor(JobActor):
                 shortfall = "it deleted a doc"
         planned = ending.plan if isinstance(ending, Planned) else None
         return m.Worked(*self.ticket, snapshot, report, shortfall, planned, self.team.notes_read)
+
+
+def _with_nothing_to_ask(worked: m.Worked) -> m.Worked:
+    return replace(worked, snapshot=replace(worked.snapshot, manifests=()))

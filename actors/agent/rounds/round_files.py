@@ -79,6 +79,14 @@ class RoundFiles:
             changed=named(changed) if job.track.request else (),
         ), unsaved
 
+    def installs_what_was_allowed(self, snapshot: Snapshot) -> bool:
+        """Whether its manifests are those of the last round, with no question left about them."""
+        last = self._job.track.snapshot
+        if not snapshot.manifests or not last or last.manifests:
+            return False
+        since = self.copy.git.changed_paths(last.change.tree, snapshot.change.tree)
+        return not any(map(says_what_to_install, since))
+
     def stale_lockfiles(self, snapshot: Snapshot) -> list[str]:
         """Those whose manifest changed without them, in this round or since the base."""
         stale: set[str] = set()

@@ -46,7 +46,7 @@ class FleetShell(Shell):
     """For a worker's copy, whose track began at `base`."""
 
     def __init__(self, terms: Terms, copy: Copy, environment: Mapping[str, str], base: str) -> None:
-        super().__init__(terms, copy, environment)
+        super().__init__(terms, copy, environment, for_work=True)
         self._terms, self._own_copy, self._base = terms, copy, base
         self._fetched = False
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import shlex
 import socket
 import threading
@@ -73,12 +74,16 @@ class Shell:
     command's environment only if `sandbox.passEnv` names them.
     """
 
-    def __init__(self, terms: Terms, copy: Copy, environment: Mapping[str, str]) -> None:
+    def __init__(
+        self, terms: Terms, copy: Copy, environment: Mapping[str, str], *, for_work: bool = False
+    ) -> None:
+        """With `for_work`, as for a track's own commands, `PATH` starts with a detected `.venv`."""
         settings = terms.settings
         keys = keys_in(environment)
         passed = settings.sandbox_rules.pass_env if settings.sandbox_rules else ()
         self._withheld = keys.keys() - passed
         dropped = {*self._withheld, *GIT_LOCATION_VARIABLES, *_OF_THE_CALLING_SHELL}
+        self._finds_venv = for_work and terms.recipe.setup_detected
         if terms.recipe.setup_detected:
             dropped |= _ACTIVE_ENVIRONMENT
         self.masker = Masker(keys.values())
@@ -180,6 +185,9 @@ class Shell:
             environment["GIT_CEILING_DIRECTORIES"] = str(self._copy.parent)
         if is_lent(self._copy / ".venv"):
             environment["UV_NO_SYNC"] = "1"
+        # A command may plant programs there, so none that has the network looks there first.
+        if self._finds_venv and not network and (self._copy / ".venv/bin").is_dir():
+            environment["PATH"] = f"{self._copy}/.venv/bin:{environment.get('PATH', os.defpath)}"
         named = paths_in_command(command) if owners else []
         if self._copy != self._project and not (self._sandbox and self._sandbox.covers_project):
             given = {**environment, **variables}

@@ -79,7 +79,11 @@ def _to_a_track(life: TrackLife, answer: Answer) -> None:
             _send_back(life, Setback("guard", install_card.REFUSED), answer)
         case "merge", "not_now":
             life.drop("you chose not to merge it now.")
-        case "install" | "merge", _:
+        case "install", _:
+            assert track.snapshot
+            track.snapshot = replace(track.snapshot, manifests=())
+            life.carry_on()
+        case "merge", _:
             track.current.overruled.append(hold.kind)
             life.carry_on()
         case "hitch", "skip":

@@ -217,8 +217,7 @@ class TrackLife(Steps):
     def _needs_leave_to_install(self) -> bool:
         track, terms = self.track, self.board.terms
         chosen = track.engine != "command" and track.snapshot and track.snapshot.manifests
-        asks = terms.recipe.setup and terms.recipe.checks
-        return bool(chosen and asks and "install" not in track.current.overruled)
+        return bool(chosen and terms.recipe.setup and terms.recipe.checks)
 
     def _checks_stand_in_the_way(self) -> bool:
         """If they do, this also takes the step that they call for."""

@@ -16,6 +16,7 @@ from duscode.actors.guards.masking import MASK
 from duscode.protocol.environment import KEY_LIST
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.settings import Sandbox, Stall
+from duscode.protocol.terms import Recipe
 from tests.support.shells import PYTHON, Site, either_way, write
 from tests.support.story import until
 
@@ -261,3 +262,16 @@ def test_an_unfinished_line_is_activity(site):
             if seen or job.poll(0.02):
                 break
     assert seen == [None]
+
+
+def test_only_a_tracks_offline_commands_find_the_detected_venv(site):
+    copy, terms = site.copy(), site.terms("off", Recipe({}, "uv sync", setup_detected=True))
+    write(copy.path, {".venv/bin/only-here": "#!/bin/sh\n"})
+    (copy.path / ".venv/bin/only-here").chmod(0o755)
+
+    def exit_code(*, for_work, network=False):
+        with Shell(terms, copy, site.environment, for_work=for_work) as shell:
+            return shell.run("only-here", log=site.log, timeout=60, network=network).exit_code
+
+    assert exit_code(for_work=True) == 0
+    assert exit_code(for_work=False) == exit_code(for_work=True, network=True) == 127
