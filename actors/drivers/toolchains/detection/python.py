@@ -12,8 +12,8 @@ from duscode.actors.drivers.toolchains.detection.python_dependencies import Depe
 from duscode.actors.drivers.toolchains.project import Project, Proposal, argument, join
 from duscode.actors.drivers.toolchains.words import Words
 
-MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py")
-LOCKFILES = ("uv.lock", "poetry.lock")
+MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "manage.py")
+LOCKFILES = ("uv.lock", "poetry.lock", "Pipfile.lock")
 _IN_VENV = 'PATH="$PWD/.venv/bin:$PATH" '
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$")
 _CONFIGS = (

@@ -25,6 +25,7 @@ _POETRY_IN_PROJECT = (
     "env -u VIRTUAL_ENV -u CONDA_PREFIX "
     "POETRY_VIRTUALENVS_CREATE=true POETRY_VIRTUALENVS_IN_PROJECT=true"
 )
+_PIPENV_IN_PROJECT = "PIPENV_VENV_IN_PROJECT=1 PIPENV_IGNORE_VIRTUALENVS=1 PIPENV_NOSPIN=1"
 _MAX_REQUIREMENTS_FILES = 50
 _NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)")
 
@@ -34,6 +35,7 @@ class Dependencies:
         self._project, self._practice, self._folder = project, practice, folder
         self._pyproject = project.toml(join(folder, "pyproject.toml"))
         self._poetry = table(self._pyproject, "tool", "poetry")
+        self._pipfile = project.toml(join(folder, "Pipfile"))
         self._setup_py = project.text(join(folder, "setup.py"))
         self._setup_cfg = project.ini(join(folder, "setup.cfg"))
         self._all_extras = self._declared_extras()
@@ -54,7 +56,7 @@ class Dependencies:
         members = table(self._pyproject, "tool", "uv", "workspace")
         dynamic = "dependencies" in strings(table(self._pyproject, "project").get("dynamic"))
         by_path = any(line.startswith(("-e", ".")) for line in self._required())
-        locked = self._has("uv.lock", "poetry.lock")
+        locked = self._has("uv.lock", "poetry.lock") or self._uses_pipenv
         return bool(self.names or builds or members or dynamic or by_path or locked)
 
     def install(self, proposal: Proposal, runner: str | None) -> bool:
@@ -75,11 +77,13 @@ class Dependencies:
                 return True
             proposal.lacks("poetry", source, "get it with `pipx install poetry`")
             return False
-        if not self.needed and (pipfile := self._has("Pipfile")):
-            proposal.notes.append(
-                f"{pipfile} was left out, because only uv, Poetry and pip are detected: "
-                "name `setup` in .duscode/config.json."
-            )
+        if self._uses_pipenv:
+            source = self._has("Pipfile") or ""
+            if self._project.has_tool("pipenv"):
+                self._with_pipenv(proposal, missing, source)
+                return True
+            proposal.lacks("pipenv", source, "get it with `pipx install pipenv`")
+            return False
         self._with_pip(proposal, missing)
         return True
 
@@ -102,6 +106,14 @@ class Dependencies:
         tidy = "" if self._has("poetry.lock") else " && rm -f poetry.lock"
         proposal.install(command + tidy, f"{source} is Poetry's")
         self._add_runner(proposal, ".venv/bin/python -m pip install", missing)
+
+    def _with_pipenv(self, proposal: Proposal, missing: list[str], source: str) -> None:
+        verb = "sync --dev" if self._has("Pipfile.lock") else "install --dev --skip-lock"
+        proposal.install(f"{_PIPENV_IN_PROJECT} pipenv {verb}", f"{source} is Pipenv's")
+        install = ".venv/bin/python -m pip install"
+        if self.installs_project:
+            proposal.install(f"{install} -e .", "the project is a package")
+        self._add_runner(proposal, install, missing)
 
     def _with_pip(self, proposal: Proposal, missing: list[str]) -> None:
         extras = f"[{','.join(self._extras)}]" if self._extras else ""
@@ -143,6 +155,14 @@ class Dependencies:
         if table(tools, "uv").get("package") is False or self._poetry.get("package-mode") is False:
             return False
         return bool(self._setup_py or "build-system" in self._pyproject)
+
+    @property
+    def _uses_pipenv(self) -> bool:
+        """A Pipfile beside another list of dependencies is often a leftover, so that list wins."""
+        other = (
+            self._files or self._has("uv.lock", "poetry.lock") or self._all_groups or self._extras
+        )
+        return bool(self._pipfile and not (other or self._poetry))
 
     def _has(self, *names: str) -> str | None:
         return self._project.first(self._folder, *names)
@@ -213,6 +233,8 @@ class Dependencies:
         needs += table(self._setup_cfg, "options").get("install_requires", "").splitlines()
         needs += self._required()
         needs += [*table(self._poetry, "dependencies"), *table(self._poetry, "dev-dependencies")]
+        if self._uses_pipenv:
+            needs += [*table(self._pipfile, "packages"), *table(self._pipfile, "dev-packages")]
         for name, group in table(self._poetry, "group").items():
             if _FOR_CHECKS.match(name) or not table(group).get("optional"):
                 needs += table(group, "dependencies")

@@ -118,6 +118,16 @@ def test_poetry_installs_in_the_project_or_says_how_to_get_it(recipe):
     assert locked.endswith("IN_PROJECT=true poetry install --no-interaction")
 
 
+def test_pipenv_installs_in_the_project_unless_another_file_lists_the_dependencies(recipe):
+    files = {"Pipfile": '[dev-packages]\npytest = "*"', **PYTEST_TEST}
+    assert said(recipe(files, "python3"), "Pipfile", "pipx install pipenv")
+    assert recipe(files, "pipenv").setup.endswith("pipenv install --dev --skip-lock")
+    locked = recipe({**files, "Pipfile.lock": "{}"}, "pipenv")
+    assert locked.setup.endswith("pipenv sync --dev")
+    assert locked.checks["test"].endswith("python3 -m pytest")
+    assert "pipenv" not in recipe({**files, "requirements.txt": "pytest"}, "pipenv").setup
+
+
 @pytest.mark.parametrize("test", ["def test_a(): pass\n", UNITTEST])
 def test_a_src_project_without_dependencies_needs_no_setup_and_tests_its_own_code(tmp_path, test):
     files = {
