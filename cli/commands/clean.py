@@ -7,10 +7,11 @@ from argparse import Namespace
 from duscode.actors.drivers.copies.worktrees import Worktrees
 from duscode.actors.drivers.store.locks import locked
 from duscode.actors.retention.caches import cache_chores, spending_chores
+from duscode.actors.retention.chore import Outcome
 from duscode.actors.retention.local_ci import local_ci_chores
 from duscode.actors.retention.runs import EndedRuns
 from duscode.actors.retention.sessions import session_chores
-from duscode.cli.terminal import Line, show, show_json
+from duscode.cli.terminal import show, show_json
 from duscode.cli.workspace import Workspace
 from duscode.protocol.bus.launching import trim_log
 
@@ -37,15 +38,16 @@ def clean(options: Namespace) -> int:
             cache_chores(places, worktrees, cut_off),
             spending_chores(places, runs.unfinished, cut_off),
         )
-        outcomes = [chore.do(dry_run=options.dry_run) for chore in chores]
+        outcomes: list[Outcome] = []
+        for chore in chores:
+            outcomes.append(done := chore.do(dry_run=options.dry_run))
+            if not options.json:  # At once, since large copies take a while.
+                reason = f": {done.reason}" if done.reason else ""
+                show([[_VERBS[done.action], f" {done.what}", reason]])
         if not options.dry_run:
             trim_log(places)
     if options.json:
         show_json(outcomes)
-    else:
-        lines: list[Line] = [
-            [_VERBS[each.action], f" {each.what}", f": {each.reason}" if each.reason else ""]
-            for each in outcomes
-        ]
-        show(lines or [["There is nothing to remove."]])
+    elif not outcomes:
+        show([["There is nothing to remove."]])
     return int(any(each.action == "failed" for each in outcomes))
