@@ -177,7 +177,10 @@ def _write(workspace: Workspace | None, layer: Layer, key: str, value: object) -
 def _checks_in_effect(workspace: Workspace | None) -> list[str]:
     if not workspace:
         return []
-    return list(workspace.settings.checks or _detected(workspace).get("checks", ()))
+    if workspace.settings.checks:
+        return list(workspace.settings.checks)
+    found = _detected(workspace)
+    return [*found.get("checks", ()), *(["the detected set-up"] if "setup" in found else [])]
 
 
 def _tell_what_overrules(workspace: Workspace, layer: Layer, key: str, *, was_set: bool) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,13 +11,16 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import asdict, astuple, replace
 
+from duscode.actors.drivers.checking_terms import recipe_at
 from duscode.actors.drivers.copies.lacks import lacks
 from duscode.actors.drivers.copies.worktrees import Worktrees
 from duscode.actors.drivers.engines import choose_engine, is_chosen, offers
+from duscode.actors.drivers.environments.lending import lendable
 from duscode.actors.drivers.sandbox import probe
 from duscode.cli.terminal import Line, show, show_json
 from duscode.cli.workspace import Workspace
 from duscode.protocol.errors import DuscodeError, UsageError
+from duscode.protocol.settings import Settings
 from duscode.protocol.wording import listed
 
 _STYLES = {"ok": "green", "warning": "yellow", "problem": "red"}
@@ -75,15 +79,21 @@ def _checks(workspace: Workspace) -> Diagnosis:
     if not recipe.checks:
         fix = "Name one with `dus config set checks.test COMMAND`."
         return Diagnosis("warning", f"None, so nothing will be Verified. {fix}", details)
-    detected = workspace.settings.checks is None
-    return Diagnosis(
-        "ok", "Detected in the last commit" if detected else "From the settings", details
-    )
+    settings, admission = workspace.settings, workspace.admission
+    if settings.checks is None:
+        return Diagnosis("ok", "Detected in the last commit", details)
+    if settings.setup is None and not lendable(Path(workspace.places.root)):
+        found = recipe_at(admission.git, "HEAD", Settings(), admission.environment)
+        if found.setup:
+            problem = "Your own checks get no set-up, and there is no .venv or node_modules to lend"
+            fix = f"To install dependencies: dus config set setup {shlex.quote(found.setup)}"
+            return Diagnosis("warning", problem, [*details, fix])
+    return Diagnosis("ok", "From the settings", details)
 
 
 def _base(workspace: Workspace) -> Diagnosis:
     run = next((run for run in workspace.runs() if run.base_checked), None)
-    if not run:
+    if not run or workspace.terms(run.id).settings.checks != workspace.settings.checks:
         return Diagnosis("ok", "Not tried yet. Every run proves the checks on its base commit.")
     where = f"on {run.base.commit[:8]}, in run {run.id}"
     if run.base_failures:

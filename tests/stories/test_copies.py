@@ -223,3 +223,7 @@ def test_doctor_explains_what_was_detected_and_what_copies_will_lack(story):
     details = "\n".join(found["copies"]["details"])
     assert "git submodule update --init" in details
     assert ".env is not copied" in details
+
+    story.commit({"requirements.txt": "pytest\n", "test_a.py": "def test_a(): pass\n"})
+    assert "the detected set-up" in story.dus("config", "set", "checks.test", "pytest").err
+    assert "dus config set setup" in story.dus("doctor").out
