@@ -117,7 +117,8 @@ class Admission:
     def amended(self, terms: Terms, base: str, mode: Mode, budget: float) -> Terms:
         """For a run that has its environment: new settings, with what depends on that kept."""
         settings = self.settings.for_the_journal()
-        if settings == terms.settings:
+        # A sandbox that was missing may have been installed since.
+        if settings == terms.settings and terms.confinement != "unavailable":
             return replace(terms, mode=mode, budget_usd=budget)
         fresh = self.terms(base, mode, budget, needs_model=False, before=terms)
         changed = (settings.checks, settings.setup) != (terms.settings.checks, terms.settings.setup)

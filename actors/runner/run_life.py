@@ -87,6 +87,17 @@ def amend(board: Board, terms: Terms) -> None:
         session_runs.mode_changed(board, before.mode)
     for track in [track for track in board.tracks.values() if track.asking]:
         TrackLife(board, track).begin(track.phase)
+    if before.confinement == "unavailable" and terms.confinement == "sandbox":
+        _use_the_sandbox(board)
+
+
+def _use_the_sandbox(board: Board) -> None:
+    board.note("The sandbox works now, so later commands and checks run in it.")
+    for track in list(board.tracks.values()):
+        if track.hold and track.hold.kind == "sandbox" and track.hold.card:
+            life = TrackLife(board, track)
+            life.withdraw_hold()
+            life.carry_on()
 
 
 def repeat_steps(board: Board, name: str) -> None:

@@ -7,7 +7,7 @@ import sys
 
 from tests.support.made_up_secrets import github_token, noise, sendgrid_key
 from tests.support.model_server import ModelServer, call
-from tests.support.shells import needs_sandbox, write
+from tests.support.shells import SANDBOX_PROBLEM, needs_sandbox, write
 from tests.support.story import row, statuses, track
 
 PYTEST = {"test": "python -m pytest -q -p no:cacheprovider"}
@@ -171,6 +171,12 @@ def test_with_no_sandbox_a_models_code_runs_only_after_one_yes_for_the_project(s
         story.settings(**server.settings())
         (card,) = story.run(track("a", False), expect=3).json["cards"]
         assert ("no namespaces" in card["question"], server.requests) == (True, [])
+        if not SANDBOX_PROBLEM:
+            broken.rename(aside := broken.with_name("aside"))
+            assert "sandbox works now" in story.dus("continue").out
+            assert story.dus("cards", "--json").json == []
+            aside.rename(broken)
+            story.run(track("a", False), expect=3)
         assert "no sandbox" in " ".join(story.answer("no_sandbox", "always")["notes"])
         story.run(track("a", False))
 
