@@ -9,10 +9,12 @@ from duscode.actors.guards.weakening.check_scripts import weakened_script
 from duscode.actors.guards.weakening.commands import CommandChanges
 from duscode.actors.guards.weakening.deleted_tests import deleted_cases, deleted_tests
 from duscode.actors.guards.weakening.doctests import weakened_doctests
+from duscode.actors.guards.weakening.exemptions import grown_exemptions
 from duscode.actors.guards.weakening.loosened_tests import loosened_tests, new_branches
 from duscode.actors.guards.weakening.lost_lines import lost_lines
 from duscode.actors.guards.weakening.own_settings import SETTINGS_PATH, weakened_own_settings
 from duscode.actors.guards.weakening.reach import Reach, Read
+from duscode.actors.guards.weakening.removals import removed_from_ci
 from duscode.actors.guards.weakening.stopped_tests import new_marks, stopped_tests
 from duscode.actors.guards.weakening.suites import Suites
 from duscode.actors.guards.weakening.suppressions import added_suppressions
@@ -58,15 +60,19 @@ def _findings(
     changes: Sequence[FileChange], checks: Mapping[str, str], read: Read
 ) -> Iterator[GuardFinding]:
     """The rules that know least speak only of files that the others found nothing in."""
-    reach, suites, explained = Reach(checks, read), Suites(changes), set()
-    for found in _particular(changes, checks, reach, suites):
-        explained.add(found.path)
-        yield found
-    doubts = itertools.chain(deleted_cases(changes), new_marks(suites), new_branches(suites))
-    yield from (found for found in doubts if found.path not in explained)
-    for change in (change for change in changes if change.path not in explained):
-        yield from weakened_script(change, reach)
-        yield from lost_lines(change, suites.changes_product)
+    reach, suites, explained = Reach(checks, read), Suites(changes), set[str]()
+    for rule in (
+        _particular(changes, checks, reach, suites),
+        itertools.chain(deleted_cases(changes), new_marks(suites), new_branches(suites)),
+        (found for change in changes for found in weakened_script(change, reach)),
+        (found for change in changes for found in lost_lines(change, suites.changes_product)),
+        (found for change in changes for found in grown_exemptions(change)),
+        removed_from_ci(changes),
+    ):
+        earlier = explained.copy()
+        for found in (found for found in rule if found.path not in earlier):
+            explained.add(found.path)
+            yield found
 
 
 def _particular(

@@ -83,6 +83,10 @@ def _loosened(suites: Suites, old: Block, new: Block) -> Iterator[GuardFinding]:
     # A call that asserts by itself needs no `assert` before it.
     wrapped = {f"assert {now.key}" for _, now in pairing.pairs}
     pairing.old = [a for a in pairing.old if not (suites.arrived[a.key] or a.key in wrapped)]
+    for was, now in _moved(suites, old, new, pairing.old):
+        if asks_less(was, now):
+            what = f"asks less: {quoted(was.text)} became {quoted(now.text)}"
+            yield finding(new, new.line, what)
     pairing.by_likeness(lambda a: a.words, 0.3).by_likeness(lambda a: a.names, 0.4)
     pairing.by_key(lambda a: _ERROR_KIND.sub(r"\1", a.key))
     rest = [[one.relation for one in side[:2]] for side in (pairing.old, pairing.new)]
@@ -104,6 +108,16 @@ def _loosened(suites: Suites, old: Block, new: Block) -> Iterator[GuardFinding]:
         yield finding(new, new.source.line(now.offset), what)
     if lost := _uncovered(suites, old, new, pairing):
         yield finding(new, new.line, f"no longer checks {quoted(lost.text)}")
+
+
+def _moved(
+    suites: Suites, old: Block, new: Block, gone: Sequence[Assertion]
+) -> list[tuple[Assertion, Assertion]]:
+    """Each assertion that is gone, with its like in a new function that the test now calls."""
+    called = _gains(_USED, old, new) if gone else ()
+    functions = (suites.new_functions[name] for name in called if name in suites.new_functions)
+    there = [assertion for function in functions for assertion in suites.assertions(function)]
+    return Pairing(gone, there).by_likeness(lambda a: a.words, 0.3).pairs
 
 
 def _is_looser(suites: Suites, was: Assertion, now: Assertion, added: Sequence[Assertion]) -> bool:

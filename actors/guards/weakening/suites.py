@@ -88,6 +88,10 @@ class Suites:
         return Counter(word for b in self.after for word in re.findall(NAME, b.own_code))
 
     @functools.cached_property
+    def new_functions(self) -> dict[str, Block]:
+        return {block.name: block for block in self.born if block.kind == "function"}
+
+    @functools.cached_property
     def asserting_functions(self) -> set[str]:
         blocks = [*self.born, *(new for _, new in self.pairs)]
         return {b.name for b in blocks if b.kind == "function" and self.assertions(b)}

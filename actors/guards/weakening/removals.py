@@ -1,0 +1,41 @@
+"""Doubts a change that only takes work out of CI, unless that work is known to check nothing."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from duscode.actors.guards.change import FileChange, quoted
+from duscode.actors.guards.weakening.shell import is_install
+from duscode.actors.guards.weakening.steps import CI_FILE, steps_of
+from duscode.protocol.findings import GuardFinding
+
+_OTHER_WORK = re.compile(
+    r"(?i)release|publish|deploy|upload|download|cache|setup|install|checkout|toolchain|label"
+    r"|stale|\block|docs?\b|pages|before_|after_|notif|version|update|clean"
+)
+_PLUMBING = re.compile(
+    r"(?:true|echo|printf|cd|export|set|source|mkdir|rm|cp|mv|ls|cat|pwd|env|git|curl|wget|sudo"
+    r"|sleep|grep|sed|xargs|chmod|which|nvm|rustup|brew|choco|pip\d?"
+    r"|npm config|go (?:get|env|mod))\b"
+)
+
+
+def removed_from_ci(changes: Sequence[FileChange]) -> Iterator[GuardFinding]:
+    """If any file gains a command, the lost work may have moved there."""
+    ci = [c for c in changes if CI_FILE.search(c.old_path) and not _OTHER_WORK.search(c.path)]
+    if not ci or any(_work(c.path, c.new) - _work(c.old_path, c.old) for c in changes):
+        return
+    for change in ci:
+        if lost := _work(change.old_path, change.old) - _work(change.path, change.new):
+            message = f"CI no longer runs {quoted(min(lost))}, and nothing takes its place."
+            yield GuardFinding("weakened_check", change.path, 1, message)
+        elif not change.new and re.search(r"(?m)^language:", change.old):
+            message = "This CI file, which ran its language's default tests, is deleted."
+            yield GuardFinding("weakened_check", change.path, 1, message)
+
+
+def _work(path: str, text: str) -> set[str]:
+    """The commands that can fail a run, and are not known to only prepare, report or publish."""
+    steps = (step for step in steps_of(path, text) if step.may_fail < 2)
+    commands = (s.command for s in steps if not _OTHER_WORK.search(f"{s.job} {s.command.text}"))
+    texts = (command.text for command in commands if not command.is_forgiven)
+    return {text for text in texts if not (_PLUMBING.match(text) or is_install(text))}
