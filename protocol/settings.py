@@ -225,7 +225,9 @@ class Settings(Section, frozen=True):
     Default: detected, unless you set `checks`.
     """
     check_slots: Count | None = None
-    """How many checks run at once, over all your projects. Default: the usable cores."""
+    """How many checks run at once, over all your projects. Checks that use every core themselves,
+    such as cargo, go, jest or `pytest -n`, get one slot for four cores, and at least two.
+    Default: the usable cores."""
     isolated_checks: bool = False
     """Says that each copy has its own database or service, so checks that use one may overlap."""
     check_timeout_seconds: Positive = 1800

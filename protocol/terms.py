@@ -20,6 +20,8 @@ class Recipe(Struct, frozen=True):
     """A detected set-up only installs dependencies, so its result follows from the manifests."""
     reasons: tuple[str, ...] = ()
     """One sentence for each thing that was detected, naming the file that says so."""
+    slots: int = 1
+    """How many copies this machine can check at once, unless the owner says."""
 
 
 class Tiers(Struct, frozen=True):

@@ -1,11 +1,18 @@
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
 
 from duscode.supervisor.load import usable_cores
 from tests.support.story import Story
+
+
+def pytest_configure():
+    """Under `nohup` or `&`, every child would inherit a deafness to the signals that tests send."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

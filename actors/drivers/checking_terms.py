@@ -4,12 +4,15 @@ import hashlib
 import os
 import platform
 from collections.abc import Mapping
+from functools import partial
 
 from msgspec.structs import replace
 
 from duscode.actors.drivers.git import Git
 from duscode.actors.drivers.git.commit_files import CommitFiles
 from duscode.actors.drivers.sandbox import probe
+from duscode.actors.drivers.toolchains.project import Documents
+from duscode.actors.drivers.toolchains.weight import slots_for
 from duscode.protocol.documents import parse_document
 from duscode.protocol.places import Places
 from duscode.protocol.settings import Settings
@@ -35,7 +38,7 @@ def checking_terms(
         "ask",
         recipe,
         author,
-        settings.check_slots or usable_cores(),
+        settings.check_slots or recipe.slots,
         0,
         confinement,  # type: ignore[arg-type]
         sandbox_problem=problem or "",
@@ -45,6 +48,14 @@ def checking_terms(
 
 def recipe_at(git: Git, commit: str, settings: Settings, environment: Mapping[str, str]) -> Recipe:
     """The owner's settings, and for what they leave out, what the commit shows."""
+    recipe, documents = (
+        _commands(git, commit, settings, environment),
+        Documents(partial(git.read, commit)),
+    )
+    return replace(recipe, slots=slots_for(recipe.checks.values(), documents, usable_cores()))
+
+
+def _commands(git: Git, commit: str, settings: Settings, environment: Mapping[str, str]) -> Recipe:
     if settings.checks is not None:
         # Checks that the owner wrote run in the owner's own environment.
         return Recipe(settings.checks, settings.setup or None)

@@ -168,7 +168,7 @@ def _confirm(moves: Moves) -> bool:
     merged += f" as {found.commit[:8]}" if found.commit else ""
     how = f"{merged}, but unverified: {found.doubt}." if found.doubt else f"{merged}, as verified."
     base = shlex.quote(moves.sight.base_branch)
-    how += f" To have it here, run `git switch {base} && git pull --ff-only`."
+    how += f" To have it here, run `git switch {base} && git pull --ff-only origin {base}`."
     return moves.end(how, reached=not found.doubt, topic=f"ship.{shipment.state}")
 
 

@@ -91,7 +91,7 @@ COMMANDS = (
     Command(
         "import",
         "importing:bring",
-        "bring in skills and instructions from Claude Code, Codex, Cursor and Copilot",
+        "bring in skills and instructions from Claude Code, Codex, Gemini, Cursor and Copilot",
         ("", "--show deploy", "--yes deploy"),
         (
             Argument("names", "which to take (default: all)", nargs="*", metavar="NAME"),

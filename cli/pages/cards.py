@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from duscode.cli.terminal import Line, safe_output
 from duscode.protocol.inbox.cards import Card
 
+_FIRST_LINES = 3
+"""A conflict gives its reason first, and a log its failure last."""
 _DETAIL_LINES = 24
 
 
@@ -16,7 +18,7 @@ def card_page(card: Card, *, brief: bool = False, keys: bool = False) -> Iterato
     lines = detail.rstrip().split("\n") if detail else []
     if brief and len(lines) > _DETAIL_LINES:
         left_out = f"[{len(lines) - _DETAIL_LINES} more lines: `dus cards` shows all]"
-        lines = [left_out, *lines[-_DETAIL_LINES:]]
+        lines = [*lines[:_FIRST_LINES], left_out, *lines[_FIRST_LINES - _DETAIL_LINES :]]
     yield from ((("  │ ", "dim"), line) for line in lines)
     for number, choice in enumerate(card.choices, 1):
         how = f"[{number}]" if keys else f"dus answer {card.id} {choice.id}"

@@ -82,7 +82,7 @@ def under_flood(story, terminal, events_a_second):
 def session_rows(story, scale, sizes, floor):
     with Terminal(story, columns=200, rows=50) as terminal:
         arrives(terminal, "Auto mode")
-        echoes(terminal, 100)  # Someone takes five seconds to write a request.
+        quiet = statistics.median(echoes(terminal, 100))  # As long as a request takes to write.
 
         def row(feature, size, keys, shown):
             terminal.type(keys)
@@ -95,7 +95,7 @@ def session_rows(story, scale, sizes, floor):
         last = f"skill{sizes.skills - 1}"
         yield row("Finding a skill", sizes.of("skills"), f"/{last}", "topic")
         terminal.type(ctrl("u"))
-        quiet, size = statistics.median(echoes(terminal, 100)), f"{100 * scale:,} events a second"
+        size = f"{100 * scale:,} events a second"
         slowest = under_flood(story, terminal, 100 * scale)[-2]
         feature = "A key's echo, 99th percentile"
         yield Row(feature, "REPL", size, slowest, "the median when quiet", quiet, 0.03)

@@ -20,7 +20,7 @@ def shell(story, request):
     """Set up with the line that the manual gives for it."""
     name, manual = request.param, (ROOT / "docs/getting-started.md").read_text()
     line = re.search(rf"`([^`]*dus completion {name}[^`]*)` \|", manual)[1].replace(r"\|", "|")
-    write(story.home, {START_UP[name]: f"{line}\necho Ready\n", "bin/.keep": ""})
+    write(story.home, {START_UP[name]: f"{line}\nexport PS1='$ '\necho Ready\n", "bin/.keep": ""})
     write(story.home, {".local/share/fish/generated_completions/.keep": ""})  # Or fish makes them.
     Path(story.home, "bin/dus").symlink_to(DUS)
     story.program = tool(name)

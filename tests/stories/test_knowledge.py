@@ -69,6 +69,7 @@ def test_a_run_teaches_the_next_and_docs_follow_without_ever_failing_it(story):
         )
         assert (statuses(report), report["cards"]) == ({"dus": "merged"}, [])
         assert "The docs were not updated" in report["notes"][-1]
+        assert "choose stop" not in report["notes"][-1]
         assert "seen 2 times" in (story.root / ".duscode/lessons.md").read_text()
 
         server.requests.clear()

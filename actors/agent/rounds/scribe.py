@@ -34,4 +34,6 @@ def follow_code(actor: JobActor, copy: Copy, docs: Sequence[str], old: str, new:
         ending = actor.converse("scribe", models.standard, conversation, prompt, copy, None)
     finally:
         actor.job = job
-    return GaveUp(ending.reason) if isinstance(ending, Halted) else ending
+    if isinstance(ending, Halted):  # After its first sentence comes advice about a card.
+        return GaveUp(ending.reason.partition(". ")[0])
+    return ending
