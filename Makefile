@@ -23,8 +23,8 @@ WHEEL_PYTHON ?= $(PYTHON)
 wheel-check: .venv/.dev
 	set -e; at=$$(mktemp -d); trap 'rm -rf "$$at"' EXIT; \
 	$(BIN)/python -m build --no-isolation --outdir "$$at" >/dev/null; \
-	$(WHEEL_PYTHON) -m venv --without-pip "$$at/venv"; \
-	$(BIN)/pip --python "$$at/venv" install --quiet --no-compile -c constraints.txt "$$at"/*.whl; \
+	$(WHEEL_PYTHON) -m venv "$$at/venv"; \
+	"$$at/venv/bin/pip" install --quiet --no-compile -c constraints.txt "$$at"/*.whl; \
 	env -i HOME="$$at" PATH="$$PATH" "$$at/venv/bin/dus" demo "$$at/sample" >/dev/null
 
 .venv/.dev: EXTRAS = [dev]

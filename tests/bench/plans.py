@@ -41,6 +41,7 @@ class Clocked:
 
     def row(self, feature, size, *commands, waits_for=None):
         """Runs the commands, of which the last prints the report."""
+        self._replies.clear()
         began = time.perf_counter()
         for words in commands:
             result = self.story.dus(*words)
@@ -114,9 +115,12 @@ def chain(count):
         return clocked.row("A chain of tracks", f"{count} tracks", run, waits_for=waits)
 
 
-def with_a_model(feature, size, count, *commands):
+def with_a_model(feature, size, count, *commands, warm=False):
+    """`warm` has an earlier request leave a supervisor with the model's libraries loaded."""
     with project() as story, (clocked := Clocked(story)).model(count) as server:
         story.env |= server.environment("anthropic")
+        if warm:
+            story.dus("run", "--mode", "plan", "Plan everything")
         return clocked.row(feature, size, *commands)
 
 
@@ -127,5 +131,6 @@ def rows(scale):
     yield from in_a_large_repository(5_000 * scale)
     run = ("run", "--json", "Build everything")
     yield with_a_model("A request: plan, agents, reviews", f"{count} tracks", count, run)
+    yield with_a_model("The same, as a second request", f"{count} tracks", count, run, warm=True)
     add = ("queue", "add", *(f"Build {name}" for name in _names(count)))
     yield with_a_model("The queue", f"{count} requests", count, add, ("continue", "--json"))
