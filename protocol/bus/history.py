@@ -54,7 +54,7 @@ class History:
         return rows[0][0] if rows else None
 
     def raw_under(self, prefix: str) -> dict[str, bytes]:
-        query = "SELECT key, value FROM states WHERE key >= ? AND key < ?"
+        query = "SELECT key, value FROM states WHERE key >= ? AND key < ? ORDER BY key"
         return dict(self._rows(query, prefix, prefix + "\U0010ffff"))
 
     def load(self, key: str, kind: type[T]) -> T | None:
@@ -65,8 +65,8 @@ class History:
         return [self._decode(value, kind) for value in self.raw_under(prefix).values()]
 
     def events(self, after: int, limit: int = 1000) -> list[Event]:
-        rows = self._rows("SELECT body FROM events WHERE seq > ? LIMIT ?", after, limit)
-        return [self._decode(body, Event) for (body,) in rows]
+        query = "SELECT body FROM events WHERE seq > ? ORDER BY seq LIMIT ?"
+        return [self._decode(body, Event) for (body,) in self._rows(query, after, limit)]
 
     def events_of(self, run: str, after: int, limit: int) -> list[Event]:
         """Newest first."""
