@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import socket
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -32,6 +33,8 @@ def tool(name):
 
 def reach_registries(story, *programs):
     """Give the story this machine's way to PyPI and npm, and these programs on its PATH."""
+    if trusted := ssl.get_default_verify_paths().cafile:  # By itself, uv trusts only its own list.
+        story.env["SSL_CERT_FILE"] = trusted
     story.env |= {k: v for k, v in os.environ.items() if _FOR_REGISTRIES.fullmatch(k)}
     story.env["PATH"] = ":".join([*(str(_installed(name)) for name in programs), story.env["PATH"]])
 
