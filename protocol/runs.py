@@ -114,6 +114,8 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
     ignored: tuple[str, ...] = ()
     ignored_folder: str | None = None
     """Where the files are kept that it made within its scope, and that git ignores."""
+    not_kept: tuple[str, ...] = ()
+    """Such files and folders that were too large or too many to keep."""
     changed: tuple[str, ...] = ()
     """Only for a queued request, to hold its prediction against."""
 

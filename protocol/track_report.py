@@ -64,6 +64,8 @@ class TrackReport(Struct, kw_only=True):
     ignored: Sequence[str] = ()
     """Files that it made and git ignores, which are in no commit."""
     ignored_folder: str | None = None
+    not_kept: Sequence[str] = ()
+    """Those that were too large or too many to keep."""
     uncommitted: bool = False
     """Dus's own edits, which stay in the session's folder."""
     wait: Wait | None = None
@@ -125,6 +127,7 @@ class Rows:
             numbered=landing.numbered if landing else (),
             ignored=track.snapshot.ignored if track.snapshot else (),
             ignored_folder=track.snapshot.ignored_folder if track.snapshot else None,
+            not_kept=track.snapshot.not_kept if track.snapshot else (),
             uncommitted=kept,
             wait=track.parking.wait if track.parking else None,
         )

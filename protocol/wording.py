@@ -81,3 +81,10 @@ def check_line(outcome: CheckOutcome) -> str:
         counts = f", {counted(outcome.tests_run, 'test')} run, {outcome.tests_skipped} skipped"
     counts += outcome.node and f", on {outcome.node}"
     return f"{outcome.name}: `{one_line(outcome.command, 120)}` {outcome.ending}{counts}"
+
+
+def not_kept(names: Sequence[str]) -> str:
+    return (
+        f"ignored by git and too large to keep, so removed with the copy: {listed(names, 10)}. "
+        "If you need them, make them again in your checkout, or stop ignoring them and ask again"
+    )

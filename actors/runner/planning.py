@@ -11,7 +11,7 @@ from duscode.protocol.plan import Plan
 from duscode.protocol.plan_checks import MAX_TRACKS, landing_order
 from duscode.protocol.queue.requests import Request
 from duscode.protocol.runs import Track
-from duscode.protocol.wording import counted, listed, one_line
+from duscode.protocol.wording import counted, listed, not_kept, one_line
 
 
 def add_tracks(board: Board, plan: Plan, request: Request | None = None) -> list[str]:
@@ -54,6 +54,8 @@ def needs_no_track(life: TrackLife, worked: m.Worked) -> bool:
     if snapshot.ignored:
         files = f"{snapshot.ignored_folder}: {listed(snapshot.ignored)}"
         board.run.notes.append(f"Dus made files that git ignores. They are kept in {files}.")
+    if snapshot.not_kept:
+        board.run.notes.append(f"Dus made files that are {not_kept(snapshot.not_kept)}.")
     request = board.request_of(track)
     if worked.plan and (may_work or request):
         start_plan(life, worked.plan)

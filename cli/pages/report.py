@@ -11,7 +11,7 @@ from duscode.cli.terminal import Line, Span, table
 from duscode.protocol.plan import Plan
 from duscode.protocol.report import Report
 from duscode.protocol.track_report import TrackReport
-from duscode.protocol.wording import check_line, counted, listed, one_line, plan_lines
+from duscode.protocol.wording import check_line, counted, listed, not_kept, one_line, plan_lines
 
 _TIMELINE_CELLS = 40
 
@@ -89,6 +89,7 @@ def track_page(track: TrackReport) -> Iterator[Line]:
         *track.numbered,
         track.ignored
         and f"ignored by git, so kept only in {track.ignored_folder}: {listed(track.ignored)}",
+        track.not_kept and not_kept(track.not_kept),
         track.commit and f"try it: {track.try_it or f'dus diff {track.name}'}",
         track.folder and f"its work is kept on {track.branch}, in {track.folder}",
     ]

@@ -74,8 +74,11 @@ def test_finishing_names_the_owners_earlier_commits(story):
 def test_what_a_worker_made_in_an_ignored_path_is_named_and_kept(story):
     story.commit({".gitignore": "out/\n*.log\n"})
     command = "mkdir out __pycache__; echo kept > out/r.txt; touch a.txt other.log __pycache__/x"
-    landed = row(story.run(track("a", command, files=["a.txt", "out/*.txt"])).json, "a")
+    command += "; truncate -s 21M big.log"
+    landed = row(story.run(track("a", command, files=["a.txt", "out/*.txt", "big.log"])).json, "a")
 
     assert landed["ignored"] == ["out/r.txt"]
     assert Path(landed["ignored_folder"], "out/r.txt").read_text() == "kept\n"
-    assert "ignored by git" in story.dus("report").out
+    report = story.dus("report").out
+    assert "ignored by git, so kept" in report
+    assert "removed with the copy: big.log" in report

@@ -63,7 +63,10 @@ class RoundFiles:
         if manifests:  # The next round needs what they now name.
             (self.copy.git_dir / _PREPARED).unlink(missing_ok=True)
         folder = self._terms.places.run_folder(job.run) / "ignored" / job.track.name
-        rescued = tuple(ignored.rescue(self.copy, scope, folder))[:_MOST_PATHS]
+        rescued, too_large = ignored.rescue(self.copy, scope, folder)
+        if last := job.track.snapshot:  # A merge into the copy has cleared them out.
+            rescued = sorted({*rescued, *last.ignored}.difference(changed))
+            too_large = sorted({*too_large, *last.not_kept}.difference(changed, rescued))
         own = Scope(job.track.plan.files)
         shared = {p for p in changed if scope.allows(p) and not (p in locks or own.allows(p))}
         return Snapshot(
@@ -74,8 +77,9 @@ class RoundFiles:
             outside=outside,
             rewritten=named(self._rewritten(shared, tree)),
             manifests=manifests,
-            ignored=rescued,
+            ignored=tuple(rescued[:_MOST_PATHS]),
             ignored_folder=str(folder) if rescued else None,
+            not_kept=tuple(too_large[:_MOST_PATHS]),
             changed=named(changed) if job.track.request else (),
         ), unsaved
 

@@ -3,7 +3,10 @@
 import os
 import shutil
 from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from duscode.actors.drivers.copies import files, included
 from duscode.actors.drivers.copies.copy import Copy
@@ -15,30 +18,45 @@ MOST_BYTES = 20 * 2**20
 """A folder past either limit is a build's output, and no one's work."""
 
 
-def rescue(copy: Copy, scope: Scope, into: Path) -> list[str]:
-    """Copy them out, since the copy goes once its track has landed. Returns their names."""
+class Rescued(NamedTuple):
+    saved: list[str]
+    too_large: list[str]
+    """The files and folders past a limit. Many files of one folder are named as `src/*.o`."""
+
+
+def rescue(copy: Copy, scope: Scope, into: Path) -> Rescued:
+    """Copy them out, since the copy goes once its track has landed."""
     listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    leavings, brought, saved = files.leavings(), included.brought(copy), []
+    leavings, brought = files.leavings(), included.brought(copy)
     found = copy.git.paths(*listing, "--", *scope.folders)
     entries = [entry for entry in found if not leavings.match_file(entry)]
     beside = Counter(Path(entry).parent for entry in entries)
-    entries = [entry for entry in entries if beside[Path(entry).parent] <= MOST_FILES]
-    for entry in sorted(entries, key=lambda entry: beside[Path(entry).parent])[:MOST_FILES]:
-        for name in _files_in(copy.path, entry):
-            if scope.allows(name) and name not in brought and not leavings.match_file(name):
+
+    def is_work(name: str) -> bool:
+        if not scope.allows(name) or name in brought or leavings.match_file(name):
+            return False
+        return (copy.path / name).is_file() and not (copy.path / name).is_symlink()
+
+    saved, too_large = set[str](), set[str]()
+    for place, entry in enumerate(sorted(entries, key=lambda entry: beside[Path(entry).parent])):
+        names = list(islice(filter(is_work, _names_in(copy.path, entry)), MOST_FILES + 1))
+        size = sum((copy.path / name).stat().st_size for name in names)
+        if names and beside[Path(entry).parent] > MOST_FILES:
+            too_large.add(str(Path(entry).with_stem("*")))
+        elif names and (place >= MOST_FILES or len(names) > MOST_FILES or size > MOST_BYTES):
+            too_large.add(entry)
+        else:
+            for name in names:
                 (into / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(copy.path / name, into / name)
-                saved.append(shown(name))
-    return sorted(set(saved))
+            saved.update(names)
+    return Rescued(sorted(map(shown, saved)), sorted(map(shown, too_large - saved)))
 
 
-def _files_in(top: Path, entry: str) -> list[str]:
-    found, size = [], 0
-    below = (Path(folder, name) for folder, _, names in os.walk(top / entry) for name in names)
-    for path in below if entry.endswith("/") else [top / entry]:
-        if path.is_file() and not path.is_symlink():
-            found.append(str(path.relative_to(top)))
-            size += path.stat().st_size
-        if len(found) > MOST_FILES or size > MOST_BYTES:
-            return []
-    return found
+def _names_in(top: Path, entry: str) -> Iterator[str]:
+    if not entry.endswith("/"):
+        yield entry
+        return
+    for folder, _, names in os.walk(top / entry):
+        inside = os.path.relpath(folder, top)
+        yield from (f"{inside}/{name}" for name in names)

@@ -28,11 +28,8 @@ def before_checks(track: Track) -> Setback | None:
     if current.shortfall and "shortfall" not in current.overruled:
         return Setback("shortfall", one_line(current.shortfall, 400).rstrip("."), current.report)
     if snapshot.is_empty:
-        only = (
-            f", but to files that git ignores: {listed(snapshot.ignored)}"
-            if snapshot.ignored
-            else ""
-        )
+        ignored = snapshot.ignored + snapshot.not_kept
+        only = f", but to files that git ignores: {listed(ignored)}" if ignored else ""
         return Setback("shortfall", f"it made no change at all{only}", current.report)
     if snapshot.outside and "scope" not in current.overruled:
         summary = f"it changed files outside its own: {listed(snapshot.outside)}"
