@@ -8,6 +8,8 @@ from duscode.actors.drivers.ci_configs.needs import Needs
 Document = dict[str, Any]
 _ACTIONS = {"python": "v6", "node": "v6", "go": "v6"}
 _IN_IMAGES = {"go": "/go/pkg/mod", "cargo": "/usr/local/cargo/registry"}
+_IN_PROJECT = ".duscode/cache/node_modules"
+"""GitLab caches only what lies inside the project. Linters pass over one of these names."""
 _VENV_FIRST = 'export PATH="$PWD/.venv/bin:$PATH"'
 
 
@@ -40,15 +42,15 @@ def actions(needs: Needs, default_branch: str) -> Document:
 
 
 def gitlab(needs: Needs, default_branch: str) -> Document:
-    # GitLab caches only what lies inside the project.
     moved = {
-        variable: f"$CI_PROJECT_DIR/.cache/{cache.name}"
+        variable: f"$CI_PROJECT_DIR/{_IN_PROJECT}/{cache.name}"
         for cache in needs.caches
         for variable in cache.variables.split()
     }
     files = needs.keys(*needs.caches)[:2]
-    cache = {"key": {"files": files} if files else "install", "paths": [".cache/"]} if moved else {}
-    hide = ["mkdir -p .cache && echo '*' > .cache/.gitignore"] if moved else []
+    key = {"files": files} if files else "install"
+    cache = {"key": key, "paths": [f"{_IN_PROJECT}/"]} if moved else {}
+    hide = [f"mkdir -p {_IN_PROJECT}", f"echo '*' > {_IN_PROJECT}/.gitignore"] if moved else []
     submodules = {"GIT_SUBMODULE_STRATEGY": "recursive"} if needs.submodules else {}
     when = (
         '$CI_PIPELINE_SOURCE == "merge_request_event"',
@@ -58,7 +60,7 @@ def gitlab(needs: Needs, default_branch: str) -> Document:
         "workflow": {"rules": [{"if": condition} for condition in when]},
         **_some(variables=moved | submodules),
         "default": _some(image=_image(needs), cache=cache, before_script=hide + _install(needs)),
-        **{f"check:{name}": {"script": [command]} for name, command in needs.checks.items()},
+        **{f"check:{name}": {"script": _apart(command)} for name, command in needs.checks.items()},
     }
 
 
@@ -71,7 +73,7 @@ def bitbucket(needs: Needs, default_branch: str) -> Document:
 
     def steps() -> list[Document]:
         each = [
-            {"step": _some(name=name, caches=list(caches), script=[*install, command])}
+            {"step": _some(name=name, caches=list(caches), script=install + _apart(command))}
             for name, command in needs.checks.items()
         ]
         return [{"parallel": each}] if len(each) > 1 else each

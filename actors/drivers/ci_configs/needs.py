@@ -25,6 +25,7 @@ _PNPM_STORE = "npm_config_store_dir pnpm_config_store_dir"
 _CACHES = (
     Cache("uv", "uv", "~/.cache/uv", "UV_CACHE_DIR", _PYTHON_FILES),
     Cache("poetry", "poetry", "~/.cache/pypoetry", "POETRY_CACHE_DIR", _PYTHON_FILES),
+    Cache("pipenv", "pipenv", "~/.cache/pipenv", "PIPENV_CACHE_DIR", r"Pipfile(\.lock)?"),
     Cache("pip", "pip3?", "~/.cache/pip", "PIP_CACHE_DIR", _PYTHON_FILES),
     Cache(
         "pnpm",
@@ -38,7 +39,7 @@ _CACHES = (
     Cache("go", "go", "~/go/pkg/mod", "GOMODCACHE", r"go\.(sum|mod)"),
     Cache("cargo", "cargo", "~/.cargo/registry", "CARGO_HOME", r"Cargo\.(lock|toml)"),
 )
-_FROM_PYPI = ("uv", "poetry", "pytest", "ruff", "mypy", "flake8", "black", "tox", "nox")
+_FROM_PYPI = ("uv", "poetry", "pipenv", "pytest", "ruff", "mypy", "flake8", "black", "tox", "nox")
 _IN_VENV = re.compile(
     r'(PATH="\$PWD/\.venv|(?<=pip )install |\.venv/bin/(?!.* install)| run )[^&;\n]*'
 )
@@ -64,7 +65,9 @@ class Needs:
         self.tools = self._tools()
         """Commands that install the programs which the set-up takes for granted."""
         self.variables = {k: v for k, v in _DUS_VARIABLES.items() if k in self._text}
-        self.uses_venv = ".venv" in (self.setup or "") or self._runs("uv sync|poetry install")
+        self.uses_venv = ".venv" in (self.setup or "") or self._runs(
+            "uv sync|(poetry|pipenv) (install|sync)"
+        )
         self.submodules = ".gitmodules" in project.paths
         self._note_what_is_unknown()
 

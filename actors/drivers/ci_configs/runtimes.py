@@ -31,7 +31,8 @@ def _tool_versions(names: str) -> tuple[tuple[str, str], ...]:
 RUNTIMES = (
     Runtime(
         "python",
-        r"python[\d.]*|pip3?|uv|poetry|pytest|unittest|manage.py|ruff|mypy|flake8|black|tox|nox",
+        r"python[\d.]*|pip3?|uv|poetry|pipenv"
+        r"|pytest|unittest|manage.py|ruff|mypy|flake8|black|tox|nox",
         "3.13",
         "python3 python3-venv python3-pip",
         (

@@ -67,7 +67,14 @@ class _Follower:
             self.script.understood = False
             return
         self.script.text += f"{text}\n"
+        outer: list[str] = []  # A `cd` ends with its subshell.
         for words in self._split(text):
+            if words == ("(",):
+                outer.append(folder)
+                continue
+            if words == (")",):
+                folder = outer.pop() if outer else folder
+                continue
             self._commands += 1
             if depth > _MAX_DEPTH or self._commands > _MAX_COMMANDS:
                 self.script.understood = False
@@ -78,7 +85,7 @@ class _Follower:
                 self._run(Step(words, folder), depth + 1)
 
     def _split(self, text: str) -> list[Words]:
-        commands = []
+        commands: list[Words] = []
         variables: dict[str, str] = {}
         for line in filter(str.strip, text.replace("\\\n", " ").splitlines()):
             if assigned := re.match(r"""\s*(?:export )?(\w+)=(["']?)([\w ./=-]*)\2$""", line):
@@ -91,6 +98,7 @@ class _Follower:
                     self.script.understood &= operator in ("", ";", "&&") and not branches
                     if program := unwrapped(words[branches:]):
                         commands.append(program)
+                    commands += [(sign,) for sign in operator if sign in "()"]
             except ValueError:
                 self.script.understood = False
         self.script.understood &= not re.search(r"`|^[ \t]*set \+e", text, re.M)

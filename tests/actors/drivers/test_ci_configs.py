@@ -52,6 +52,10 @@ def configs(tmp_path, monkeypatch):
     return make
 
 
+def bare(command):
+    return command.removeprefix("(\n").removesuffix("\n)")
+
+
 def lint(workflow):
     command = [tool("actionlint"), "-shellcheck=", "-pyflakes=", "-"]
     done = subprocess.run(command, input=workflow.text, text=True, capture_output=True)
@@ -73,7 +77,7 @@ def test_each_format_has_the_version_a_cached_install_and_a_step_for_each_check(
     assert recipe.setup in steps[-len(commands) - 1]["run"]
 
     jobs = yaml.safe_load(gitlab.text)
-    assert [jobs[f"check:{check}"]["script"][0] for check in recipe.checks] == commands
+    assert [bare(jobs[f"check:{check}"]["script"][0]) for check in recipe.checks] == commands
     assert jobs["default"]["image"] == image
     assert set(jobs["default"]["cache"]["key"]["files"]) <= set(files)
     assert recipe.setup in "\n".join(jobs["default"]["before_script"])
@@ -81,7 +85,7 @@ def test_each_format_has_the_version_a_cached_install_and_a_step_for_each_check(
     pipelines = yaml.safe_load(bitbucket.text)
     (first,) = pipelines["pipelines"]["branches"]["trunk"]
     steps = [each["step"] for each in first.get("parallel", [first])]
-    assert [step["script"][-1] for step in steps] == commands
+    assert [bare(step["script"][-1]) for step in steps] == commands
     assert pipelines["image"] == image
     assert steps[0]["caches"] == list(pipelines["definitions"]["caches"]) != []
 
@@ -102,6 +106,30 @@ def test_a_set_up_that_fails_half_way_fails_the_job(configs, tmp_path):
     for script in (install, before):
         done = subprocess.run(["/bin/bash", "-ec", script], env={"GITHUB_PATH": tmp_path / "path"})
         assert done.returncode == 1
+
+
+def test_a_check_that_fails_half_way_fails_the_job(configs):
+    _, _, gitlab, bitbucket = configs({}, Recipe({"test": "false && true"}))
+    (first,) = yaml.safe_load(bitbucket.text)["pipelines"]["branches"]["trunk"]
+    for job in (first["step"], yaml.safe_load(gitlab.text)["check:test"]):
+        script = "".join(f"{line}\necho\n" for line in job["script"])  # As Bitbucket runs them.
+        assert subprocess.run(["/bin/bash", "-ec", script]).returncode == 1
+
+
+def test_pipenv_is_installed_before_it_is_used(configs):
+    files = {"Pipfile": "[packages]\npytest = '*'", "Pipfile.lock": "{}", "test_a.py": "a = 1"}
+    _, _, gitlab, _ = configs(files, programs=("python3", "pipenv"))
+    default = yaml.safe_load(gitlab.text)["default"]
+    assert "python3 -m pip install pipenv" in default["before_script"][:-2]
+    assert default["cache"]["key"] == {"files": ["Pipfile.lock", "Pipfile"]}
+
+
+def test_gitlabs_cache_lies_where_flake8_and_prettier_do_not_look(configs):
+    _, _, gitlab, _ = configs(PROJECTS["two"][0])
+    jobs = yaml.safe_load(gitlab.text)
+    (cached,) = jobs["default"]["cache"]["paths"]
+    assert {".duscode", "node_modules"} <= set(cached.split("/"))
+    assert all(f.startswith(f"$CI_PROJECT_DIR/{cached}") for f in jobs["variables"].values())
 
 
 def test_a_command_stays_text(configs):

@@ -8,8 +8,10 @@ agree on them, unless they pick out only a part of the tests.
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
+from duscode.actors.drivers.toolchains.detection.pipelines import pipeline_scripts
 from duscode.actors.drivers.toolchains.project import Project, join, strings, table
 from duscode.actors.drivers.toolchains.scripts import Step, follow
 from duscode.actors.drivers.toolchains.words import Words
@@ -18,8 +20,6 @@ MAX_WORKFLOWS = 6
 _MAX_COMMANDS = 200
 _WORKFLOW = re.compile(r"\.(github|gitea|forgejo)/workflows/[^/]+\.ya?ml$")
 _ABOUT_CHECKS = re.compile(r"\bci\b|test|check|lint|main|build|qual|python|node|rust|\bgo\b", re.I)
-_PIPELINES = (".gitlab-ci.yml", "bitbucket-pipelines.yml")
-_REFERENCE_ENDS = (["script"], ["before_script"])
 _INSTRUCTIONS = (
     "AGENTS.md",
     "CLAUDE.md",
@@ -95,9 +95,8 @@ class Practice:
                 yield from _in_workflow(workflow, path)
 
     def _in_pipelines(self) -> Iterator[Mention]:
-        for path in _PIPELINES:
-            for script in _scripts(self._project.yaml(path), set()):
-                yield Mention(script, "", path, in_ci=True)
+        for path, script in islice(pipeline_scripts(self._project), _MAX_COMMANDS):
+            yield Mention(script, "", path, in_ci=True)
 
     def _in_instructions(self) -> Iterator[Mention]:
         for path in _INSTRUCTIONS:
@@ -120,28 +119,3 @@ def _in_workflow(workflow: object, path: str) -> Iterator[Mention]:
             folder = join("", "".join(strings((defaults | step).get("working-directory"))))
             for script in strings(step.get("run")):
                 yield Mention(re.sub(r"\$\{\{[^{}]*\}\}", "$CI", script), folder, path, True)
-
-
-def _scripts(node: object, seen: set[int]) -> Iterator[str]:
-    """Each job's script. Aliases share nodes, so each node is visited once."""
-    if id(node) in seen or not isinstance(node, dict | list):
-        return
-    seen.add(id(node))
-    job = table(node)
-    if job.get("allow_failure") == "true" or "manual" in (job.get("when"), job.get("trigger")):
-        return
-    if "script" in job:
-        yield "\n".join(_lines([job.get("before_script"), job["script"]], set()))
-    for key, child in job.items() if job else enumerate(node):
-        if key != "custom":  # Bitbucket starts those only by hand or on a schedule.
-            yield from _scripts(child, seen)
-
-
-def _lines(node: object, seen: set[int]) -> Iterator[str]:
-    """An alias nests a list in a script. A `!reference` to a job's script reads as a list too."""
-    if isinstance(node, str):
-        yield node
-    elif isinstance(node, list) and id(node) not in seen and node[-1:] not in _REFERENCE_ENDS:
-        seen.add(id(node))
-        for child in node:
-            yield from _lines(child, seen)

@@ -175,6 +175,19 @@ def test_django_runs_its_own_runner_unless_the_project_uses_pytest(recipe):
             "  default:\n  - step:\n      script:\n"
             "      - python -m pytest -m 'not slow' tests && ruff check"
         },
+        {
+            ".gitlab-ci.yml": "default: {before_script: [(cd web && npm ci), ruff check]}\n"
+            ".t: {script: [pytest -m 'not slow' tests]}\n.unused: {script: [pytest -m a]}\n"
+            ".optional: &o {allow_failure: true, extends: .optional}\n"
+            "t: {script: [!reference [.t, script]]}\n"
+            "b: {extends: .optional, script: [pytest -m b]}\nc: {<<: *o, script: [pytest -m c]}"
+        },
+        {
+            "bitbucket-pipelines.yml": "definitions: {steps: [step: &a {script: [pytest -m a]}]}\n"
+            "pipelines:\n  custom: {nightly: [step: *a]}\n  default:\n"
+            "  - step: {script: [pytest -m 'not slow' tests, ruff check]}\n"
+            "  - step: {script: [pytest -m b], on-fail: {strategy: ignore}}"
+        },
         {"AGENTS.md": "Never run `pytest`.\n```\n$ pytest -m 'not slow' tests\n```\n`ruff check`"},
     ],
 )
@@ -187,6 +200,17 @@ def test_what_the_project_runs_decides_the_checks(recipe, stated, dress):
         "lint": ".venv/bin/ruff check --no-fix",
     }
     assert said(found, "`test`", *stated)
+
+
+@pytest.mark.parametrize("include", ["/ci/test.yml", "[template: a.yml, local: 'ci/*.yml']"])
+def test_the_files_that_gitlabs_ci_includes_are_read(recipe, include):
+    files = {
+        ".gitlab-ci.yml": f"include: {include}\nlint: {{allow_failure: true}}",
+        "ci/test.yml": "test: {script: pytest -m 'not slow'}\nlint: {script: ruff check}",
+    }
+    found = recipe({"requirements.txt": "pytest\nruff\n", **PYTEST_TEST, **files}, "python3")
+    assert found.checks == {"test": f"{IN_VENV}python3 -m pytest -m 'not slow'"}
+    assert said(found, "`test`", "ci/test.yml")
 
 
 @pytest.mark.parametrize(
