@@ -41,6 +41,7 @@ def web(options: Namespace) -> int:
             log_level="error",
             lifespan="off",
             ws="none",
+            workers=1,  # Or it reads WEB_CONCURRENCY, which is meant for the owner's own servers.
             proxy_headers=False,
             server_header=False,
             timeout_graceful_shutdown=5,

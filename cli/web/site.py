@@ -11,7 +11,7 @@ from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
@@ -79,11 +79,13 @@ class Site:
 
     async def _act(self, request: Request) -> Response:
         body = b""
-        async for chunk in request.stream():
-            if len(body := body + chunk) > LARGEST_ACTION_BYTES:
-                return PlainTextResponse("That text is too long. Shorten it.", 413)
         try:
+            async for chunk in request.stream():
+                if len(body := body + chunk) > LARGEST_ACTION_BYTES:
+                    return PlainTextResponse("That text is too long. Shorten it.", 413)
             action = msgspec.json.decode(body, type=Action, strict=False)
+        except ClientDisconnect:
+            return PlainTextResponse("That request broke off. Send it again.", 400)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             return PlainTextResponse(f"That request is malformed: {error}", 400)
         return await run_in_threadpool(self._do, action)

@@ -175,7 +175,7 @@ def test_the_owner_steers_the_queue_and_a_parked_wait_and_answers_a_suggestion(s
 def test_it_refuses_strangers_and_answers_only_the_card_that_was_shown(story):
     run = story.run(track("a", "seq 30000 | tee a.txt; exit 1"), expect=3).json["run"]
     story.dus("down")
-    url, server = serve(story)
+    url, server = serve(story, env={"WEB_CONCURRENCY": "auto"})
     origin, _, token = url.partition("/?token=")
     own = {"Authorization": f"Bearer {token}", "Origin": origin}
     status, shown, headers = fetch(url, "/cards", **own)

@@ -29,9 +29,9 @@ def chromium():
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=_OFFLINE)
 
 
-def serve(story):
+def serve(story, env=None):
     """The address that `dus web` prints, and its process."""
-    server = story.spawn("web", "--port", "0", "--json")
+    server = story.spawn("web", "--port", "0", "--json", env=env)
     until(lambda: server.out.endswith("\n") or server.process.poll() is not None, "dus web")
     assert server.out, server.result()
     return json.loads(server.out)["url"], server
