@@ -6,8 +6,11 @@ from pathlib import Path
 
 from duscode.actors.drivers.git import Git
 
-_NOWHERE = "url.only-dus-ship-pushes://"
-"""Git's error names this scheme."""
+_NOWHERE = (
+    "url.Duscode blocked this push, since only it may push, after its guards and checks. "
+    "Leave your files as they are and go on without pushing. The owner ships them with dus ship://"
+)
+"""Git's error quotes a scheme that is not valid, so this reaches any agent, through any script."""
 
 
 def variables(git_dir: str, environment: Mapping[str, str]) -> dict[str, str]:

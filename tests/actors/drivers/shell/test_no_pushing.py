@@ -22,5 +22,7 @@ def test_a_script_cannot_push_to_the_projects_remote_but_can_to_its_own(tmp_path
 
     assert not run("cd p; git commit -qm A --allow-empty; git push ../own.git main").returncode
     assert not run("cd p; git fetch origin").returncode
-    assert "only-dus-ship-pushes" in run("cd p; git push --force origin main").stderr
+    (said,) = run("cd p; git push --force origin main").stderr.splitlines()
+    assert "Duscode blocked this push" in said
+    assert "ships them with dus ship" in said
     assert not run("git -C two.git for-each-ref").stdout
