@@ -254,7 +254,8 @@ class Google:
         status, kind, message, details = {
             "rate_limit": (429, "RESOURCE_EXHAUSTED", "Too many requests.", []),
             "overloaded": (503, "UNAVAILABLE", "The model is overloaded.", []),
-            "no_credit": (429, "RESOURCE_EXHAUSTED", "You exceeded your quota.", [daily]),
+            "no_credit": (429, "RESOURCE_EXHAUSTED", "Quota exceeded, limit: 0", [daily]),
+            "daily_quota": (429, "RESOURCE_EXHAUSTED", "limit: 20. Please retry in 9s.", [daily]),
             "overflow": (400, "INVALID_ARGUMENT", too_long, []),
             "bad_key": (400, "INVALID_ARGUMENT", "Bad key.", [{"reason": "API_KEY_INVALID"}]),
             "unknown_model": (404, "NOT_FOUND", "The model is not found.", []),

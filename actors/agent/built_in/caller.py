@@ -26,7 +26,13 @@ from duscode.actors.guards.masking import Masker
 FIRST_PAUSE_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 60
 # Tries before the owner is asked: about two hours of rate limits, or a quarter hour of outage.
-PATIENCE = {Trouble.RATE_LIMIT: 120, Trouble.OUTAGE: 20, Trouble.UNREACHABLE: 20, Trouble.CUT: 8}
+PATIENCE = {
+    Trouble.RATE_LIMIT: 120,
+    Trouble.DAILY_QUOTA: 3,
+    Trouble.OUTAGE: 20,
+    Trouble.UNREACHABLE: 20,
+    Trouble.CUT: 8,
+}
 # A server that has never answered is more likely a wrong address than an outage.
 PATIENCE_WITH_A_STRANGER = 6
 CREDIT_RECHECK_SECONDS = 300

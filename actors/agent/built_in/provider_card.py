@@ -14,6 +14,7 @@ _OTHER_MODEL = _AFRESH.format("correct `models` in your settings")
 _ADVICE = {
     Trouble.BAD_KEY: "To give it a new key, " + _AFRESH.format("set {key}"),
     Trouble.NO_CREDIT: "Top up and retry. To use another key, " + _AFRESH.format("set {key}"),
+    Trouble.DAILY_QUOTA: f"Raise the quota and retry. To try another model, {_OTHER_MODEL}",
     Trouble.UNKNOWN_MODEL: f"Check its name at {{host}}. To change it, {_OTHER_MODEL}",
     Trouble.REJECTED: f"The same request will fail again. To try another model, {_OTHER_MODEL}",
     Trouble.UNREACHABLE: "Check that {host} is up, and your network and proxy, then retry.",

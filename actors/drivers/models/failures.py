@@ -6,13 +6,16 @@ from enum import Enum
 
 from pydantic_ai import exceptions as errors
 
-from duscode.actors.drivers.models.resets import LONGEST_SECONDS, reset_time
+from duscode.actors.drivers.models.resets import LONGEST_SECONDS, daily_reset, reset_time
 
 _OVERFLOW = re.compile(r"context[ _](size|length|window)|request_too_large", re.IGNORECASE)
 # OpenAI sends this as a rate limit, but one request is over the whole limit: no wait will help.
 _OVER_THE_LIMIT = re.compile(r"request too large for", re.IGNORECASE)
 # OpenAI sends these inside a stream, where they have no status to be sorted by.
 _REFUSAL = re.compile(r"invalid_prompt|data_residency_mismatch|\w+_policy(_violation)?")
+_PER_DAY = re.compile(r"quotaId\W+\w*PerDay")
+# Gemini says this of a model that the key's tier does not include: no wait will help.
+_NO_ALLOWANCE = re.compile(r"\blimit: 0\b")
 _GONE_OR_REFUSED = (405, 410, 415, 451)
 """Statuses that the library leaves unsorted, and that no wait will change."""
 _LONGEST_MESSAGE = 600
@@ -22,6 +25,7 @@ class Trouble(Enum):
     """Each value completes a sentence that starts with the model's name."""
 
     RATE_LIMIT = "is rate limited"
+    DAILY_QUOTA = "has used up its daily quota"
     OUTAGE = "is overloaded or failing"
     UNREACHABLE = "cannot be reached"
     CUT = "broke off its reply"
@@ -66,6 +70,10 @@ def failure_from(error: Exception, *, streaming: bool) -> ModelFailure:
     """`streaming` says whether part of a reply had arrived."""
     trouble = next((t for kind, t in _TROUBLES if isinstance(error, kind)), Trouble.OUTAGE)
     message = str(error)
+    if _PER_DAY.search(message) and not _NO_ALLOWANCE.search(message):
+        now = time.time()  # The delay that comes with it is only that to the next minute.
+        said = message[:_LONGEST_MESSAGE]
+        return ModelFailure(Trouble.DAILY_QUOTA, said, retry_after=daily_reset(now) - now)
     if trouble is Trouble.OUTAGE and _is_final(error):
         trouble = Trouble.REJECTED
     if _OVER_THE_LIMIT.search(message) or (

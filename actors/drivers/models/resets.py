@@ -26,6 +26,13 @@ def reset_time(said: str, now: float) -> float | None:
     return None
 
 
+def daily_reset(now: float) -> float:
+    """Gemini's quotas reset at midnight Pacific time. Five minutes more allow for clocks."""
+    there = datetime.fromtimestamp(now, ZoneInfo("America/Los_Angeles"))
+    then = there.replace(hour=0, minute=5, second=0, microsecond=0)
+    return (then + timedelta(days=then <= there)).timestamp()
+
+
 def _named_time(said: str, now: float) -> float:
     if moment := _MOMENT.search(said):
         return datetime.fromisoformat(moment[0]).timestamp()

@@ -2,7 +2,9 @@
 
 import socket
 import time
+from datetime import datetime
 from types import SimpleNamespace
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -14,6 +16,13 @@ from tests.support.agents import Crash, RecordingDesk
 from tests.support.model_server import Call, Failure, Reply, call
 
 READ = call("read_file", path="src/app.py")
+
+
+class Watching(RecordingDesk):
+    def waiting(self, wait):
+        if wait.what == "rate_limit":
+            raise Crash(wait.next_look)
+        return super().waiting(wait)
 
 
 def test_malformed_calls_are_explained(studio):
@@ -128,12 +137,6 @@ def test_a_request_over_a_whole_minutes_limit_is_shortened_and_not_waited_on(stu
     ],
 )
 def test_a_rate_limit_holds_every_agent_on_that_provider(studio, limit):
-    class Watching(RecordingDesk):
-        def waiting(self, wait):
-            if wait.what == "rate_limit":
-                raise Crash(wait.next_look)
-            return super().waiting(wait)
-
     for name in ("first", "second"):
         with pytest.raises(Crash) as waited:
             studio.run(limit, name=name, run=name, desk=Watching())
@@ -184,3 +187,16 @@ def test_a_server_that_is_not_there_gives_a_card_that_names_it(studio):
     assert isinstance(ending, Halted)
     assert f"cannot be reached. Check that {host} is up" in ending.reason
     assert studio.desk.cost == 0
+
+
+def test_geminis_daily_quota_is_waited_out_and_holds_no_other_model(studio):
+    studio.use("google")
+    with pytest.raises(Crash) as waited:
+        studio.run(Failure("daily_quota"), desk=Watching())
+    until = waited.value.args[0]
+    assert f"{datetime.fromtimestamp(until, ZoneInfo('America/Los_Angeles')):%H:%M}" == "00:05"
+    assert until - time.time() < 25 * 3600
+
+    studio.settings["models"] = {"fallback": "google:gemini-2.5-flash-lite"}
+    assert studio.run("Done.", name="next", run="next") == Replied("Done.")
+    assert studio.server.requests[-1].model == "gemini-2.5-flash-lite"
