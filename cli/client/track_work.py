@@ -1,6 +1,8 @@
 """One track's log and its change, for every client that shows them."""
 
+import mmap
 from collections.abc import Iterator
+from pathlib import Path
 
 from duscode.actors.drivers.store.found_secrets import masker_for
 from duscode.cli.workspace import Workspace
@@ -9,6 +11,7 @@ from duscode.protocol.errors import UsageError
 from duscode.protocol.runs import LEAD_TRACK, Run, Track, track_key
 
 _BLOCK = 1 << 20
+_LONGEST_CUT_LINE = 2000
 
 
 def log_lines(
@@ -16,13 +19,17 @@ def log_lines(
 ) -> Iterator[str]:
     path = workspace.places.track_log(run.id, name)
     if path.exists():
+        # The guards may have found a secret since it was written.
+        masking = masker_for(workspace.places, {}).stream()
         with path.open(encoding="utf-8", errors="replace") as file:
             if last_bytes and (size := path.stat().st_size) > last_bytes:
+                yield f"[This is the log's end: `dus log {name}` shows all.]\n"
+                file.seek(_start_of_line(path, size - last_bytes))
+                first = masking.feed(file.readline(last_bytes)) + masking.close()
                 file.seek(size - last_bytes)
                 file.readline()
-                yield f"[This is the log's end: `dus log {name}` shows all.]\n"
-            # The guards may have found a secret since it was written.
-            masking = masker_for(workspace.places, {}).stream()
+                is_long = len(first) > _LONGEST_CUT_LINE
+                yield f"{first[:_LONGEST_CUT_LINE]} [This line is cut.]\n" if is_long else first
             while block := file.read(_BLOCK):
                 yield masking.feed(block)
             yield masking.close()
@@ -31,6 +38,12 @@ def log_lines(
     if track and track.hold:
         detail = track.setback.detail if track.setback and track.hold.kind == "setback" else ""
         yield f"Needs you: {track.hold.reason}\n{detail}\n"
+
+
+def _start_of_line(path: Path, at: int) -> int:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), at, access=mmap.ACCESS_READ) as before:
+        start = before.rfind(b"\n", 0) + 1
+        return max(start, before.rfind(b"\r", start) + 1)
 
 
 def patch_of(workspace: Workspace, run: Run, track: Track | None, *, binary: bool) -> bytes:
