@@ -11,6 +11,7 @@ from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.history import History
 
 MOST_REMEMBERED = 1000
+LONGEST_ENTRY_BYTES = 32_768
 _VERSION = 1
 _PASTES_KEPT = 50
 _LONG_PASTE_LINES, _LONG_PASTE_CHARACTERS = 8, 1000
@@ -18,7 +19,10 @@ _PASTE = re.compile(r"\[paste \d+: [^\]]+\]")
 
 
 class TypedHistory(History):
-    """One JSON object a line, readable by the owner alone. Losing it stops nothing."""
+    """One JSON object a line, readable by the owner alone. Losing it stops nothing.
+
+    A huge entry can be recalled only until the REPL ends: a part of it would mislead.
+    """
 
     def __init__(self, path: Path, mask: Callable[[str], str]) -> None:
         super().__init__()
@@ -29,8 +33,9 @@ class TypedHistory(History):
         """Newest first."""
         lines: list[bytes] = []
         with contextlib.suppress(OSError):
-            lines = self._path.read_bytes().splitlines(keepends=True)
-            if len(lines) > 2 * MOST_REMEMBERED:
+            stored = self._path.read_bytes().splitlines(keepends=True)
+            lines = [line for line in stored if len(line) <= LONGEST_ENTRY_BYTES]
+            if len(stored) > min(len(lines), 2 * MOST_REMEMBERED):
                 self._path.write_bytes(b"".join(lines[-MOST_REMEMBERED:]))
         for line in reversed(lines[-MOST_REMEMBERED:]):
             with contextlib.suppress(ValueError, LookupError, TypeError):
@@ -39,6 +44,8 @@ class TypedHistory(History):
 
     def store_string(self, string: str) -> None:
         entry = json.dumps({"version": _VERSION, "text": self._mask(string)})
+        if len(entry) >= LONGEST_ENTRY_BYTES:
+            return
         with contextlib.suppress(OSError):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with open(self._path, "a", opener=lambda p, flags: os.open(p, flags, 0o600)) as file:

@@ -94,6 +94,18 @@ def test_the_history_is_private_masked_and_survives_damage(tmp_path):
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
 
 
+def test_a_huge_paste_is_not_stored_and_one_that_was_is_dropped(tmp_path):
+    path, huge = tmp_path / "typed.jsonl", "x" * 100_000
+    history = TypedHistory(path, str)
+    history.store_string("one")
+    kept = path.read_text()
+    history.store_string(huge)
+    assert path.read_text() == kept
+
+    path.write_text(kept + kept.replace("one", huge))
+    assert (list(history.load_history_strings()), path.read_text()) == (["one"], kept)
+
+
 @pytest.mark.parametrize(
     "text", ["![shot](kept.png)", "".join(f"{'  ' * depth}- a\n" for depth in range(10)) + "\nkept"]
 )
