@@ -5,6 +5,7 @@ No value is stored: only its first two letters, its length and its digest, for t
 
 import contextlib
 import hashlib
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -28,6 +29,7 @@ class FoundSecrets:
         self._path = places.state / "found-secrets-1.jsonl"
         self._size = 0
         self._digests: dict[str, dict[int, set[str]]] = {}
+        self._starts = _any_of(())
 
     def add(self, values: Iterable[str]) -> None:
         """On a full disk nothing is added, and the finding still stops its commit."""
@@ -45,11 +47,10 @@ class FoundSecrets:
     def spans(self, text: str) -> Iterator[Span]:
         if not (digests := self._latest()):
             return
-        first, second = (re.escape("".join(sorted({each[n] for each in digests}))) for n in (0, 1))
-        for found in re.finditer(f"[{first}](?=[{second}])", text):
+        for found in self._starts.finditer(text):
             at = found.start()
             for length, known in digests.get(text[at : at + 2], {}).items():
-                if _digest(text[at : at + length]) in known:
+                if at + length <= len(text) and _digest(text[at : at + length]) in known:
                     yield Span(at, at + length, "secret that was found before")
 
     def _holds(self, value: str) -> bool:
@@ -61,8 +62,15 @@ class FoundSecrets:
                 content, digests = self._path.read_bytes(), dict[str, dict[int, set[str]]]()
                 for start, length, digest in _fingerprints(content):
                     digests.setdefault(start, {}).setdefault(length, set()).add(digest)
-                self._digests, self._size = digests, len(content)
+                self._starts, self._digests, self._size = _any_of(digests), digests, len(content)
         return self._digests
+
+
+def _any_of(pairs: Iterable[str]) -> re.Pattern[str]:
+    """Matches the first letter of each pair, so that pairs may overlap."""
+    by_first = itertools.groupby(sorted(pairs), key=lambda pair: pair[0])
+    seconds = {first: "".join(pair[1] for pair in group) for first, group in by_first}
+    return re.compile("|".join(f"{re.escape(a)}(?=[{re.escape(b)}])" for a, b in seconds.items()))
 
 
 def _fingerprints(content: bytes) -> Iterator[_Fingerprint]:
