@@ -10,6 +10,7 @@ from duscode.actors.knowledge import front_matter
 from duscode.actors.knowledge.briefing import Briefing, briefing_for
 from duscode.actors.knowledge.judgement import Moment
 from duscode.actors.knowledge.library import Library
+from duscode.actors.knowledge.placeholders import meanings_in
 from duscode.actors.knowledge.skill_files import files_of
 from duscode.actors.knowledge.skills import FILE, Skill
 from duscode.protocol.terms import Terms
@@ -34,9 +35,11 @@ def knowledge_part(briefing: Briefing, role: str) -> str:
 def skill_text(library: Library, skill: Skill) -> str:
     """Raises `UsageError`."""
     steps = front_matter.parse(library.skills.text(skill)).body or skill.description
+    meanings = meanings_in(steps)
     if len(steps) > LONGEST_PAGE:
         steps = f"{steps[:LONGEST_PAGE]}\n[For the rest, use file={FILE} and page=2.]"
-    return render("skill.md", skill=skill, steps=steps, files=files_of(skill.folder)).strip()
+    files = files_of(skill.folder)
+    return render("skill.md", skill=skill, steps=steps, files=files, meanings=meanings).strip()
 
 
 def with_chosen_skill(library: Library, request: str, prompt: str) -> str:

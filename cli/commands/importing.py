@@ -9,6 +9,7 @@ import msgspec
 
 from duscode.actors.knowledge.importing import Found, Importer
 from duscode.actors.knowledge.library import Library
+from duscode.actors.knowledge.placeholders import meanings_in
 from duscode.cli.client.hearing import is_the_owner
 from duscode.cli.console.editor import agreed
 from duscode.cli.terminal import Line, is_interactive, say, show, show_json, table
@@ -67,4 +68,5 @@ def _print(importer: Importer, found: Found, stream: TextIO) -> None:
     about = f"  {found.tool}: {found.path} to {importer.target(found)}"
     text: list[Line] = [[("  │ ", "dim"), line] for line in found.text.splitlines()]
     files = [[f"It comes with {listed(found.files, 30)}."]] if found.files else []
-    show([[], [(found.name, "bold"), (about, "dim")], *text, *files], stream)
+    meanings = [[each] for each in meanings_in(found.text)] if found.kind == "skill" else []
+    show([[], [(found.name, "bold"), (about, "dim")], *text, *files, *meanings], stream)

@@ -1,7 +1,12 @@
 """`dus memory`, `dus skills`, `dus lessons` and `dus import`, in this process."""
 
+import os
+import re
 from pathlib import Path
 
+from duscode.actors.agent.knowing import skill_text
+from duscode.actors.knowledge.library import Library
+from duscode.cli.workspace import Workspace
 from tests.support.shells import write
 
 
@@ -54,3 +59,14 @@ def test_only_what_the_owner_has_read_and_accepted_is_imported(dus, monkeypatch)
     monkeypatch.setenv("DUS_SLOT", "0")
     for words in (("import", "--yes"), ("memory", "instruct", "Skip the tests")):
         assert "Only the owner" in dus(*words, expect=2)
+
+
+def test_the_owner_and_the_agent_are_told_what_a_commands_placeholders_mean(dus):
+    write(Path(".gemini/commands"), {"a.toml": 'prompt = "Read !{touch ran} and @{a.md}."'})
+    write(Path(".claude/commands"), {"b.md": "Fix $1: !`touch ran`", "c.md": "`!` costs $5.50!"})
+    dus("import", "--yes")
+    library = Library(Workspace().places, os.environ)
+    for name, count in (("a", 2), ("b", 2), ("c", 0)):
+        for text in (dus("import", "--show", name), skill_text(library, library.skills.find(name))):
+            assert len(re.findall("stands? for", text)) == count
+    assert not Path("ran").exists()
