@@ -46,7 +46,7 @@ def boot_for(places: Places, environment: Mapping[str, str]) -> Boot:
         vendor: (
             *_WITH_MODELS,
             f"{_BUILT_IN}:warm_up {vendor}",
-            f"{WHEN_IDLE}{_BUILT_IN}:warm_up_replies {vendor}",
+            f"{WHEN_IDLE}{_BUILT_IN}:warm_up_the_rest {vendor}",
         )
         for vendor in ("anthropic", "google", "openai", "compatible")
     }

@@ -16,25 +16,29 @@ from tests.support.story import track
 
 WORKERS, CHECK_SLOTS = 3, 2
 WORK_SECONDS, CHECK_SECONDS, REPLY_SECONDS = 2, 0.5, 1
+LONGER = 10
+_LONG_JOBS = f"A first {{}}, with jobs {LONGER} times as long"
 
 
 class Clocked:
     """A project whose jobs note their own times."""
 
-    def __init__(self, story):
-        self.story = story
+    def __init__(self, story, length=1):
+        """`length` multiplies the time of every job."""
+        self.story, self._length = story, length
         self._replies = collections.Counter()
         story.settings(mode="auto", checkSlots=CHECK_SLOTS, workers={"maxConcurrent": WORKERS})
-        story.settings(checks={"test": self._noted("check", f"sleep {CHECK_SECONDS}")})
+        story.settings(checks={"test": self._noted("check", f"sleep {CHECK_SECONDS * length}")})
 
     def command(self, name, **keys):
-        work = f"sleep {WORK_SECONDS}; echo {name} > {name}.txt"
+        work = f"sleep {WORK_SECONDS * self._length}; echo {name} > {name}.txt"
         return track(name, self._noted(name, work), **keys)
 
     def model(self, count):
         def script(request):
             name = re.search(r"part\d+|$", request.prompts[0])[0]
-            self._replies[request.role, name] += seconds(lambda: time.sleep(REPLY_SECONDS))
+            pause = REPLY_SECONDS * self._length
+            self._replies[request.role, name] += seconds(lambda: time.sleep(pause))
             return _reply(request, name, count)
 
         return ModelServer(script)
@@ -108,6 +112,14 @@ def in_a_large_repository(files):
         yield clocked.row("The same, as a second plan", row.size, ("run", "--json", "--plan", plan))
 
 
+def long_jobs_in_a_large_repository(files):
+    with project() as story:
+        add_files(story, files)
+        clocked = Clocked(story, LONGER)
+        run = ("run", "--json", "--plan", story.plan(*map(clocked.command, _names(6))))
+        return clocked.row(_LONG_JOBS.format("plan there"), f"{files:,} files", run)
+
+
 def chain(count):
     with project() as story:
         clocked, names = Clocked(story), _names(count)
@@ -117,9 +129,9 @@ def chain(count):
         return clocked.row("A chain of tracks", f"{count} tracks", run, waits_for=waits)
 
 
-def with_a_model(feature, size, count, *commands, warm=False):
+def with_a_model(feature, size, count, *commands, warm=False, length=1):
     """`warm` has an earlier request leave a supervisor with the model's libraries loaded."""
-    with project() as story, (clocked := Clocked(story)).model(count) as server:
+    with project() as story, (clocked := Clocked(story, length)).model(count) as server:
         story.env |= server.environment("anthropic")
         if warm:
             story.dus("run", "--mode", "plan", "Plan everything")
@@ -131,8 +143,11 @@ def rows(scale):
     yield side_by_side(count)
     yield chain(3 * scale)
     yield from in_a_large_repository(5_000 * scale)
+    yield long_jobs_in_a_large_repository(5_000 * scale)
     run = ("run", "--json", "Build everything")
     yield with_a_model("A request: plan, agents, reviews", f"{count} tracks", count, run)
     yield with_a_model("The same, as a second request", f"{count} tracks", count, run, warm=True)
+    if scale == 1:
+        yield with_a_model(_LONG_JOBS.format("request"), "6 tracks", count, run, length=LONGER)
     add = ("queue", "add", *(f"Build {name}" for name in _names(count)))
     yield with_a_model("The queue", f"{count} requests", count, add, ("continue", "--json"))

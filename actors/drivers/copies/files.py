@@ -84,7 +84,7 @@ def _refill(copy: Copy, tree: str, state: State) -> None:
         git.run("read-tree", "--empty")
         git.run(*_CLEAN)
     needs_reset = stale or any(found) or os.path.lexists(copy.path / ".gitmodules")
-    if needs_reset or git.run(*_READ_TREE, "-m", tree, allow=(0, 128)).code:
+    if needs_reset or (changed and git.run(*_READ_TREE, "-m", tree, allow=(0, 128)).code):
         git.run(*_READ_TREE, "--reset", tree)
         git.run(*_CLEAN)
     for folder in tracked_folders:  # `git clean` passes over a `.git` in one of these.

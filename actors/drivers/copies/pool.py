@@ -53,7 +53,8 @@ def _reused(places: Places, copy: Copy, commit: str) -> bool:
         return False
     try:
         files.take_over(copy)
-        copy.git.set_ref("HEAD", commit)
+        # No sync, which waits for all that checkouts have written: a broken copy is made anew.
+        copy.git.run("-c", "core.fsync=none", "update-ref", "--no-deref", "HEAD", commit)
         files.fill(places, copy, commit)
     except (GitError, PermissionError):
         return False  # Such as after a gc took objects that only its index named.

@@ -1,8 +1,10 @@
 """HTTP for model calls, with the proxy and CA settings of the run, not those of this process."""
 
 import contextlib
+import functools
 import json
 import re
+import ssl
 from collections.abc import AsyncIterator, Mapping
 
 import httpx2
@@ -24,9 +26,16 @@ def http_client(endpoint: Endpoint, environment: Mapping[str, str]) -> httpx2.As
     """Raises `OSError`, `ValueError` or `ImportError` for a CA file or proxy that is unusable."""
     kind = _ChatTransport if endpoint.wire == "chat" else httpx2.AsyncHTTPTransport
     proxy = proxy_for(endpoint.url, environment)
-    transport = kind(verify=trusted(environment), proxy=proxy, trust_env=False)
+    verify = system_trust() if (named := trusted(environment)) is True else named
+    transport = kind(verify=verify, proxy=proxy, trust_env=False)
     timeout = httpx2.Timeout(SILENCE_SECONDS, connect=15)
     return httpx2.AsyncClient(transport=transport, timeout=timeout, trust_env=False)
+
+
+@functools.cache
+def system_trust() -> ssl.SSLContext:
+    """Reading the system's CAs takes 40 ms, so agents share what their fork server has read."""
+    return httpx2.create_ssl_context(trust_env=False)
 
 
 class _ChatTransport(httpx2.AsyncHTTPTransport):

@@ -3,9 +3,10 @@ import sys
 
 _CHECK = """
 import asyncio, gc, psutil, threading
-from duscode.actors.agent.built_in.warm_up import warm_up
+from duscode.actors.agent.built_in.warm_up import warm_up, warm_up_the_rest
 before = psutil.Process().net_connections("all")
 warm_up("anthropic", "google", "openai")
+warm_up_the_rest("anthropic", "google", "openai")
 assert threading.active_count() == 1
 assert psutil.Process().net_connections("all") == before
 loops = [each for each in gc.get_objects() if issubclass(type(each), asyncio.AbstractEventLoop)]
