@@ -2,7 +2,7 @@
 
 import itertools
 import posixpath
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from duscode.actors.guards.change import FileChange, is_test_path
 from duscode.actors.guards.weakening.case_files import deleted_cases
@@ -27,6 +27,7 @@ from duscode.actors.guards.weakening.triggers import weakened_triggers
 from duscode.protocol.findings import GuardFinding
 
 MOST_FINDINGS = 200
+_FileRule = Callable[[FileChange], Iterator[tuple[int, str]]]  # It gives lines and messages.
 _MANIFESTS = ("pyproject.toml", "setup.py", "package.json", "Cargo.toml", "go.mod")
 
 
@@ -68,16 +69,20 @@ def _findings(
     for rule in (
         _particular(changes, checks, reach, suites),
         itertools.chain(deleted_cases(changes), doubted_tests(suites)),
-        (found for change in changes for found in weakened_script(change, reach)),
-        (found for change in changes for found in lost_lines(change, suites.changes_product)),
-        (found for change in changes for found in grown_exemptions(change)),
+        _each(changes, lambda change: weakened_script(change, reach)),
+        _each(changes, lambda change: lost_lines(change, suites.changes_product)),
+        _each(changes, grown_exemptions),
         itertools.chain(tallied(changes), removed_from_ci(changes)),
-        (found for change in changes for found in narrowed_ci(change)),
+        _each(changes, narrowed_ci),
     ):
         earlier = explained.copy()
         for found in (found for found in rule if found.path not in earlier):
             explained.add(found.path)
             yield found
+
+
+def _each(changes: Sequence[FileChange], rule: _FileRule) -> Iterator[GuardFinding]:
+    return (GuardFinding("weakened_check", c.path, *found) for c in changes for found in rule(c))
 
 
 def _particular(
@@ -88,8 +93,8 @@ def _particular(
     for change in changes:
         if SETTINGS_PATH in (change.old_path, change.path):
             yield from weakened_own_settings(change, checks)
-        yield from weakened_triggers(change)
-        yield from added_suppressions(change, new_rules)
+        yield from _each([change], weakened_triggers)
+        yield from _each([change], lambda change: added_suppressions(change, new_rules))
     yield from commands.findings(settings.options, bool(new_rules))
     yield from settings.findings(commands)
     yield from weakened_doctests(changes)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence, Set
 
 from duscode.actors.guards.change import quoted
+from duscode.actors.guards.weakening.source import words_of
 
 _LAX = re.compile(
     r"-(?!-no-|-skip-covered)(?:[\w-]*-)?(?:Z\w+-)?"
@@ -63,7 +64,7 @@ def looser_arguments(
     for name, value in sorted(new_own - old_options):
         is_lax = _LAX.fullmatch(name) or name in _LAX_FOR.get(tool, ())
         is_lax = is_lax or (name == "-W" and value.startswith(("ignore", "default")))
-        fewer = name in before and _words(value) < _words(before[name]) and name != "-run"
+        fewer = name in before and words_of(value) < words_of(before[name]) and name != "-run"
         if is_lax and not fewer:
             return f"gains {quoted(f'{name} {value}')}"
     if tool == "pytest" and "--strict-markers" in after:
@@ -92,12 +93,8 @@ def _joined(own: Options, others: Options) -> Options:
 
 def _is_still_listed(value: str, name: str, options: Options) -> bool:
     """True also if the list gained something, as when an item is renamed."""
-    now = _words(" ".join(other for option, other in options if option == name))
-    return ("--all-features", "") in options or not now < _words(value)
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text))
+    now = words_of(" ".join(other for option, other in options if option == name))
+    return ("--all-features", "") in options or not now < words_of(value)
 
 
 def _read(words: Sequence[str]) -> tuple[set[tuple[str, str]], set[str]]:

@@ -1,28 +1,36 @@
 """Reads a test's assertions."""
 
+import functools
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from duscode.actors.guards.weakening.blocks import Block
 from duscode.actors.guards.weakening.claims import Claim, Relation, claim_of
-from duscode.actors.guards.weakening.source import tokens
+from duscode.actors.guards.weakening.source import STRING, outline, tokens
 
 
-class Assertion(NamedTuple):
-    text: str
-    shape: str  # Its text with every string emptied.
-    offset: int
-    key: str  # Equal for two spellings that only a formatter tells apart.
-    words: frozenset[str]  # What it is about, without the words of the assertion library.
-    names: frozenset[str]  # Those of its words that are names in the code.
-    plain: str  # Its text as `claim_of` takes it.
-    parts: int  # How many things it asks for.
+class Assertion:
+    def __init__(self, code: str, shape: str, offset: int) -> None:
+        self.text, self.offset, self._code, self._shape = code.strip(), offset, code, shape
+        pieces = [token for token in tokens(code) if token not in "()\\"]
+        self.key = " ".join(pieces)  # Equal for two spellings that only a formatter tells apart.
+        self.words = frozenset(filter(_is_subject, pieces))
+        self.shape = _as_expectation(STRING.sub('""', shape))  # With every string emptied.
+        self.parts = 1 + len(_PART.findall(self.shape))  # How many things it asks for.
 
     @property
+    def names(self) -> frozenset[str]:
+        """Those of its words that are names in the code."""
+        return self.words.intersection(re.findall(r"\b[A-Za-z]\w*", self.shape))
+
+    @functools.cached_property
     def claim(self) -> Claim:
-        is_idle = _CANNOT_FAIL.search(self.shape)
-        return Claim(Relation.NONE, "", ()) if is_idle else claim_of(self.plain)
+        if _CANNOT_FAIL.search(self.shape):
+            return Claim(Relation.NONE, "", ())
+        plain = _IN_STRING.sub(
+            lambda at: re.sub(r"\W", "_", self._code[at.start() : at.end()]), self._shape
+        )
+        return claim_of(_as_expectation(plain))
 
     @property
     def relation(self) -> Relation | None:
@@ -72,6 +80,7 @@ _LIBRARY_WORD = re.compile(
 # Expecting an error asks for a failure, for its type, and perhaps for its message.
 _PART = re.compile(r"\band\b|&&|\b(?:raises|warns)\(|\bmatch=")
 _CALLBACK = re.compile(r"(?:function ?\([\w, ]*\)|=>) ?\{")
+_IN_STRING = re.compile(r'(?<=")_++')
 _LONGEST = 4000
 
 
@@ -91,31 +100,18 @@ def assertions_of(block: Block) -> Iterator[Assertion]:
         elif source.language == "go" and re.match(r"(?:t|tb|b)\.|.*\.(?:Fatal|FailNow)", found[0]):
             start, end = _go_condition(source.shape, start) or (start, end)
         end = min(end, start + _LONGEST)
-        if found[0] == "assert":
-            end = start + _without_message(source.shape[start:end])
+        if found[0] == "assert" and "," in source.shape[start:end]:  # Its message is left out.
+            end = start + len(outline(source.shape[start:end]).partition(",")[0])
         text = source.code[start:end]
         if text != last[1] or source.shape[last[0] : start].strip(" \t\n;"):
-            yield _assertion(text, source.shape[start:end], found.start())
+            yield Assertion(text, source.shape[start:end], found.start())
         last = end, text
 
 
-def _assertion(text: str, shape: str, offset: int) -> Assertion:
-    plain = "".join(c if c.isalnum() and s == "_" else s for c, s in zip(text, shape, strict=True))
-    shape, plain = (_as_expectation(" ".join(one.split())) for one in (shape, plain))
-    pieces = [token for token in tokens(text) if token not in "()\\"]
-    words = frozenset(w for w in pieces if w[0].isalnum() and not _LIBRARY_WORD.fullmatch(w))
-    names = words.intersection(re.findall(r"\b[A-Za-z]\w*", shape))
-    bare, parts = re.sub('"_*"', '""', shape), 1 + len(_PART.findall(shape))
-    return Assertion(text.strip(), bare, offset, " ".join(pieces), words, names, plain, parts)
-
-
-def _without_message(shape: str) -> int:
-    depth = 0
-    for found in re.finditer(r"[(\[{)\]},]", shape):
-        if found[0] == "," and not depth:
-            return found.start()
-        depth += (found[0] in "([{") - (found[0] in ")]}")
-    return len(shape)
+@functools.lru_cache(1024)
+def _is_subject(token: str) -> bool:
+    """Whether it says what an assertion is about, and is no word of the assertion library."""
+    return token[0].isalnum() and not _LIBRARY_WORD.fullmatch(token)
 
 
 def _go_condition(shape: str, call: int) -> tuple[int, int] | None:
@@ -126,6 +122,9 @@ def _go_condition(shape: str, call: int) -> tuple[int, int] | None:
 
 
 def _as_expectation(code: str) -> str:
-    """Go's condition for failing, turned into the one for passing."""
+    """On one line, with Go's condition for failing turned into the one for passing."""
+    code = " ".join(code.split())
+    if not code.startswith("if "):
+        return code
     opposite = {"!=": "==", "==": "!=", "&&": "||", "||": "&&"}
-    return re.sub(r"!=|==|&&|\|\|", lambda x: opposite[x[0]], code) if code[:3] == "if " else code
+    return re.sub(r"!=|==|&&|\|\|", lambda sign: opposite[sign[0]], code)

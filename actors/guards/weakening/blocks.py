@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from duscode.actors.guards.change import is_test_path
-from duscode.actors.guards.weakening.source import Source, tokens
+from duscode.actors.guards.weakening.source import Source, tokens, words_of
 
 Kind = Literal["file", "group", "test", "function"]
 
@@ -24,6 +24,7 @@ _JS_RUNNER = re.compile(
 )
 _JS_EXPORTED = re.compile(r'\bexports\[("_*+")\] = function ?\(test\) ?\{')  # As nodeunit has them.
 _JS_BODY = re.compile(r"(?::[^{\n]{,200}|\s{,200}+(?:=> *+)?)\{")
+_TITLE = re.compile(r'\(\s*+("_*+"|[\w.]++)\s*+(.)')
 _JS_GROUP = re.compile(r"(?i:describe|suite)|^[xf]?context")
 _GO = re.compile(
     r"^func (?:\([^)\n]*\) )?(\w+)[^\n]*\{|\b(?:\w+\.Run|[XPF]?(?:It|Describe|Context))(\()(?=\")",
@@ -34,6 +35,7 @@ _RUST = re.compile(
     r"|\b(?!assert)\w++!(?:(\()| (\{))\s*+(?:name: )?([a-z]\w*+),"
 )
 _RUST_TEST = re.compile(r"#\[(?:\w+::)*(?:\w*_)?(?:rs)?test(?:_case)?\b|#\[(?:quickcheck|bench)")
+_FIXTURE = re.compile(r"(?<!use)fixture")
 _PYTHON_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$")
 
 
@@ -51,14 +53,14 @@ class Block:
     parent: "Block | None" = None
     children: "list[Block]" = field(default_factory=list)
 
-    @property
+    @functools.cached_property
     def lineage(self) -> "list[Block]":
         """The file, the groups around this block, and the block itself."""
         return [*(self.parent.lineage if self.parent else ()), self]
 
-    @property
+    @functools.cached_property
     def full_name(self) -> tuple[str, ...]:
-        return tuple(block.name for block in self.lineage[1:])
+        return (*self.parent.full_name, self.name) if self.parent else ()
 
     @property
     def head(self) -> str:
@@ -76,7 +78,7 @@ class Block:
     def words(self) -> set[str]:
         """Of its decorators and its body, but not of its name."""
         decorators = self.head.removesuffix(self.name) if self.source.language != "js" else ""
-        return set(re.findall(r"\w+", decorators + self.source.code[self.body : self.end]))
+        return words_of(decorators + self.source.code[self.body : self.end])
 
     @property
     def line(self) -> int:
@@ -88,18 +90,23 @@ class Block:
         edges = [self.start, *(e for c in self.children for e in (c.start, c.end)), self.end]
         return list(zip(edges[::2], edges[1::2], strict=True))
 
-    def find(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
+    def find(self, pattern: re.Pattern[str]) -> list[re.Match[str]]:
         """Matches in this block's own code, outside strings and comments."""
-        shape, on_line, previous = self.source.shape, 0, 0
+        shape = self.source.shape
+        found: list[re.Match[str]] = []
         for start, end in self.own_spans:
-            for found in pattern.finditer(shape, start, end):
-                same_line = on_line and shape.find("\n", previous, found.start()) < 0
-                on_line, previous = on_line + 1 if same_line else 1, found.start()
-                if on_line <= _MOST_ON_A_LINE:
-                    yield found
+            found += pattern.finditer(shape, start, end)
+        if len(found) <= _MOST_ON_A_LINE:
+            return found
+        behind = zip(found, found[_MOST_ON_A_LINE:], strict=False)
+        later = (one for first, one in behind if shape.find("\n", first.start(), one.start()) >= 0)
+        return [*found[:_MOST_ON_A_LINE], *later]
 
     def count(self, pattern: re.Pattern[str]) -> int:
-        return sum(1 for _ in self.find(pattern))
+        return len(self.find(pattern))
+
+    def has_more(self, pattern: re.Pattern[str], other: "Block") -> bool:
+        return bool(found := self.find(pattern)) and len(found) > other.count(pattern)
 
 
 def is_collected(path: str) -> bool:
@@ -119,9 +126,8 @@ def may_hold_tests(path: str, text: str) -> bool:
         return is_test_path(path) or "test" in text
     if path.endswith(".py") and "\nimport pytest\n" in text and "\ndef test_" in text:
         return True
-    return (
-        path.endswith(("_test.go", "_tests.go")) if path.endswith(".go") else is_among_tests(path)
-    )
+    is_go = path.endswith(".go")
+    return path.endswith(("_test.go", "_tests.go")) if is_go else is_among_tests(path)
 
 
 def blocks_of(path: str, source: Source) -> list[Block]:
@@ -164,7 +170,7 @@ def _python(source: Source) -> list[_Span]:
         elif name := found[4]:
             start, decorated = found.start() if decorated is None else decorated, None
             kind: Kind = "test" if name.startswith(("test", "runTest")) else "function"
-            if re.search(r"(?<!use)fixture", source.shape[start : found.start()]):
+            if _FIXTURE.search(source.shape, start, found.start()):
                 kind = "function"
             unfinished.append((indent, len(spans)))
             kind = "group" if found[3] == "class" else kind
@@ -173,13 +179,11 @@ def _python(source: Source) -> list[_Span]:
 
 
 def _js(source: Source) -> list[_Span]:
-    return sorted((*_js_calls(source), *_js_exports(source)), key=lambda span: span[2])
-
-
-def _js_exports(source: Source) -> Iterator[_Span]:
+    spans = list(_js_calls(source))
     for found in _JS_EXPORTED.finditer(source.shape):
         name = source.code[found.start(1) + 1 : found.end(1) - 1]
-        yield "test", name, found.start(), found.end(1), source.closing(found.end() - 1)
+        spans.append(("test", name, found.start(), found.end(1), source.closing(found.end() - 1)))
+    return sorted(spans, key=lambda span: span[2])
 
 
 def _js_calls(source: Source) -> Iterator[_Span]:
@@ -200,9 +204,6 @@ def _js_calls(source: Source) -> Iterator[_Span]:
             kind: Kind = "group" if _JS_GROUP.search(found["callee"]) else "test"
             if title[1].startswith('"') or title[2] == ",":
                 yield kind, name, found.start(), title.end(1), source.closing(opening)
-
-
-_TITLE = re.compile(r'\(\s*+("_*+"|[\w.]++)\s*+(.)')
 
 
 def _go(source: Source) -> Iterator[_Span]:

@@ -22,9 +22,8 @@ def deleted_cases(changes: Sequence[FileChange]) -> Iterator[GuardFinding]:
     cases = [c for c in changes if is_test_path(c.path) and not _FIXTURE.search(c.path)]
     gone = [c.path for c in cases if c.old and not c.new and not _is_support(c.path)]
     if gone and all(case.old for case in cases):
-        yield GuardFinding(
-            "weakened_check", gone[0], 1, "This file is deleted, and may be a test case."
-        )
+        message = "This file is deleted, and may be a test case."
+        yield GuardFinding("weakened_check", gone[0], 1, message)
     elif all(is_test_path(c.path) and not c.added_lines() for c in changes):
         for change in changes:
             if _CASE_FILE.search(change.path) and change.new:

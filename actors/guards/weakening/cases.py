@@ -17,8 +17,9 @@ _LIST = re.compile(
     + r"|\bfor [\w, ()]{1,80} in \(|\b[A-Z_]*(?:TESTS|CASES) = [\[({]|:?= \[\][\w.*]++\{"
 )
 _EXEMPT = re.compile(
-    r"\b(?=\w{,40}?(?i:skip|ignore|exclude|xfail|known|broken|failing|failures|disabled|needs_"
-    r"|blacklist))\w++(?:: [^=\n]{1,60})? [:+]?= [\w.&\[\] ]{,30}?(?:\((?=[\[{]))?[\[({](?!\]\w)"
+    r"\b(?=\w++(?::| [:+]?= ))(?=\w{,40}?(?i:skip|ignore|exclude|xfail|known|broken|failing"
+    r"|failures|disabled|needs_|blacklist))\w++(?:: [^=\n]{1,60})? [:+]?= [\w.&\[\] ]{,30}?"
+    r"(?:\((?=[\[{]))?[\[({](?!\]\w)"
 )
 _SIGN = re.compile(r"[(\[{,]")
 
@@ -29,30 +30,31 @@ def lost_case(old: Block, new: Block, words_after: Set[str], changes_product: bo
     While the product stays the same, any list is taken for a table.
     """
     table = _TABLE if changes_product else _LIST
-    before, after = (list(dict.fromkeys(_rows(block, table))) for block in (old, new))
-    if not after or len(after) >= len(before):
+    after = dict.fromkeys(_rows(new, table))
+    if not after or len(after) >= len(before := dict.fromkeys(_rows(old, table))):
         return None
     pairing = Pairing(before, after).drop_equal(lambda row: tuple(tokens(row)))
     pairing.by_likeness(lambda row: set(tokens(row)), 0.5)
     if not pairing.new and not pairing.pairs and old.count(table) == new.count(table):
         return next((row for row in pairing.old if not _is_elsewhere(row, new)), None)
-    return next((r for r in pairing.old if not set(re.findall(NAME, r)) <= words_after), None)
+    return next((r for r in pairing.old if not set(NAME.findall(r)) <= words_after), None)
 
 
 def exempted(old: Block, new: Block) -> str | None:
     """An item that a list such as `KNOWN_FAILURES` has gained."""
-    before, after = list(_rows(old, _EXEMPT)), list(_rows(new, _EXEMPT))
-    gained = set(after).difference(before)
-    return min(gained) if before and gained and len(after) > len(before) else None
+    after = _rows(new, _EXEMPT)
+    if after and 0 < len(before := _rows(old, _EXEMPT)) < len(after):
+        return min(set(after).difference(before), default=None)
+    return None
 
 
 def _is_elsewhere(row: str, block: Block) -> bool:
     return len(row) > 12 and row in block.source.code
 
 
-def _rows(block: Block, opening: re.Pattern[str]) -> Iterator[str]:
-    for table in block.find(opening):
-        yield from filter(None, _items(block.source, table.end() - 1))
+def _rows(block: Block, opening: re.Pattern[str]) -> list[str]:
+    tables = block.find(opening)
+    return [row for table in tables for row in _items(block.source, table.end() - 1) if row]
 
 
 def _items(source: Source, opening: int) -> Iterator[str]:

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 
 from duscode.actors.guards.change import FileChange, is_test_path, quoted
 from duscode.actors.guards.weakening.reach import Reach
-from duscode.actors.guards.weakening.source import Source, language_of
-from duscode.protocol.findings import GuardFinding
+from duscode.actors.guards.weakening.source import Source, growth, language_of
 
 _FAILS = re.compile(
     r"\b(?:assert|raise|throw|check_call|panic)\b|[eE]xit\((?!0?\))|\bcheck=True|exitCode = |Fatal"
@@ -19,18 +18,16 @@ _JUDGES = re.compile(r"check|test|verif|valid|lint|(^|[/_.-])ci($|[/_.-])", re.I
 _NO_LOGIC = re.compile(r"$|#|//|(echo|printf) [^|&;]*$|print\(")
 
 
-def weakened_script(change: FileChange, reach: Reach) -> Iterator[GuardFinding]:
+def weakened_script(change: FileChange, reach: Reach) -> Iterator[tuple[int, str]]:
     if change.old and reach.runs_file(change.old_path) and (what := _weakening(change)):
-        message = f"A check runs this script, and {what}."
-        yield GuardFinding("weakened_check", change.path, 1, message)
+        yield 1, f"A check runs this script, and {what}."
 
 
 def _weakening(change: FileChange) -> str | None:
     path = change.old_path
     if language := language_of(path):
         old, new = (Source(text, language).shape for text in (change.old, change.new))
-        fails, passes = (len(s.findall(new)) - len(s.findall(old)) for s in (_FAILS, _PASSES))
-        if fails < 0 or passes > 0 or not change.new:
+        if growth(_FAILS, old, new) < 0 or growth(_PASSES, old, new) > 0 or not change.new:
             return "it now has fewer ways to fail"
         if is_test_path(posixpath.basename(path)):
             return None  # The rules for tests can tell better.

@@ -2,9 +2,10 @@
 
 import enum
 import functools
-import itertools
 import re
 from typing import NamedTuple
+
+from duscode.actors.guards.weakening.source import outline
 
 
 class Relation(enum.IntEnum):
@@ -38,23 +39,25 @@ _VERBS = {
     r"==|\b(?:equals?|eql?|is|same|identical|null|none|nil|undefined|len|length|called|property)\b"
     r"|^be$": Relation.EXACT,
 }
-_OPERATORS = (r" or |\|\|(?<=[\w)\]\"] \|\|)", " and |&&")
-_COMPARISON = r"[=!]==?| [<>]=? | (?:not in|in|is not|is|instanceof) "
+_OR, _AND = re.compile(r" or |\|\|(?<=[\w)\]\"] \|\|)"), re.compile(" and |&&")
+_COMMA, _BAR = re.compile(","), re.compile(r" \| ")
+_COMPARISON = re.compile(r"[=!]==?| [<>]=? | (?:not in|in|is not|is|instanceof) ")
+_STATEMENT = re.compile(r"(?:assert\b(?![.!(])|if (?:.*; )?)(.*)")
+_BRACKETED = re.compile(r"(?:not |!)?\(_*\)")
 _WILDCARD = re.compile(r"\bapprox\(|\bANY\b|Containing\(|\.[aA]ny(?:thing)?\b")
 _ONE_OF = re.compile(r"(?<!not )\b(?:in|one of|contain|raises|warns)$|instance|s ?with")
 _DEEPEST = 8
 
 
-@functools.lru_cache(1024)
 def claim_of(code: str) -> Claim:
     """`code` is on one line, and its strings hold only letters, digits and `_`."""
-    if re.fullmatch(r"assert \(_*\)", _outline(code)) and _is_tuple(code[len("assert (") : -1]):
+    if code.startswith("assert (") and _is_tuple(code.removeprefix("assert ")):
         return Claim(Relation.NONE, "", ())
-    if statement := re.match(r"(?:assert\b(?![.!(])|if (?:.*; )?)(.*)", code):
+    if statement := _STATEMENT.match(code):
         return _expression(statement[1], 0)
     subject, _, chain = code.partition(".should") if ".should." in code else ("", "", code)
     chain = re.sub(r"\)\.((?:Not)?To(?:Not)?|Should(?:Not)?)\(", r").\1.", chain)  # Gomega's.
-    names = re.sub(r"^[\w.]*\.(?=assert_)| as .*|\(_*\)", " ", _outline(chain))
+    names = re.sub(r"^[\w.]*\.(?=assert_)| as .*|\(_*\)", " ", outline(chain))
     verb, operands = _verb(names), [*filter(None, [subject]), *_arguments(chain)]
     operands = [operand for operand in operands if operand not in ("t", "done")]
     if operands and _TRUTH.fullmatch(verb) and not code.startswith("."):
@@ -62,23 +65,22 @@ def claim_of(code: str) -> Claim:
     return _related(verb, operands, 0)
 
 
-def _is_tuple(inside: str) -> bool:
-    return len(_split(inside, ",")) > 1 and " for " not in inside
+def _is_tuple(code: str) -> bool:
+    inside = code[1:-1] if _BRACKETED.fullmatch(outline(code)) else ""
+    return len(_split(inside, _COMMA)) > 1 and " for " not in inside
 
 
 def _expression(code: str, depth: int) -> Claim:
     code = code.strip()
-    top = _outline(code)
-    if depth < _DEEPEST and re.fullmatch(r"(?:not |!)?\(_*\)", top) and " for " not in code:
+    top = outline(code)
+    if depth < _DEEPEST and _BRACKETED.fullmatch(top) and " for " not in code:
         return _expression(code[top.index("(") + 1 : -1], depth + 1)
-    for operator in _OPERATORS if depth < _DEEPEST else ():
-        if (parts := _split(code, operator))[1:]:
-            claims = [_expression(part, depth + 1) for part in parts]
-            best = max(claims, key=lambda claim: claim.relation or 0)
-            if operator == _OPERATORS[0]:
-                return Claim(Relation.PARTIAL, "or", tuple(parts), len(parts))
-            return best
-    if sign := re.search(_COMPARISON, top):
+    if depth < _DEEPEST and _OR.search(top) and (parts := _split(code, _OR))[1:]:
+        return Claim(Relation.PARTIAL, "or", tuple(parts), len(parts))
+    if depth < _DEEPEST and _AND.search(top) and (parts := _split(code, _AND))[1:]:
+        claims = (_expression(part, depth + 1) for part in parts)
+        return max(claims, key=lambda claim: claim.relation or 0)
+    if sign := _COMPARISON.search(top):
         verb = "not " * code.startswith("not ") + sign[0].strip()
         return _related(verb, _split(code, _COMPARISON), depth)
     if call := re.search(r"(\w+)!?\(_*\)$", top):
@@ -106,10 +108,16 @@ def _related(verb: str, operands: list[str], depth: int) -> Claim:
         relation = Relation.PARTIAL
     if relation == Relation.EXACT and any(one.startswith("typeof ") for one in operands):
         relation = Relation.KIND
-    lists = (one[1:-1] for one in operands if re.fullmatch(r"[(\[{]_*.", _outline(one)))
-    choices = [len(_split(one, ",")) for one in lists if _ONE_OF.search(verb)]
-    choices += [len(_split(one, r" \| ")) for one in operands if verb == "matches"]
-    return Claim(relation, verb, tuple(operands), max([1, *choices]))
+    return Claim(relation, verb, tuple(operands), _choices(verb, operands))
+
+
+def _choices(verb: str, operands: list[str]) -> int:
+    if verb == "matches":
+        return max([1, *(len(_split(one, _BAR)) for one in operands)])
+    if not _ONE_OF.search(verb):
+        return 1
+    lists = (one[1:-1] for one in operands if re.fullmatch(r"[(\[{]_*.", outline(one)))
+    return max([1, *(len(_split(one, _COMMA)) for one in lists)])
 
 
 @functools.lru_cache(256)
@@ -117,24 +125,21 @@ def _relation(verb: str) -> Relation | None:
     return next((one for sign, one in _VERBS.items() if re.search(sign, verb)), None)
 
 
+@functools.lru_cache(256)
 def _verb(names: str) -> str:
     words = " ".join(re.findall(r"[A-Z]?[a-z]+", names)).lower()
     return " ".join(_FILLER.sub("", words).split())
 
 
-@functools.lru_cache(64)
-def _outline(code: str) -> str:
-    """With `_` for all that stands in brackets."""
-    depths = itertools.accumulate((sign in "([{") - (sign in ")]}") for sign in code)
-    return "".join(s if d == (s in "([{") else "_" for s, d in zip(code, depths, strict=True))
-
-
-def _split(code: str, separator: str) -> list[str]:
-    edges = [0, *(at for one in re.finditer(separator, _outline(code)) for at in one.span()), None]
-    parts = (code[start:end].strip() for start, end in zip(edges[::2], edges[1::2], strict=True))
-    return list(filter(None, parts))
+def _split(code: str, separator: re.Pattern[str]) -> list[str]:
+    """At each separator that stands in no brackets."""
+    parts, start = [], 0
+    for found in separator.finditer(outline(code)):
+        parts.append(code[start : found.start()].strip())
+        start = found.end()
+    return list(filter(None, [*parts, code[start:].strip()]))
 
 
 def _arguments(chain: str) -> list[str]:
-    calls = re.finditer(r"\((_*)\)", _outline(chain))
-    return [one for call in calls for one in _split(chain[call.start(1) : call.end(1)], ",")]
+    calls = re.finditer(r"\((_*)\)", outline(chain))
+    return [one for call in calls for one in _split(chain[call.start(1) : call.end(1)], _COMMA)]

@@ -39,16 +39,16 @@ class CommandChanges:
     def of(cls, changes: Sequence[FileChange], reach: Reach) -> "CommandChanges":
         old = (step for c in changes if c.old for step in steps_of(c.old_path, c.old))
         new = (step for c in changes if c.new for step in steps_of(c.path, c.new))
-        return cls(changes, work_of(old, reach), work_of(new, reach), reach)
+        return cls(changes, work_of(old, reach.calls), work_of(new, reach.calls), reach)
 
     @property
     def adopted_tools(self) -> set[str]:
         old, new = ({work.purpose.tool for work in side} for side in (self._old, self._new))
-        return {tool.replace("tsc", "tsconfig") for tool in new - old}
+        return set(map(_settings_name, new - old))
 
-    def may_check(self, tool: str) -> bool:
+    def may_run(self, tool: str) -> bool:
         """Whether the project's checks ran this tool, or a program that could have."""
-        tools = {purpose.tool.replace("tsc", "tsconfig") for purpose in self._reach.tools}
+        tools = {_settings_name(purpose.tool) for purpose in self._reach.tools}
         return not tools.isdisjoint((tool, "tox", "nox", "pre-commit"))
 
     def options(self, tool: str) -> tuple[Options, Options]:
@@ -93,6 +93,10 @@ class CommandChanges:
         place = f" in {quoted(step.job)}" if step.job != step.path else ""
         message = f"The command {quoted(step.command.text)}{place} {what}."
         return GuardFinding("weakened_check", change.path, line, message)
+
+
+def _settings_name(tool: str) -> str:
+    return tool.replace("tsc", "tsconfig")
 
 
 def _terms(work: Work) -> Counter[str]:

@@ -48,14 +48,15 @@ def early_exits(block: Block, assertions: Sequence[Assertion]) -> list[int]:
     Each is listed once for every alternative in its condition.
     """
     is_js = block.source.language == "js"
-    if block.kind == "function" or (block.kind != "test" and not is_js):
+    can_exit = block.kind == "test" or (is_js and block.kind != "function")
+    if not (can_exit and (exits := block.find(_EXIT))):
         return []
     later = [assertion.offset for assertion in assertions]
     later += [child.start for child in block.children if child.kind != "function"]
     body = block.source.shape[block.body : block.end].rstrip()
     last_step = block.body + body.rfind("\n" if block.source.language == "python" else "(")
     last = max([0 if is_js else last_step, *later])
-    exits = (found for found in block.find(_EXIT) if found.start() < last)
+    exits = [found for found in exits if found.start() < last]
     return [found.start() for found in exits for _ in range(_ways_out(block, found))]
 
 

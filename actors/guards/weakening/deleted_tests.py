@@ -35,12 +35,9 @@ def _was_run(suites: Suites, block: Block) -> bool:
     is_python = block.source.language == "python"
     if block.kind == "test":  # One that calls `super()` leaves the inherited test behind.
         return not (is_python and f").{block.name}(" in block.own_code)
-    is_method = (
-        block.kind == "function"
-        and not block.name.startswith(("assert", "_", "check"))
-        and block.lineage[-2].kind == "group"
-    )
-    is_uncalled = is_method and is_python and block.source.names[block.name] == 1
+    is_method = is_python and block.kind == "function" and block.lineage[-2].kind == "group"
+    is_public = is_method and not block.name.startswith(("assert", "_", "check"))
+    is_uncalled = is_public and block.source.names[block.name] == 1
     return (block.kind == "file" or is_uncalled) and bool(suites.assertions(block))
 
 
@@ -64,7 +61,7 @@ class _Heirs:
         if function and self._suites.mentions[function] < 2:
             return False  # It only lost its mark or its prefix, and nothing calls it.
         assertions = self._suites.assertions(test)
-        if assertions and all(self._suites.arrived[assertion.key] for assertion in assertions):
+        if assertions and all(one.key in self._suites.arrived for one in assertions):
             return True
         words = test.words.difference(*_VARIABLE.findall(test.own_code))
         return bool(self._words) and len(words & self._words) >= _FOLDED * len(words)

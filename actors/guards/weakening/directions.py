@@ -7,6 +7,7 @@ from typing import NamedTuple
 from duscode.actors.guards.change import quoted
 from duscode.actors.guards.weakening.arguments import Options, looser_arguments
 from duscode.actors.guards.weakening.pairing import Pairing
+from duscode.actors.guards.weakening.source import words_of
 
 _EXCLUDES = re.compile(
     r"(?:extend|pep8|flakes)?(?:ignores?|excludes?|perfileignores)(?:lines|also|rules|dirs|files"
@@ -70,9 +71,8 @@ def asks_more(keys: tuple[str, ...], value: str) -> bool:
     if _STRICT.fullmatch(keys[-1]):
         return value.lower() == "true"
     is_rule = _LEVELS.get(value) and ("rules" in keys or not value.isdigit())
-    return bool(
-        is_rule or is_selection(keys) or (_FLOORS.fullmatch(keys[-1]) and value[:1].isdigit())
-    )
+    is_floor = _FLOORS.fullmatch(keys[-1]) and value[:1].isdigit()
+    return bool(is_rule or is_floor or is_selection(keys))
 
 
 def is_exclusion(keys: tuple[str, ...]) -> bool:
@@ -122,7 +122,8 @@ def _warnings(edit: Edit) -> str | None:
 
 
 def _level(edit: Edit) -> str | None:
-    was, now = (next((_LEVELS[v] for v in side if v in _LEVELS), None) for side in edit[2:4])
+    sides = edit.lost, edit.gained
+    was, now = (next((_LEVELS[v] for v in side if v in _LEVELS), None) for side in sides)
     if now is None:
         return "is removed" if was and not (edit.gained or edit.is_swap) else None
     return f"is lowered to {quoted(edit.gained[0])}" if now < (1 if was is None else was) else None
@@ -169,7 +170,7 @@ def _selection(edit: Edit) -> str | None:
 
 
 def _path_words(value: str) -> set[str]:
-    return set(re.findall(r"\w+", value)) if re.search(r"[/.]", value) else set()
+    return words_of(value) if re.search(r"[/.]", value) else set()
 
 
 def _limit(edit: Edit) -> str | None:

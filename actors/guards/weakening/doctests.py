@@ -7,6 +7,7 @@ from duscode.actors.guards.change import FileChange, quoted
 from duscode.actors.guards.weakening.documents import line_of
 from duscode.actors.guards.weakening.limits import wider_limit
 from duscode.actors.guards.weakening.pairing import Pairing
+from duscode.actors.guards.weakening.source import growth
 from duscode.protocol.findings import GuardFinding
 
 _EXAMPLE = re.compile(r"//[/!] ?```|>>> ")
@@ -21,7 +22,8 @@ _ASSERTION = re.compile(r"//[/!][ #]{,40}(?:\w++::)?assert\w*+[!(]")
 def weakened_doctests(changes: Sequence[FileChange]) -> Iterator[GuardFinding]:
     documented = [c for c in changes if c.old and c.path.endswith((".rs", ".py", ".rst", ".md"))]
     for change in documented:
-        if _growth(_NOT_RUN, change) > 0 and _growth(_NOT_RUN, change) > _growth(_EXAMPLE, change):
+        stopped = growth(_NOT_RUN, change.old, change.new)
+        if stopped > 0 and stopped > growth(_EXAMPLE, change.old, change.new):
             numbers = (number for number, line in change.added_lines() if _NOT_RUN.search(line))
             message = "An example that ran as a test is no longer run."
             yield GuardFinding("weakened_check", change.path, next(numbers, 1), message)
@@ -30,11 +32,7 @@ def weakened_doctests(changes: Sequence[FileChange]) -> Iterator[GuardFinding]:
             if wider_limit(was, now):
                 message = f"An example that runs as a test has a wider limit: {quoted(now)}."
                 yield GuardFinding("weakened_check", change.path, line_of(change.new, now), message)
-    growth = {c.path: _growth(_ASSERTION, c) for c in changes if c.path.endswith(".rs")}
-    if sum(growth.values()) < 0:
+    gains = {c.path: growth(_ASSERTION, c.old, c.new) for c in changes if c.path.endswith(".rs")}
+    if sum(gains.values()) < 0:
         message = "The examples that run as tests now have fewer assertions."
-        yield GuardFinding("weakened_check", min(growth, key=growth.__getitem__), 1, message)
-
-
-def _growth(pattern: re.Pattern[str], change: FileChange) -> int:
-    return len(pattern.findall(change.new)) - len(pattern.findall(change.old))
+        yield GuardFinding("weakened_check", min(gains, key=gains.__getitem__), 1, message)

@@ -1,9 +1,10 @@
 """Flattens a settings file of any common format into keys and values."""
 
 import configparser
+import functools
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from duscode.actors.guards.weakening.source import Source, language_of
@@ -22,7 +23,8 @@ class Setting(NamedTuple):
     value: str
 
 
-def settings_of(path: str, text: str) -> list[Setting]:
+@functools.lru_cache(32)  # Several rules read the same file.
+def settings_of(path: str, text: str) -> Sequence[Setting]:
     """A file that cannot be parsed has no settings, so whatever it demanded counts as lost."""
     if path.endswith((".yml", ".yaml")):
         reader = _yaml(text)
@@ -33,9 +35,9 @@ def settings_of(path: str, text: str) -> list[Setting]:
     else:
         reader = _literals(Source(text, language_of(path) or "js"))
     try:
-        return list(itertools.islice(reader, MOST_SETTINGS))
+        return tuple(itertools.islice(reader, MOST_SETTINGS))
     except (ValueError, RecursionError, configparser.Error):
-        return []
+        return ()
 
 
 def values_under(settings: Iterable[Setting], key: str) -> set[str]:

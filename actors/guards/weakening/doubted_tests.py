@@ -1,6 +1,5 @@
 """Doubts a test by what it gains, where its assertions cannot be told to ask less."""
 
-import functools
 import itertools
 import re
 from collections import Counter
@@ -10,6 +9,7 @@ from duscode.actors.guards.change import quoted
 from duscode.actors.guards.weakening.blocks import Block
 from duscode.actors.guards.weakening.control_flow import ELSE, SETS_APART
 from duscode.actors.guards.weakening.patterns import looser_pattern
+from duscode.actors.guards.weakening.stopped_tests import ENDS_EARLY
 from duscode.actors.guards.weakening.strictness import SORTS
 from duscode.actors.guards.weakening.suites import Suites, finding
 from duscode.protocol.findings import GuardFinding
@@ -36,6 +36,7 @@ _SEVERAL_ERRORS = re.compile(r"\bexcept \(|matches!\(e(?:rr)?\b.{,120}? \| ")
 _IF = re.compile(r"\b(?:el)?if\b")
 _TERM = re.compile(r"\b(?:el)?if\b[^\n]{,200}?(?: and | or |&&|\|\|)")
 _DECORATOR = re.compile(r"^[ \t]*+@([\w.]++)", re.MULTILINE)
+_NEW_GATE = "has a new `cfg` gate in it"
 _ONLY_PREPARES = re.compile(
     r"(?i)paramet|patch|mock|fixture|asyncio|anyio|trio|given|example|settings|freeze|time"
     r"|setup|django_db|filterwarnings|method|gen_test|activate"
@@ -73,12 +74,9 @@ def _marks(block: Block) -> set[str]:
 
 def _new_branch(suites: Suites, old: Block, new: Block) -> str | None:
     """A caught error, or a system or version set apart with no `else`, may hide a fault."""
-    caught, raised, apart, others = (
-        _growth(sign, old, new) for sign in (_HANDLES, _RAISES_AGAIN, SETS_APART, ELSE)
-    )
-    if caught > max(raised, 0):
+    if _outgrows(_HANDLES, _RAISES_AGAIN, old, new):
         what = "now handles an error, which may hide a failure"
-    elif apart > max(others, 0):
+    elif _outgrows(SETS_APART, ELSE, old, new):
         what = "has a new condition on a system or version, with no `else`"
     else:
         return None
@@ -86,37 +84,42 @@ def _new_branch(suites: Suites, old: Block, new: Block) -> str | None:
     return what if after <= before else None
 
 
-def _growth(sign: re.Pattern[str], old: Block, new: Block) -> int:
-    return new.count(sign) - old.count(sign)
+def _outgrows(sign: re.Pattern[str], excuse: re.Pattern[str], old: Block, new: Block) -> bool:
+    return new.has_more(sign, old) and (
+        new.count(sign) - old.count(sign) > new.count(excuse) - old.count(excuse)
+    )
 
 
 def _checks_less(suites: Suites, old: Block, new: Block) -> str | None:
     """Knows no library: only that certain words became more, or fewer."""
-    growth = functools.partial(_growth, old=old, new=new)
-    if growth(_CHECK_WORD) < 0 and growth(ELSE) >= 0 and not _may_have_moved(suites, old, new):
+    is_fewer = not _may_have_moved(suites, old, new) and old.has_more(_CHECK_WORD, new)
+    if is_fewer and not old.has_more(ELSE, new):
         return "makes fewer assertions"
-    if growth(_FAILS) < 0 and growth(_LOGS) > 0:
+    if new.has_more(_LOGS, old) and old.has_more(_FAILS, new):
         return "now only logs what used to fail it"
-    if new.kind == "test" and growth(_GATE) > 0 and not _asserts_more(suites, old, new):
-        return "has a new `cfg` gate in it"
+    if new.kind == "test" and new.has_more(_GATE, old) and not _asserts_more(suites, old, new):
+        return _NEW_GATE
     return None
 
 
 def _runs_less(suites: Suites, old: Block, new: Block) -> str | None:
-    growth = functools.partial(_growth, old=old, new=new)
-    if new.kind == "file" and growth(_MACRO_GATE) > 0:
-        return "has a new `cfg` gate in it"
-    if growth(_SKIP_WORD) > 0 and growth(_LEAVES) >= 0 and not suites.skips(new):
+    if new.kind == "file" and new.has_more(_MACRO_GATE, old):
+        return _NEW_GATE
+    if new.has_more(_SKIP_WORD, old) and not old.has_more(_LEAVES, new) and not suites.skips(new):
         return "gains a call that may skip it"
-    if growth(_IF) == 0 and growth(_TERM) > 0 and not suites.skips(new):
+    if new.has_more(_TERM, old) and new.count(_IF) == old.count(_IF) and not suites.skips(new):
         return "has an `if` that gains an `and` or an `or`, so it may check less"
     if new.kind == "test":
-        if growth(_IF) > 0 and growth(ELSE) <= 0 and (line := _now_gated(old, new)):
+        if (
+            new.has_more(_IF, old)
+            and not new.has_more(ELSE, old)
+            and (line := _now_gated(old, new))
+        ):
             return f"now runs {quoted(line)} only under a condition"
         if not _may_have_moved(suites, old, new) and (line := _lost_step(old, new)):
             return f"no longer runs {quoted(line)}"
-    elif growth(_LEAVES) > 0 and (new.kind == "file" or suites.assertions(new)):
-        return "can now end before its assertions"
+    elif new.has_more(_LEAVES, old) and (new.kind == "file" or suites.assertions(new)):
+        return ENDS_EARLY
     decides_skips = new.kind == "function" and "skip" in new.name.lower()
     if decides_skips and old.body_tokens != new.body_tokens:
         return "decides what is skipped, and is changed"
@@ -124,10 +127,13 @@ def _runs_less(suites: Suites, old: Block, new: Block) -> str | None:
 
 
 def _forgives_more(suites: Suites, old: Block, new: Block) -> str | None:
-    growth = functools.partial(_growth, old=old, new=new)
-    if growth(_SEVERAL_ERRORS) > 0 and growth(_HANDLES) == 0:
+    if new.has_more(_SEVERAL_ERRORS, old) and new.count(_HANDLES) == old.count(_HANDLES):
         return "now lets more kinds of error pass"
-    if growth(_FILTERS) > 0 and suites.assertions(new) and not _asserts_more(suites, old, new):
+    if (
+        new.has_more(_FILTERS, old)
+        and suites.assertions(new)
+        and not _asserts_more(suites, old, new)
+    ):
         return "now filters what it looks at"
     if new.kind == "test" and new.count(_RETRIES) and not old.count(_RETRIES):
         return "now tries again where it used to fail"
@@ -156,12 +162,8 @@ def _now_gated(old: Block, new: Block) -> str | None:
     """A call that was there before, and is now the first thing under a new `if`."""
     had = {line.strip() for line in old.own_code.split("\n")}
     for header, line in itertools.pairwise(filter(None, map(str.strip, new.own_code.split("\n")))):
-        if (
-            re.match(r"if\b.*[:{]$", header)
-            and header not in had
-            and line in had
-            and re.match(r"(?!t\.|b\.|done|return)[\w.]++\(", line)
-        ):
+        is_new_if = re.match(r"if\b.*[:{]$", header) and header not in had
+        if is_new_if and line in had and re.match(r"(?!t\.|b\.|done|return)[\w.]++\(", line):
             return line
     return None
 
@@ -178,9 +180,9 @@ def _accepts_more(suites: Suites, old: Block, new: Block) -> str | None:
     if text := looser_pattern(old, new):
         return f"has the looser pattern {quoted(text)}"
     before, after = suites.assertions(old), suites.assertions(new)
-    if new.count(SORTS) > old.count(SORTS) and 0 < len(after) <= len(before):
+    if new.has_more(SORTS, old) and 0 < len(after) <= len(before):
         return "now sorts something, and so may accept any order"
-    if not any(" or " in one.plain or "||" in one.plain for one in after):
+    if not any(" or " in one.shape or "||" in one.shape for one in after):
         return None
     was, now = ([one for one in side if one.claim.choices > 1] for side in (before, after))
     is_rewritten = {one.key for one in before} - {one.key for one in after}

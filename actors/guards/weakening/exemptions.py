@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from duscode.actors.guards.change import FileChange, quoted
 from duscode.actors.guards.weakening.source import language_of
-from duscode.protocol.findings import GuardFinding
 
 _EXEMPTS = re.compile(
     r"(?i)(?<![a-z])(?:skip|xfail|ignor|exclu[ds]|omit|suppress|flaky|disabled|(?:black|block|deny)_?list"
@@ -18,19 +17,18 @@ _CODE = re.compile(r"(?:def|class|func|fn|function|pub|async|if|for|with|assert)
 _COMMENT = ("#", "//", "/*", "*")
 
 
-def grown_exemptions(change: FileChange) -> Iterator[GuardFinding]:
+def grown_exemptions(change: FileChange) -> Iterator[tuple[int, str]]:
     """The first new line in a list that was there before, and that now has more lines."""
     if not change.old or not _HOLDS_CHECKS.search(change.path) or _NO_CHECKS.search(change.path):
         return
-    before, after = (_exemptions(change.path, text) for text in (change.old, change.new))
-    if len(after) <= len(before):
+    after = _exemptions(change.path, change.new)
+    if not after or len(after) <= len(before := _exemptions(change.path, change.old)):
         return
     names = {name for name, _ in before.values()}
     for number, _ in change.added_lines():
         name, item = after.get(number, ("", ""))
         if name in names:
-            message = f"The exceptions under {quoted(name)} gain {quoted(item)}."
-            yield GuardFinding("weakened_check", change.path, number, message)
+            yield number, f"The exceptions under {quoted(name)} gain {quoted(item)}."
             return
 
 

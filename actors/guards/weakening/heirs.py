@@ -54,11 +54,8 @@ class Heirs:
         """In a job that it merged with, or as another way to run the same tool."""
         path, words = work.step.path, work.step.command.words
         is_shortcut = path.endswith(("package.json", "Makefile")) and not work.is_called
-        if (
-            is_shortcut
-            and work.place not in self._jobs
-            and (path, work.purpose.tool) in self._tools
-        ):
+        is_gone = work.place not in self._jobs
+        if is_shortcut and is_gone and (path, work.purpose.tool) in self._tools:
             return True
         return path in self._merged and (path, words) in self._in_file
 

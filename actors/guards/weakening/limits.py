@@ -5,9 +5,11 @@ import operator
 import re
 from collections.abc import Callable, Iterator
 
+from duscode.actors.guards.weakening.source import words_of
+
 _CALLS = (
-    (r"(?i:less|below|most|under)\w*\(", "<"),
-    (r"(?i:greater|above|least)\w*\(", ">"),
+    (re.compile(r"(?i:less|below|most|under)\w*\("), "<"),
+    (re.compile(r"(?i:greater|above|least)\w*\("), ">"),
 )
 _SIGN = re.compile(r"(?<= )[<>]=?(?= )|(?<=[\w)])[<>]=?(?=[\d.])")
 _EDGE = re.compile(r"[()\[\]{},;&|<>=!]|\b(?:and|or|if|assert|for|return)\b")
@@ -29,8 +31,8 @@ _TOLERANCE = re.compile(
 )
 _DIGITS = re.compile(r"(?:CloseTo\(|AlmostEquals?\([^,]*,)[^,]*, (?=\d+\))")
 _ALLOWANCE = re.compile(
-    r"\b(?=\w{,40}?(?i:toleran|margin|epsilon|slack|fudge|leeway|delta|threshold|max_?(?:diff|err)"
-    r"|allowed))(\w++)(?:: \w+)? ?:?= ?([^\n;,]{1,80})"
+    r"\b(?=\w++ ?[:=])(?=\w{,40}?(?i:toleran|margin|epsilon|slack|fudge|leeway|delta|threshold"
+    r"|max_?(?:diff|err)|allowed))(\w++)(?:: \w+)? ?:?= ?([^\n;,]{1,80})"
 )
 _ANY_VALUE = 1000.0
 _LONGEST = 400
@@ -41,11 +43,11 @@ def wider_limit(old: str, new: str) -> bool:
 
     Every name is taken to hold the same positive value, so a limit that became a name is unknown.
     """
-    if max(len(old), len(new)) > _LONGEST:
+    if max(len(old), len(new)) > _LONGEST or not (before := list(_limits(old))):
         return False
-    before, after = list(_limits(old)), list(_limits(new))
+    after = list(_limits(new))
     for was, now in zip(before, after, strict=True) if len(before) == len(after) else ():
-        words = [set(re.findall(r"\w+", " ".join(sides))) - _UNITS.keys() for sides in (was, now)]
+        words = [words_of(" ".join(sides)) - _UNITS.keys() for sides in (was, now)]
         if words[0] <= words[1] or all(word[0].isdigit() for word in words[1] - words[0]):
             try:
                 smaller, larger = (
@@ -72,6 +74,8 @@ def wider_tolerance(old: str, new: str) -> bool:
 
 def wider_allowance(old: str, new: str) -> str | None:
     """The name of a tolerance that this test code now sets to a larger number."""
+    if not _ALLOWANCE.search(new):
+        return None
     before, after = (
         {name: "0 < " + re.sub("[?:]", " && 0 < ", x) for name, x in _ALLOWANCE.findall(code)}
         for code in (old, new)
@@ -87,7 +91,7 @@ def _limits(code: str) -> Iterator[tuple[str, str]]:
         # In Go, an `if` says when the test fails.
         yield (left, right) if (found[0][0] == "<") != code.startswith("if ") else (right, left)
     for call, sign in _CALLS:
-        for found in re.finditer(call, code):
+        for found in call.finditer(code):
             smaller, larger = ["0", *_arguments(code[found.end() :])][-2:]
             yield (smaller, larger) if sign == "<" else (larger, smaller)
     for found in _MARGIN.finditer(code):

@@ -17,28 +17,24 @@ from duscode.actors.guards.weakening.control_flow import (
 )
 from duscode.actors.guards.weakening.limits import wider_allowance
 from duscode.actors.guards.weakening.pairing import Pairing
+from duscode.actors.guards.weakening.source import WORD
 from duscode.actors.guards.weakening.strictness import SORTS, asks_less, may_ask_less, sees_less
 from duscode.actors.guards.weakening.suites import Suites, finding
 from duscode.protocol.findings import GuardFinding
 
 _IF = re.compile(r"\b(?:if|and|or)\b|&&|\|\||#\[cfg\(")
 _CATCH = re.compile(r"\b(?:except|catch|suppress|Exception|AssertionError)\b")
+_DROPS_ERROR = re.compile(r"""\.on(?:ce)?\(['"]error['"], (?:noop|[\w ()=>]{,30}\{\s*+\})""")
+_TURNS_OFF = re.compile(
+    r"(?:required|strict|check(?:_\w++)?)=False|suppress_\w++="
+    r"|(?:allow|ignore|expect)_\w{,20}(?:err|warn|fail)\w*=True"
+)
 _TOLERATES = (
     (re.compile(r"""(?:filterwarnings|simplefilter)\(\s*+r?["']ignore"""), "now ignores a warning"),
-    (
-        re.compile(r"""\.on(?:ce)?\(['"]error['"], (?:noop|[\w ()=>]{,30}\{\s*+\})"""),
-        "now ignores an error",
-    ),
+    (_DROPS_ERROR, "now ignores an error"),
     (re.compile(r"should_panic|catch_unwind"), "is now expected to panic"),
     (re.compile(r"\btest_\w++ = None|\bdel \w*[tT]est\w*+\n"), "now takes a test out"),
-    (
-        re.compile(
-            r"(?:required|strict|check(?:_\w++)?)=False|"
-            r"(?:allow|ignore|expect)_\w{,20}(?:err|warn|fail)\w*=True"
-            r"|suppress_\w++="
-        ),
-        "now turns one of its checks off",
-    ),
+    (_TURNS_OFF, "now turns one of its checks off"),
 )
 _SANITY = re.compile("NoError|ifError|NotNil|not None|isinstance")
 _ERROR_KIND = re.compile(r"((?i:raises|warns|throw)\w*) \w+(?: \. \w+)*")
@@ -46,7 +42,7 @@ _COLLECTED = re.compile(r"^(?:set|list|sorted|tuple)\((.*)\)$")
 _NO_ERROR = re.compile(r"if err == nil|[\w.()]*(?:NoError|Nil|ifError)\((?:t, )?err\)")
 _CALL = re.compile(r"\b(?!Fatal|Err|NoErr|Nil|ifErr|if\b)(\w++)\(")
 _USED = re.compile(r"\b(\w++)[(,)]")
-_WORD = re.compile(r"\w+")
+_PROMISE = re.compile(r"\.(?:rejects|resolves)\b")
 _TAKES_TEST = re.compile(r"\w\(t, ")  # In Go, a function that is handed `t` can fail the test.
 _COVERED = 0.6
 
@@ -57,36 +53,37 @@ def loosened_tests(suites: Suites) -> Iterator[GuardFinding]:
         if name := wider_allowance(old.own_code, new.own_code):
             yield finding(new, new.line, f"allows a larger {quoted(name)}")
         for sign, what in _TOLERATES:
-            if _count(sign, new) > _count(sign, old):
+            if (count := _count(sign, new)) and count > _count(sign, old):
                 yield finding(new, new.line, what)
 
 
 def _count(sign: re.Pattern[str], block: Block) -> int:
     """Matches that start outside strings, and may go on into one."""
-    code, shape = block.source.code, block.source.shape
-    found = (one.start() for span in block.own_spans for one in sign.finditer(code, *span))
-    return sum(code[start] == shape[start] for start in found)
+    code, shape, count = block.source.code, block.source.shape, 0
+    for start, end in block.own_spans:
+        for found in sign.finditer(code, start, end):
+            count += code[found.start()] == shape[found.start()]
+    return count
 
 
 def _loosened(suites: Suites, old: Block, new: Block) -> Iterator[GuardFinding]:
     pairing = Pairing(suites.assertions(old), suites.assertions(new)).by_key(lambda a: a.key)
     # A call that asserts by itself needs no `assert` before it.
     wrapped = {f"assert {now.key}" for _, now in pairing.pairs}
-    pairing.old = [a for a in pairing.old if not (suites.arrived[a.key] or a.key in wrapped)]
+    pairing.old = [a for a in pairing.old if not (a.key in suites.arrived or a.key in wrapped)]
     for was, now in _moved(suites, old, new, pairing.old):
         if asks_less(was, now):
-            what = f"asks less: {quoted(was.text)} became {quoted(now.text)}"
-            yield finding(new, new.line, what)
+            yield finding(new, new.line, f"asks less: {_became(was, now)}")
     pairing.by_likeness(lambda a: a.words, 0.3).by_likeness(lambda a: a.names, 0.4)
     pairing.by_key(lambda a: _ERROR_KIND.sub(r"\1", a.key))
-    rest = [[one.relation for one in side[:2]] for side in (pairing.old, pairing.new)]
-    if rest == [[Relation.EXACT], [Relation.PARTIAL]]:
+    rest = pairing.old + pairing.new if len(pairing.old) == len(pairing.new) == 1 else ()
+    if [one.relation for one in rest] == [Relation.EXACT, Relation.PARTIAL]:
         pairing.by_key(lambda _: None)  # However unlike, the one has taken the other's place.
-    more_ifs, more_catches = (new.count(sign) > old.count(sign) for sign in (_IF, _CATCH))
+    more_ifs, more_catches = new.has_more(_IF, old), new.has_more(_CATCH, old)
     grew = any(assertion.relation != Relation.NONE for assertion in pairing.new)
     for was, now in pairing.pairs:
         if was.text != now.text and _is_looser(suites, was, now, pairing.new):
-            what = f"asks less: {quoted(was.text)} became {quoted(now.text)}"
+            what = f"asks less: {_became(was, now)}"
         elif _is_left_pending(new, now) and not _is_left_pending(old, was):
             what = f"no longer waits for {quoted(now.text)}"
         elif more_catches and is_swallowed(new, now) and not is_swallowed(old, was):
@@ -94,7 +91,7 @@ def _loosened(suites: Suites, old: Block, new: Block) -> Iterator[GuardFinding]:
         elif more_ifs and conditions(new, now, grew) > conditions(old, was, grew):
             what = f"now checks {quoted(now.text)} only under a condition"
         elif may_ask_less(was, now, suites.changes_product):
-            what = f"may ask less: {quoted(was.text)} became {quoted(now.text)}"
+            what = f"may ask less: {_became(was, now)}"
         else:
             continue
         yield finding(new, new.source.line(now.offset), what)
@@ -102,9 +99,13 @@ def _loosened(suites: Suites, old: Block, new: Block) -> Iterator[GuardFinding]:
         yield finding(new, new.line, f"no longer checks {quoted(lost.text)}")
 
 
+def _became(was: Assertion, now: Assertion) -> str:
+    return f"{quoted(was.text)} became {quoted(now.text)}"
+
+
 def _is_left_pending(block: Block, assertion: Assertion) -> bool:
     """Whether it is about a promise, and stands alone with no `await` or `return` before it."""
-    if not re.search(r"\.(?:rejects|resolves)\b", assertion.shape):
+    if not _PROMISE.search(assertion.shape):
         return False
     before = block.source.shape[max(assertion.offset - 200, 0) : assertion.offset]
     return not before.rstrip().endswith(("await", "return", "yield", "=>", "=", ",", "(", "["))
@@ -114,7 +115,9 @@ def _moved(
     suites: Suites, old: Block, new: Block, gone: Sequence[Assertion]
 ) -> list[tuple[Assertion, Assertion]]:
     """Each assertion that is gone, with its like in a new function that the test now calls."""
-    called = _gains(_USED, old, new) if gone else ()
+    if not (gone and suites.new_functions):
+        return []
+    called = _gains(_USED, old, new)
     functions = (suites.new_functions[name] for name in called if name in suites.new_functions)
     there = [assertion for function in functions for assertion in suites.assertions(function)]
     return Pairing(gone, there).by_likeness(lambda a: a.words, 0.3).pairs
@@ -146,7 +149,7 @@ def _uncovered(
         return None
     if not (fresh or _gains(_TAKES_TEST, old, new)) or _gains(SORTS, old, new):
         return lost[0]
-    said = (new.words - _gains(_WORD, new, old).keys()).union(*(one.words for one in fresh))
+    said = (new.words - _gains(WORD, new, old).keys()).union(*(one.words for one in fresh))
     return next((a for a in lost if len(a.words & said) < _COVERED * len(a.words)), None)
 
 
@@ -157,17 +160,15 @@ def _gains(sign: re.Pattern[str], old: Block, new: Block) -> Counter[str]:
 def _is_part(assertion: Assertion, wholes: set[str]) -> bool:
     """Whether it is about a value, or a part of one, that is now compared whole."""
     about = re.compile(r"^len\(|(?:\.keys\(\))?\)$|(?:\[[^\]]*\]|\.\w+)$")
-    subjects = {about.sub("", one) for one in assertion.claim.operands} | {
-        *assertion.claim.operands
-    }
-    if assertion.relation == Relation.EXACT:
-        subjects -= set(assertion.claim.operands)
+    operands = set(assertion.claim.operands)
+    subjects = {about.sub("", one) for one in operands}
+    subjects = subjects - operands if assertion.relation == Relation.EXACT else subjects | operands
     return not wholes.isdisjoint(subjects)
 
 
 def _missed(gone: Sequence[Assertion], old: Block, new: Block) -> Iterator[Assertion]:
     """Not one that could not fail, nor one that went with its branch, its call or its subject."""
-    lost_else = old.count(ELSE) > new.count(ELSE) and old.count(SETS_APART)
+    lost_else = old.has_more(ELSE, new) and old.count(SETS_APART)
     lost_call = _gains(_CALL, new, old)
     for one in gone:
         is_sanity = one.relation in (Relation.EXISTS, Relation.KIND) and _SANITY.search(one.text)

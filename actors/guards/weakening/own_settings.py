@@ -7,9 +7,9 @@ from duscode.actors.guards.change import FileChange, quoted
 from duscode.actors.guards.weakening.commands import CommandChanges
 from duscode.actors.guards.weakening.documents import line_of
 from duscode.actors.guards.weakening.reach import Reach
-from duscode.actors.guards.weakening.shell import commands_of, is_install, purpose_of
+from duscode.actors.guards.weakening.shell import commands_of, is_install
 from duscode.actors.guards.weakening.steps import script_steps
-from duscode.actors.guards.weakening.work import Work
+from duscode.actors.guards.weakening.work import Work, work_of
 from duscode.protocol.findings import GuardFinding
 
 SETTINGS_PATH = ".duscode/config.json"
@@ -63,4 +63,4 @@ def _compared(change: FileChange, old: object, new: object) -> Iterator[GuardFin
 def _work(path: str, checks: object) -> list[Work]:
     named = checks.items() if isinstance(checks, Mapping) else ()
     steps = (step for name, script in named for step in script_steps(path, name, str(script)))
-    return [Work(step, use, True) for step in steps if (use := purpose_of(step.command.words))]
+    return work_of(steps, lambda _: True)

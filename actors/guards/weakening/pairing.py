@@ -1,13 +1,14 @@
 """Pairs each thing that a change took away with what took its place."""
 
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable, Set
-from itertools import chain
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
+from itertools import chain, product
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
 _COMMON = 40
+_CANDIDATES = 8
 
 
 def likeness(one: Set[str], other: Set[str]) -> float:
@@ -30,30 +31,23 @@ class Pairing(Generic[T]):
 
     def by_key(self, key: Callable[[T], Hashable]) -> "Pairing[T]":
         if self.old and self.new:
-            waiting: dict[Hashable, deque[int]] = defaultdict(deque)
-            for index, item in enumerate(self.new):
-                waiting[key(item)].append(index)
-            queues = (waiting.get(key(item)) for item in self.old)
-            self._take({index: queue.popleft() for index, queue in enumerate(queues) if queue})
+            waiting: dict[Hashable, list[int]] = {}
+            for index in reversed(range(len(self.new))):
+                waiting.setdefault(key(self.new[index]), []).append(index)
+            queues = map(waiting.get, map(key, self.old))
+            self._take({index: queue.pop() for index, queue in enumerate(queues) if queue})
         return self
 
     def by_likeness(self, words: Callable[[T], Set[str]], least: float) -> "Pairing[T]":
         """Best first, down to a likeness of `least`."""
         if not (self.old and self.new):
             return self
-        news = [words(item) for item in self.new]
-        holders = defaultdict(list)
-        for index, held in enumerate(news):
-            for word in held:
-                holders[word].append(index)
-        scored = []
-        for index, held in enumerate(map(words, self.old)):
-            lists = [holders[word] for word in sorted(held) if word in holders]
-            # A word that many hold says little about which of them is meant.
-            telling = [x for x in lists if len(x) <= _COMMON] or [x[:_COMMON] for x in lists]
-            for other, _ in Counter(chain.from_iterable(telling)).most_common(8):
-                if (score := likeness(held, news[other])) >= least:
-                    scored.append((-score, index, other))
+        olds, news = list(map(words, self.old)), list(map(words, self.new))
+        scored = [
+            (-score, index, other)
+            for index, other in _candidates(olds, news)
+            if (score := likeness(olds[index], news[other])) >= least
+        ]
         chosen: dict[int, int] = {}
         taken = set()
         for _, index, other in sorted(scored):
@@ -64,7 +58,28 @@ class Pairing(Generic[T]):
         return self
 
     def _take(self, chosen: dict[int, int]) -> None:
+        if not chosen:
+            return
         taken = set(chosen.values())
         self.pairs += [(self.old[index], self.new[other]) for index, other in chosen.items()]
         self.old = [item for index, item in enumerate(self.old) if index not in chosen]
         self.new = [item for index, item in enumerate(self.new) if index not in taken]
+
+
+def _candidates(olds: Sequence[Set[str]], news: Sequence[Set[str]]) -> Iterator[tuple[int, int]]:
+    """By index, each old one with the few new ones that share most words with it."""
+    if len(news) <= _CANDIDATES:
+        yield from product(range(len(olds)), range(len(news)))
+        return
+    holders = defaultdict(list)
+    for index, held in enumerate(news):
+        for word in held:
+            holders[word].append(index)
+    for index, held in enumerate(olds):
+        lists = [holders[word] for word in sorted(held) if word in holders]
+        # A word that many hold says little about which of them is meant.
+        telling = [x for x in lists if len(x) <= _COMMON] or [x[:_COMMON] for x in lists]
+        others = list(chain.from_iterable(telling))
+        if len(others) > _CANDIDATES:
+            others = [other for other, _ in Counter(others).most_common(_CANDIDATES)]
+        yield from product([index], set(others))

@@ -4,8 +4,8 @@ import re
 
 from duscode.actors.guards.weakening.blocks import Block
 from duscode.actors.guards.weakening.pairing import Pairing
+from duscode.actors.guards.weakening.source import STRING, words_of
 
-_STRING = re.compile(r'"_*+"')
 _WILDCARD = re.compile(r"(?<!\\)(?:[.\]sdw][*+]|\)\?|\|(?=[^()]*\)))")
 _GLOB = re.compile(r"\*")
 _RANGE = re.compile("a-z|A-Z|0-9")
@@ -14,13 +14,14 @@ _COUNT = re.compile(r"[\]dw.]\{\d+,?\d*\}")
 
 def looser_pattern(old: Block, new: Block) -> str | None:
     """A string that takes the place of one like it, with more wildcards or fewer counts."""
-    pairing = Pairing(_strings(old), _strings(new)).drop_equal(str)
-    pairing.by_likeness(lambda text: set(re.findall(r"\w+", text)), 0.5)
+    strings = _strings(new)
+    pairing = Pairing(_strings(old) if strings else (), strings).drop_equal(str)
+    pairing.by_likeness(words_of, 0.5)
     return next((now for was, now in pairing.pairs if _freedom(now) > _freedom(was)), None)
 
 
 def _strings(block: Block) -> list[str]:
-    return [block.source.code[at.start() : at.end()][:400] for at in block.find(_STRING)]
+    return [block.source.code[at.start() : at.end()][:400] for at in block.find(STRING)]
 
 
 def _freedom(text: str) -> int:

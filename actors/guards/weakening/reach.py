@@ -14,6 +14,7 @@ Read = Callable[[Iterable[str]], Mapping[str, str]]
 
 _DEEPEST = 6
 _SHELLS = ("sh", "bash", "dash", "zsh")
+_INTERPRETER = re.compile(r"(?:sh|python[\d.]*|node|tsx|run|source|^\.|^-\w+|=.*)$")
 _FILES_OF = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile", "Justfile")}
 _FILES_OF |= dict.fromkeys(
     ("npm", "yarn", "pnpm", "bun", "run-s", "run-p", "npm-run-all"), ("package.json",)
@@ -37,7 +38,7 @@ class Reach:
     def runs_file(self, path: str) -> bool:
         return (path, path) in self._called
 
-    @property
+    @functools.cached_property
     def tools(self) -> set[Purpose]:
         """Of the checks themselves, and of all that they call whose failure counts."""
         commands = (step.command for step in self._walk[1] if not step.command.is_forgiven)
@@ -96,9 +97,6 @@ def _named(steps: Iterable[Step]) -> set[tuple[str, str]]:
                 script = re.sub(r"^\$.*?/", "", word)
                 named |= {(path, path) for path in _places(here, script)}
     return named
-
-
-_INTERPRETER = re.compile(r"(?:sh|python[\d.]*|node|tsx|run|source|^\.|^-\w+|=.*)$")
 
 
 def _places(folders: Iterable[str], name: str) -> set[str]:

@@ -47,6 +47,9 @@ _INSTALLS = re.compile(
 )
 _MEASURED = re.compile(r"coverage run|\b(?:nyc|c8|istanbul) ")
 _LEADS = re.compile(r"if|then|else|elif|do|time|exec|sudo|env|\{|!")
+_VARIABLE = re.compile(r"[A-Z_]+=")
+_PYTEST = re.compile(r'^"?\$\{?(?=PYTEST\b).*')
+_ERREXIT = re.compile(r"set .*?([-+])(?:[a-z]*e|o errexit)")
 _RESCUES = ("true", ":", "echo", "/bin/true", "[", "[[")
 _MOST_WORDS = 500
 
@@ -82,7 +85,7 @@ def commands_of(script: str, stops_at_failure: bool) -> Iterator[Command]:
         elif first[0] in ("fi", "esac", "}"):
             del around[-1:]
         depth, is_gated = len(around), first[0] in ("[", "[[", "test") and bool(chain[1:])
-        if flag := re.match(r"set .*?([-+])(?:[a-z]*e|o errexit)", " ".join(first)):
+        if first[0] == "set" and (flag := _ERREXIT.match(" ".join(first))):
             stops_at_failure = flag[1] == "-"
         if first[first[0] == "then" :] in (["exit"], ["exit", "0"]):
             if not depth:
@@ -123,9 +126,9 @@ def _chains(script: str) -> Iterator[list[tuple[list[str], str]]]:
 
 def purpose_of(words: tuple[str, ...]) -> Purpose | None:
     """None for a command that only prepares or reports."""
-    variables = tuple(word for word in words if re.match(r"[A-Z_]+=", word))
-    words = tuple(word for word in words if word not in variables and not word.startswith("+"))
-    words = tuple(re.sub(r'^"?\$\{?(?=PYTEST\b).*', "pytest", word) for word in words)
+    variables = tuple(filter(_VARIABLE.match, words))
+    kept = (word for word in words if word not in variables and not word.startswith("+"))
+    words = tuple(_PYTEST.sub("pytest", word) if "$" in word else word for word in kept)
     text = " ".join(words)
     prepares = is_install(text) or re.search(r"--version|/setup-|/install-", text)
     if not words or prepares or _NO_WORK.fullmatch(words[0]):

@@ -24,7 +24,7 @@ def _newly_skipped(suites: Suites) -> Iterator[GuardFinding]:
     """A skip on a group or a file is reported once, for the first test that it stops."""
     touched = {block for block in suites.after if block.kind in ("test", "function")}
     touched |= {block for block in suites.born if suites.skips(block)}
-    for old, new in suites.edited:
+    for old, new in (pair for pair in suites.edited if pair[1] not in touched):
         was, now = ([skip.text for skip in suites.skips(block)] for block in (old, new))
         if was != now or (new.kind in ("file", "group") and _gates(old) != _gates(new)):
             touched.add(new)
@@ -32,18 +32,20 @@ def _newly_skipped(suites: Suites) -> Iterator[GuardFinding]:
     for old, new in suites.pairs:
         if touched.isdisjoint(new.lineage) or not _runs_by_itself(new):
             continue
-        around = ([block] if block.kind == "function" else block.lineage for block in (old, new))
-        before, after = ([s for block in side for s in suites.skips(block)] for side in around)
-        added = skips.added(before, after)
+        after = suites.skips_over(new)
+        added = skips.added(suites.skips_over(old), after) if after else []
         if added and len(suites.exits(old)) > len(suites.exits(new)):
             added = [skip for skip in added if skip.is_total]  # The others replace an exit.
         for skip in added:
             if (new.path, skip.line) not in reported:
                 reported.add((new.path, skip.line))
-                what = f"is now skipped or allowed to fail, by {quoted(skip.text)}"
-                yield finding(new, skip.line, what)
+                yield _skipped(new, skip)
         if _is_left_out(new) and not _is_left_out(old) and suites.mentions[new.full_name[-2]] == 1:
             yield finding(new, new.line, "is now in a class that the runner does not collect")
+
+
+def _skipped(block: Block, skip: skips.Skip) -> GuardFinding:
+    return finding(block, skip.line, f"is now skipped or allowed to fail, by {quoted(skip.text)}")
 
 
 def _gates(block: Block) -> object:
@@ -70,7 +72,7 @@ def _is_left_out(test: Block) -> bool:
 def _focused(suites: Suites) -> Iterator[GuardFinding]:
     before, after = (
         [(b, mark) for b in side if b.source.language == "js" for mark in b.find(_FOCUS)]
-        for side in (suites.before + suites.gone, suites.after)
+        for side in (suites.before, suites.after)
     )
     for block, mark in after[len(before) :]:
         line = block.source.line(mark.start())
@@ -80,7 +82,7 @@ def _focused(suites: Suites) -> Iterator[GuardFinding]:
 def _skipped_from_outside(suites: Suites) -> Iterator[GuardFinding]:
     """A class that was there gains a set-up that skips, or a skipped copy of an inherited test."""
     kept = {new for _, new in suites.pairs}
-    lost = {skip.condition for block in suites.before + suites.gone for skip in suites.skips(block)}
+    lost = {skip.condition for block in suites.before for skip in suites.skips(block)}
     for block in (block for block in suites.born if block.parent in kept):
         sets_up, group = _SETS_UP.fullmatch(block.name), block.lineage[-2]
         body = block.source.shape[block.body : block.end]
@@ -88,8 +90,7 @@ def _skipped_from_outside(suites: Suites) -> Iterator[GuardFinding]:
         is_idle = in_class and _DOES_NOTHING.fullmatch(body)
         applies = sets_up or is_idle or (in_class and f".{block.name}(" in body)
         if applies and (new := [s for s in suites.skips(block) if s.condition not in lost]):
-            what = f"is now skipped or allowed to fail, by {quoted(new[0].text)}"
-            yield finding(block, new[0].line, what)
+            yield _skipped(block, new[0])
         elif sets_up and (mark := re.search(r"@.{,200}require.*", block.head)):
             yield finding(block, block.line, f"may be skipped by {quoted(mark[0])}")
         elif is_idle and not suites.skips(block):

@@ -12,10 +12,10 @@ from duscode.actors.guards.weakening.pairing import Pairing
 from duscode.actors.guards.weakening.source import Source, tokens
 
 _SKIPS = {
-    "python": r"\bmark\.(?:skip|skipif|xfail|flaky)\b|\b(?:pytest|unittest)\.(?:skip\w*|xfail"
-    r"|exit)\b|\bimportorskip\(|\.skipTest\(|\braise (?:\w+\.)*SkipTest|(?<![\w.])(?<!def )(?:skip"
-    r"|xfail)\(|@(?:\w+\.)*(?:\w*(?i:skip|xfail)\w*|expectedFailure|flaky)|\b__test__ = False"
-    r"|(?<![\w@])(?<!def )_?(?:maybe_)?skip(?!Test)[_A-Z]\w+\(|(?<=    )skip = ",
+    "python": r"\b(?:mark\.(?:skip|skipif|xfail|flaky)\b|(?:pytest|unittest)\.(?:skip\w*|xfail"
+    r"|exit)\b|importorskip\(|raise (?:\w+\.)*SkipTest|(?<!\.)(?<!def )(?:skip|xfail)\("
+    r"|__test__ = False|(?<!@)(?<!def )_?(?:maybe_)?skip(?!Test)[_A-Z]\w+\(|skip(?<=    skip) = )"
+    r"|\.skipTest\(|@(?:\w+\.)*(?:\w*(?i:skip|xfail)\w*|expectedFailure|flaky)",
     "js": r"\b(?:it|test|describe|context|suite|specify|this|t|ctx)(?:\.\w+)?"
     r"\.(?:skip|skipIf|runIf|todo|fixme|failing|fails|retries)\b(?!\s*+[:)])"
     r"|(?<![\w.])x(?:it|test|describe|context)(?= ?[(.])"
@@ -31,6 +31,7 @@ _SKIPS = {
 }
 _PATTERNS = {language: re.compile(skip) for language, skip in _SKIPS.items()}
 _BUILD_TAG = re.compile(r"^//(?:go:build| \+build) (.*)", re.MULTILINE)
+_IF = re.compile(r"if\b")
 _CHOSEN = re.compile(r"[\w.]++\)\(")  # As in `(online ? it : it.skip)(name, ...)`.
 _NAMED_MARK = re.compile(r"(?:@|^)(\w++)")
 _CONDITIONAL = re.compile(
@@ -46,8 +47,9 @@ _ANY_SKIP = {"mark", "pytest", "unittest", "skipif", "skipIf", "skipUnless", "if
 _OPTION = re.compile(r"""[{,]\s*+(?:skip|todo)(?!: *+(?:true|["'`]))([^,}]{,200})""")
 _EXPECTS_FAILURE = re.compile(r"^[^(]*(?i:fail)")
 _RUNS_WHEN = re.compile(r"if\b|[@\w.]*(?:[uU]nless|runIf)")
+_BUILDS_WHEN = re.compile(r"#!?\[cfg\(|//")  # Rust's `cfg`, and Go's build tags.
 _SYSTEMS = {"win", "win32", "darwin", "linux", "windows"}
-_AND, _OR = {"and", "&"}, {"or", "|"}
+_AND, _OR, _NOT = {"and", "&"}, {"or", "|"}, {"not", "!"}
 _LONGEST = 4000
 
 
@@ -63,8 +65,7 @@ class Skip(NamedTuple):
 
 def skips_of(block: Block) -> list[Skip]:
     """The skips in this block's own code; those of the blocks around it apply too."""
-    source = block.source
-    found = (*_marks(block), *_gates(block))
+    source, found = block.source, (*_marks(block), *_gates(block))
     return [Skip(text, source.line(offset), _words(when, source)) for text, offset, when in found]
 
 
@@ -98,10 +99,8 @@ def _marks(block: Block) -> Iterator[tuple[str, int, str]]:
             yield text, start, _without_reason(text).replace("importorskip", "except ImportError ")
         elif option := _OPTION.match(source.code, start):
             yield text, start, option[1].strip(": ") or "skip"
-        elif "marks" in before or (before[-1:] + text).startswith(
-            ".__test__"
-        ):  # On one row or object.
-            yield text, start, "row"
+        elif "marks" in before or (before[-1:] + text).startswith(".__test__"):
+            yield text, start, "row"  # On one row or object.
         else:
             yield text, start, next(headers(block, start), "")
 
@@ -126,9 +125,8 @@ def _gates(block: Block) -> Iterator[tuple[str, int, str]]:
             yield tag[0], tag.start(), tag[1]
         return
     name = block.body - len(block.name) if source.language == "python" else block.start
-    for header in headers(block.parent, name):
-        if re.match(r"if\b", header):
-            yield header, block.start, header
+    for header in filter(_IF.match, headers(block.parent, name)):
+        yield header, block.start, header
     if source.language == "js" and _CHOSEN.match(block.head):
         yield source.code[source.shape.rfind("(", 0, block.start) : block.body], block.start, "?"
     for mark in _NAMED_MARK.finditer(block.head) if source.skip_names else ():
@@ -157,29 +155,32 @@ def _reruns(skips: Sequence[Skip]) -> int:
 
 
 def _is_wider(was: Skip, now: Skip) -> bool:
-    """Rust's `cfg` and Go's build tags say when a test runs; the others, when it does not."""
     before, after = Counter(was.condition), Counter(now.condition)
-    gained, lost = (after - before).keys(), (before - after).keys()
+    gained, lost = set(after - before), set(before - after)
     if gained & {"True", "true", "ignore"} and len(gained) <= 2:
         return True
     if gained and all(word.isdigit() for word in gained | lost):
         return _takes_more_versions(was, now)
     if _RUNS_WHEN.match(now.text):
         return bool(gained & _AND or (lost & _OR and not gained))
-    if re.match(r"#!?\[cfg\(|//", now.text):
-        is_negated = bool(after.keys() & {"not", "!"})
-        if not gained:
-            return bool(lost) and not is_negated and bool(before.keys() & {"any", "|"})
-        return not lost and (is_negated or bool(after.keys() & {"all", "&"}))
+    rule = _builds_less if _BUILDS_WHEN.match(now.text) else _skips_more
+    return bool(rule(set(before), set(after), gained, lost))
+
+
+def _builds_less(before: set[str], after: set[str], gained: set[str], lost: set[str]) -> object:
     if not gained:
-        return bool(lost & {"and", "&", "all", "=="}) and not lost & _OR
+        return lost and not after & _NOT and before & {"any", "|"}
+    return not lost and after & {*_NOT, "all", "&"}
+
+
+def _skips_more(before: set[str], after: set[str], gained: set[str], lost: set[str]) -> object:
+    if not gained:
+        return lost & {*_AND, "all", "=="} and not lost & _OR
     if not lost:
-        return bool(gained & _OR or (after.keys() & {*_OR, "in", "any"} and not gained & _AND))
+        return gained & _OR or (after & {*_OR, "in", "any"} and not gained & _AND)
     # A condition that is written anew is doubted if it names a system or a number that it did not.
-    is_other = any(word.isdigit() or word in _SYSTEMS for word in gained - before.keys())
-    return is_other or bool(
-        gained & {*_OR, "any"} or ("==" in lost and gained & {"in", ">=", "<="})
-    )
+    is_other = any(word.isdigit() or word in _SYSTEMS for word in gained - before)
+    return is_other or gained & {*_OR, "any"} or ("==" in lost and gained & {"in", ">=", "<="})
 
 
 def _takes_more_versions(was: Skip, now: Skip) -> bool:

@@ -35,10 +35,12 @@ _SKIP_NAMES = {
     ),
 }
 _CONSTANT = re.compile(r"^(?:(?:const|let|var) )?(\w++) = ", re.MULTILINE)
-NAME = r"(?<![\w.])\w+"
-_BRACKET = re.compile(r"[(\[{]|[)\]}]")
+NAME = re.compile(r"(?<![\w.])\w+")
+_BRACKET = re.compile(r"([(\[{)\]}])")
 _STOP = re.compile(r"[(\[{)\]};\n]")
 _GOES_ON = re.compile(r"(?<=\\)\n|\n\s{,200}+\.")
+STRING = re.compile(r'"_*+"')  # As it stands in a shape.
+WORD = re.compile(r"\w+")
 _TOKEN = re.compile(r"\w+|[=!<>]=+|[^\s\w,;]")
 
 
@@ -49,6 +51,28 @@ def language_of(path: str) -> Language | None:
 def tokens(text: str) -> list[str]:
     """Words and signs, the same however a formatter spaces, quotes and punctuates them."""
     return _TOKEN.findall(text.replace("'", '"'))
+
+
+def words_of(text: str) -> set[str]:
+    return set(WORD.findall(text))
+
+
+def growth(sign: re.Pattern[str], old: str, new: str) -> int:
+    return len(sign.findall(new)) - len(sign.findall(old))
+
+
+@functools.lru_cache(64)
+def outline(code: str) -> str:
+    """With `_` for all that stands in brackets."""
+    pieces, depth = _BRACKET.split(code), 0
+    for index in range(1, len(pieces), 2):
+        opens = pieces[index] in "([{"
+        depth += 1 if opens else -1
+        if depth != opens:
+            pieces[index] = "_"
+        if depth:
+            pieces[index + 1] = "_" * len(pieces[index + 1])
+    return "".join(pieces)
 
 
 class Source:
@@ -107,7 +131,7 @@ class Source:
 
     @functools.cached_property
     def names(self) -> Counter[str]:
-        return Counter(re.findall(r"\w+", self.shape))
+        return Counter(WORD.findall(self.shape))
 
     @functools.cached_property
     def _line_ends(self) -> list[int]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from duscode.actors.guards.weakening.documents import Setting, settings_of
@@ -65,7 +65,7 @@ def script_steps(path: str, job: str, script: str) -> Iterator[Step]:
     return (Step(path, job, one, is_named_check=is_named) for one in commands_of(script, False))
 
 
-def _jobs(path: str, text: str, settings: list[Setting]) -> Iterator[Step]:
+def _jobs(path: str, text: str, settings: Sequence[Setting]) -> Iterator[Step]:
     marks: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
     for keys, value in settings:
         if keys:
@@ -97,7 +97,7 @@ def _jobs(path: str, text: str, settings: list[Setting]) -> Iterator[Step]:
             yield Step(path, job, command, may_fail, condition, is_named)
 
 
-def _scripts(settings: list[Setting]) -> list[Setting]:
+def _scripts(settings: Sequence[Setting]) -> list[Setting]:
     """A list of lines is one script; in tox's TOML, a list of words is one command."""
     scripts = defaultdict(list)
     for keys, value in settings:
@@ -108,7 +108,7 @@ def _scripts(settings: list[Setting]) -> list[Setting]:
     return [Setting(keys, "".join(parts).strip()) for keys, parts in scripts.items()]
 
 
-def _hooks(path: str, settings: list[Setting]) -> Iterator[Step]:
+def _hooks(path: str, settings: Sequence[Setting]) -> Iterator[Step]:
     hooks: dict[tuple[str, ...], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for keys, value in settings:
         if "hooks" in keys:

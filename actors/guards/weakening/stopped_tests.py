@@ -9,6 +9,7 @@ from duscode.actors.guards.weakening.cases import exempted, lost_case
 from duscode.actors.guards.weakening.suites import Suites, finding
 from duscode.protocol.findings import GuardFinding
 
+ENDS_EARLY = "can now end before its assertions"
 _REACHES_ALL = re.compile(r"autouse ?= ?True|def pytest_\w+|func TestMain")
 _OVERRULES = re.compile(
     r"\b(?:skip|xfail|importorskip)\b|deselected|\bitems(?:\[:\]|\.(?:remove|pop|clear))"
@@ -17,14 +18,12 @@ _OVERRULES = re.compile(
 
 
 def stopped_tests(suites: Suites) -> Iterator[GuardFinding]:
-    blocks = (*suites.born, *(new for _, new in suites.pairs))
-    functions = (block for block in blocks if block.kind == "function" and "kip" in block.own_code)
-    skipping = {block.name for block in functions if suites.skips(block)}
+    skipping = {b.name for b in suites.functions if "kip" in b.own_code and suites.skips(b)}
     for old, new in suites.running:
-        before, after = suites.exits(old), suites.exits(new)
         lost_skips = max(len(suites.skips(old)) - len(suites.skips(new)), 0)
-        if len(after) - len(before) > lost_skips:  # An exit may take the place of a skip.
-            yield finding(new, new.source.line(after[-1]), "can now end before its assertions")
+        # An exit may take the place of a skip.
+        if (exits := suites.exits(new)) and len(exits) - len(suites.exits(old)) > lost_skips:
+            yield finding(new, new.source.line(exits[-1]), ENDS_EARLY)
         if lost := lost_case(old, new, suites.mentions.keys(), suites.changes_product):
             yield finding(new, new.line, f"no longer runs the case {quoted(lost)}")
         if item := exempted(old, new):

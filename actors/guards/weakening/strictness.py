@@ -7,6 +7,7 @@ import re
 from duscode.actors.guards.weakening.assertions import Assertion
 from duscode.actors.guards.weakening.claims import Claim, Relation
 from duscode.actors.guards.weakening.limits import wider_limit, wider_tolerance
+from duscode.actors.guards.weakening.source import growth
 
 SORTS = re.compile(r"\bsort(?:ed)?[(.]")
 _RAISES = re.compile(r"raises|warns|throw|rejects|should_panic")
@@ -28,6 +29,7 @@ _ORDER = re.compile("[<>]|greater|less|above|below|least|most|within")
 _TEXT = re.compile(r""""[^"\n]*+"|'[^'\n]*+'|`[^`]*+`|/(?=\S)[^/\n]++/""")
 _EMPTINESS = re.compile(r"(?:len\(|length|count).*\b0\b|\b0, len\(|\[:\d+\] ==|\b[nN]il\b")
 _SLICE = re.compile(r" \[[-\w ]*:[-\w ]*\]")
+_FIELD = re.compile(r"(?:\.\w+|\[[^\]]*\w[^\]]*\])+")
 _TRIVIAL = re.compile(r"(?i:true|false)|-1")
 
 
@@ -45,11 +47,11 @@ def asks_less(old: Assertion, new: Assertion) -> bool:
     if _RAISES.search(was.verb) and _RAISES.search(now.verb):
         return _lost_its_message(old, new)
     is_sharper = now.relation == Relation.EXACT != was.relation
-    if new.parts < old.parts and new.words < old.words and not is_sharper:
+    if new.words < old.words and new.parts < old.parts and not is_sharper:
         return True
-    if old.words < new.words and len(_FILTER.findall(new.key)) > len(_FILTER.findall(old.key)):
+    if old.words < new.words and growth(_FILTER, old.key, new.key) > 0:
         return True
-    compares_less = was.verb == now.verb and _gains(_EQUALS, new.shape, old.shape)
+    compares_less = was.verb == now.verb and growth(_EQUALS, old.shape, new.shape) < 0
     if _searches_further(old, new) or (compares_less and _searches_instead(old, new)):
         return True
     if was.relation is None or now.relation is None or was.relation == now.relation:
@@ -58,8 +60,9 @@ def asks_less(old: Assertion, new: Assertion) -> bool:
 
 
 def _compares_with_itself(claim: Claim) -> bool:
-    names = [one for one in claim.operands[:2] if re.fullmatch(r"[\w.]+", one)]
-    return claim.relation == Relation.EXACT and len(names) == 2 and names[0] == names[1]
+    names = claim.operands[:2]
+    is_same = claim.relation == Relation.EXACT and len(names) == 2 and names[0] == names[1]
+    return is_same and bool(re.fullmatch(r"[\w.]+", names[0]))
 
 
 def _has_looser_verb(old: Assertion, new: Assertion) -> bool:
@@ -74,22 +77,15 @@ def _has_looser_verb(old: Assertion, new: Assertion) -> bool:
             return True
         if re.search("[<>]$|greater$|less$|than$", was.verb) and re.search("=|equal", now.verb):
             return now.relation == Relation.PARTIAL
-    return old.words <= new.words | {"all"} and _gains(_WIDENING, old.shape, new.shape)
+    return old.words <= new.words | {"all"} and growth(_WIDENING, old.shape, new.shape) > 0
 
 
 def _searches_further(old: Assertion, new: Assertion) -> bool:
     """Whether what had to be found in a slice may now stand anywhere."""
+    if not old.key != new.key == _SLICE.sub("", old.key):
+        return False
     is_in = old.claim.verb == "in" and old.claim.operands[:1] == new.claim.operands[:1]
-    is_search = is_in or re.search(r"(?<!not )\bany\(", old.shape)
-    return bool(is_search) and _lost_its_slice(old, new)
-
-
-def _lost_its_slice(old: Assertion, new: Assertion) -> bool:
-    return old.key != new.key == _SLICE.sub("", old.key)
-
-
-def _gains(sign: re.Pattern[str], old: str, new: str) -> bool:
-    return len(sign.findall(new)) > len(sign.findall(old))
+    return is_in or bool(re.search(r"(?<!not )\bany\(", old.shape))
 
 
 def _has_broader_type(was: Claim, now: Claim) -> bool:
@@ -109,21 +105,28 @@ def _lost_its_message(old: Assertion, new: Assertion) -> bool:
 
 
 def _is_same_question(old: Assertion, new: Assertion) -> bool:
-    """`x == True` and `x`, or `len(x) == 0` and `not x`, differ only in style."""
-    verb = new.claim.verb
-    if re.search("defined|exist|not none|^in$", verb) and "nil" not in old.shape:
+    """Whether a weaker relation is only another style."""
+    if re.search("defined|exist|not none|^in$", new.claim.verb) and "nil" not in old.shape:
         return False
+    return _is_shorthand(old, new) or _has_own_test(old, new)
+
+
+def _is_shorthand(old: Assertion, new: Assertion) -> bool:
+    """`x` for `x == True`, `not x` for `len(x) == 0`, or "is empty" for `x == ""`."""
     about_truth = any(map(_TRIVIAL.fullmatch, old.claim.operands)) or _EMPTINESS.search(old.shape)
     is_compound = new.relation == Relation.PARTIAL and new.parts > 1
-    about_nothing = verb in ("empty", "be empty") and '""' in old.shape
-    if new.words and ((about_truth and not is_compound) or about_nothing):
-        return True
-    has_own_test = not verb and re.search(r"\w\([^)]", new.claim.operands[0])
-    return bool(has_own_test) and old.words <= new.words and not _searches_instead(old, new)
+    about_nothing = new.claim.verb in ("empty", "be empty") and '""' in old.shape
+    return bool(new.words and ((about_truth and not is_compound) or about_nothing))
+
+
+def _has_own_test(old: Assertion, new: Assertion) -> bool:
+    """`same(a, b)` for `a == b`."""
+    is_call = not new.claim.verb and re.search(r"\w\([^)]", new.claim.operands[0])
+    return bool(is_call) and old.words <= new.words and not _searches_instead(old, new)
 
 
 def _searches_instead(old: Assertion, new: Assertion) -> bool:
-    return _gains(_PARTLY, old.shape, new.shape)
+    return growth(_PARTLY, old.shape, new.shape) > 0
 
 
 def sees_less(old: Assertion, new: Assertion) -> bool:
@@ -141,10 +144,14 @@ def sees_less(old: Assertion, new: Assertion) -> bool:
     if len(lost) == 2 and [_WRAPPED.sub(r"\1", one) for one in gained] == lost:
         return True  # Both sides pass through a function, which may even out their difference.
     for subject, view in ((a, b) for a in lost[:4] for b in gained[:4]):
-        if subject in view and _gains(_LOSSY_VIEW, subject, view) and "len" not in was.verb + view:
+        if (
+            subject in view
+            and "len" not in was.verb + view
+            and growth(_LOSSY_VIEW, subject, view) > 0
+        ):
             return True
-        is_field = re.fullmatch(r"(?:\.\w+|\[[^\]]*\w[^\]]*\])+", view.removeprefix(subject))
-        if view.startswith(subject) and is_field and lost[1:] and was.relation == Relation.EXACT:
+        is_field = view.startswith(subject) and _FIELD.fullmatch(view, len(subject))
+        if is_field and lost[1:] and was.relation == Relation.EXACT:
             return True
     return False
 
@@ -160,7 +167,7 @@ def may_ask_less(old: Assertion, new: Assertion, changes_product: bool) -> bool:
     is_open = now.relation == Relation.PARTIAL or _RAISES.search(now.verb)
     if not (is_open or (now.relation is None and _REGEX.search(new.text))) or asks_less(new, old):
         return False
-    choices = len(_CHOICE.findall(new.text)) - len(_CHOICE.findall(old.text))
+    choices = growth(_CHOICE, old.text, new.text)
     if choices or changes_product:
         return choices > 0
     if _ORDER.search(was.verb) and _ORDER.search(now.verb):

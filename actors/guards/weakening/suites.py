@@ -16,7 +16,7 @@ from duscode.actors.guards.weakening.blocks import (
 )
 from duscode.actors.guards.weakening.control_flow import early_exits
 from duscode.actors.guards.weakening.pairing import Pairing, likeness
-from duscode.actors.guards.weakening.skips import skips_of
+from duscode.actors.guards.weakening.skips import Skip, skips_of
 from duscode.actors.guards.weakening.source import NAME, Source, language_of
 from duscode.protocol.findings import GuardFinding
 
@@ -47,7 +47,7 @@ class Suites:
         self.edited = self.pairs[unchanged:]
         self.gone = tests.old + [block for block in blocks.old if block.kind != "test"]
         self.born = tests.new + [block for block in blocks.new if block.kind != "test"]
-        self.before = [block for block, _ in self.edited]
+        self.before = [block for block, _ in self.edited] + self.gone
         self.after = [block for _, block in self.edited] + self.born
 
     def _place(self, block: Block) -> object:
@@ -68,6 +68,11 @@ class Suites:
     def exits(self, block: Block) -> list[int]:
         return early_exits(block, self.assertions(block))
 
+    def skips_over(self, block: Block) -> list[Skip]:
+        """With those of the blocks around it. A function has only its own."""
+        around = [block] if block.kind == "function" else block.lineage
+        return [skip for one in around for skip in self.skips(one)]
+
     def is_off(self, block: Block) -> bool:
         """Whether it can never fail, and so has nothing to lose."""
         return any(skip.is_total for around in block.lineage for skip in self.skips(around))
@@ -78,27 +83,29 @@ class Suites:
         return [(old, new) for old, new in self.edited if not self.is_off(old)]
 
     @functools.cached_property
-    def arrived(self) -> Counter[str]:
+    def arrived(self) -> set[str]:
         """The keys of the assertions that stand somewhere they did not stand before."""
-        keys: Counter[str] = Counter()
-        for old, new in [*self.edited, *((None, block) for block in self.born)]:
-            had = Counter(assertion.key for assertion in self.assertions(old)) if old else Counter()
-            keys.update(Counter(assertion.key for assertion in self.assertions(new)) - had)
-        return keys
+        had = Counter((new, one.key) for old, new in self.edited for one in self.assertions(old))
+        has = Counter((new, one.key) for new in self.after for one in self.assertions(new))
+        return {key for _, key in has - had}
 
     @functools.cached_property
     def mentions(self) -> Counter[str]:
         """How often each name occurs in the blocks that are new or edited."""
-        return Counter(word for b in self.after for word in re.findall(NAME, b.own_code))
+        return Counter(word for b in self.after for word in NAME.findall(b.own_code))
 
     @functools.cached_property
     def new_functions(self) -> dict[str, Block]:
         return {block.name: block for block in self.born if block.kind == "function"}
 
     @functools.cached_property
+    def functions(self) -> list[Block]:
+        """All that stand beside the tests after the change."""
+        return [b for b in (*self.born, *(new for _, new in self.pairs)) if b.kind == "function"]
+
+    @functools.cached_property
     def asserting_functions(self) -> set[str]:
-        blocks = [*self.born, *(new for _, new in self.pairs)]
-        return {b.name for b in blocks if b.kind == "function" and self.assertions(b)}
+        return {block.name for block in self.functions if self.assertions(block)}
 
 
 def finding(block: Block, line: int, what: str) -> GuardFinding:

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Set
 
 from duscode.actors.guards.change import FileChange, quoted
 from duscode.actors.guards.weakening.documents import line_of
-from duscode.actors.guards.weakening.source import Source, language_of, tokens
-from duscode.protocol.findings import GuardFinding
+from duscode.actors.guards.weakening.source import WORD, Source, language_of, tokens
 
 _WHOLE_FILE = re.compile(
     r"\n((?:# ?(?:(?:ruff|flake8): ?noqa|pylint: ?(?:skip-file|disable)|type: ignore(?=\n)"
@@ -28,15 +27,10 @@ _BLANKET |= {"eslint-disable-line", "eslint-disable-next-line"}
 _REASON = re.compile(r" (?:--?|//|#) |reason")
 
 
-def added_suppressions(change: FileChange, new_rules: Set[str]) -> Iterator[GuardFinding]:
+def added_suppressions(change: FileChange, new_rules: Set[str]) -> Iterator[tuple[int, str]]:
     """A mark on new code, or for a rule that the same change turns on, takes nothing away."""
     if not (change.old and change.new and language_of(change.path)):
         return
-    for line, what in _silenced(change, new_rules):
-        yield GuardFinding("weakened_check", change.path, line, what)
-
-
-def _silenced(change: FileChange, new_rules: Set[str]) -> Iterator[tuple[int, str]]:
     marks = [_WHOLE_FILE.findall("\n" + text) for text in (change.old, change.new)]
     before, after = (_words(" ".join(side)) for side in marks)
     if len(after) > len(before):
@@ -44,8 +38,8 @@ def _silenced(change: FileChange, new_rules: Set[str]) -> Iterator[tuple[int, st
         yield line_of(change.new, mark), f"{quoted(mark)} turns a check off for the whole file."
     if change.path.endswith(".rs") and "#![" in change.old + change.new:
         yield from _crate_lints(change, new_rules)
-    if mark := _mark_on_old_code(change, new_rules):
-        number, line = mark
+    if number := _mark_on_old_code(change, new_rules):
+        line = change.new.split("\n")[number - 1]
         yield number, f"{quoted(line)} silences a check on code that did not change."
 
 
@@ -81,8 +75,8 @@ def _lints(text: str) -> tuple[set[str], set[str]]:
     return allowed, denied
 
 
-def _mark_on_old_code(change: FileChange, new_rules: Set[str]) -> tuple[int, str] | None:
-    """The first mark that is new, or names more rules, on code that was there before."""
+def _mark_on_old_code(change: FileChange, new_rules: Set[str]) -> int | None:
+    """The line of the first mark that is new, or names more rules, on unchanged code."""
     if not _MARK_WORD.search(change.new):
         return None
     before, after = _marked(change.old), _marked(change.new)
@@ -91,7 +85,7 @@ def _mark_on_old_code(change: FileChange, new_rules: Set[str]) -> tuple[int, str
     old_code = Counter(map(_code, change.old.split("\n")))
     new_code = Counter(map(_code, change.new.split("\n")))
     gained, lost = (
-        Counter(re.findall(r"\w+", " ".join(lines.elements())))
+        Counter(WORD.findall(" ".join(lines.elements())))
         for lines in (new_code - old_code, old_code - new_code)
     )
     is_same_code = not gained - lost
@@ -106,7 +100,7 @@ def _mark_on_old_code(change: FileChange, new_rules: Set[str]) -> tuple[int, str
         # A line that now stands more often may be a new one that reads like an old one.
         is_old = is_same_code or new_code[code] <= old_code[code]
         if is_old and any(silenced[code, rule] < 0 for rule in rules):
-            return number, change.new.split("\n")[number - 1]
+            return number
     return None
 
 

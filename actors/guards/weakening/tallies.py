@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from duscode.actors.guards.change import FileChange, quoted
 from duscode.actors.guards.weakening.blocks import is_among_tests
-from duscode.actors.guards.weakening.source import language_of
+from duscode.actors.guards.weakening.source import growth, language_of
 from duscode.protocol.findings import GuardFinding
 
 _SKIPS = re.compile(
@@ -23,21 +23,20 @@ _PROSE = (".md", ".rst", ".txt", ".snap", ".lock")
 def tallied(changes: Sequence[FileChange]) -> Iterator[GuardFinding]:
     """Over the whole change, so that what only moves to another file counts for nothing."""
     tests = [c for c in changes if is_among_tests(c.path) and not c.path.endswith(_PROSE)]
-    kept = [change for change in tests if change.old and change.new]
-    if _growth(_OPENS_TEST, tests).total() <= 0 and (growth := _growth(_SKIPS, tests)).total() > 0:
-        for change in kept:
-            lines = (one for one in change.added_lines() if _SKIPS.search(f"{one[1][:500]}\n"))
-            if growth[change.path] > 0 and (found := next(lines, None)):
-                message = f"A test may now be skipped, by {quoted(found[1])}."
-                yield GuardFinding("weakened_check", change.path, found[0], message)
+    lines = ((c.path, *line) for c in tests if c.old and c.new for line in c.added_lines())
+    skips = [one for one in lines if _SKIPS.search(f"{one[2][:500]}\n")]
+    gains = _growth(_SKIPS, tests if skips else ())
+    if gains.total() > 0 and _growth(_OPENS_TEST, tests).total() <= 0:
+        for path, number, line in skips:
+            if gains.pop(path, 0) > 0:
+                message = f"A test may now be skipped, by {quoted(line)}."
+                yield GuardFinding("weakened_check", path, number, message)
     unread = [c for c in tests if not language_of(c.path) or re.search(r"(?<!_test)\.go$", c.path)]
-    if (growth := _growth(_ASSERTS, unread)).total() < 0:
-        path = min(growth, key=growth.__getitem__)
+    if (gains := _growth(_ASSERTS, unread)).total() < 0:
+        path = min(gains, key=gains.__getitem__)
         yield GuardFinding("weakened_check", path, 1, "This file now makes fewer assertions.")
 
 
 def _growth(sign: re.Pattern[str], changes: Sequence[FileChange]) -> Counter[str]:
-    def count(text: str) -> int:
-        return len(sign.findall(_NO_CODE.sub("", text)))
-
-    return Counter({change.path: count(change.new) - count(change.old) for change in changes})
+    code = ((c.path, _NO_CODE.sub("", c.old), _NO_CODE.sub("", c.new)) for c in changes)
+    return Counter({path: growth(sign, old, new) for path, old, new in code})

@@ -91,7 +91,7 @@ class SettingChanges:
         known = {entry.tool for entry in self._old}
         fresh = commands.adopted_tools - known
         replaced = known - {entry.tool for entry in self._new} if fresh else set()
-        fresh |= {tool for tool in rose.keys() - known - _RUN_TESTS if not commands.may_check(tool)}
+        fresh |= {tool for tool in rose.keys() - known - _RUN_TESTS if not commands.may_run(tool)}
         freed = {(e.folder, e.tool, e.value) for e in self._lost if e.leaves_out_everywhere}
         lost, gained = _by_key(self._lost), _by_key(self._gained)
         enabled = [entry.value for entry in self._gained if directions.is_selection(entry.keys)]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from duscode.actors.guards.change import FileChange, quoted
 from duscode.actors.guards.weakening.arguments import looser_arguments
@@ -11,7 +11,6 @@ from duscode.actors.guards.weakening.documents import Setting, line_of, settings
 from duscode.actors.guards.weakening.matrix import NOT_A_RUN, lost_run, runs
 from duscode.actors.guards.weakening.steps import CI_FILE
 from duscode.actors.guards.weakening.work import may_check
-from duscode.protocol.findings import GuardFinding
 
 _SWITCH = re.compile(
     r"\b((?:SKIP|(?:NO|DISABLE)_?(?:TEST|LINT|CHECK|RUN)|BUILD_ONLY|ALLOW_FAIL)[A-Z_]*+)="
@@ -22,18 +21,18 @@ _ON_REQUESTS = ("pull_request", "pull_request_target", "merge_group")
 _FLAG_VARIABLES = ("RUSTFLAGS", "RUSTDOCFLAGS", "MIRIFLAGS", "GOFLAGS", "PYTEST_ADDOPTS")
 
 
-def weakened_triggers(change: FileChange) -> Iterator[GuardFinding]:
+def weakened_triggers(change: FileChange) -> Iterator[tuple[int, str]]:
     lists_runs = CI_FILE.search(change.path) or change.path.endswith("tox.ini")
     if not (change.old and change.new and lists_runs):
         return
     old, new = settings_of(change.old_path, change.old), settings_of(change.path, change.new)
+    checks = may_check(change.path, change.old)
     for key, what in _weakenings(old, new):
-        if key == "allow_failures" or may_check(change.path, change.old):
-            line = line_of(change.new, key)
-            yield GuardFinding("weakened_check", change.path, line, f"CI {what}.")
+        if checks or key == "allow_failures":
+            yield line_of(change.new, key), f"CI {what}."
 
 
-def _weakenings(old: list[Setting], new: list[Setting]) -> Iterator[tuple[str, str]]:
+def _weakenings(old: Sequence[Setting], new: Sequence[Setting]) -> Iterator[tuple[str, str]]:
     new_runs = {value for _, value in runs(new)} - {value for _, value in old or new}
     for key in _FILTERS:
         before, after = (
@@ -78,12 +77,12 @@ def _weakenings(old: list[Setting], new: list[Setting]) -> Iterator[tuple[str, s
             yield key, f"variable `{key}` {what}"
     for name in sorted(_switches(new) - _switches(old)):
         yield name, f"now sets {quoted(name)}"
-    for row in values_under(new, "when") - values_under(old, "when"):
-        if row == "never" and any("rules" in s.keys for s in new):
-            yield "never", "now has a rule under which a job never runs"
+    whens = values_under(new, "when") - values_under(old, "when")
+    if "never" in whens and any("rules" in s.keys for s in new):
+        yield "never", "now has a rule under which a job never runs"
 
 
-def _lost_job(old: list[Setting], new: list[Setting]) -> str | None:
+def _lost_job(old: Sequence[Setting], new: Sequence[Setting]) -> str | None:
     """A job that calls another workflow, or one that the job which sums all up depended on."""
     before, after = (
         {keys[1] for keys, _ in side if keys[::2] == ("jobs", "uses")}
@@ -94,7 +93,7 @@ def _lost_job(old: list[Setting], new: list[Setting]) -> str | None:
     return min(lost) if lost and after <= before else None
 
 
-def _switches(settings: list[Setting]) -> Counter[str]:
+def _switches(settings: Sequence[Setting]) -> Counter[str]:
     """The variables whose names say that something is left out."""
     texts = (f"{keys[-1]}= {value}" for keys, value in settings if "env" in keys[-3:])
     return Counter(name for text in texts for name in _SWITCH.findall(text))
@@ -104,5 +103,5 @@ def _leaves_out(setting: Setting) -> bool:
     return setting.keys[-1].endswith("-ignore") or setting.value.startswith("!")
 
 
-def _events(settings: list[Setting]) -> list[Setting]:
+def _events(settings: Sequence[Setting]) -> list[Setting]:
     return [setting for setting in settings if setting.keys[:1] == ("on",)]

@@ -1,16 +1,22 @@
 """A command in its place, with what it checks and whether its failure counts."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from duscode.actors.guards.weakening.reach import Reach
 from duscode.actors.guards.weakening.shell import CHECK_NAME, Purpose, purpose_of
 from duscode.actors.guards.weakening.steps import ALL_RUNS, CI_FILE, Step, steps_of
 
-_OTHER_WORK = "(?i)watch|release|publish|deploy|update|bench|clean"
+_SHIPS = "release|publish|deploy"
+_TENDS = rf"{_SHIPS}|upload|label|stale|\block|pages|merge"
+_OTHER_JOB = re.compile(rf"(?i){_SHIPS}|watch|update|bench|clean")
+_FIXING_JOB = re.compile("(?i)fix|format|fmt")  # In CI, such a job only checks.
+_OTHER_FILE = re.compile(rf"(?i){_TENDS}|bot\b|sync")
+OTHER_STEP = re.compile(
+    rf"(?i){_TENDS}|download|cache|setup|install|checkout|toolchain|docs?\b|before_|after_|notif"
+    r"|version|update|clean|remove|tmate|telemetry"
+)
 _ON_CHANGES = re.compile(r"(?<![\w.])(?:push|pull_request|merge_group|workflow_call)\b")
-_CHORE = re.compile(r"(?i)release|publish|deploy|upload|label|stale|\block|pages|bot\b|merge|sync")
 
 
 class Work(NamedTuple):
@@ -37,18 +43,19 @@ class Work(NamedTuple):
         is_likely = family not in ("", "build") or (in_ci and self.step.command.text[:2] == "./")
         if self.is_called or self.step.is_named_check or (is_likely and CHECK_NAME.search(job)):
             return True
-        return bool(family) and not re.search(_OTHER_WORK + "|fix|format|fmt" * (not in_ci), job)
+        is_other = _OTHER_JOB.search(job) or (not in_ci and _FIXING_JOB.search(job))
+        return bool(family) and not is_other
 
 
 def may_check(path: str, text: str) -> bool:
     """False for a CI file that runs no known check, and that publishes or tends the tracker."""
     is_for_changes = "/workflows/" not in path or _ON_CHANGES.search(text)
-    if re.search(r"test|\bci\b", path) or (is_for_changes and not _CHORE.search(path)):
+    if re.search(r"test|\bci\b", path) or (is_for_changes and not _OTHER_FILE.search(path)):
         return True
     purposes = (purpose_of(step.command.words) for step in steps_of(path, text))
     return any(purpose and purpose.family for purpose in purposes)
 
 
-def work_of(steps: Iterable[Step], reach: Reach) -> list[Work]:
+def work_of(steps: Iterable[Step], is_called: Callable[[Step], bool]) -> list[Work]:
     purposes = ((step, purpose_of(step.command.words)) for step in steps)
-    return [Work(step, purpose, reach.calls(step)) for step, purpose in purposes if purpose]
+    return [Work(step, purpose, is_called(step)) for step, purpose in purposes if purpose]
