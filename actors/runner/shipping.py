@@ -39,8 +39,8 @@ def record_branch(turn: Turn, ship: s.Ship) -> None:
     if ship.new and not turn.load(run_key(ship.run), Run):
         turn.save(run_key(ship.run), replace(ship.new, ended=turn.now))
         turn.save(terms_key(ship.run), ship.terms)
-        if ship.order.key:
-            turn.save(named_run_key(ship.order.key), ship.run)
+    if ship.order.key:
+        turn.save(named_run_key(ship.order.key), ship.run)
 
 
 def handle(board: Board, message: object) -> None:

@@ -36,6 +36,8 @@ _SHIPPING = (
     ),
     switch("--draft", "open the pull request as a draft"),
 )
+_KEY = Argument("--key", "continue the run or open pull request with this key", metavar="NAME")
+_THEN_SHIPPING = (switch("--ship", "then ship it, as `dus ship` does"), *_SHIPPING)
 
 _RUN = Command(
     "run",
@@ -52,9 +54,8 @@ _RUN = Command(
             required=True,
         ),
         Argument("--base", "start from here; a remote branch is fetched first", metavar="REV"),
-        Argument("--key", "continue the run or open pull request with this key", metavar="NAME"),
-        switch("--ship", "then ship it, as `dus ship` does"),
-        *_SHIPPING,
+        _KEY,
+        *_THEN_SHIPPING,
         *_FOLLOWING,
     ),
 )
@@ -85,10 +86,10 @@ _SHIP = Command(
         switch("--all", "also commit your uncommitted changes"),
         switch("--ask", "ask about your uncommitted changes, even when detached"),
         Argument("-m --message", "the commit's message and the title", metavar="TEXT"),
+        _KEY,
         *_SHIPPING,
         *_FOLLOWING,
     ),
-    fixed={"key": None},
     forms=("[RUN] [OPTIONS]", "verify [RUN] [--deadline DURATION] [--detach | --wait] [--json]"),
 )
 
@@ -190,8 +191,15 @@ COMMANDS = (
         "continue",
         "work:resume",
         "resume unfinished work, and follow it",
-        ("", "--budget 40"),
-        (run_or("the latest that is unfinished"), *_FOLLOWING),
+        ("", "--budget 40", "--key nightly --ship"),
+        (
+            OneOf(
+                run_or("the latest that is unfinished"),
+                Argument("--key", "the run that was started with this key", metavar="NAME"),
+            ),
+            *_THEN_SHIPPING,
+            *_FOLLOWING,
+        ),
     ),
     Command(
         "finish",

@@ -4,9 +4,14 @@ import msgspec
 
 from duscode.cli.workspace import Workspace
 from duscode.protocol.plan import Plan
-from duscode.protocol.runs import Run
+from duscode.protocol.runs import Run, named_run_key
 from duscode.protocol.terms import Terms
 from duscode.protocol.wording import one_line
+
+
+def run_with_key(workspace: Workspace, key: str | None) -> Run | None:
+    holder = workspace.history.load(named_run_key(key), str) if key else None
+    return workspace.run(holder) if holder else None
 
 
 def is_still_open(workspace: Workspace, run: Run) -> bool:

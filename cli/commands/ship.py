@@ -4,7 +4,7 @@ import secrets
 from argparse import Namespace
 
 from duscode.cli.client import shipping, steering
-from duscode.cli.client.starting import is_still_open
+from duscode.cli.client.starting import is_still_open, run_with_key
 from duscode.cli.commands.work import follow
 from duscode.cli.console.following import Following
 from duscode.cli.pages import shipping as ship_pages
@@ -22,22 +22,36 @@ def ship(options: Namespace) -> int:
     verifies = words[:1] == ["verify"]
     if len(words) > 1 + verifies:
         raise UsageError("`dus ship` takes one run: `dus ship [RUN]` or `dus ship verify [RUN]`.")
-    if verifies and (options.until or options.draft or options.all or options.message):
+    shapes = (options.until, options.draft, options.all, options.message, options.key)
+    if verifies and any(shapes):
         raise UsageError("`dus ship verify` ships nothing. Leave out the flags for shipping.")
-    workspace = Workspace()
-    shipping.require_host(workspace)
-    run = shipping.run_to_ship(workspace, next(iter(words[verifies:]), None))
+    if words and options.key:
+        raise UsageError("A run's id and `--key` each say what to ship. Give one of them.")
+    workspace, name = Workspace(), next(iter(words[verifies:]), None)
     if verifies:
-        return _verify(workspace, run, options)
+        shipping.require_host(workspace)
+        return _verify(workspace, shipping.run_to_ship(workspace, name), options)
+    return by_name(workspace, name, options)
+
+
+def by_name(workspace: Workspace, name: str | None, options: Namespace) -> int:
+    """With no name, what has the key, or else the branch that is checked out."""
+    shipping.require_host(workspace)
+    held = None if name else _holder(workspace, run_with_key(workspace, options.key), options)
+    run = held or shipping.run_to_ship(workspace, name)
     return ship_run(workspace, run, shipping.order_for(workspace, options, run), options)
 
 
 def with_run(workspace: Workspace, new: Run, held: Run | None, options: Namespace) -> int | None:
     """`dus run --ship`. With no exit code the new run is to start, and then ships."""
-    if not options.ship:
-        raise UsageError("`--until` and `--draft` say how to ship. Add `--ship`.")
     shipping.require_host(workspace)
     new.ship = order = shipping.order_for(workspace, options)
+    held = _holder(workspace, held, options)
+    return ship_run(workspace, held, order, options) if held else None
+
+
+def _holder(workspace: Workspace, held: Run | None, options: Namespace) -> Run | None:
+    """The run that still has the key, by this journal or by an open pull request."""
     shipment = shipping.shipment_of(workspace, held.id) if held else None
     if held and shipment and shipment.number:
         if shipment.state != "open":
@@ -47,10 +61,9 @@ def with_run(workspace: Workspace, new: Run, held: Run | None, options: Namespac
             held = None
     elif held and not is_still_open(workspace, held):
         held = None
-    if not (held := held or (shipping.adopt(workspace, order.key) if order.key else None)):
-        return None
-    say(f"Run {held.id} has the key `{options.key}`, so no second one starts.")
-    return ship_run(workspace, held, order, options)
+    if held := held or (shipping.adopt(workspace, options.key) if options.key else None):
+        say(f"Run {held.id} has the key `{options.key}`, so no second one starts.")
+    return held
 
 
 def _record_its_end(workspace: Workspace, run: Run, options: Namespace) -> None:

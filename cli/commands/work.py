@@ -7,7 +7,7 @@ from pathlib import Path
 from duscode.cli import pages
 from duscode.cli.client import steering
 from duscode.cli.client.hearing import hear
-from duscode.cli.client.starting import is_still_open, notes_on
+from duscode.cli.client.starting import is_still_open, notes_on, run_with_key
 from duscode.cli.console.first_run import settle_engine
 from duscode.cli.console.following import Following
 from duscode.cli.terminal import is_interactive, open_terminal, say, show, show_json
@@ -47,9 +47,9 @@ def run(options: Namespace) -> int:
         raise UsageError(f"{error}\n{_NO_ONE_TO_ASK}" if is_unattended else str(error)) from None
     if is_unattended:
         raise UsageError(_NO_ONE_TO_ASK)
-    holder = workspace.history.load(named_run_key(options.key), str) if options.key else None
-    held = workspace.run(holder) if holder else None
-    if options.ship or options.until or options.draft:
+    held = run_with_key(workspace, options.key)
+    holder = held.id if held else None
+    if _ships(options):
         from duscode.cli.commands.ship import with_run  # Slow to import.
 
         if (code := with_run(workspace, new, held, options)) is not None:
@@ -62,6 +62,12 @@ def run(options: Namespace) -> int:
     if options.request:
         hear(workspace, options.request)
     return start(workspace, Start(new, terms, plan, options.key, holder), options)
+
+
+def _ships(options: Namespace) -> bool:
+    if (options.until or options.draft) and not options.ship:
+        raise UsageError("`--until` and `--draft` say how to ship. Add `--ship`.")
+    return bool(options.ship)
 
 
 def _terms_for(
@@ -95,12 +101,20 @@ def resume(options: Namespace) -> int:
     from duscode.cli.client.local_ci import rouse
 
     workspace = Workspace()
-    if rouse(workspace) and not (options.run or workspace.runs()):
+    ships, held = _ships(options), run_with_key(workspace, options.key)
+    if options.key and not held:
+        raise UsageError(f"No run here has the key `{options.key}`. `dus run --key` starts one.")
+    named = held.id if held else options.run
+    if rouse(workspace) and not (named or ships or workspace.runs()):
         say("Local CI carries on. `dus local-ci` shows how it stands.")
         return 0
-    unfinished = [] if options.run else workspace.unfinished()
-    latest = workspace.run(options.run)
+    unfinished = [] if named else workspace.unfinished()
+    latest = workspace.run(named)
     first = latest if steering.working_scopes(latest) or not unfinished else unfinished[0]
+    if ships:
+        from duscode.cli.commands.ship import by_name  # Slow to import.
+
+        return by_name(workspace, first.id, options)
     queue = next((run for run in unfinished if _is_the_queue(workspace, run)), None)
     due = (queue.id, *queue.queue.behind) if queue and queue.queue else ()
     # An older run that the owner stopped stays stopped, until it is named or is the last one left.

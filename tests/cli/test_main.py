@@ -67,6 +67,8 @@ def test_every_listing_prints_json_alone_and_no_colour_into_a_pipe(story, dus, m
     for listing in LISTINGS:
         assert isinstance(dus(*listing.split(), "--json"), list | dict), listing
         assert "\x1b" not in dus(*listing.split())
+    for command in ("status", "report", "continue", "stop", "finish"):
+        assert "`other` names no run" in dus(command, "other", expect=2)
 
 
 def test_the_doctor_names_a_folder_that_cannot_be_written(dus, monkeypatch):

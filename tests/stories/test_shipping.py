@@ -136,6 +136,14 @@ def test_a_cron_job_opens_one_pull_request_however_often_it_runs(story, github):
     report = story.run(track("b"), flags=(*flags, "--until", "pr")).json
     assert (report["pull_request"]["number"], github.pulls()) == (2, {1: "merged", 2: "open"})
 
+    assert (
+        story.dus("ship", "--key", "nightly", "--until", "pr", "--json").json["run"]
+        == report["run"]
+    )
+    github.job(report["branch"], "test", "passed")
+    carried_on = story.dus("continue", "--key", "nightly", "--ship", "--until", "green", "--json")
+    assert carried_on.json["pull_request"]["decision"] == "hosted_passed"
+
 
 def test_a_free_plan_repository_with_no_ci_gets_to_one_merge_past_kills_and_a_lost_login(
     story, github

@@ -80,6 +80,7 @@ def test_each_cap_stops_the_work_and_can_be_raised_after_a_stop(studio, options,
     assert studio.run(DEAR, DEAR, **options).reason.startswith(f"{words} has reached its budget")
     assert studio.run("Done.", **options) == Replied("Done.")
     assert [card.kind for card in studio.desk.cards] == ["budget", "budget"]
+    assert {choice.id for choice in studio.desk.cards[0].choices} == {"more", "stop"}
 
 
 def test_the_reviewer_counts_against_the_task_and_other_runs_against_the_day(studio):

@@ -98,6 +98,14 @@ def test_the_board_and_the_notices_give_the_cost_each_finding_and_the_merge():
     assert office.said("track.merged") == ["a landed as ca"]
 
 
+def test_a_track_is_checked_and_then_reviewed():
+    office = Office(plan=(planned("a"),))
+    work(office)
+    assert office.row("a").status == "checking"
+    office.check("a")
+    assert office.row("a").status == "reviewing"
+
+
 def test_a_ready_track_names_the_one_that_really_holds_it_up():
     office = Office(plan=(planned("a"), planned("b", "a"), planned("c"), planned("d")))
     for _ in range(2):
