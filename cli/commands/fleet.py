@@ -86,7 +86,7 @@ def join(options: Namespace, places: Places) -> None:
     from duscode.actors.drivers.fleet.certificates import member_name
     from duscode.actors.drivers.fleet.serving import join as serve_as_node
 
-    address, certificate = _address(options), _certificate(options, places)
+    address, certificate = _address(options, "join"), _certificate(options, places)
     slots = options.slots or usable_cores()
     if problem := probe():
         raise UsageError(f"A node runs every job in the sandbox. {problem}")
@@ -98,7 +98,7 @@ def join(options: Namespace, places: Places) -> None:
 def status(options: Namespace, places: Places) -> None:
     from duscode.actors.drivers.fleet.cluster import look
 
-    address, certificate = _address(options), _certificate(options, places)
+    address, certificate = _address(options, "status"), _certificate(options, places)
     knock(address, certificate)
     nodes = look(address, certificate)
     if options.json:
@@ -117,11 +117,11 @@ def _authority(places: Places) -> Path:
     return fleet_folder(places.user_config) / "authority.pem"
 
 
-def _address(options: Namespace) -> Address:
+def _address(options: Namespace, action: str) -> Address:
     if text := options.address or owners_settings_here().fleet.scheduler:
         return Address.of(text)
     raise UsageError(
-        f"Name the scheduler: `{options.parser.prog} HOST`, or for good with "
+        f"Name the scheduler: `dus fleet {action} HOST`, or for good with "
         "`dus config set fleet.scheduler HOST --user`."
     )
 

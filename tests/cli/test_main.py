@@ -74,3 +74,7 @@ def test_every_listing_prints_json_alone_and_no_colour_into_a_pipe(story, dus, m
 def test_the_doctor_names_a_folder_that_cannot_be_written(dus, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", "/dev/null/state")
     assert "cannot write in /dev/null. Allow that" in dus("doctor", expect=1)
+
+
+def test_a_fleet_with_no_scheduler_names_a_command_that_takes_one(dus):
+    assert "`dus fleet status HOST`" in dus("fleet", expect=2)
