@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import TypeVar
 
 import httpx2
+from cachetools import LRUCache
 
 from duscode.actors.drivers.hosts.connection import LOOK_FIRST, Connection, Request
 from duscode.actors.drivers.hosts.host import (
@@ -16,7 +17,6 @@ from duscode.actors.drivers.hosts.host import (
     OutcomeUnknown,
     RateLimited,
 )
-from duscode.actors.drivers.hosts.recent import Recent
 from duscode.actors.drivers.hosts.remotes import Site
 from duscode.actors.drivers.hosts.replies import Reply
 from duscode.actors.drivers.hosts.tokens import Login
@@ -48,7 +48,7 @@ class Api:
         self.seconds_between_writes = 0.0
         self.login = Login(site, environment)
         self._connection = Connection(site, self.login, environment)
-        self._tagged = Recent[str, Reply](16 << 20, lambda reply: len(reply.body) + 2000)
+        self._tagged = LRUCache[str, Reply](16 << 20, lambda reply: len(reply.body) + 2000)
         self._limited_until = self._last_write = 0.0
         self._limits_in_a_row = 0
 
@@ -161,7 +161,8 @@ class Api:
         if held and reply.status == 304:
             return held
         if reply.status == 200 and "etag" in reply.headers:
-            self._tagged.put(str(url), reply)
+            with contextlib.suppress(ValueError):  # It is larger than the whole cache.
+                self._tagged[str(url)] = reply
         return reply
 
     def _send(self, request: Request, *, keep_401: bool = False) -> Reply:

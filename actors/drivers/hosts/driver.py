@@ -7,6 +7,8 @@ from functools import cached_property
 from typing import ClassVar, NamedTuple, Protocol, TypeVar
 from urllib.parse import quote
 
+from cachetools import LRUCache
+
 from duscode.actors.drivers.hosts.api import Api
 from duscode.actors.drivers.hosts.connection import LOOK_FIRST
 from duscode.actors.drivers.hosts.host import (
@@ -15,7 +17,6 @@ from duscode.actors.drivers.hosts.host import (
     OutcomeUnknown,
     RateLimited,
 )
-from duscode.actors.drivers.hosts.recent import Recent
 from duscode.actors.drivers.hosts.remotes import Remote
 from duscode.actors.drivers.hosts.replies import Reply
 from duscode.actors.guards.masking import Masker
@@ -66,7 +67,7 @@ class Driver(ABC):
     def __init__(self, remote: Remote, api: Api) -> None:
         self._remote = remote
         self._api = api
-        self._access = Recent[User, tuple[float, bool]]()
+        self._access = LRUCache[User, tuple[float, bool]](2000)
 
     @property
     def kind(self) -> HostKind:
@@ -91,7 +92,7 @@ class Driver(ABC):
             return False
         now, known = self._api.clock(), self._access.get(user)
         if not known or not 0 <= now - known[0] < _ACCESS_SECONDS:
-            known = self._access.put(user, (now, self._can_write(user)))
+            known = self._access[user] = (now, self._can_write(user))
         return known[1]
 
     def open_pull_request(

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from cachetools import LRUCache
+
 from duscode.actors.drivers.hosts.api import Api
 from duscode.actors.drivers.hosts.bitbucket import wire
 from duscode.actors.drivers.hosts.driver import quoted
-from duscode.actors.drivers.hosts.recent import Recent
 from duscode.actors.drivers.hosts.replies import seconds
 from duscode.protocol.shipping.hosting import Job, JobState, Outage, is_ours
 
@@ -38,7 +39,7 @@ class _Held(NamedTuple):
 class Checks:
     def __init__(self, api: Api, repo: str, web: str) -> None:
         self._api, self._repo, self._web = api, repo, web
-        self._held = Recent[str, _Held]()
+        self._held = LRUCache[str, _Held](2000)
 
     def jobs(self, commit: str) -> list[Job]:
         """To save quota, pipelines are not read while their own statuses stay as they were."""
@@ -61,14 +62,14 @@ class Checks:
         told = [mirror and _STATES.get(mirror.state) for _, mirror in pairs]
         agreed = bool(jobs) and told == [job.state for job in jobs]
         jobs += [_posted(status) for status in posted if status not in mirrors.values()]
-        self._held.put(commit, _Held(now + _UNWATCHED_SECONDS * agreed, statuses, list(jobs)))
+        self._held[commit] = _Held(now + _UNWATCHED_SECONDS * agreed, statuses, list(jobs))
         return jobs
 
     def have_changed(self, commit: str) -> bool:
         """Whether the hosted jobs are no longer what `jobs` last gave."""
         if not (held := self._held.get(commit)):
             return False
-        self._held.put(commit, held._replace(until=0))
+        self._held[commit] = held._replace(until=0)
         before, now = (
             {(job.id, job.state) for job in jobs if not job.ours}
             for jobs in (held.jobs, self.jobs(commit))
@@ -92,7 +93,7 @@ class Checks:
             target = self._api.get(f"{path}/{quoted(run)}", dict[str, object]).get("target")
             asked = {"type": "pipeline", "target": target}
             started |= self._api.write("POST", path, asked, (400, 403, 404)).ok
-        self._held = Recent()
+        self._held.clear()
         return started
 
     def no_runner(self, words: str) -> Outage:

@@ -9,13 +9,14 @@ import contextlib
 import json
 from functools import cached_property
 
+from cachetools import LRUCache
+
 from duscode.actors.drivers.hosts.api import Api
 from duscode.actors.drivers.hosts.bitbucket import wire
 from duscode.actors.drivers.hosts.bitbucket.checks import Checks
 from duscode.actors.drivers.hosts.bitbucket.rules import DEFAULT_REVIEWERS, as_rules, restrictions
 from duscode.actors.drivers.hosts.driver import Driver, Found, api_root, quoted, refusal
 from duscode.actors.drivers.hosts.host import Forbidden, NotFound
-from duscode.actors.drivers.hosts.recent import Recent
 from duscode.actors.drivers.hosts.remotes import Remote
 from duscode.actors.drivers.hosts.replies import seconds
 from duscode.protocol.shipping.hosting import (
@@ -55,8 +56,8 @@ class Bitbucket(Driver):
         super().__init__(remote, api)
         public = remote.site.address == "bitbucket.org"
         api.root = api_root("https://api.bitbucket.org" if public else remote.site.url, "/2.0")
-        self._full = Recent[str, str]()
-        self._comments = Recent[tuple[int, str], tuple[float, list[Comment]]](200)
+        self._full = LRUCache[str, str](2000)
+        self._comments = LRUCache[tuple[int, str], tuple[float, list[Comment]]](200)
 
     def me(self) -> User:
         return self._api.get("/user", wire.Account).user
@@ -112,17 +113,17 @@ class Bitbucket(Driver):
         path = f"{self._request(pull_request.number)}/comments"
         found = _threaded(self._api.every(path, wire.Note, key="values"))
         if not pull_request.activity.endswith("/None"):
-            self._comments.put(key, (now, list(found)))
+            self._comments[key] = (now, list(found))
         return found
 
     def reply(self, number: int, to: Comment, body: str) -> None:
         asked = self._note(body) | {"parent": {"type": "pullrequest_comment", "id": int(to.id)}}
-        self._comments = Recent(200)
+        self._comments.clear()
         self._api.write("POST", f"{self._request(number)}/comments", asked)
 
     def comment(self, number: int, body: str, *, replacing: str | None = None) -> str:
         method, path = ("PUT", f"comments/{replacing}") if replacing else ("POST", "comments")
-        self._comments = Recent(200)
+        self._comments.clear()
         reply = self._api.write(method, f"{self._request(number)}/{path}", self._note(body))
         return str(reply.read(wire.Note).id)
 
@@ -262,7 +263,10 @@ class Bitbucket(Driver):
         if not commit:
             tip = api.get_if_shown(f"{repo}/refs/branches/{quoted(branch)}", wire.Branch)
             commit = tip.target if tip else wire.Commit()
-        return self._full.put(short, commit.hash) if commit.hash.startswith(short) else short
+        if not commit.hash.startswith(short):
+            return short
+        self._full[short] = commit.hash
+        return commit.hash
 
     def _pull(self, pull: wire.Pull) -> PullRequest:
         merged, target, source = pull.state == "MERGED", self.repository().path, pull.source

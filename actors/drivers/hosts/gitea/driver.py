@@ -3,6 +3,7 @@
 import contextlib
 from functools import cached_property
 
+from cachetools import LRUCache
 from msgspec.structs import replace
 
 from duscode.actors.drivers.hosts.api import Api
@@ -10,7 +11,6 @@ from duscode.actors.drivers.hosts.driver import Driver, Found, api_root, quoted,
 from duscode.actors.drivers.hosts.gitea import wire
 from duscode.actors.drivers.hosts.gitea.checks import Checks
 from duscode.actors.drivers.hosts.host import HostError
-from duscode.actors.drivers.hosts.recent import Recent
 from duscode.actors.drivers.hosts.remotes import Remote
 from duscode.actors.drivers.hosts.replies import seconds
 from duscode.protocol.shipping.hosting import (
@@ -49,7 +49,7 @@ class Gitea(Driver):
     def __init__(self, remote: Remote, api: Api) -> None:
         super().__init__(remote, api)
         api.root = api_root(remote.site.url, "/api/v1")
-        self._with_workflows = Recent[str, bool]()
+        self._with_workflows = LRUCache[str, bool](2000)
         self._just_read: tuple[PullRequest, list[wire.Review]] | None = None
         """Gitea has no conditional requests, so `comments` leaves its reviews for `approvals`."""
 
@@ -72,7 +72,7 @@ class Gitea(Driver):
 
     def has_ci_config(self, commit: str) -> bool:
         if (found := self._with_workflows.get(commit)) is None:
-            found = self._with_workflows.put(commit, self._has_workflows(commit))
+            found = self._with_workflows[commit] = self._has_workflows(commit)
         return found and self._api.get(self._repo, wire.Repo).has_actions
 
     def approvals(self, pull_request: PullRequest) -> Approvals:

@@ -4,12 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from cachetools import LRUCache
 from msgspec.structs import replace
 
 from duscode.actors.drivers.hosts.api import Api
 from duscode.actors.drivers.hosts.driver import quoted
 from duscode.actors.drivers.hosts.github import wire
-from duscode.actors.drivers.hosts.recent import Recent
 from duscode.actors.drivers.hosts.replies import seconds
 from duscode.protocol.shipping.hosting import Job, JobState, Outage, is_ours
 
@@ -38,9 +38,9 @@ _HARMLESS = ("passed", "skipped")
 class Checks:
     def __init__(self, api: Api, repo: str, web: str, billing: str) -> None:
         self._api, self._repo, self._web, self._billing = api, repo, web, billing
-        self._explained = Recent[int, tuple[Outage | None, int]]()
-        self._posters = Recent[int, str]()
-        self._apps = Recent[str, str]()
+        self._explained = LRUCache[int, tuple[Outage | None, int]](2000)
+        self._posters = LRUCache[int, str](2000)
+        self._apps = LRUCache[str, str](2000)
 
     def jobs(self, commit: str) -> list[Job]:
         api, repo = self._api, self._repo
@@ -103,13 +103,13 @@ class Checks:
         if self._posters.get(status) is None:  # Only the full list of statuses names who did.
             path = f"{self._repo}/commits/{commit}/statuses"
             listed = self._api.every_if_shown(path, wire.Status)
-            self._posters.put(status, "")
+            self._posters[status] = ""
             for each in reversed(listed):
-                self._posters.put(each.id, each.creator.login)
+                self._posters[each.id] = each.creator.login
         slug, bot, _ = (self._posters.get(status) or "").partition("[bot]")
         if bot and self._apps.get(slug) is None:
             app = self._api.get_if_shown(f"/apps/{quoted(slug)}", wire.App)
-            self._apps.put(slug, str(app.id) if app else "")
+            self._apps[slug] = str(app.id) if app else ""
         return (bot and self._apps.get(slug)) or ""
 
     def _of_run(
@@ -174,11 +174,13 @@ class Checks:
         job = job or self._api.get_if_shown(f"{self._repo}/actions/jobs/{check}", wire.ActionsJob)
         run_id = run.id if run else job.run_id if job else 0
         if not job or job.steps:
-            return self._explained.put(check, (None, run_id))
+            self._explained[check] = (None, run_id)
+            return self._explained[check]
         path = f"{self._repo}/check-runs/{check}/annotations"
         for note in self._api.every_if_shown(path, wire.Annotation):
             if outage := self._outage(note.message):
-                return self._explained.put(check, (outage, run_id))
+                self._explained[check] = (outage, run_id)
+                return self._explained[check]
         return None, run_id  # The note may come later.
 
     def _outage(self, words: str) -> Outage | None:
