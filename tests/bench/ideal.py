@@ -14,14 +14,18 @@ class Job:
 
 
 def makespan(jobs, slots):
-    """When the last job ends, if each starts as soon as it can. Earlier ones get slots first."""
+    """When the last job ends, if each starts as soon as it can. Earlier ones get slots first.
+
+    Times are in tenths of a second. Otherwise a millisecond would give a later track the slot, and
+    the tracks behind the earlier one would wait a whole check.
+    """
     waiting, running, done, free = list(jobs), [], set(), dict(slots)
     now, tie = 0.0, itertools.count()
     while waiting or running:
         for job in list(waiting):
             if done.issuperset(job.after) and free.get(job.pool, 1):
                 waiting.remove(job)
-                heapq.heappush(running, (now + job.seconds, next(tie), job))
+                heapq.heappush(running, (round(now + job.seconds, 1), next(tie), job))
                 if job.pool:
                     free[job.pool] -= 1
         now, _, ended = heapq.heappop(running)
