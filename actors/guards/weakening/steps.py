@@ -72,6 +72,8 @@ def _jobs(path: str, text: str, settings: Sequence[Setting]) -> Iterator[Step]:
             marks[keys[:-1]]["forgiven" if _FORGIVING.fullmatch(keys[-1]) else keys[-1]] = value
         if keys[-2:-1] in (("allow_failure",), ("only",), ("except",)):
             marks[keys[:-2]][keys[-2].replace("allow_failure", "forgiven")] = value
+        if (*keys[-2:], value) == ("on-fail", "strategy", "ignore"):
+            marks[keys[:-2]]["forgiven"] = "true"
     values = {setting.value for setting in settings}
     prefix = "set -o pipefail\n" if "shell: bash" in text else ""
     for keys, value in _scripts(settings):
