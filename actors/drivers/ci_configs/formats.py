@@ -11,6 +11,8 @@ _IN_IMAGES = {"go": "/go/pkg/mod", "cargo": "/usr/local/cargo/registry"}
 _IN_PROJECT = ".duscode/cache/node_modules"
 """GitLab caches only what lies inside the project. Linters pass over one of these names."""
 _VENV_FIRST = 'export PATH="$PWD/.venv/bin:$PATH"'
+_NEEDS_SUBSHELL = re.compile(r"&&|(^|[\s;&|])((cd|exit|exec)\b|!\s)")
+"""It could move or end the shell, or fail before a `&&` or by a `!`, which `-e` passes over."""
 
 
 def actions(needs: Needs, default_branch: str) -> Document:
@@ -114,11 +116,7 @@ def _install(needs: Needs) -> list[str]:
 
 
 def _apart(*commands: str | None) -> list[str]:
-    """In a subshell if it could move or end the shell, or fail before a `&&`, which `-e` skips."""
-    return [
-        f"(\n{command}\n)" if re.search(r"&&|(^|[\s;&])(cd|exit|exec)\b", command) else command
-        for command in filter(None, commands)
-    ]
+    return [f"(\n{each}\n)" if _NEEDS_SUBSHELL.search(each) else each for each in commands if each]
 
 
 def _as_text(text: str) -> str:

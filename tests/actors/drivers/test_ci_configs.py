@@ -108,8 +108,9 @@ def test_a_set_up_that_fails_half_way_fails_the_job(configs, tmp_path):
         assert done.returncode == 1
 
 
-def test_a_check_that_fails_half_way_fails_the_job(configs):
-    _, _, gitlab, bitbucket = configs({}, Recipe({"test": "false && true"}))
+@pytest.mark.parametrize("check", ["false && true", "! true", "true; ! true"])
+def test_a_check_that_fails_where_the_shell_would_go_on_fails_the_job(configs, check):
+    _, _, gitlab, bitbucket = configs({}, Recipe({"test": check}))
     (first,) = yaml.safe_load(bitbucket.text)["pipelines"]["branches"]["trunk"]
     for job in (first["step"], yaml.safe_load(gitlab.text)["check:test"]):
         script = "".join(f"{line}\necho\n" for line in job["script"])  # As Bitbucket runs them.
