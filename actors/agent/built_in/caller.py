@@ -64,7 +64,7 @@ class Caller:
         tiers = self._assignment.terms.models
         names = dict.fromkeys(filter(None, (model, tiers.fallback if tiers else None)))
         endpoints = [self._endpoint(name) for name in names]
-        tries: Counter[str] = Counter()
+        tries: Counter[tuple[str, bool]] = Counter()
         while True:
             endpoint = self._first_free(endpoints)
             try:
@@ -75,8 +75,10 @@ class Caller:
                     request.listener.end_reply(cut_off=True)
                 if failure.trouble is Trouble.OVERFLOW:
                     raise Overflow(self._masker.mask(str(failure))) from None
-                tries[endpoint.name] += 1
-                if not self._wait_out(failure, endpoint, endpoints, tries[endpoint.name], request):
+                # Each try at a daily quota costs a day, so those are counted apart.
+                kind = endpoint.name, failure.trouble is Trouble.DAILY_QUOTA
+                tries[kind] += 1
+                if not self._wait_out(failure, endpoint, endpoints, tries[kind], request):
                     self._ask_owner(failure, endpoint)
                     tries.clear()
         yield reply, paid  # Before all else, since a reply that is lost is paid for again.

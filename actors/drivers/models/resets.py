@@ -2,8 +2,8 @@
 
 import contextlib
 import re
-from datetime import datetime, timedelta
-from zoneinfo import ZoneInfo
+from datetime import datetime, timedelta, timezone
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 LONGEST_SECONDS = 7 * 86400
 """A later reset is looked at again after this long."""
@@ -28,7 +28,9 @@ def reset_time(said: str, now: float) -> float | None:
 
 def daily_reset(now: float) -> float:
     """Gemini's quotas reset at midnight Pacific time. Five minutes more allow for clocks."""
-    there = datetime.fromtimestamp(now, ZoneInfo("America/Los_Angeles"))
+    there = datetime.fromtimestamp(now, timezone(timedelta(hours=-8)))
+    with contextlib.suppress(ZoneInfoNotFoundError):  # Without zones, it is an hour late in summer.
+        there = there.astimezone(ZoneInfo("America/Los_Angeles"))
     then = there.replace(hour=0, minute=5, second=0, microsecond=0)
     return (then + timedelta(days=then <= there)).timestamp()
 

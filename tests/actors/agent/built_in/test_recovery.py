@@ -11,6 +11,7 @@ import pytest
 from duscode.actors.agent.assignment import Halted, Replied
 from duscode.actors.agent.built_in import caller
 from duscode.actors.agent.limits import turn_end
+from duscode.actors.drivers.models import resets
 from duscode.protocol.plan import TrackPlan
 from tests.support.agents import Crash, RecordingDesk
 from tests.support.model_server import Call, Failure, Reply, call
@@ -200,3 +201,16 @@ def test_geminis_daily_quota_is_waited_out_and_holds_no_other_model(studio):
     studio.settings["models"] = {"fallback": "google:gemini-2.5-flash-lite"}
     assert studio.run("Done.", name="next", run="next") == Replied("Done.")
     assert studio.server.requests[-1].model == "gemini-2.5-flash-lite"
+
+
+def test_earlier_failures_use_up_no_patience_with_a_daily_quota(studio, monkeypatch):
+    monkeypatch.setattr(caller, "FIRST_PAUSE_SECONDS", 0)
+    studio.use("google")
+    with pytest.raises(Crash) as waited:
+        studio.run(*map(Failure, ("overloaded", "overloaded", "daily_quota")), desk=Watching())
+    assert time.gmtime(waited.value.args[0]).tm_min == 5
+
+
+def test_a_daily_quota_ends_on_a_machine_with_no_time_zones(monkeypatch):
+    monkeypatch.setattr(resets, "ZoneInfo", lambda _: ZoneInfo("Not/Installed"))
+    assert resets.daily_reset(0) == 8 * 3600 + 300
