@@ -65,7 +65,7 @@ class RoundFiles:
         folder = self._terms.places.run_folder(job.run) / "ignored" / job.track.name
         rescued, too_large = ignored.rescue(self.copy, scope, folder)
         if last := job.track.snapshot:  # A merge into the copy has cleared them out.
-            rescued = sorted({*rescued, *last.ignored}.difference(changed))
+            rescued = sorted({*rescued, *last.ignored}.difference(changed, too_large))
             too_large = sorted({*too_large, *last.not_kept}.difference(changed, rescued))
         own = Scope(job.track.plan.files)
         shared = {p for p in changed if scope.allows(p) and not (p in locks or own.allows(p))}

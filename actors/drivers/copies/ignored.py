@@ -29,21 +29,28 @@ def rescue(copy: Copy, scope: Scope, into: Path) -> Rescued:
     listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     leavings, brought = files.leavings(), included.brought(copy)
     found = copy.git.paths(*listing, "--", *scope.folders)
-    entries = [entry for entry in found if not leavings.match_file(entry)]
-    beside = Counter(Path(entry).parent for entry in entries)
+    # Git lists a folder as well as its files, if they are ignored and it is not.
+    parents = {f"{Path(entry).parent}/" for entry in found}
+    entries = [entry for entry in found if not (entry in parents or leavings.match_file(entry))]
 
     def is_work(name: str) -> bool:
         if not scope.allows(name) or name in brought or leavings.match_file(name):
             return False
         return (copy.path / name).is_file() and not (copy.path / name).is_symlink()
 
+    work = {
+        entry: names
+        for entry in entries
+        if (names := list(islice(filter(is_work, _names_in(copy.path, entry)), MOST_FILES + 1)))
+    }
+    beside = Counter(Path(entry).parent for entry in work)
     saved, too_large = set[str](), set[str]()
-    for place, entry in enumerate(sorted(entries, key=lambda entry: beside[Path(entry).parent])):
-        names = list(islice(filter(is_work, _names_in(copy.path, entry)), MOST_FILES + 1))
+    for place, entry in enumerate(sorted(work, key=lambda entry: beside[Path(entry).parent])):
+        names = work[entry]
         size = sum((copy.path / name).stat().st_size for name in names)
-        if names and beside[Path(entry).parent] > MOST_FILES:
+        if beside[Path(entry).parent] > MOST_FILES:
             too_large.add(str(Path(entry).with_stem("*")))
-        elif names and (place >= MOST_FILES or len(names) > MOST_FILES or size > MOST_BYTES):
+        elif place >= MOST_FILES or len(names) > MOST_FILES or size > MOST_BYTES:
             too_large.add(entry)
         else:
             for name in names:

@@ -26,3 +26,17 @@ def test_what_is_past_a_limit_is_named_unless_it_is_out_of_scope(tmp_path, monke
     write(copy.path, {"big.csv": "123456", "out/r.csv": "1"})
     rescued = ignored.rescue(copy, Scope(("**/*.csv",)), tmp_path / "saved")
     assert rescued == (["out/r.csv"], ["big.csv", "many/"])
+
+
+def test_files_out_of_scope_cost_those_beside_them_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(ignored, "MOST_FILES", 2)
+    copy = Site(tmp_path, {"src/m.c": "", ".gitignore": "*.o\n*.csv\n"}).copy()
+    write(copy.path, {f"src/{name}.o": "" for name in "abc"} | {"src/table.csv": "1"})
+    assert ignored.rescue(copy, Scope(("**/*.csv",)), tmp_path / "saved") == (["src/table.csv"], [])
+
+
+def test_a_folder_whose_files_are_all_kept_is_not_named_as_lost(tmp_path, monkeypatch):
+    monkeypatch.setattr(ignored, "MOST_BYTES", 5)
+    copy = Site(tmp_path, {".gitignore": "*.csv\n"}).copy()
+    write(copy.path, {"d/a.csv": "123", "d/b.csv": "123"})
+    assert ignored.rescue(copy, Scope(("**",)), tmp_path / "saved") == (["d/a.csv", "d/b.csv"], [])
