@@ -4,6 +4,8 @@ import re
 from collections import deque
 from collections.abc import Iterable
 
+from duscode.protocol.escapes import colourless
+
 LONGEST_OUTPUT = 16_000
 _LONGEST_LINE = 1000
 _HEAD, _TAIL, _AROUND_FAILURE = 2000, 7000, 7000
@@ -28,7 +30,7 @@ def around_failure(lines: Iterable[str]) -> tuple[str, bool]:
     tail: deque[tuple[int, str]] = deque()
     size = tail_size = 0
     room, seen_failure, whole_lines = _HEAD, False, True
-    for number, whole in enumerate(lines, 1):
+    for number, whole in enumerate(map(colourless, lines), 1):
         line = ends_of(whole.rstrip("\r\n"), _LONGEST_LINE)
         whole_lines = whole_lines and len(whole) <= _LONGEST_LINE
         if not seen_failure and _FAILURE.search(line):

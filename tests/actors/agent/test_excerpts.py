@@ -17,3 +17,11 @@ def test_an_excerpt_is_bounded_honest_and_keeps_the_failure(runs):
     assert whole == (text == "\n".join(lines))
     assert ("error: it broke" in text) == ("error: it broke" in lines)
     assert text.endswith("the end")
+
+
+def test_colours_take_no_room_and_hide_no_failure():
+    dots = ["\x1b[32m.\x1b[0m" * 80] * 200
+    text, _ = around_failure([*dots, "\x1b[1m\x1b[31mE   assert 1 == 2\x1b[0m", *dots])
+
+    assert "\nE   assert 1 == 2\n" in text
+    assert "\x1b" not in text
