@@ -1,5 +1,7 @@
 """`dus run`, `dus continue` and `dus stop`."""
 
+import os
+import shlex
 import time
 from argparse import Namespace
 from pathlib import Path
@@ -32,6 +34,8 @@ _NO_ONE_TO_ASK = (
 
 def run(options: Namespace) -> int:
     workspace = Workspace()
+    if options.request:
+        _refuse_a_plan_file(options.request)
     plan = workspace.admission.masked(read_plan(Path(options.plan))) if options.plan else None
     chosen: Mode | None = options.mode or workspace.settings.mode
     admission, mode = workspace.admission, chosen or "ask"
@@ -68,6 +72,15 @@ def _ships(options: Namespace) -> bool:
     if (options.until or options.draft) and not options.ship:
         raise UsageError("`--until` and `--draft` say how to ship. Add `--ship`.")
     return bool(options.ship)
+
+
+def _refuse_a_plan_file(request: str) -> None:
+    """A model would be paid to guess what the bare name means."""
+    if request.lower().endswith((".toml", ".json")) and os.path.isfile(request):
+        raise UsageError(
+            f"The request is only a file's name. If that is a plan, use `--plan "
+            f"{shlex.quote(request)}`. If not, say in words what to do with it."
+        )
 
 
 def _terms_for(

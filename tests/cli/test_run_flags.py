@@ -71,3 +71,8 @@ def test_what_names_no_run_or_ships_nothing_is_refused(story, here):
         "ship verify one": "no run here yet",
     }.items():
         assert said in here(*line.split(), expect=2), line
+
+
+def test_a_plan_file_given_without_its_flag_is_not_taken_for_a_request(story, here):
+    plan = str(story.plan(track("a")))
+    assert f"use `--plan {plan}`" in here("run", "--mode", "auto", plan, expect=2)
