@@ -17,6 +17,21 @@ _READERS = {
     "VALUE": str,
 }
 """By metavar, where an argument has no `type` of its own."""
+_KNOWN_ELSEWHERE_AS = {
+    "setup": ("init",),
+    "run": ("start", "plan"),
+    "stop": ("cancel", "abort", "kill", "pause"),
+    "continue": ("resume", "retry", "restart"),
+    "finish": ("merge", "apply"),
+    "ship": ("push", "pr"),
+    "answer": ("approve", "allow", "deny", "drop", "fix"),
+    "status": ("list", "ls", "show", "board", "runs", "tracks"),
+    "config": ("settings",),
+    "config login": ("login", "auth"),
+    "config logout": ("logout",),
+    "--version": ("version",),
+}
+"""The nearest spelling would mislead: that of `init` is `finish`."""
 
 
 def parse(words: list[str]) -> Namespace:
@@ -142,5 +157,8 @@ def _declare(parser: _Parser, command: Command, above: Command | None = None) ->
 def _refuse_command(parser: ArgumentParser, word: str) -> NoReturn:
     from duscode.protocol.documents import suggest
 
-    hint = suggest(word, COMMANDS) or ' To make a request, use `dus run "REQUEST"`.'
+    meant = (f" Did you mean `{n}`?" for n, words in _KNOWN_ELSEWHERE_AS.items() if word in words)
+    hint = (
+        next(meant, "") or suggest(word, COMMANDS) or ' To make a request, use `dus run "REQUEST"`.'
+    )
     parser.exit(2, f"dus: {word!r} is not a command.{hint} `dus --help` lists them.\n")

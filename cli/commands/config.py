@@ -30,6 +30,7 @@ from duscode.protocol.settings_files import (
 from duscode.protocol.settings_keys import Key, every_key, find_key, is_owner_only
 from duscode.protocol.wording import listed
 
+_MOST_HINTS = 4
 _WHERE: dict[Layer, tuple[str, str]] = {
     "user": ("in your file for all projects", " --user"),
     "project": ("in the project's file", " --project"),
@@ -93,7 +94,10 @@ def _layer(options: Namespace) -> Layer:
 def _known(key: str) -> Key:
     if found := find_key(key):
         return found
-    hint = suggest(key, map(str, every_key())) or " `dus config` lists them."
+    names = [str(each) for each in every_key()]
+    holding = [f"`{name}`" for name in names if key.casefold() in name.casefold()]
+    hint = f" Did you mean {' or '.join(holding)}?" if 0 < len(holding) <= _MOST_HINTS else ""
+    hint = hint or suggest(key, names) or " `dus config` lists them."
     raise UsageError(f"`{key}` is not a setting.{hint}")
 
 

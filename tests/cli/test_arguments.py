@@ -66,6 +66,8 @@ def test_flags_stand_anywhere_and_values_are_read(line, wanted):
 @pytest.mark.parametrize(
     ("line", "said"),
     [
+        ("init", "Did you mean `setup`?"),
+        ("resume", "Did you mean `continue`?"),
         ("statsu", "Did you mean `status`?"),
         ("'Add a CSV export'", 'use `dus run "REQUEST"`'),
         ("run Add an export", "dus run: it takes no more arguments. Put text that has spaces in"),

@@ -82,6 +82,7 @@ def test_a_private_setting_may_amend_an_entry_of_the_users(dus):
     ("words", "said"),
     [
         (["set", "checkSlots", "0", "--project"], ">= 1"),
+        (["set", "budget", "5"], "`lead.budgetUsd`"),
         (["set", "Mode", "auto"], "Did you mean `mode`"),
         (["unset", "workers.maxConcurent"], "Did you mean `workers.maxConcurrent`"),
         (["get", "checks.lint"], "is not set"),
