@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from duscode.actors.drivers.copies.pool import clean_copy
 from duscode.actors.drivers.environments.relocking import relock
 from duscode.actors.drivers.git import Entry as File
-from duscode.actors.drivers.git import Git, branches
+from duscode.actors.drivers.git import Git, branches, shown
 from duscode.actors.drivers.shell.shell import Shell
 from duscode.actors.drivers.store.found_secrets import masker_for
 from duscode.actors.merge_train.candidate import Candidate
@@ -81,6 +81,8 @@ class GitGround:
             return replace(candidate, revision=None, conflict=Setback("markers", summary))
         commits = counted(int(git.text("rev-list", "--count", f"{parent}..{commit}^2")), "commit")
         extent = f"{commits}; {git.text('diff-tree', '--shortstat', parent, commit).strip()}."
+        if binaries := _new_binaries(git, parent, commit):
+            extent += f"\nNew binary files, which no review can read: {listed(binaries)}."
         return replace(candidate, findings=tuple(findings), extent=extent)
 
     def _merge(self, parent: Revision, entry: Entry) -> tuple[Merge, tuple[str, ...]]:
@@ -126,3 +128,9 @@ class GitGround:
                 else:
                     rebuilt[path] = File("100644", copy.git.text("hash-object", "-w", "--", path))
         return git.edit_tree(tree, rebuilt), conflicts
+
+
+def _new_binaries(git: Git, base: str, head: str) -> list[str]:
+    """Such as the programs that a test run has built, in a project that does not ignore them."""
+    rows = git.paths("diff-tree", "-r", "-z", "--numstat", "--diff-filter=A", base, head)
+    return [shown(row.split("\t", 2)[2]) for row in rows if row.startswith("-")]

@@ -9,7 +9,9 @@ from duscode.protocol.wording import check_line, listed
 _NOT_NOW = Choice("not_now", "Not now; the session's branch stays")
 
 
-def merge(lineup: Lineup, candidate: Candidate, evidence: Evidence) -> Question:
+def merge(
+    lineup: Lineup, candidate: Candidate, evidence: Evidence, approved: str | None
+) -> Question:
     """Bound to one commit: if either side moves, the answer no longer applies."""
     assert candidate.revision
     assert candidate.verdict
@@ -28,6 +30,8 @@ def merge(lineup: Lineup, candidate: Candidate, evidence: Evidence) -> Question:
     if unasked := {f.rule.replace("_", " ") for f in findings if (f.rule, f.path) not in allowed}:
         proof += f" But the guards found a {' and a '.join(sorted(unasked))}, which a yes allows."
         choices = (choices[1], choices[0])
+    if approved:
+        proof += " A branch has moved since your last yes, which does not cover this result."
     lines += [f"To undo it: git revert -m 1 {candidate.revision.commit[:10]}"]
     return Question(
         f"finish/{candidate.entry.ticket}/{candidate.revision.commit}",

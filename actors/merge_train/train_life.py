@@ -158,7 +158,7 @@ class TrainLife:
             return self._send_back(first, weakened=weakened)
         assert first.revision
         if session and self._train.approved != first.revision.commit:
-            return self._ask(questions.merge(lineup, first, judged))
+            return self._ask(questions.merge(lineup, first, judged, self._train.approved))
         return self._land(first, judged)
 
     def _land(self, first: Candidate, evidence: Evidence) -> bool:

@@ -11,7 +11,7 @@ from tests.support.story import track
 @pytest.fixture
 def session(story):
     story.settings(checks={"test": "! { test -e a.txt && test -e clash.txt; }"})
-    return story.run(track("a"), track("b")).json
+    return story.run(track("a"), track("b", r"printf 'b\0' > b.txt")).json
 
 
 def finish(story, expect=3):
@@ -22,6 +22,7 @@ def test_it_asks_and_then_merges_into_the_checked_out_branch(story, session):
     (story.root / "README.md").write_text("An edit that is not in the way.\n")
     (card,) = finish(story)["cards"]
     assert (card["kind"], card["recommended"]) == ("merge", "merge")
+    assert "New binary files, which no review can read: b.txt." in card["detail"]
     assert story.git("rev-parse", "main") == session["base"]
 
     story.dus("down")
@@ -45,6 +46,7 @@ def test_a_yes_does_not_cover_a_branch_that_has_moved(story, session):
 
     story.git("switch", "-qc", "elsewhere")
     (second,) = story.dus("cards", "--json").json
+    assert ["has moved" in card["question"] for card in (first, second)] == [False, True]
     story.dus("answer", second["id"], "merge")
     assert story.git("ls-tree", "--name-only", "main").split() == [
         "README.md",
