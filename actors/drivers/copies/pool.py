@@ -30,6 +30,7 @@ def clean_copy(places: Places, commit: str) -> Iterator[Copy]:
         copy = Copy(pool / str(number) / "files", pool / str(number) / "git")
         if not _reused(places, copy, commit):
             _make(places, copy, commit)
+        (copy.git_dir / _WHOLE).touch()
         yield copy
 
 
@@ -53,12 +54,20 @@ def _reused(places: Places, copy: Copy, commit: str) -> bool:
         return False
     try:
         files.take_over(copy)
+        if _hides_edits(copy):
+            return False
         # No sync, which waits for all that checkouts have written: a broken copy is made anew.
         copy.git.run("-c", "core.fsync=none", "update-ref", "--no-deref", "HEAD", commit)
         files.fill(places, copy, commit)
-    except (GitError, PermissionError):
+    except (GitError, PermissionError, FileNotFoundError):
         return False  # Such as after a gc took objects that only its index named.
     return True
+
+
+def _hides_edits(copy: Copy) -> bool:
+    """Outside the sandbox, a command can mark files that git then neither compares nor restores."""
+    written, filled = ((copy.git_dir / name).stat().st_mtime_ns for name in ("index", _WHOLE))
+    return written >= filled and any(row[0] != "H" for row in copy.git.paths("ls-files", "-vz"))
 
 
 def _make(places: Places, copy: Copy, commit: str) -> None:
@@ -70,4 +79,3 @@ def _make(places: Places, copy: Copy, commit: str) -> None:
     Path(copy.git_dir, "commondir").write_bytes(os.fsencode(places.git_dir) + b"\n")
     files.take_over(copy)
     files.fill(places, copy, commit, "empty")
-    (copy.git_dir / _WHOLE).touch()
