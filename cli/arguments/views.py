@@ -5,18 +5,28 @@ from duscode.cli.arguments.declaring import JSON, Argument, Command, switch
 from duscode.cli.arguments.work import run_or
 
 _LATEST_RUN = (run_or("the latest"), JSON)
-_ONE_TRACK = (
-    Argument("track", "its name, as on the board", metavar="TRACK"),
-    Argument("--run", "the run to look in (default: the latest with this track)", metavar="RUN"),
-    JSON,
+_TRACK = Argument("track", "its name, as on the board", metavar="TRACK")
+_IN_RUN = Argument(
+    "--run", "the run to look in (default: the latest with this track)", metavar="RUN"
+)
+_TRACK_OR_ALL = Argument(
+    "track", "its name, as on the board (default: all that landed)", metavar="TRACK", nargs="?"
 )
 
 COMMANDS = (
     Command("status", "views:status", "show the board", takes=_LATEST_RUN),
     Command("report", "views:report", "show what works and what is left", takes=_LATEST_RUN),
     Command("cards", "cards:cards", "list the open cards", takes=(JSON,)),
-    Command("log", "tracks:log", "show one track's activity", ("csv-export",), _ONE_TRACK),
-    Command("diff", "tracks:diff", "show one track's change", ("csv-export",), _ONE_TRACK),
+    Command(
+        "log", "tracks:log", "show one track's activity", ("csv-export",), (_TRACK, _IN_RUN, JSON)
+    ),
+    Command(
+        "diff",
+        "tracks:diff",
+        "show a run's change, or one track's",
+        ("", "csv-export"),
+        (_TRACK_OR_ALL, _IN_RUN, JSON),
+    ),
     Command(
         "notices",
         "notices:notices",

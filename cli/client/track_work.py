@@ -47,12 +47,15 @@ def _start_of_line(path: Path, at: int) -> int:
 
 
 def patch_of(workspace: Workspace, run: Run, track: Track | None, *, binary: bool) -> bytes:
+    sides = _sides(workspace, run, track) if track else None
+    return patch_between(workspace, *sides, binary=binary) if sides else b""
+
+
+def patch_between(workspace: Workspace, before: str, after: str, *, binary: bool) -> bytes:
     from duscode.actors.drivers.git import Git
 
-    if not (sides := _sides(workspace, run, track) if track else None):
-        return b""
     flags = ["-r", "-p", "-M", *(["--binary"] if binary else [])]
-    return Git(workspace.places.git_dir).run("diff-tree", *flags, *sides).out
+    return Git(workspace.places.git_dir).run("diff-tree", *flags, before, after).out
 
 
 def _sides(workspace: Workspace, run: Run, track: Track) -> tuple[str, str] | None:

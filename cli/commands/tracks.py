@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 
-from duscode.cli.client.track_work import find_track, log_lines, patch_of
+from duscode.cli.client.track_work import find_track, log_lines, patch_between, patch_of
 from duscode.cli.terminal import safe_output, say, show, show_json
 from duscode.cli.workspace import Workspace
 
@@ -22,13 +22,19 @@ def log(options: Namespace) -> int:
 
 
 def diff(options: Namespace) -> int:
-    workspace = Workspace()
-    run, track = find_track(workspace, options.run, options.track)
-    patch = patch_of(workspace, run, track, binary=not sys.stdout.isatty())
+    workspace, binary = Workspace(), not sys.stdout.isatty()
+    if options.track is None:
+        run = workspace.run(options.run)
+        patch = patch_between(workspace, run.base.commit, run.head.commit, binary=binary)
+        nothing = f"Nothing has landed in run {run.id}. `dus diff TRACK` shows work that has not."
+    else:
+        run, track = find_track(workspace, options.run, options.track)
+        patch = patch_of(workspace, run, track, binary=binary)
+        nothing = f"{options.track} has changed nothing."
     if options.json:
         show_json({"run": run.id, "track": options.track, "diff": patch.decode(errors="replace")})
     elif not patch:
-        say(f"{options.track} has changed nothing.")
+        say(nothing)
     elif sys.stdout.isatty():
         lines = patch.decode(errors="replace").rstrip("\n").split("\n")
         show([(line, DIFF_STYLES.get(line[:1], ""))] for line in lines)

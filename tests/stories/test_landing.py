@@ -154,10 +154,12 @@ def test_diff_and_log_show_a_track_while_it_works_and_after(story):
     )
     story.reached("a")
     assert "+one" in story.dus("diff", "a").out
+    assert "Nothing has landed" in story.dus("diff").err
     story.open("a")
     running.result()
 
     assert "+one" in story.dus("diff", "a").out
+    assert "+one" in story.dus("diff").out
     log = story.dus("log", "a").out
     assert "said so" in log
     assert "landed as" in log
