@@ -9,7 +9,7 @@ _MEANINGS = {
         "phrase of the request, after the skill's name. They count from 1, or from 0 in a skill "
         "with `$0` or `$ARGUMENTS[0]`."
     ),
-    r"(?<![\w`$])!(\{|`\w)": (
+    r"(?<![\w`$])!(\{|`(\w|[.~]*/|\$[{\w]))": (
         "A command in `!{…}`, or in backticks after `!`, stands for its output. Nothing runs it "
         "beforehand: the agent runs it like any other command, with the same approvals."
     ),

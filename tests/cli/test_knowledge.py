@@ -63,7 +63,8 @@ def test_only_what_the_owner_has_read_and_accepted_is_imported(dus, monkeypatch)
 
 def test_the_owner_and_the_agent_are_told_what_a_commands_placeholders_mean(dus):
     write(Path(".gemini/commands"), {"a.toml": 'prompt = "Read !{touch ran} and @{a.md}."'})
-    write(Path(".claude/commands"), {"b.md": "Fix $1: !`touch ran`", "c.md": "`!` costs $5.50!"})
+    claude = {"b.md": "Fix $1: !`./x; touch ran`", "c.md": "`!` costs $5.50!"}
+    write(Path(".claude/commands"), claude)
     dus("import", "--yes")
     library = Library(Workspace().places, os.environ)
     for name, count in (("a", 2), ("b", 2), ("c", 0)):
