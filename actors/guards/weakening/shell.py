@@ -112,7 +112,10 @@ def _chains(script: str) -> Iterator[list[tuple[list[str], str]]]:
     """Commands joined by `&&`, `||` and `|`, each with the sign that follows it."""
     chain: list[tuple[list[str], str]] = []
     words: list[str] = []
-    for piece in [*_PIECE.findall(script.replace("\\\n", " ")), ";"]:
+    pieces = [*_PIECE.findall(script.replace("\\\n", " ")), ";"]
+    for at, piece in enumerate(pieces):
+        if piece == "\n" and pieces[at + 1 : at + 3] == [")", "||"]:
+            continue  # That `||` is about the subshell's last command.
         if piece in ("&&", "||", "|", "&", ";", "\n"):
             if words:
                 chain.append((words[:_MOST_WORDS], piece.strip(";\n")))
