@@ -1,9 +1,10 @@
 """`dus doctor`: what Duscode found here, what is missing, and how to get it."""
 
 import contextlib
+import re
 import shlex
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -24,6 +25,8 @@ from duscode.protocol.settings import Settings
 from duscode.protocol.wording import listed
 
 _STYLES = {"ok": "green", "warning": "yellow", "problem": "red"}
+_MAKES_VENV = re.compile(r"\.venv\b|\buv sync\b|_IN_PROJECT=")
+_IMPORTS_THE_PROJECT = re.compile(r"\s*(pytest|python3?|mypy|coverage)(\s|$)")
 
 
 class Diagnosis(Struct, frozen=True):
@@ -87,8 +90,20 @@ def _checks(workspace: Workspace) -> Diagnosis:
         if found.setup:
             problem = "Your own checks get no set-up, and there is no .venv or node_modules to lend"
             fix = f"To install dependencies: dus config set setup {shlex.quote(found.setup)}"
-            return Diagnosis("warning", problem, [*details, fix])
+            missed = _miss_the_venv(recipe.checks, found.setup)
+            return Diagnosis("warning", problem, [*details, fix, *missed])
+    if missed := _miss_the_venv(recipe.checks, recipe.setup or ""):
+        return Diagnosis("warning", "Your own checks miss the set-up's .venv", details + missed)
     return Diagnosis("ok", "From the settings", details)
+
+
+def _miss_the_venv(checks: Mapping[str, str], setup: str) -> list[str]:
+    """The owner's checks run exactly as written, with no environment activated."""
+    return [
+        f'For `{name}` to use the set-up\'s .venv, start it with PATH="$PWD/.venv/bin:$PATH"'
+        for name, command in checks.items()
+        if _MAKES_VENV.search(setup) and _IMPORTS_THE_PROJECT.match(command)
+    ]
 
 
 def _base(workspace: Workspace) -> Diagnosis:

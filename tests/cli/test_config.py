@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from duscode.cli.commands import doctor
+from duscode.cli.workspace import Workspace
 from tests.support.shells import write
 
 USER_FILE, PROJECT_FILE = ".config/duscode/config.json", "project/.duscode/config.json"
@@ -125,3 +127,23 @@ def test_notification_addresses_are_never_shown_even_outside_a_project(dus, tmp_
     for words in ((), ("--user",), ("get", "notify"), ("get", "notify.urls", "--user")):
         shown = dus("config", *words)
         assert ("slack://…" in shown, "made/up" in shown) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("setup", "check", "warns"),
+    [
+        (None, "pytest -q", True),
+        ("uv sync", "python -m pytest", True),
+        ("uv sync", ".venv/bin/pytest", False),
+        ("npm ci", "pytest", False),
+    ],
+)
+def test_doctor_names_a_check_that_would_miss_the_venv(dus, tmp_path, setup, check, warns):
+    write(tmp_path, {"project/requirements.txt": "pytest\n", "project/test_a.py": ""})
+    git("add", ".")
+    git("commit", "-qm", "Start")
+    dus("config", "set", "checks.test", check)
+    if setup:
+        dus("config", "set", "setup", setup)
+
+    assert ("For `test` to use" in str(doctor._checks(Workspace()).details)) == warns
