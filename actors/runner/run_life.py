@@ -60,7 +60,7 @@ def deadline_reached(board: Board) -> None:
 
 
 def resume(board: Board, order: m.Resume) -> None:
-    run = board.run
+    run, before = board.run, board.terms.recipe
     amend(board, order.terms)
     was_stopped, run.stopped = run.stopped, None
     if order.deadline or was_stopped:
@@ -68,6 +68,9 @@ def resume(board: Board, order: m.Resume) -> None:
     if was_stopped:
         board.emit("run.continued", f"Run {run.id} carries on")
         _wake_tracks(board)
+    # Not in `amend`, which also comes just before an answer to that card.
+    if (before.checks, before.setup) != (order.terms.recipe.checks, order.terms.recipe.setup):
+        _look_again(board, "base")
     queue_life.resume(board, order.behind)
     run.detached |= order.detached
     run.headless, run.terminal = order.headless, order.terminal
