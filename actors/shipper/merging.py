@@ -138,7 +138,8 @@ def _held_back(moves: Moves) -> bool:
     if pull.queued:
         return moves.wait("waiting for the merge queue")
     if unmet and sight.rules.may_merge and not pull.stacked:
-        return moves.wait(f"green, but {listed(unmet)}")
+        how = "; mark it as ready on the host" if pull.draft else ""
+        return moves.wait(f"green, but {listed(unmet)}{how}")
     if "queue" in shipment.consents:
         return moves.wait("waiting for it to be merged on the host")
     if moves.ask(questions.not_for_dus(moves, unmet)):

@@ -36,7 +36,7 @@ def trouble(found: Trouble) -> Question:
         first = Choice("retry", "Try now; Dus also keeps trying by itself")
     elif found.kind == "message":
         first = Choice("retry", "Try again; add text to use it as the message")
-    key = kind if kind in ("host_down", LOGIN_CARD) else f"{kind}/{found.problem}"
+    key = kind if kind == "host_down" else f"{kind}/{found.problem}"
     question = f"{found.problem.rstrip('.')}. Nothing is lost."
     outline = f"Shipping cannot go on ({kind.replace('_', ' ')}). Nothing is lost."
     choices = (first, *([_OUTSIDE] if found.confined else []), NOT_NOW)

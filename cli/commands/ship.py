@@ -38,6 +38,8 @@ def by_name(workspace: Workspace, name: str | None, options: Namespace) -> int:
     """With no name, what has the key, or else the branch that is checked out."""
     shipping.require_host(workspace)
     held = None if name else _holder(workspace, run_with_key(workspace, options.key), options)
+    if options.key and not (name or held):
+        say(f"Nothing open has the key `{options.key}`, so Dus takes the current branch.")
     run = held or shipping.run_to_ship(workspace, name)
     return ship_run(workspace, run, shipping.order_for(workspace, options, run), options)
 
@@ -91,7 +93,11 @@ def see_merge(workspace: Workspace, following: Following, run: str) -> int:
         return bool(shipment and not (shipment.over or shipment.is_busy or has_mail))
 
     following.follow([run], until=waits)
-    pull = workspace.report(run).pull_request
+    report = workspace.report(run)
+    pull = report.pull_request
+    if pull and pull.state == "open" and report.cards:
+        say(f"Pull request {pull.number} is not merged yet. `dus cards` shows what Dus asks now.")
+        return 3
     return 1 if pull and pull.state == "merged_unverified" else 0
 
 

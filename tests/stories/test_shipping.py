@@ -149,7 +149,9 @@ def test_a_free_plan_repository_with_no_ci_gets_to_one_merge_past_kills_and_a_lo
     story, github
 ):
     github.free_plan = True
-    assert "never pushes" in story.dus("ship", expect=2).err
+    refusal = story.dus("ship", "--key", "typo", expect=2).err
+    assert "Nothing open has the key `typo`" in refusal
+    assert "never pushes" in refusal
     head = on_a_branch(story, {"a.txt": "a\n"})
     kills = killed_at(story, github, "POST .*git-receive-pack", "POST .*/pulls$", MERGE)
     assert story.dus("ship", "--json", expect=3).json["pull_request"]["state"] == "open"

@@ -1,8 +1,12 @@
 """A pull request's waits, as the queue shows and ends them."""
 
+from types import SimpleNamespace
+
+from duscode.cli.commands.ship import see_merge
 from duscode.protocol.bus.addresses import RUNNER
 from duscode.protocol.queue.messages import EndWait
 from duscode.protocol.queue.view import read_queue
+from tests.support.hosts.hub import TOKEN_VARIABLE
 
 
 def test_the_queue_shows_what_it_waits_for_and_the_owner_can_look_now_or_stop(yard):
@@ -31,3 +35,33 @@ def test_the_queue_shows_what_it_waits_for_and_the_owner_can_look_now_or_stop(ya
     yard.answer("merge_queue", "wait")
     yard.hub.merge(1)
     assert end_wait("resumed").pull_request.state == "merged"
+
+
+def test_a_green_draft_says_how_to_go_on(yard):
+    yard.with_ci()
+    yard.ship(draft=True)
+    yard.hub.job("feature", "test", "passed")
+    assert yard.wait(120).shipping.doing.endswith("a draft; mark it as ready on the host")
+
+
+def test_the_login_card_tells_of_the_latest_try(yard):
+    yard.with_ci()
+    token = yard.environment.pop(TOKEN_VARIABLE)
+    yard.ship()
+    assert "no token" in yard.card("host_login").question
+
+    yard.environment[TOKEN_VARIABLE], yard.hub.expired = token, True
+    yard.kernel.crash()  # The clerk starts again, with the new environment.
+    yard.ship()
+    assert "rejects the token" in yard.card("host_login").question
+
+
+def test_a_yes_that_a_moved_base_voids_exits_3(yard, capsys):
+    yard.with_ci()
+    yard.green()
+    yard.card("merge")
+    yard.hub.push("main", {"other.txt": "x\n"})
+    report = yard.answer("merge", "merge")
+    workspace = SimpleNamespace(report=lambda _: report)
+    assert see_merge(workspace, SimpleNamespace(follow=lambda *_, **__: None), yard.run) == 3
+    assert "not merged yet" in capsys.readouterr().err
