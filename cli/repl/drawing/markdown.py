@@ -1,9 +1,11 @@
 """An agent's Markdown as rows, whole or while it streams."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from rich.markdown import CodeBlock, Heading, Markdown, TableElement
 from rich.padding import Padding
 from rich.syntax import Syntax
@@ -18,6 +20,10 @@ _MOST_CHARACTERS = 200_000
 _DEEPEST = 19
 """At this depth of lists or quotes the parser drops the rest of the text, so it is not laid out."""
 _TAIL_LINES = 40
+_CODE_MARKS = re.compile(
+    r"__[a-z][a-z0-9_]{0,40}?__|(?<=/)\*{1,2}(?=/|\.\w)|(?<=\w)\*(?=\w)|(?<=\w)\*\*(?=\d)", re.ASCII
+)
+"""As in `__init__.py`, `src/**/*.py` and `w*h`, which Markdown would take for emphasis."""
 _THEME = Theme(
     {
         "markdown.code": "cyan",
@@ -57,6 +63,13 @@ class _Table(TableElement):
             yield table
 
 
+def _keep_code_marks(state: StateInline, silent: bool) -> bool:
+    if silent or not (found := _CODE_MARKS.match(state.src, state.pos, state.posMax)):
+        return False
+    state.pending, state.pos = state.pending + found[0], found.end()
+    return True
+
+
 class _Markdown(Markdown):
     elements: ClassVar = {
         **Markdown.elements,
@@ -70,6 +83,7 @@ class _Markdown(Markdown):
         super().__init__("", hyperlinks=False)
         # With HTML on, whatever looks like a tag, such as `List<String>`, would not be shown.
         parser = MarkdownIt(options_update={"html": False}).enable(["strikethrough", "table"])
+        parser.inline.ruler.before("emphasis", "code_marks", _keep_code_marks)
         # A reference may be defined in a block that has yet to arrive.
         # An image would be shown without its address; as a link it has one.
         self.parsed = parser.disable(["reference", "image"]).parse(text)

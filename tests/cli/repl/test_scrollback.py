@@ -111,3 +111,11 @@ def test_a_huge_paste_is_not_stored_and_one_that_was_is_dropped(tmp_path):
 )
 def test_markdown_loses_no_words(text):
     assert "kept" in "".join(map(rows.plain, render(text, 80)))
+
+
+@pytest.mark.parametrize(
+    "code", ["pkg/__init__.py", "__slots__", "src/**/*.py and tests/**/*.py", "w*h*d", "2**8+2**4"]
+)
+def test_code_without_backticks_keeps_its_marks_beside_real_emphasis(code):
+    shown = text_of(render(f"**/undo** _it_ **API**s {code} **src/**.", 80))
+    assert shown == f"/undo it APIs {code} src/."
