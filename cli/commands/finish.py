@@ -67,14 +67,26 @@ def order_for(workspace: Workspace, run: Run) -> Finish | None:
     if session := workspace.history.load(session_key(run.session or ""), Session):
         return session_order(workspace, session, target)
     if not (run.branch and git.resolve(f"refs/heads/{run.branch}")):
-        raise UsageError(f"Run {run.id} has no branch, so there is nothing to merge.")
+        raise UsageError(
+            f"Run {run.id} has no branch, so there is nothing to merge.{_other(workspace, target)}"
+        )
     if workspace.report(run.id).state == "running":
         raise UsageError(
             f"Run {run.id} is still at work. Follow it with `dus continue`, or `dus stop` it."
         )
     head = git.revision(f"refs/heads/{run.branch}")
     if head == run.base:
-        raise UsageError(f"Nothing has landed in run {run.id}. `dus report` says why.")
+        raise UsageError(
+            f"Nothing has landed in run {run.id}. `dus report` says why.{_other(workspace, target)}"
+        )
     if git.is_ancestor(head.commit, f"refs/heads/{target}"):
         return None
     return Finish(run.id, target, head, subjects_lacked(git, target, run.base.commit))
+
+
+def _other(workspace: Workspace, target: str) -> str:
+    """A question or a failed try since then hides the run that the owner has in mind."""
+    listing = ("for-each-ref", "--format=%(refname:lstrip=2)", f"--no-merged=refs/heads/{target}")
+    unmerged = workspace.admission.git.text(*listing, "refs/heads/duscode/").splitlines()
+    runs = (run for run in workspace.runs() if run.branch in unmerged and run.head != run.base)
+    return next((f" To merge another run's work: `dus finish {run.id}`." for run in runs), "")

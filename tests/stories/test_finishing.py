@@ -74,6 +74,9 @@ def test_a_result_that_fails_once_merged_is_refused(story, session):
     assert "git merge main" in refused.err
     assert story.git("rev-parse", "main") == moved
 
+    story.run(track("idle", "true"), expect=3)
+    assert f"`dus finish {session['run']}`" in story.dus("finish", expect=2).err
+
 
 def test_not_now_changes_nothing_and_then_files_in_the_way_are_named_and_kept(story, session):
     story.dus("answer", finish(story)["cards"][0]["id"], "not_now")
