@@ -109,8 +109,7 @@ class Transcript:
         with open(os.open(self.path, flags, 0o600), "ab") as file:
             file.write(msgspec.json.encode(record) + b"\n")
             file.flush()
-            if not isinstance(record, Opened | Began):  # The journal has the job that wrote these.
-                os.fsync(file.fileno())
+            os.fsync(file.fileno())
         self._fold(record, reply)
 
     def _load(self) -> None:
