@@ -15,10 +15,11 @@ from duscode.actors.drivers.hosts.remotes import find_remote
 from duscode.actors.drivers.sessions import session_branch
 from duscode.actors.drivers.sessions.edits import Edits
 from duscode.cli.client import steering
+from duscode.cli.client.starting import latest_unmerged, run_with_key
 from duscode.cli.terminal import is_interactive
 from duscode.cli.workspace import Workspace
 from duscode.protocol.bus.addresses import RUNNER
-from duscode.protocol.errors import UsageError
+from duscode.protocol.errors import DuscodeError, UsageError
 from duscode.protocol.places import slug
 from duscode.protocol.project import find_project
 from duscode.protocol.runs import Run, Track, run_key, track_key
@@ -119,8 +120,20 @@ def is_open_on_host(workspace: Workspace, number: int) -> bool:
 
 def adopt(workspace: Workspace, key: str) -> Run | None:
     """The run for an open pull request with this key, made by a journal that is not this one."""
+    try:
+        return _with_key_on_host(workspace, key)
+    except HostError as error:
+        if run_with_key(workspace, key):  # This journal saw the key's last run end.
+            return None
+        raise DuscodeError(
+            f"Dus cannot tell whether a pull request has the key `{key}`, so it started nothing. "
+            f"{error}"
+        ) from None
+
+
+def _with_key_on_host(workspace: Workspace, key: str) -> Run | None:
     git, name = workspace.admission.git, name_for("key", key)
-    with contextlib.suppress(HostError), _host(workspace) as host:
+    with _host(workspace) as host:
         pulls = host.open_pull_requests(host.repository().default_branch)
         for pull in pulls:
             if name in markers_in(pull.body) and pull.author.id == host.me().id:
@@ -176,8 +189,8 @@ def _branch_for_edits(workspace: Workspace, session: Session | None, branch: str
     if session and session.runs:
         return session_branch.take_branch(workspace.terms(session.runs[-1]), session)
     where = f"You are on {branch}, which Dus never pushes" if branch else "No branch is checked out"
-    run = next((run for run in workspace.runs() if run.branch and run.head != run.base), None)
-    other = f", or ship the latest run with `dus ship {run.id}`" if run else ""
+    run = latest_unmerged(workspace)
+    other = f", or ship the latest unmerged run with `dus ship {run.id}`" if run else ""
     raise UsageError(f"{where}. Make a branch with `git switch -c NAME`{other}.")
 
 

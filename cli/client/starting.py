@@ -29,6 +29,12 @@ def is_still_open(workspace: Workspace, run: Run) -> bool:
     return not any(holds(git, ref, run.head.commit) for ref in homes)
 
 
+def latest_unmerged(workspace: Workspace) -> Run | None:
+    """Of the last few runs with landed work, the newest that the default branch lacks."""
+    landed = [run for run in workspace.runs() if run.branch and run.head != run.base]
+    return next((run for run in landed[:10] if is_still_open(workspace, run)), None)
+
+
 def notes_on(terms: Terms, plan: Plan | None) -> list[str]:
     """What the owner should know before trusting the result."""
     recipe, notes = terms.recipe, []

@@ -5,6 +5,7 @@ from argparse import Namespace
 from duscode.actors.drivers.git.branches import subjects_lacked
 from duscode.cli import pages
 from duscode.cli.client import steering
+from duscode.cli.client.starting import latest_unmerged
 from duscode.cli.console.following import Following
 from duscode.cli.session.finish import session_order
 from duscode.cli.terminal import say, show, show_json
@@ -68,7 +69,7 @@ def order_for(workspace: Workspace, run: Run) -> Finish | None:
         return session_order(workspace, session, target)
     if not (run.branch and git.resolve(f"refs/heads/{run.branch}")):
         raise UsageError(
-            f"Run {run.id} has no branch, so there is nothing to merge.{_other(workspace, target)}"
+            f"Run {run.id} has no branch, so there is nothing to merge.{_other(workspace)}"
         )
     if workspace.report(run.id).state == "running":
         raise UsageError(
@@ -77,16 +78,14 @@ def order_for(workspace: Workspace, run: Run) -> Finish | None:
     head = git.revision(f"refs/heads/{run.branch}")
     if head == run.base:
         raise UsageError(
-            f"Nothing has landed in run {run.id}. `dus report` says why.{_other(workspace, target)}"
+            f"Nothing has landed in run {run.id}. `dus report` says why.{_other(workspace)}"
         )
     if git.is_ancestor(head.commit, f"refs/heads/{target}"):
         return None
     return Finish(run.id, target, head, subjects_lacked(git, target, run.base.commit))
 
 
-def _other(workspace: Workspace, target: str) -> str:
+def _other(workspace: Workspace) -> str:
     """A question or a failed try since then hides the run that the owner has in mind."""
-    listing = ("for-each-ref", "--format=%(refname:lstrip=2)", f"--no-merged=refs/heads/{target}")
-    unmerged = workspace.admission.git.text(*listing, "refs/heads/duscode/").splitlines()
-    runs = (run for run in workspace.runs() if run.branch in unmerged and run.head != run.base)
-    return next((f" To merge another run's work: `dus finish {run.id}`." for run in runs), "")
+    run = latest_unmerged(workspace)
+    return f" To merge another run's work: `dus finish {run.id}`." if run else ""

@@ -95,7 +95,8 @@ def standing_page(now: Standing) -> Iterator[Line]:
         if row.result in ("failed", "error"):
             yield [f"{row.label}: {row.summary} (`dus local-ci log {row.run}`)"]
     if now.held_up:
-        yield [("The last pass was cut short: ", "yellow"), now.held_up]
+        how = "" if now.held_up.startswith(ci.SKIPPED) else "cut short: "
+        yield [(f"The last pass was {how}", "yellow"), now.held_up]
     if now.cards:
         yield [(f"{counted(len(now.cards), 'card')} to answer: see `dus cards`.", "yellow")]
 

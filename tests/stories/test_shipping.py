@@ -129,6 +129,9 @@ def test_a_cron_job_opens_one_pull_request_however_often_it_runs(story, github):
     assert story.run(track("a"), flags=flags).json["run"] == report["run"]
     story.dus("down")
     shutil.rmtree(story.places.state)  # As on a machine that starts afresh each night.
+    github.rate_limit(600)
+    assert "so it started nothing" in story.run(track("a"), flags=flags, expect=1).err
+    github.rate_limit(0)
     assert story.run(track("a"), flags=flags).json["pull_request"]["number"] == 1
     assert github.pulls() == {1: "open"}
 
