@@ -120,7 +120,7 @@ def _ordered(board: Board, ship: s.Ship) -> None:
     if order.verify:
         run.epoch += 1  # No earlier pass stands in.
         order = replace(run.ship, id=order.id, verify=True) if run.ship else order
-    run.ship = order
+    run.ship = replace(order, key=order.key or run.ship.key) if run.ship else order
     if run.ended:
         run.ended, run.closing, run.deadline = None, False, None
         if ship.new:
