@@ -10,6 +10,7 @@ from duscode.cli.console.following import Following
 from duscode.cli.pages import shipping as ship_pages
 from duscode.cli.terminal import say, show, show_json
 from duscode.cli.workspace import Workspace
+from duscode.protocol.bus.addresses import INBOX
 from duscode.protocol.errors import UsageError
 from duscode.protocol.report import only_cards_remain
 from duscode.protocol.runs import Run
@@ -89,7 +90,8 @@ def see_merge(workspace: Workspace, following: Following, run: str) -> int:
     def waits() -> bool:
         with workspace.history.snapshot():
             shipment = shipping.shipment_of(workspace, run)
-            has_mail = shipper_of(run) in workspace.history.oldest_mail()
+            # A card that the shipper asks is open only once the inbox has read of it.
+            has_mail = {shipper_of(run), INBOX}.intersection(workspace.history.oldest_mail())
         return bool(shipment and not (shipment.over or shipment.is_busy or has_mail))
 
     following.follow([run], until=waits)

@@ -1,9 +1,10 @@
 """A pull request's waits, as the queue shows and ends them."""
 
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 from duscode.cli.commands.ship import see_merge
-from duscode.protocol.bus.addresses import RUNNER
+from duscode.protocol.bus.addresses import INBOX, RUNNER
 from duscode.protocol.queue.messages import EndWait
 from duscode.protocol.queue.view import read_queue
 from tests.support.hosts.hub import TOKEN_VARIABLE
@@ -65,3 +66,19 @@ def test_a_yes_that_a_moved_base_voids_exits_3(yard, capsys):
     workspace = SimpleNamespace(report=lambda _: report)
     assert see_merge(workspace, SimpleNamespace(follow=lambda *_, **__: None), yard.run) == 3
     assert "not merged yet" in capsys.readouterr().err
+
+
+def test_an_answer_is_followed_until_the_inbox_has_opened_the_next_card(yard):
+    yard.with_ci()
+    yard.green()
+    report, mail, rests = yard.wait(0), {INBOX: 1}, []
+
+    def follow(_, until):
+        rests.append(until())
+        mail.clear()
+        rests.append(until())
+
+    history = SimpleNamespace(snapshot=nullcontext, load=yard.kernel.load, oldest_mail=mail.copy)
+    workspace = SimpleNamespace(report=lambda _: report, history=history)
+    see_merge(workspace, SimpleNamespace(follow=follow), yard.run)
+    assert rests == [False, True]
