@@ -69,7 +69,7 @@ def resume(board: Board, order: m.Resume) -> None:
         board.emit("run.continued", f"Run {run.id} carries on")
         _wake_tracks(board)
     # Not in `amend`, which also comes just before an answer to that card.
-    if (before.checks, before.setup) != (order.terms.recipe.checks, order.terms.recipe.setup):
+    if before.setup != order.terms.recipe.setup or _waits_on_a_former_check(board):
         _look_again(board, "base")
     queue_life.resume(board, order.behind)
     run.detached |= order.detached
@@ -95,6 +95,13 @@ def amend(board: Board, terms: Terms) -> None:
         _look_again(board, "sandbox")
     if terms.settings.tests_only != before.settings.tests_only:
         _look_again(board, "base")
+
+
+def _waits_on_a_former_check(board: Board) -> bool:
+    commands = {*board.suite().checks.values(), *board.suite(quick=True).checks.values()}
+    holds = (track.hold for track in board.tracks.values() if track.hold)
+    failures = (each for hold in holds if hold.kind == "base" for each in hold.failures)
+    return any(each.command not in commands for each in failures)
 
 
 def _look_again(board: Board, kind: HoldKind) -> None:

@@ -229,15 +229,21 @@ def test_a_one_at_a_time_track_that_needs_the_owner_never_shares_its_base(has_wo
         assert office.track("a").setback.rebase.base.commit == "cb"
 
 
-@pytest.mark.parametrize("is_mended", [True, False])
-def test_continuing_with_other_checks_takes_back_the_card_about_a_failing_base(is_mended):
+@pytest.mark.parametrize("mended", ["now", "earlier", None])
+def test_continuing_with_other_checks_takes_back_the_card_about_a_failing_base(mended):
     office = Office(plan=(planned("a"),))
     work(office)
-    red = CheckResult("t", office.terms.suite(0), (CheckOutcome("test", "test", 1, "t"),))
+    terms = office.terms
+    red = CheckResult(
+        "t", terms.suite(0), (CheckOutcome("test", terms.recipe.checks["test"], 1, "t"),)
+    )
     office.send(m.Inspected(*office.ticket("a"), []))
     office.send(m.Checked(*office.ticket("a"), Verdict(red, red)))
     assert office.track("a").hold.kind == "base"
 
-    recipe = replace(office.terms.recipe, checks={"test": "mended"})
-    office.send(m.Resume("r", replace(office.terms, recipe=recipe) if is_mended else office.terms))
-    assert (office.track("a").phase == "checking") == is_mended
+    if mended:
+        terms = replace(terms, recipe=replace(terms.recipe, checks={"test": "mended"}))
+    if mended == "earlier":
+        office.send(m.Amend("r", terms))
+    office.send(m.Resume("r", terms))
+    assert (office.track("a").phase == "checking") == bool(mended)
