@@ -1,4 +1,4 @@
-"""One track's log and its change, for every client that shows them."""
+"""A track's log, and its change or its run's, for every client that shows them."""
 
 import mmap
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from duscode.cli.workspace import Workspace
 from duscode.protocol.documents import suggest
 from duscode.protocol.errors import UsageError
 from duscode.protocol.runs import LEAD_TRACK, Run, Track, track_key
+from duscode.protocol.shipping.shipment import Shipment, shipment_key
 
 _BLOCK = 1 << 20
 _LONGEST_CUT_LINE = 2000
@@ -48,10 +49,21 @@ def _start_of_line(path: Path, at: int) -> int:
 
 def patch_of(workspace: Workspace, run: Run, track: Track | None, *, binary: bool) -> bytes:
     sides = _sides(workspace, run, track) if track else None
-    return patch_between(workspace, *sides, binary=binary) if sides else b""
+    return _between(workspace, *sides, binary=binary) if sides else b""
 
 
-def patch_between(workspace: Workspace, before: str, after: str, *, binary: bool) -> bytes:
+def patch_of_run(workspace: Workspace, run: Run, *, binary: bool) -> bytes:
+    """What shipping brought in from the default branch is not the run's work."""
+    from duscode.actors.drivers.git import Git
+
+    git, before = Git(workspace.places.git_dir), run.base.commit
+    shipment = workspace.history.load(shipment_key(run.id), Shipment)
+    if shipment and shipment.brought:
+        before = git.fork_of(shipment.brought, run.head.commit) or before
+    return _between(workspace, before, run.head.commit, binary=binary)
+
+
+def _between(workspace: Workspace, before: str, after: str, *, binary: bool) -> bytes:
     from duscode.actors.drivers.git import Git
 
     flags = ["-r", "-p", "-M", *(["--binary"] if binary else [])]

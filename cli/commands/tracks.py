@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 
-from duscode.cli.client.track_work import find_track, log_lines, patch_between, patch_of
+from duscode.cli.client.track_work import find_track, log_lines, patch_of, patch_of_run
 from duscode.cli.terminal import safe_output, say, show, show_json
 from duscode.cli.workspace import Workspace
 
@@ -25,7 +25,7 @@ def diff(options: Namespace) -> int:
     workspace, binary = Workspace(), not sys.stdout.isatty()
     if options.track is None:
         run = workspace.run(options.run)
-        patch = patch_between(workspace, run.base.commit, run.head.commit, binary=binary)
+        patch = patch_of_run(workspace, run, binary=binary)
         nothing = f"Nothing has landed in run {run.id}. `dus diff TRACK` shows work that has not."
     else:
         run, track = find_track(workspace, options.run, options.track)

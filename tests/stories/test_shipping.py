@@ -107,6 +107,8 @@ def test_on_gitea_it_fixes_ci_answers_a_review_takes_main_in_asks_merges_and_con
         assert hub.git("merge-base", "main", first) == first
         assert [reply.split(",")[0] for reply in hub.said(1)] == ["Changed"]
         assert len(kills) == 1
+        change = story.dus("diff", "--run", report["run"]).out
+        assert ("greeting.txt" in change, "other.txt" in change) == (True, False)
         description = hub.call("GET", "/pulls/1")["body"]
         assert description.startswith("## Proof of Work")
         assert head in description
