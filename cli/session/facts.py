@@ -80,6 +80,12 @@ class SessionFacts:
                 return run, track
         return None
 
+    def run_with(self, track: str) -> str | None:
+        """The latest of this session's runs with that track. Dus has a part in each."""
+        runs = reversed(self.session.runs)
+        has_it = (r for r in runs if track == LEAD_TRACK or self._history.raw(track_key(r, track)))
+        return next(has_it, None)
+
     @property
     def dus_is_busy(self) -> bool:
         run, track = self.lead() or (None, None)

@@ -1,6 +1,7 @@
 """Dus's uncommitted edits in a session's folder: which they are, and taking them back."""
 
 from duscode.actors.drivers.git import shown
+from duscode.cli.client.track_work import patch_between
 from duscode.cli.session.client import SessionClient
 from duscode.cli.session.facts import has_folder
 from duscode.protocol.bus.addresses import RUNNER
@@ -30,6 +31,16 @@ def undo(client: SessionClient, *, everything: bool = False) -> list[str]:
     client.note(f"Took back Dus's edits to {listed(files, 20)}. {kept}")
     workspace.deliver(RUNNER, Undone(client.id, gone, tuple(files)))
     return files
+
+
+def patch(client: SessionClient) -> tuple[str, list[str]]:
+    """All of Dus's uncommitted edits, and the files whose changes it cannot claim alone."""
+    edits = client.edits()
+    git, changes = edits.copy.git, edits.changes()
+    head = git.tree_of("HEAD")
+    ours = git.edit_tree(head, changes.dus) if changes.dus else head
+    text = patch_between(client.workspace, head, ours, binary=False).decode(errors="replace")
+    return text, sorted(map(shown, {*changes.entangled, *edits.in_doubt()}))
 
 
 def in_doubt(client: SessionClient) -> list[str]:

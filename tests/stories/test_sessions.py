@@ -234,7 +234,9 @@ def test_steering_interrupts_and_crashes_lose_neither_conversation_nor_files(sto
     assert owner.last("dus") == "At line one."
     assert (story.root / "app.txt").read_text() == LINES
     assert "one" in (folder / "app.txt").read_text()
+    assert "-line 1\n+one\n" in own_edits.patch(owner.client)[0]
     assert own_edits.undo(owner.client) == ["app.txt"]
+    assert own_edits.patch(owner.client) == ("", [])
     assert story.git("status", "--porcelain", cwd=folder) == ""
 
 

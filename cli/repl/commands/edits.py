@@ -1,13 +1,15 @@
-"""`/undo`, `/finish` and `/ship`. Each first asks whose a change is, where Dus cannot tell."""
+"""`/diff dus`, and `/undo`, `/finish` and `/ship`, which first ask whose a doubtful change is."""
 
 from typing import TYPE_CHECKING
 
 from duscode.actors.drivers.git import shown
+from duscode.cli.repl.cards import diff_lines
+from duscode.cli.repl.child import FIRST_LINES
 from duscode.cli.repl.children import split
 from duscode.cli.repl.menu import Item
 from duscode.cli.session import own_edits
 from duscode.protocol.errors import UsageError
-from duscode.protocol.wording import listed
+from duscode.protocol.wording import counted, listed
 
 if TYPE_CHECKING:
     from duscode.cli.repl.app import Repl
@@ -17,6 +19,17 @@ _WHOSE = [
     Item("dus", "Dus's", "I saved nothing there while Dus worked"),
 ]
 _EACH = Item("each", "Some of each", "Ask for each file")
+
+
+async def diff(repl: "Repl", _: str) -> None:
+    patch, mixed = await repl.call(own_edits.patch)
+    found = diff_lines(patch.replace("\r\n", "\n").rstrip("\n"), is_diff=True) if patch else []
+    lines = found[:FIRST_LINES]
+    if more := len(found) - len(lines):
+        lines.append([f"… {counted(more, 'more line')}. `git status` lists the changed files."])
+    if mixed:
+        lines.append([f"Dus's changes to {listed(mixed, 20)} may be mixed with yours: `git diff`."])
+    repl.tell(lines or [["Dus has no uncommitted edits here."]])
 
 
 async def undo(repl: "Repl", typed: str) -> None:

@@ -47,18 +47,23 @@ def dus_on_this_run(command: str) -> Handler:
 
 def dus_on_a_track(command: str) -> Handler:
     async def handle(repl: "Repl", typed: str) -> None:
-        if typed:
-            await repl.children.run([command, *split(typed)])
+        if not (name := typed.strip() or await _pick_track(repl, command)):
             return
-        report = await _latest(repl)
-        items = [Item(track.name, track.name, track.title) for track in report.tracks]
-        name: str | None = items[0].value if items else LEAD_TRACK
-        if len(items) > 1:
-            name = await repl.prompt.dialogs.pick(f"Whose {command}?", items)
-        if name:
-            repl.open_track((report.run or "", name), command)
+        if (command, name) == ("diff", LEAD_TRACK):
+            await later("edits.diff")(repl, "")
+        elif run := await repl.call(lambda client: client.facts.run_with(name)):
+            repl.open_track((run, name), command)
+        else:
+            await repl.children.run([command, *split(name)])
 
     return handle
+
+
+async def _pick_track(repl: "Repl", command: str) -> str | None:
+    titles = {track.name: track.title for track in (await _latest(repl)).tracks}
+    titles[LEAD_TRACK] = "Dus's own work"
+    items = [Item(name, name, title) for name, title in titles.items()]
+    return await repl.prompt.dialogs.pick(f"Whose {command}?", items) if items[1:] else LEAD_TRACK
 
 
 def later(name: str) -> Handler:
