@@ -1,7 +1,6 @@
 """Dus's uncommitted edits in a session's folder: which they are, and taking them back."""
 
 from duscode.actors.drivers.git import shown
-from duscode.cli.client.track_work import patch_between
 from duscode.cli.session.client import SessionClient
 from duscode.cli.session.facts import has_folder
 from duscode.protocol.bus.addresses import RUNNER
@@ -39,7 +38,7 @@ def patch(client: SessionClient) -> tuple[str, list[str]]:
     git, changes = edits.copy.git, edits.changes()
     head = git.tree_of("HEAD")
     ours = git.edit_tree(head, changes.dus) if changes.dus else head
-    text = patch_between(client.workspace, head, ours, binary=False).decode(errors="replace")
+    text = git.run("diff-tree", "-r", "-p", "-M", head, ours).out.decode(errors="replace")
     return text, sorted(map(shown, {*changes.entangled, *edits.in_doubt()}))
 
 
