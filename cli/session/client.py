@@ -113,11 +113,14 @@ class SessionClient:
                 "A read-only skill needs a request of its own. Send it after this one."
             )
         run, terms = self._admit(text)
-        steer = as_a_steer(self.workspace, run.request or "") if self.has_open_request() else ""
+        lead = self.facts.lead()
+        steer = as_a_steer(self.workspace, run.request or "") if lead else ""
         self._conversation.add(Entry("owner", run.request or ""))
         hear(self.workspace, text, self.id, pasted)
         self.workspace.lend(run.id)
         self.workspace.deliver(RUNNER, Say(self.id, run, terms, steer))
+        if lead and (card := lead[1].asking) and self.workspace.history.raw(OPEN_CARDS + card):
+            self.note("Dus reads that once you answer its card.")
         self._wake()
 
     def queue(self, text: str, pasted: Sequence[str] = ()) -> None:

@@ -201,6 +201,8 @@ def test_steering_interrupts_and_crashes_lose_neither_conversation_nor_files(sto
     folder = Path(owner.client.session.folder)
     owner.asks("Start", edit("line 1", "one"), call("run_command", command=story.gate("first")))
     owner.card("approval")
+    owner.asks("Be brief")
+    assert owner.last("notice") == "Dus reads that once you answer its card."
     owner.client.set_mode("auto")
     story.reached("first")
     owner.asks("Use tabs", call("run_command", command=story.gate("second")))
@@ -229,7 +231,8 @@ def test_steering_interrupts_and_crashes_lose_neither_conversation_nor_files(sto
         assert owner.client.interrupt()
         owner.asks("Where were we?", "At line one.")
         owner.rests()
-    assert owner.dus_read.prompts[:2] == ["Start", "The owner says:\nUse tabs"]
+    steers = [f"The owner says:\n{words}" for words in ("Be brief", "Use tabs")]
+    assert owner.dus_read.prompts[:3] == ["Start", *steers]
     assert "interrupted your last turn" in owner.dus_read.prompt
     assert owner.last("dus") == "At line one."
     assert (story.root / "app.txt").read_text() == LINES
