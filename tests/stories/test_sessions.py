@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from duscode.cli.session import opening, own_edits
+from duscode.cli.web.actions import Reply
+from duscode.cli.web.rendering import fingerprint
 from duscode.protocol.errors import UsageError
 from tests.support.fake_agent import FakeAgent
 from tests.support.hosts.hosted import hosted
@@ -253,8 +255,12 @@ def test_dus_steers_a_planned_worker_and_stop_and_the_queue_cover_the_session(st
     owner.worker = worker
     owner.open()
     owner.client.set_mode("auto")
-    owner.asks("Build it", edit("line 1", "one"), plan("a"))
-    card = owner.card("plan")
+    owner.asks("Build it", edit("line 1", "one"), plan("a", "b"), plan("a"))
+    first = owner.card("plan")
+    on_the_page = Reply(first.id, fingerprint(first), "revise", f"Only a, with {KEY}")
+    on_the_page.do(owner.client.workspace)
+    assert owner.last("owner") == "Only a, with [masked secret]"
+    card = owner.until(lambda view: next((c for c in view.cards if c.id != first.id), None))
     assert "Dus's edits, which stay as they are: app.txt." in card.detail
     owner.client.answer(card, "commit")
     story.reached("worker")
