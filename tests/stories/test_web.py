@@ -82,6 +82,10 @@ def test_the_owner_watches_a_run_and_answers_its_card_from_the_emails_link(story
         story.open("x")
         expect(row).to_contain_text("Merged")
         expect(page.locator("textarea")).to_have_value("Half a thought")
+        page.get_by_role("link", name="diff", exact=True).click()
+        expect(page.locator("textarea")).to_have_count(0)
+        page.go_back()
+        expect(page.locator("textarea")).to_have_value("Half a thought")
         text = until(lambda: mailbox.messages, "the email")[0].get_content()
         to_card, to_unsubscribe = re.findall(r"http://\S+", text)
 

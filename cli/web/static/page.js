@@ -2,6 +2,8 @@
 
 const SETTLING_MS = 600;
 const byId = (id) => document.getElementById(id);
+// Words that were typed for a card outlive a look at its diff, and an edit that is refused.
+const drafts = new Map();
 let timer, settling, fading;
 let latest = 0;
 
@@ -30,6 +32,9 @@ async function refresh({ afresh = false } = {}) {
     const before = formsShown();
     if (afresh || byId("locked")) byId("page").replaceWith(page);
     else update(byId("page"), page);
+    for (const box of document.querySelectorAll("textarea")) {
+      box.value ||= drafts.get(box.dataset.draft) ?? "";
+    }
     document.title = fresh.title;
     if (!afresh && formsShown() !== before) settle();
   }
@@ -103,6 +108,7 @@ async function act(form, button) {
   try {
     const path = form.id === "unsubscribe" ? `${location.pathname}/${button.value}` : "/act";
     const reply = await request(path, { method: "POST", body: JSON.stringify(fields) });
+    if (reply.ok && button.value !== "edit") drafts.delete(form.elements.text?.dataset.draft);
     tell(await reply.text(), !reply.ok);
   } catch {
     tell("The connection broke. Once it is back, the page shows whether that counted.", true);
@@ -115,6 +121,10 @@ document.addEventListener("submit", (event) => {
   event.preventDefault();
   if (event.target.id === "locked") unlock(event.target);
   else act(event.target, event.submitter);
+});
+
+document.addEventListener("input", ({ target }) => {
+  if (target.dataset.draft) drafts.set(target.dataset.draft, target.value);
 });
 
 document.addEventListener("click", (event) => {
