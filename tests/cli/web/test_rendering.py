@@ -3,11 +3,12 @@ import pytest
 from duscode.cli.web.rendering import render
 from duscode.protocol.inbox.cards import Card, Choice
 from duscode.protocol.report import Report
+from duscode.protocol.runs import Finishing
 from duscode.protocol.shipping.report import JobReport, PullRequestReport, ShippingReport
 
 
-def board(*cards, **facts):
-    report = Report(run="run", title="Export", state="running", **facts)
+def board(*cards, state="running", **facts):
+    report = Report(run="run", title="Export", state=state, **facts)
     page = render("board.html", report=report, cards=cards, others=[], project="shop", path="/")
     return page.decode()
 
@@ -31,3 +32,10 @@ def test_an_approval_hides_no_part_of_its_command():
     command = "ls\x1b[8m; rm x\r\u202e"
     page = board(Card("1", "approval", "May I?", "allow", (Choice("allow", "Yes"),), command))
     assert r"ls\x1b[8m; rm x\r\u202e" in page
+
+
+def test_the_board_says_how_a_run_ended():
+    assert "See what happened" in board(state="ended")
+    assert "See what happened" not in board() + board(state="ended", reply="In app.py.")
+    merged = Finishing("main", 1, "merged", commit="77c7e3c614")
+    assert "Merged into main as 77c7e3c6." in board(state="ended", finish=merged)
