@@ -45,10 +45,11 @@ def test_a_command_that_dus_has_too_gives_it_words_that_it_takes(line):
     async def run(words):
         ran.append(words)
 
-    async def latest(_):
-        return SimpleNamespace(run="a-run")
+    async def call(act):
+        facts = SimpleNamespace(run_with=lambda _: None)
+        return act(SimpleNamespace(report=lambda: SimpleNamespace(run="a-run"), facts=facts))
 
-    repl = SimpleNamespace(call=latest, prompt=SimpleNamespace(desk=CardDesk(lambda: 0)))
+    repl = SimpleNamespace(call=call, prompt=SimpleNamespace(desk=CardDesk(lambda: 0)))
     repl.children = Children(repl)
     repl.children.run = repl.children.run_in_front = run
     name, _, typed = line.partition(" ")
