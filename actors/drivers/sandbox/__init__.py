@@ -5,6 +5,7 @@ This file is on the start-up path of the command line, so it imports only the st
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -18,6 +19,8 @@ ISOLATION = (
 """What every bubblewrap sandbox starts from."""
 
 _PROBE_SECONDS = 20
+_KILLED = (-signal.SIGKILL, 128 + signal.SIGKILL)
+"""As when memory runs out, which says nothing of the sandbox."""
 _INSTALL = {
     "apt-get": "sudo apt-get install bubblewrap",
     "dnf": "sudo dnf install bubblewrap",
@@ -79,7 +82,7 @@ def fix_for(program: str, system: Path) -> str:
     return "It needs a kernel that allows user namespaces. On Windows, use WSL 2."
 
 
-def _failure(sandbox: list[str]) -> str | None:
+def _failure(sandbox: list[str], tries: int = 3) -> str | None:
     try:
         ran = subprocess.run(
             [*sandbox, "/bin/sh", "-c", "echo ran"],
@@ -91,4 +94,6 @@ def _failure(sandbox: list[str]) -> str | None:
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         return str(error)
+    if tries > 1 and ran.returncode in _KILLED:
+        return _failure(sandbox, tries - 1)
     return None if ran.stdout == "ran\n" else ran.stderr.strip() or f"exit {ran.returncode}"

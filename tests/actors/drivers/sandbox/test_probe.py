@@ -33,6 +33,16 @@ def test_a_bubblewrap_that_runs_nothing_is_reported(tmp_path, monkeypatch, scrip
     assert words in probe()
 
 
+@pytest.mark.parametrize("death", ["kill -9 $$", "exit 137"])
+def test_a_probe_that_is_killed_is_tried_again(tmp_path, monkeypatch, death):
+    only_program(tmp_path, monkeypatch, "bwrap", death)
+    assert "does not work" in probe()
+
+    once = f'[ -e "$0.died" ] || {{ : > "$0.died"; {death}; }}; echo ran'
+    only_program(tmp_path, monkeypatch, "bwrap", once)
+    assert probe() is None
+
+
 @pytest.mark.parametrize(
     ("files", "fix"),
     [
