@@ -2,17 +2,21 @@
 
 import time
 
+from msgspec.structs import replace
+
 from duscode.cli.terminal import open_terminal
 from duscode.cli.workspace import Workspace
 from duscode.protocol.bus.addresses import INBOX, RUNNER, finishing_scope
 from duscode.protocol.bus.children import Revoke
 from duscode.protocol.bus.frames import Commit
+from duscode.protocol.conversation import Conversation
 from duscode.protocol.errors import DuscodeError, UsageError
 from duscode.protocol.inbox.cards import OPEN_CARDS, Answer, Card, OpenCard, answer_key
 from duscode.protocol.inbox.notices import Suggestion, TakeUp
 from duscode.protocol.messages import Amend, Reply, Resume, Stop
 from duscode.protocol.report import open_cards
 from duscode.protocol.runs import Run, Track, track_key
+from duscode.protocol.sessions import Entry
 from duscode.protocol.settings import Mode
 from duscode.protocol.shipping.shipment import HOSTS_SCOPE, LOGIN_CARD
 from duscode.protocol.terms import Terms
@@ -100,7 +104,9 @@ def wait_for_end(workspace: Workspace, prefix: str) -> None:
 
 def answer_card(workspace: Workspace, card: Card, answer: Answer) -> None:
     """The owner may have changed a setting to mend what the card is about, so those go first."""
-    run = workspace.run(card.run) if card.run else None
+    answer, run = _masked(workspace, answer), workspace.run(card.run) if card.run else None
+    if answer.choice == "revise" and answer.text.strip() and run and run.session:
+        Conversation(workspace.places, run.session).add(Entry("owner", answer.text))
     carries_on = run and answer.choice != "stop"
     terms = (
         current_terms(workspace, run, finishing=card.kind == "merge")
@@ -133,9 +139,13 @@ def take_up(workspace: Workspace, suggestion: Suggestion, answer: Answer) -> Non
 
     offers.check(Library(workspace.places, workspace.inherited), suggestion, answer)
     workspace.connect()
-    workspace.deliver(INBOX, TakeUp(answer))
+    workspace.deliver(INBOX, TakeUp(_masked(workspace, answer)))
     if suggestion.reply_to == INBOX:
         workspace.settle(INBOX)
+
+
+def _masked(workspace: Workspace, answer: Answer) -> Answer:
+    return replace(answer, text=answer.text and workspace.admission.mask(answer.text))
 
 
 def _drop_refused_login(workspace: Workspace, run: str) -> None:

@@ -14,14 +14,13 @@ from msgspec.structs import replace
 
 from duscode.cli.client import steering
 from duscode.cli.client.hearing import as_a_steer, hear, only_reads
-from duscode.cli.session.answering import answer_card
 from duscode.cli.session.facts import Meanwhile, SessionFacts, View, has_folder
 from duscode.cli.session.stream import Stream
 from duscode.cli.workspace import Workspace
 from duscode.protocol.bus.addresses import RUNNER
 from duscode.protocol.conversation import Conversation
 from duscode.protocol.errors import UsageError
-from duscode.protocol.inbox.cards import OPEN_CARDS, Card
+from duscode.protocol.inbox.cards import OPEN_CARDS, Answer, Card
 from duscode.protocol.messages import Start
 from duscode.protocol.plan import Plan
 from duscode.protocol.report import Report
@@ -208,7 +207,7 @@ class SessionClient:
         if not self.workspace.history.raw(OPEN_CARDS + card.id):
             raise UsageError("That card is no longer open; it may have been answered elsewhere.")
         self.workspace.reload_settings()
-        answer_card(self.workspace, card, choice, text)
+        steering.answer_card(self.workspace, card, Answer(card.id, choice, text))
 
     def plan_of(self, card: Card) -> Plan:
         """The plan to edit: the one on this card, or the owner's last edit if that was refused."""

@@ -7,7 +7,6 @@ from msgspec import Meta, Struct
 from duscode.cli.client import steering
 from duscode.cli.client.queueing import QueueClient
 from duscode.cli.pages import queue as queue_pages
-from duscode.cli.session.answering import answer_card
 from duscode.cli.web.rendering import fingerprint
 from duscode.cli.workspace import Workspace
 from duscode.protocol.errors import DuscodeError, UsageError
@@ -32,10 +31,11 @@ class Reply(_Action, frozen=True):
         asked = self._asked(workspace)
         if not (label := next((c.label for c in asked.choices if c.id == self.choice), None)):
             raise UsageError("That is not one of its choices. Load the page again.")
+        answer = Answer(self.card, self.choice, self.text.strip())
         if isinstance(asked, Suggestion):
-            steering.take_up(workspace, asked, Answer(self.card, self.choice, self.text.strip()))
+            steering.take_up(workspace, asked, answer)
         else:
-            answer = answer_card(workspace, asked, self.choice, self.text.strip())
+            steering.answer_card(workspace, asked, answer)
             steering.require_counted(workspace, asked, answer)
         return f"Answered: {label}"
 
