@@ -65,7 +65,8 @@ def _begin(board: Board, finish: m.Finish) -> None:
     if session := board.turn.load(session_key(run.session or ""), Session):
         session.branch, session.finishing = branch, run.id
         board.turn.save(session_key(session.id), session)
-        title, boards = session.title, _since_last_merge(board, session)
+        boards = _since_last_merge(board, session)
+        title = next((each.run.title for each in boards if _has_changes(each)), session.title)
         tell_owner(board, "finishing", f"Checking {branch} as merged into {finish.target}.")
     tracks = [track for each in boards for track in each.tracks.values()]
     landed = [track.name for track in tracks if track.phase == "merged"]
@@ -95,6 +96,10 @@ def _since_last_merge(board: Board, session: Session) -> list[Board]:
                 break
             boards.insert(0, earlier)
     return boards
+
+
+def _has_changes(board: Board) -> bool:
+    return any(track.phase in ("merged", "kept") for track in board.tracks.values())
 
 
 def _reason(board: Board, finishing: Finishing, sent: m.SentBack) -> str:

@@ -31,6 +31,8 @@ def diff(options: Namespace) -> int:
         run, track = find_track(workspace, options.run, options.track)
         patch = patch_of(workspace, run, track, binary=binary)
         nothing = f"{options.track} has changed nothing."
+        if run.session and not track:  # It was interrupted, or went on to a plan.
+            nothing = f"`git diff` in {run.folder} shows any edits that Dus left there."
     if options.json:
         show_json({"run": run.id, "track": options.track, "diff": patch.decode(errors="replace")})
     elif not patch:

@@ -150,7 +150,8 @@ def test_small_edits_are_checked_undone_and_finished_beside_the_owners_own(story
     assert "Change one" in owner.dus_read.prompts[0]
     assert own_edits.undo(owner.client) == ["app.txt"]
     assert (story.root / "app.txt").read_text() == mine.replace("line 1", "one")
-    assert [(t.status, t.verified) for t in owner.client.report().tracks] == [("dropped", False)]
+    (row,) = owner.client.report().tracks
+    assert (row.status, row.verified, row.folder) == ("dropped", False, None)
 
     owner.asks("Now seven", edit("line 7", "seven"), "Changed.")
     owner.rests()
@@ -178,11 +179,15 @@ def test_small_edits_are_checked_undone_and_finished_beside_the_owners_own(story
 def test_a_three_track_plan_asks_twice_and_dus_learns_what_landed(story, owner):
     owner.worker = builds_its_file
     owner.open()
+    owner.asks("Anything here?", "Little.")
+    owner.rests()
     owner.asks("Build it", plan("a", "b", "c"))
     card = owner.card("plan")
     assert card.recommended == "approve"
-    story.dus("answer", card.id, "approve")
+    story.dus("answer", card.id, "approve", f"Use {KEY}", env={"OPENAI_API_KEY": KEY})
     owner.rests()
+    kept = (path.read_bytes() for path in story.places.state.rglob("*") if path.is_file())
+    assert not any(KEY.encode() in content for content in kept)
     assert [(t.status, t.verified) for t in owner.client.report().tracks] == [("merged", True)] * 3
     assert story.git("branch", "--show-current") == owner.client.session.branch != "main"
     assert (story.root / "c.txt").read_text() == "x\nc\n"
@@ -195,6 +200,7 @@ def test_a_three_track_plan_asks_twice_and_dus_learns_what_landed(story, owner):
     owner.client.answer(card, "merge")
     owner.rests("finished")
     assert story.git("show", "main:a.txt") == "x\na"
+    assert story.git("log", "-1", "--format=%s", "main").endswith(": Build it")
     assert len(story.events("card.opened")) == 2
 
 
@@ -240,6 +246,7 @@ def test_steering_interrupts_and_crashes_lose_neither_conversation_nor_files(sto
     assert (story.root / "app.txt").read_text() == LINES
     assert "one" in (folder / "app.txt").read_text()
     assert "-line 1\n+one\n" in own_edits.patch(owner.client)[0]
+    assert "`git diff`" in story.dus("diff", "dus", "--run", owner.client.session.runs[0]).err
     assert own_edits.undo(owner.client) == ["app.txt"]
     assert own_edits.patch(owner.client) == ("", [])
     assert story.git("status", "--porcelain", cwd=folder) == ""

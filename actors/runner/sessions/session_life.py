@@ -82,7 +82,7 @@ class Sessions:
         for board in filter(None, map(self._board_of, undone.runs)):
             if (track := board.tracks.get(LEAD_TRACK)) and track.phase == "kept":
                 track.phase, track.dropped = "dropped", "you undid its edits"
-                track.landing, track.current.allowed = None, []
+                track.landing, track.snapshot, track.current.allowed = None, None, []
                 board.save_track(track)
 
     def _say(self, session: Session, say: Say) -> None:

@@ -99,7 +99,7 @@ def interrupt(life: TrackLife, *, quietly: bool) -> None:
     life.board.hand_over(life.track, [])
     if quietly:
         return
-    text = "Interrupted. Any edits stay as they are, not checked; `/undo` takes them back."
+    text = "Interrupted. Any edits stay, not checked. `/diff dus` shows them, before you `/undo`."
     tell_owner(life.board, "interrupted", text)
     tell_dus_later(
         life.board,
