@@ -12,7 +12,7 @@ from duscode.actors.drivers.sandbox import ISOLATION, find_bubblewrap
 from duscode.actors.drivers.sandbox.bounds import Bounds, lineage
 from duscode.actors.drivers.sandbox.mounts import Mount, mounts_for
 from duscode.actors.drivers.sandbox.overlay import Draft
-from duscode.actors.drivers.shell.launch import Launch
+from duscode.actors.drivers.shell.launch import MARK, Launch, new_mark
 from duscode.actors.drivers.store.folders import real
 from duscode.protocol.errors import DuscodeError
 
@@ -25,9 +25,11 @@ def launch(
         raise DuscodeError("`bwrap` is no longer on the PATH. `dus doctor` says how to get it.")
     mounts = mounts_for(bounds)
     arguments = [bubblewrap, *ISOLATION, *(["--share-net"] if bounds.network else [])]
-    arguments += _arguments(mounts, bounds.draft)
+    # If bubblewrap is killed while it builds the sandbox, the command does not die with it.
+    mark = new_mark(bounds.tmp)
+    arguments += ["--setenv", MARK, mark, *_arguments(mounts, bounds.draft)]
     if bounds.network or not bounds.ports:
-        return Launch([*arguments, "--", *program], _end)
+        return Launch([*arguments, "--", *program], _end, mark)
     # asyncio is slow to load, and most projects let no port through.
     from duscode.actors.drivers.sandbox.relay import Relay
 
@@ -35,7 +37,7 @@ def launch(
     script = Path(__file__).with_name("listen.py").read_text()
     ports = ",".join(map(str, sorted(set(bounds.ports))))
     listen = [str(real(sys.executable)), "-I", "-S", "-c", script, str(channel), ports]
-    return Launch([*arguments, "--", *listen, *program], _end, (channel,))
+    return Launch([*arguments, "--", *listen, *program], _end, mark, (channel,))
 
 
 def _arguments(mounts: dict[Path, Mount], draft: Draft | None) -> list[str]:

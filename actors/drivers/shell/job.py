@@ -206,7 +206,7 @@ class Job:
         with process:
             self._running = (launch, process.pid)
             try:
-                self._pump(process)
+                early = self._pump(process)
             except OSError:
                 self._cut("The command's output could not be logged.")
                 raise
@@ -214,11 +214,15 @@ class Job:
                 with self._lock:
                     self._running = None
         if process.returncode < 0:
-            launch.if_killed(process.pid)
+            launch.end_what_it_left(process.pid)
             raise DuscodeError(f"{_KILLED}, by signal {-process.returncode}.")
+        if not self._started.is_set():
+            silent = f"{_KILLED}." if process.returncode == 137 else "it ended at once."
+            raise DuscodeError(early.decode(errors="replace").strip() or silent)
         return process.returncode
 
-    def _pump(self, process: "subprocess.Popen[bytes]") -> None:
+    def _pump(self, process: "subprocess.Popen[bytes]") -> bytes:
+        """Returns what came before the command started."""
         assert process.stdout is not None
         early = b""
         with selectors.DefaultSelector() as selector:
@@ -238,9 +242,7 @@ class Job:
                 if chunk:
                     self._output.feed(chunk)
                     self._news.set()
-        if not self._started.is_set():
-            silent = f"{_KILLED}." if process.wait() in (-9, 137) else "it ended at once."
-            raise DuscodeError(early.decode(errors="replace").strip() or silent)
+        return early
 
 
 def _opened(stdin: Input) -> IO[bytes] | socket.socket:

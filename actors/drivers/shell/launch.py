@@ -1,7 +1,6 @@
 """What starts one command, and how everything that it started is ended."""
 
 import contextlib
-import functools
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -18,17 +17,25 @@ STARTED = b"\x06"
 # If Duscode died while the sandbox was being built, the write fails and the command never runs.
 # The `exit` keeps this shell alive as the sandbox's first process, which collects orphans.
 _ANNOUNCE = r'printf "\006" && cd "$1" && /bin/sh -c -- "$2"; exit $?'
-_MARK = "DUS_COMMAND"
-"""In its environment, this finds a process that has left its session and lost its keeper."""
+MARK = "DUS_COMMAND"
+"""In its environment, this finds a process that has left its session and lost what would end it."""
 
 
 class Launch(Struct, frozen=True):
     program: Sequence[str]
     end: Callable[[int], None]
     """Given the program's pid, ends the command. The program exits once nothing is left."""
+    mark: str
     descriptors: tuple[int, ...] = ()
-    if_killed: Callable[[int], None] = lambda _: None
-    """Given the pid of a program that was killed, ends what it left."""
+
+    def end_what_it_left(self, pid: int) -> None:
+        """For a killed program. Its session's number is given to no other while a member lives."""
+        _end_all(lambda each: os.getsid(each.pid) == pid or _mark_of(each) == self.mark)
+
+
+def new_mark(scratch: Path) -> str:
+    """A name below the `scratch` folder of the command's shell."""
+    return f"{scratch}/{os.urandom(8).hex()}"
 
 
 def shell_program(folder: Path, command: str) -> list[str]:
@@ -36,10 +43,7 @@ def shell_program(folder: Path, command: str) -> list[str]:
 
 
 def kept(program: Sequence[str], held: contextlib.ExitStack, scratch: Path) -> Launch:
-    """The program under a keeper, whose lifeline stays open as long as `held`.
-
-    Its processes are marked with a name below the `scratch` folder of their shell.
-    """
+    """The program under a keeper, whose lifeline stays open as long as `held`."""
     theirs, ours = os.pipe()
     held.callback(os.close, theirs)
     lifeline = held.enter_context(os.fdopen(ours, "wb"))
@@ -47,10 +51,9 @@ def kept(program: Sequence[str], held: contextlib.ExitStack, scratch: Path) -> L
     libraries = Path(psutil.__file__).parents[1]
     descriptors = (theirs, *FENCE)
     numbers = ",".join(map(str, descriptors))
-    mark = f"{scratch}/{os.urandom(8).hex()}"
-    keeping = [sys.executable, "-I", "-S", str(keeper), numbers, str(libraries), f"{_MARK}={mark}"]
-    if_killed = functools.partial(_end_what_was_kept, mark)
-    return Launch([*keeping, *program], lambda _: lifeline.close(), descriptors, if_killed)
+    mark = new_mark(scratch)
+    keeping = [sys.executable, "-I", "-S", str(keeper), numbers, str(libraries), f"{MARK}={mark}"]
+    return Launch([*keeping, *program], lambda _: lifeline.close(), mark, descriptors)
 
 
 def end_marked(scratch: Path) -> None:
@@ -58,13 +61,8 @@ def end_marked(scratch: Path) -> None:
     _end_all(lambda process: _mark_of(process).startswith(f"{scratch}/"))
 
 
-def _end_what_was_kept(mark: str, keeper: int) -> None:
-    """The keeper's session number is given to no other while a member lives."""
-    _end_all(lambda process: os.getsid(process.pid) == keeper or _mark_of(process) == mark)
-
-
 def _mark_of(process: psutil.Process) -> str:
-    return process.environ().get(_MARK, "")
+    return process.environ().get(MARK, "")
 
 
 def _end_all(is_ours: Callable[[psutil.Process], bool]) -> None:

@@ -1,5 +1,6 @@
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -17,7 +18,7 @@ from duscode.protocol.environment import KEY_LIST
 from duscode.protocol.errors import DuscodeError
 from duscode.protocol.settings import Sandbox, Stall
 from duscode.protocol.terms import Recipe
-from tests.support.shells import PYTHON, Site, either_way, write
+from tests.support.shells import PYTHON, Site, either_way, needs_sandbox, write
 from tests.support.story import until
 
 STUBBORN = (
@@ -133,6 +134,23 @@ def test_nothing_is_left_when_the_keeper_is_killed(site):
         keeper_of(copy).kill()
         assert job.wait(60).was_killed
         until(lambda: not processes_in(copy))
+
+
+@needs_sandbox
+def test_nothing_is_left_when_bubblewrap_is_killed_before_its_sandbox_is_tied_to_it(site):
+    untied = 'for word; do shift; [ "$word" = --die-with-parent ] || set -- "$@" "$word"; done'
+    write(site.folder, {"bin/bwrap": f'#!/bin/sh\n{untied}\nexec {shutil.which("bwrap")} "$@"\n'})
+    (site.folder / "bin/bwrap").chmod(0o755)
+    site.environment["PATH"] = f"{site.folder}/bin:{site.environment['PATH']}"
+    copy = site.copy()
+    with site.shell(copy) as shell:
+        job = shell.start("echo up; sleep 600", log=site.log)
+        until_line(job, "up")
+        (outer,) = (p for p in psutil.Process().children() if str(copy.path) in p.cmdline())
+        inside = outer.children(recursive=True)
+        outer.kill()
+        assert job.wait(60).was_killed
+        until(lambda: not {*inside} & {*processes_in(copy)})
 
 
 def test_the_next_shell_ends_what_was_left_when_caller_and_keeper_were_both_killed(site):
