@@ -8,6 +8,7 @@ import collections
 import contextlib
 import os
 import random
+import re
 import time
 from dataclasses import dataclass, field
 
@@ -30,6 +31,7 @@ VICTIMS = (
 )
 FILES = {"README.md": "A project.\n", "CHANGES.md": "# Changes\n\n- start\n"}
 CHECK = 'sleep 0.05; if [ -e a.txt ]; then read word < a.txt; [ "$word" = good ]; fi'
+_OWN_GIT_KILLED = re.compile(r"^dus: git \S+ was killed, .* Try again\.$", re.MULTILINE)
 
 
 @dataclass
@@ -148,6 +150,9 @@ def run(folder, seed, *, with_models=False, victims=None, cache=None):
                     running.process.wait()
                     begun = story.events("run.started")
                     running = story.spawn("continue", "--json") if begun else start()
+        # A command whose own git is killed says so and ends, and the owner gives it again.
+        if "git" in ending.kills and _OWN_GIT_KILLED.search(running.result(None).err):
+            running = story.spawn("continue", "--json")
         report = running.result().json
         ending.seconds = time.monotonic() - began
         ending.tree = _verify(story, report)

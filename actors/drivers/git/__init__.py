@@ -114,6 +114,10 @@ class Git:
             raise GitError(f"git {arguments[0]} did not end within {TIMEOUT_SECONDS} s.") from None
         output = Output(process.returncode, out, error.decode(errors="replace").strip())
         if output.code not in allow:
+            if output.code < 0:
+                raise GitError(
+                    f"git {arguments[0]} was killed, by signal {-output.code}. Try again."
+                )
             raise GitError(f"git {arguments[0]} failed (exit {output.code}): {output.error}")
         return output
 

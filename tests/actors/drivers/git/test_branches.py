@@ -1,6 +1,8 @@
+import subprocess
+
 import pytest
 
-from duscode.actors.drivers.git import Git
+from duscode.actors.drivers.git import Git, GitError
 from duscode.actors.drivers.git.branches import default_branch
 from tests.support.shells import Site
 
@@ -31,3 +33,9 @@ def test_the_default_branch_is_found_or_left_open(tmp_path, branches, remotes, c
         site.git("symbolic-ref", f"refs/remotes/{remote}/HEAD", f"refs/remotes/{remote}/{name}")
 
     assert default_branch(Git(site.places.git_dir), chosen) == expected
+
+
+def test_a_git_that_is_killed_says_so(tmp_path):
+    subprocess.run(["git", "init", "-q", "--bare", tmp_path], check=True)
+    with pytest.raises(GitError, match=r"was killed, by signal 9\. Try again"):
+        Git(tmp_path).run("-c", "alias.die=!kill -9 $PPID", "die")
