@@ -69,7 +69,8 @@ def resume(board: Board, order: m.Resume) -> None:
         board.emit("run.continued", f"Run {run.id} carries on")
         _wake_tracks(board)
     # Not in `amend`, which also comes just before an answer to that card.
-    if before.setup != order.terms.recipe.setup or _waits_on_a_former_check(board):
+    changed = (before.checks, before.setup) != (order.terms.recipe.checks, order.terms.recipe.setup)
+    if changed or any(_waits_on_former_checks(board, track) for track in board.tracks.values()):
         _look_again(board, "base")
     queue_life.resume(board, order.behind)
     run.detached |= order.detached
@@ -97,11 +98,15 @@ def amend(board: Board, terms: Terms) -> None:
         _look_again(board, "base")
 
 
-def _waits_on_a_former_check(board: Board) -> bool:
-    commands = {*board.suite().checks.values(), *board.suite(quick=True).checks.values()}
-    holds = (track.hold for track in board.tracks.values() if track.hold)
-    failures = (each for hold in holds if hold.kind == "base" for each in hold.failures)
-    return any(each.command not in commands for each in failures)
+def _waits_on_former_checks(board: Board, track: Track) -> bool:
+    """Its verdict is of the quick checks. What the train refused it for may be a full one."""
+    if not (track.hold and track.hold.kind == "base"):
+        return False
+    now, verdict = board.suite(quick=True), track.current.verdict
+    then = verdict.result.suite if verdict else now
+    commands = {now.setup, *now.checks.values(), *board.suite().checks.values()}
+    is_gone = any(each.command not in commands for each in track.hold.failures)
+    return is_gone or (then.checks, then.setup) != (now.checks, now.setup)
 
 
 def _look_again(board: Board, kind: HoldKind) -> None:

@@ -229,21 +229,24 @@ def test_a_one_at_a_time_track_that_needs_the_owner_never_shares_its_base(has_wo
         assert office.track("a").setback.rebase.base.commit == "cb"
 
 
-@pytest.mark.parametrize("mended", ["now", "earlier", None])
-def test_continuing_with_other_checks_takes_back_the_card_about_a_failing_base(mended):
+@pytest.mark.parametrize("mended", ["now", "earlier"])
+@pytest.mark.parametrize("what", ["the command", "a check before it", "the setup", None])
+def test_continuing_with_other_checks_takes_back_the_card_about_a_failing_base(mended, what):
     office = Office(plan=(planned("a"),))
     work(office)
-    terms = office.terms
-    red = CheckResult(
-        "t", terms.suite(0), (CheckOutcome("test", terms.recipe.checks["test"], 1, "t"),)
-    )
+    terms, recipe = office.terms, office.terms.recipe
+    red = CheckResult("t", terms.suite(0), (CheckOutcome("test", recipe.checks["test"], 1, "t"),))
     office.send(m.Inspected(*office.ticket("a"), []))
     office.send(m.Checked(*office.ticket("a"), Verdict(red, red)))
     assert office.track("a").hold.kind == "base"
 
-    if mended:
-        terms = replace(terms, recipe=replace(terms.recipe, checks={"test": "mended"}))
+    changes = {
+        "the command": {"checks": {"test": "mended"}},
+        "a check before it": {"checks": {"build": "make", **recipe.checks}},
+        "the setup": {"setup": "mended"},
+    }
+    terms = replace(terms, recipe=replace(recipe, **changes.get(what, {})))
     if mended == "earlier":
         office.send(m.Amend("r", terms))
     office.send(m.Resume("r", terms))
-    assert (office.track("a").phase == "checking") == bool(mended)
+    assert (office.track("a").phase == "checking") == bool(what)
