@@ -35,7 +35,12 @@ class Launch(Struct, frozen=True):
 
 def new_mark(scratch: Path) -> str:
     """A name below the `scratch` folder of the command's shell."""
-    return f"{scratch}/{os.urandom(8).hex()}"
+    return _stem(scratch) + os.urandom(8).hex()
+
+
+def _stem(scratch: Path) -> str:
+    """A Duscode that runs in a sandbox has other slots at the same paths, so the inode is in it."""
+    return f"{scratch}/{scratch.parent.stat().st_ino}/"
 
 
 def shell_program(folder: Path, command: str) -> list[str]:
@@ -58,7 +63,8 @@ def kept(program: Sequence[str], held: contextlib.ExitStack, scratch: Path) -> L
 
 def end_marked(scratch: Path) -> None:
     """End whatever the commands of a killed shell left, if their keepers were killed too."""
-    _end_all(lambda process: _mark_of(process).startswith(f"{scratch}/"))
+    stem = _stem(scratch)
+    _end_all(lambda process: _mark_of(process).startswith(stem))
 
 
 def _mark_of(process: psutil.Process) -> str:

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from duscode.actors.drivers.copies.copy import Copy
-from duscode.actors.drivers.shell import keeper, output
+from duscode.actors.drivers.shell import keeper, launch, output
 from duscode.actors.drivers.shell.shell import Shell
 from duscode.actors.guards.masking import MASK
 from duscode.protocol.environment import KEY_LIST
@@ -165,6 +165,17 @@ def test_the_next_shell_ends_what_was_left_when_caller_and_keeper_were_both_kill
         for _ in range(slot + 1):
             held.enter_context(site.shell(copy, "off"))
         until(lambda: not processes_in(copy))
+
+
+def test_a_slot_of_the_same_path_as_in_a_sandbox_does_not_end_the_command_around_it(tmp_path):
+    slot = tmp_path / "slot"
+    slot.mkdir()
+    marked = {launch.MARK: launch.new_mark(slot / "tmp")}
+    with subprocess.Popen(["/bin/cat"], stdin=subprocess.PIPE, env=marked) as command:
+        slot.rename(tmp_path / "outside")
+        slot.mkdir()
+        launch.end_marked(slot / "tmp")
+    assert command.returncode == 0
 
 
 def test_the_keeper_ends_what_it_saw_where_it_cannot_adopt_orphans(site):
