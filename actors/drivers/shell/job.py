@@ -215,10 +215,11 @@ class Job:
                     self._running = None
         if process.returncode < 0:
             launch.end_what_it_left(process.pid)
-            raise DuscodeError(f"{_KILLED}, by signal {-process.returncode}.")
         if not self._started.is_set():
-            silent = f"{_KILLED}." if process.returncode == 137 else "it ended at once."
+            silent = f"{_KILLED}." if process.returncode in (-9, 137) else "it ended at once."
             raise DuscodeError(early.decode(errors="replace").strip() or silent)
+        if process.returncode < 0:
+            raise DuscodeError(f"{_KILLED}, by signal {-process.returncode}.")
         return process.returncode
 
     def _pump(self, process: "subprocess.Popen[bytes]") -> bytes:
