@@ -35,6 +35,7 @@ def run(tmp_path):
         folder = copy / ".duscode/tmp/report"
         folder.mkdir(parents=True)
         environment = {"PATH": f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"}
+        environment["TMPDIR"] = str(tmp_path)  # Or pytest clears the folders of earlier test runs.
         environment |= report_variables(command, folder, environment)
         with log.open("w") as output:
             ran = subprocess.run(
