@@ -48,8 +48,10 @@ def _start_of_line(path: Path, at: int) -> int:
 
 
 def patch_of(workspace: Workspace, run: Run, track: Track | None, *, binary: bool) -> bytes:
+    from duscode.actors.drivers.git import Git
+
     sides = _sides(workspace, run, track) if track else None
-    return _between(workspace, *sides, binary=binary) if sides else b""
+    return Git(workspace.places.git_dir).patch(*sides, binary=binary) if sides else b""
 
 
 def patch_of_run(workspace: Workspace, run: Run, *, binary: bool) -> bytes:
@@ -60,14 +62,7 @@ def patch_of_run(workspace: Workspace, run: Run, *, binary: bool) -> bytes:
     shipment = workspace.history.load(shipment_key(run.id), Shipment)
     if shipment and shipment.brought:
         before = git.fork_of(shipment.brought, run.head.commit) or before
-    return _between(workspace, before, run.head.commit, binary=binary)
-
-
-def _between(workspace: Workspace, before: str, after: str, *, binary: bool) -> bytes:
-    from duscode.actors.drivers.git import Git
-
-    flags = ["-r", "-p", "-M", *(["--binary"] if binary else [])]
-    return Git(workspace.places.git_dir).run("diff-tree", *flags, before, after).out
+    return git.patch(before, run.head.commit, binary=binary)
 
 
 def _sides(workspace: Workspace, run: Run, track: Track) -> tuple[str, str] | None:

@@ -38,7 +38,7 @@ def patch(client: SessionClient) -> tuple[str, list[str]]:
     git, changes = edits.copy.git, edits.changes()
     head = git.tree_of("HEAD")
     ours = git.edit_tree(head, changes.dus) if changes.dus else head
-    text = git.run("diff-tree", "-r", "-p", "-M", head, ours).out.decode(errors="replace")
+    text = git.patch(head, ours).decode(errors="replace")
     return text, sorted(map(shown, {*changes.entangled, *edits.in_doubt()}))
 
 

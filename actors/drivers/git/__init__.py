@@ -113,13 +113,11 @@ class Git:
             process.terminate()  # On KILL, git would leave its locks behind.
             raise GitError(f"git {arguments[0]} did not end within {TIMEOUT_SECONDS} s.") from None
         output = Output(process.returncode, out, error.decode(errors="replace").strip())
-        if output.code not in allow:
-            if output.code < 0:
-                raise GitError(
-                    f"git {arguments[0]} was killed, by signal {-output.code}. Try again."
-                )
-            raise GitError(f"git {arguments[0]} failed (exit {output.code}): {output.error}")
-        return output
+        if output.code in allow:
+            return output
+        if output.code < 0:
+            raise GitError(f"git {arguments[0]} was killed, by signal {-output.code}. Try again.")
+        raise GitError(f"git {arguments[0]} failed (exit {output.code}): {output.error}")
 
     def text(self, *arguments: str, stdin: bytes = b"") -> str:
         """The output as text for people, without its last line end."""
@@ -169,6 +167,10 @@ class Git:
     def current_branch(self) -> str | None:
         ref = os.fsdecode(self.run("symbolic-ref", "-q", "HEAD", allow=(0, 1)).out)
         return shown(ref).removesuffix("\n").removeprefix("refs/heads/") or None
+
+    def patch(self, old: str, new: str, *, binary: bool = False) -> bytes:
+        flags = ["-r", "-p", "-M", *(["--binary"] if binary else [])]
+        return self.run("diff-tree", *flags, old, new).out
 
     def changed_paths(self, old: str, new: str) -> list[str]:
         """A renamed file counts under both its names."""

@@ -17,10 +17,10 @@ ISOLATION = (
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
 )
 """What every bubblewrap sandbox starts from."""
+KILLED_CODES = (-signal.SIGKILL, 128 + signal.SIGKILL)
+"""A sandbox, or the process in it, was killed, as when memory runs out."""
 
 _PROBE_SECONDS = 20
-_KILLED = (-signal.SIGKILL, 128 + signal.SIGKILL)
-"""As when memory runs out, which says nothing of the sandbox."""
 _INSTALL = {
     "apt-get": "sudo apt-get install bubblewrap",
     "dnf": "sudo dnf install bubblewrap",
@@ -94,6 +94,6 @@ def _failure(sandbox: list[str], tries: int = 3) -> str | None:
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         return str(error)
-    if tries > 1 and ran.returncode in _KILLED:
+    if tries > 1 and ran.returncode in KILLED_CODES:
         return _failure(sandbox, tries - 1)
     return None if ran.stdout == "ran\n" else ran.stderr.strip() or f"exit {ran.returncode}"

@@ -15,6 +15,7 @@ from typing import IO
 import psutil
 from msgspec import Struct
 
+from duscode.actors.drivers.sandbox import KILLED_CODES
 from duscode.actors.drivers.shell.launch import STARTED, Launch
 from duscode.actors.drivers.shell.output import Output
 from duscode.protocol.errors import DuscodeError
@@ -216,7 +217,7 @@ class Job:
         if process.returncode < 0:
             launch.end_what_it_left(process.pid)
         if not self._started.is_set():
-            silent = f"{_KILLED}." if process.returncode in (-9, 137) else "it ended at once."
+            silent = f"{_KILLED}." if process.returncode in KILLED_CODES else "it ended at once."
             raise DuscodeError(early.decode(errors="replace").strip() or silent)
         if process.returncode < 0:
             raise DuscodeError(f"{_KILLED}, by signal {-process.returncode}.")
