@@ -1,5 +1,7 @@
 """Merging a session into the default branch: one more entry for one more train, which asks."""
 
+from msgspec.structs import replace
+
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import train_spec
 from duscode.actors.runner.sessions.own_work import tell_dus_later, tell_owner
@@ -36,6 +38,7 @@ def handle(board: Board, message: object) -> None:
             board.emit("session.finished", text)
             if run.session:
                 tell_dus_later(board, f"{text}.")
+                _credit_earlier_runs(board, under_way)
                 leave = LeaveBranch(run.id, under_way.target, under_way.head)
                 board.turn.tell(finishing_train_of(run.id), leave)
             # A run with tracks still to land needs its folder.
@@ -96,6 +99,15 @@ def _since_last_merge(board: Board, session: Session) -> list[Board]:
                 break
             boards.insert(0, earlier)
     return boards
+
+
+def _credit_earlier_runs(board: Board, merge: Finishing) -> None:
+    """Their work went in too, unless they have more to land or landed on another branch."""
+    session = board.turn.load(session_key(board.run.session or ""), Session)
+    for earlier in _since_last_merge(board, session)[:-1] if session else ():
+        if earlier.run.ended and earlier.run.branch in (None, merge.branch):
+            earlier.run.finishing = replace(merge)
+            earlier.save_run()
 
 
 def _has_changes(board: Board) -> bool:

@@ -57,7 +57,17 @@ def merge_card(moves: Moves, case: Case, clearance: Clearance, method: MergeMeth
         f"merge/{pull.number}/{head}/{into}/{method}/{reason}/{command}/{opposed}",
         "merge",
         f"Merge pull request {pull.number} ({head[:8]}) into {sight.base_branch} ({base[:8]}), "
-        f"{how}? {reason[0].upper()}{reason[1:]}. {verdict}",
+        f"{how}? {_moved(moves, clearance)}{reason[0].upper()}{reason[1:]}. {verdict}",
         tuple(choices),
         "\n".join(line for line in lines if line),
     )
+
+
+def _moved(moves: Moves, clearance: Clearance) -> str:
+    """Why the owner is asked once more."""
+    now = (clearance.head, clearance.base)
+    sides = zip(
+        ("its head", moves.sight.base_branch), moves.shipment.offered or now, now, strict=True
+    )
+    moved = [f"{name} has moved from {old[:8]}" for name, old, new in sides if old != new]
+    return f"Since the last card, {' and '.join(moved)}. " if moved else ""

@@ -40,7 +40,7 @@ def notice_end(moves: Moves) -> bool:
     held = sight.local.head.commit == pull.head or sight.local.adds_nothing
     more = pull.state == "closed" or not (held or sight.standing == "behind")
     if shipment.state != "open" and shipment.to_push and more:  # It is shipped afresh.
-        shipment.number = shipment.confirmation = shipment.attempt = None
+        shipment.number = shipment.confirmation = shipment.attempt = shipment.offered = None
         shipment.state, shipment.described, shipment.ci = "open", "", CiRecord()
         shipment.settled, shipment.replies, shipment.fix_rounds = [], [], 0
         return moves.look()
@@ -98,10 +98,12 @@ def _ask_and_merge(
     moves: Moves, case: Case, clearance: steps.Clearance, method: MergeMethod
 ) -> bool:
     shipment = moves.shipment
-    if not (answer := moves.ask(merge_card(moves, case, clearance, method))):
+    answer = moves.ask(merge_card(moves, case, clearance, method))
+    shipment.offered = (clearance.head, clearance.base)
+    if not answer:
         return True
     command = moves.sight.merge_command if answer.choice == "command" else None
-    attempt = Attempt((clearance.head, clearance.base), None if command else method, answer.card)
+    attempt = Attempt(shipment.offered, None if command else method, answer.card)
     shipment.attempt = attempt
     if answer.choice == "always":
         attempt.due = moves.turn.now

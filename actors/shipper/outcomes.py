@@ -86,6 +86,8 @@ def _seen(moves: Moves, sight: steps.Sight) -> None:
     if shipment.landed and shipment.wanted == sight.before:  # The errand's commit alone is new.
         shipment.wanted = sight.local.head.tree
     shipment.sight, shipment.landed = sight, False
+    if sight.local.fork != sight.local.head:
+        shipment.fork = sight.local.fork.commit
     if sight.pull:
         _numbered(moves, sight.pull.number, sight.pull.url)
         if sight.pull.state == "open":

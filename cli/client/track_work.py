@@ -60,8 +60,10 @@ def patch_of_run(workspace: Workspace, run: Run, *, binary: bool) -> bytes:
 
     git, before = Git(workspace.places.git_dir), run.base.commit
     shipment = workspace.history.load(shipment_key(run.id), Shipment)
-    if shipment and shipment.brought:
-        before = git.fork_of(shipment.brought, run.head.commit) or before
+    bases = [*filter(None, (shipment.brought, shipment.fork))] if shipment else []
+    fork = git.fork_of(run.head.commit, *bases) if bases else None
+    if fork and fork != run.head.commit and not git.is_ancestor(fork, before):
+        before = fork
     return git.patch(before, run.head.commit, binary=binary)
 
 

@@ -202,6 +202,8 @@ class Shipment(Struct, omit_defaults=True):
     """The owner's words for commits whose own message a hook refuses."""
     brought: str | None = None
     """The base that Dus last tried to merge in."""
+    fork: str | None = None
+    """Where the branch last left the base, before it was merged."""
     must_be_current: bool = False
     """The host refused a merge for being behind, by a rule that it shows only to admins."""
     setback: str = ""
@@ -231,6 +233,8 @@ class Shipment(Struct, omit_defaults=True):
     settled: list[str] = []
     """Comments that need nothing more from Dus."""
     consents: list[Literal["count", "queue", "local_ci"]] = []
+    offered: tuple[str, str] | None = None
+    """The head and base on the last merge card."""
     attempt: Attempt | None = None
     confirmation: Confirmation | None = None
 

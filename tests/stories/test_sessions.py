@@ -201,6 +201,8 @@ def test_a_three_track_plan_asks_twice_and_dus_learns_what_landed(story, owner):
     owner.rests("finished")
     assert story.git("show", "main:a.txt") == "x\na"
     assert story.git("log", "-1", "--format=%s", "main").endswith(": Build it")
+    built = owner.client.session.runs[1]
+    assert "Merged into main as" in story.dus("report", built).out
     assert len(story.events("card.opened")) == 2
 
 

@@ -19,12 +19,15 @@ def test_an_admin_waits_for_the_rules_and_a_moved_head_or_base_is_verified_and_a
     hub.review(1)
     first = yard.card("merge")
     assert choices(first) == ["merge", "not_now"]
+    assert "moved" not in first.question
     for part in ("CI: test: passed", "Merge result: test", "Approved by: reviewer", "git revert"):
         assert part in first.detail
 
+    before = hub.tip()
     yard.at_step["Merge"] = lambda: hub.push("main", {"other.txt": "x\n"})
     yard.answer("merge", "merge")
     second = yard.card("merge")
+    assert f"Since the last card, main has moved from {before[:8]}." in second.question
     assert hub.tip()[:8] in second.question
 
     def while_dus_reads_the_host():
@@ -40,6 +43,7 @@ def test_an_admin_waits_for_the_rules_and_a_moved_head_or_base_is_verified_and_a
     hub.job("feature", "test", "passed")
     assert (hub.pulls(), yard.cards) == ({1: "open"}, [])
     base, head = hub.tip(), hub.tip("feature")
+    assert "Since the last card, its head has moved" in yard.card("merge").question
     pull = yard.answer("merge", "merge").pull_request
 
     assert (pull.state, pull.merge.parents, pull.merge.commit) == (

@@ -1,7 +1,11 @@
 """What differs outside GitHub: statuses that unlock, saved leave, and a project's own command."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from duscode.cli.client.track_work import patch_of_run
+from duscode.protocol.runs import Run, run_key
 from tests.support.hosts.hub import MERGE
 
 
@@ -90,3 +94,10 @@ def test_a_rule_to_be_up_to_date_that_only_a_refusal_shows_brings_the_base_in(ya
     hub.fail(MERGE, 405, {"message": "The head branch is behind the base branch"})
     yard.answer("merge", "merge")
     assert (hub.git("merge-base", "main", "feature"), yard.cards) == (base, [])
+
+    yard.ship()
+    run = yard.kernel.load(run_key(yard.run), Run)
+    change = patch_of_run(
+        SimpleNamespace(places=yard.places, history=yard.kernel), run, binary=False
+    )
+    assert (b"a.txt" in change, b"other.txt" in change) == (True, False)
