@@ -6,7 +6,7 @@ from duscode.protocol.checks import CheckResult, Refusal, Revision, Suite, Verdi
 from duscode.protocol.findings import GuardFinding, Review
 from duscode.protocol.inbox.cards import Answer, Question
 from duscode.protocol.plan import Plan, TrackPlan
-from duscode.protocol.runs import CopyName, Landing, Run, Setback, Snapshot, Track
+from duscode.protocol.runs import CopyName, Delivery, Landing, Run, Setback, Snapshot, Track
 from duscode.protocol.scorecard import Scorecard
 from duscode.protocol.terms import Terms
 
@@ -72,6 +72,14 @@ class Finish(OfRun, frozen=True):
 
 class DeadlineReached(OfRun, frozen=True):
     deadline: float
+
+
+class Delivered(OfRun, frozen=True):
+    """Also from a shipper: this merge holds what these runs had done by that time."""
+
+    runs: tuple[str, ...]
+    until: float
+    delivery: Delivery
 
 
 class Discarded(OfRun, frozen=True):

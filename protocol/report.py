@@ -16,6 +16,7 @@ from duscode.protocol.plan import Plan
 from duscode.protocol.queue.order import holds
 from duscode.protocol.queue.view import QueueView, is_paused_and_idle, queue_of
 from duscode.protocol.runs import (
+    Delivery,
     Finishing,
     Run,
     Track,
@@ -54,6 +55,8 @@ class Report(Struct, kw_only=True):
     plan: Plan | None = None
     session: str | None = None
     finish: Finishing | None = None
+    delivery: Delivery | None = None
+    """Set once all that it has changed is in the default branch."""
     queue: QueueView | None = None
     shipping: ship_report.ShippingReport | None = None
     pull_request: ship_report.PullRequestReport | None = None
@@ -141,14 +144,22 @@ def read_report(history: History, run_id: str | None, live: Receipt | None = Non
         plan=run.plan,
         session=run.session,
         finish=run.finishing,
+        delivery=_delivery(run, tracks),
         shipping=ship_report.shipping_report(shipment),
         pull_request=ship_report.pull_request_report(shipment),
         queue=queue_of(run, terms, named, at_work=lent or settled),
     )
 
 
+def _delivery(run: Run, tracks: Sequence[Track]) -> Delivery | None:
+    each, finish = [track.delivery for track in tracks if track.changed_something], run.finishing
+    if any(each):
+        return each[-1] if all(each) else None
+    return Delivery(finish.target, finish.commit) if finish and finish.commit else None
+
+
 def docs_edited(tracks: Sequence[Track]) -> list[str]:
-    done = (track.snapshot for track in tracks if track.phase in ("merged", "kept"))
+    done = (track.snapshot for track in tracks if track.changed_something)
     return sorted({path for each in done if each and each.docs for path in each.docs.edited})
 
 

@@ -152,6 +152,14 @@ class Landing(Struct, frozen=True, omit_defaults=True):
     numbered: tuple[str, ...] = ()
 
 
+class Delivery(Struct, frozen=True, omit_defaults=True):
+    """A merge into the default branch: by `dus finish`, or on the host."""
+
+    target: str
+    commit: str | None
+    pull_request: int | None = None
+
+
 class Round(Struct, omit_defaults=True):
     """What is known of the current round. A new round starts with nothing known."""
 
@@ -217,6 +225,8 @@ class Track(Struct, omit_defaults=True):
     awaits_slot: bool = False
     """Its card is answered, but others took its worker's slot meanwhile."""
     landing: Landing | None = None
+    delivery: Delivery | None = None
+    """The merge of its branch that followed its end."""
     dropped: str = ""
     unchecked: str = ""
     """Why edits that were kept have no evidence."""
@@ -231,6 +241,15 @@ class Track(Struct, omit_defaults=True):
     @property
     def is_over(self) -> bool:
         return self.phase in ("merged", "dropped", "kept")
+
+    @property
+    def changed_something(self) -> bool:
+        return self.phase in ("merged", "kept")
+
+    @property
+    def is_shipped(self) -> bool:
+        """A pull request that is merged has told of it."""
+        return bool(self.delivery and self.delivery.pull_request)
 
     @property
     def has_work(self) -> bool:
@@ -256,6 +275,7 @@ class Finishing(Struct, omit_defaults=True):
     branch: str = ""
     head: str = ""
     """What is merged: the branch's tip, or a commit of Dus's edits on top of it."""
+    began: float = 0.0
     commit: str | None = None
     reason: str = ""
     closing: bool = False

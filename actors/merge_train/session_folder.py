@@ -29,7 +29,7 @@ def handle(turn: Turn, terms: Terms, message: ToFolder, environment: Mapping[str
     assert session
     news = ""
     if isinstance(message, LeaveBranch):
-        news = session_branch.leave_branch(session, message.target, message.merged)
+        news = session_branch.leave_branch(terms.places, session, message.target, message.merged)
     else:
         try:
             if message.commit_edits and (

@@ -1,14 +1,18 @@
 """Merging a session into the default branch: one more entry for one more train, which asks."""
 
-from msgspec.structs import replace
-
 from duscode.actors.runner.board import Board
 from duscode.actors.runner.children import train_spec
 from duscode.actors.runner.sessions.own_work import tell_dus_later, tell_owner
 from duscode.protocol import messages as m
-from duscode.protocol.bus.addresses import CHECKER, INBOX, finishing_scope, finishing_train_of
+from duscode.protocol.bus.addresses import (
+    CHECKER,
+    INBOX,
+    RUNNER,
+    finishing_scope,
+    finishing_train_of,
+)
 from duscode.protocol.bus.children import ActorFailed, Remove, Revoke, Spawn
-from duscode.protocol.runs import LEAD_TRACK, SESSION, CopyName, Finishing
+from duscode.protocol.runs import LEAD_TRACK, SESSION, CopyName, Delivery, Finishing
 from duscode.protocol.sessions import LeaveBranch, Session, session_key
 from duscode.protocol.wording import counted, listed
 
@@ -36,9 +40,9 @@ def handle(board: Board, message: object) -> None:
             under_way.state, under_way.commit = "merged", message.landing.revision.commit
             text = f"{under_way.branch} is merged into {under_way.target} as {under_way.commit[:8]}"
             board.emit("session.finished", text)
+            _deliver(board, under_way)
             if run.session:
                 tell_dus_later(board, f"{text}.")
-                _credit_earlier_runs(board, under_way)
                 leave = LeaveBranch(run.id, under_way.target, under_way.head)
                 board.turn.tell(finishing_train_of(run.id), leave)
             # A run with tracks still to land needs its folder.
@@ -63,18 +67,19 @@ def _begin(board: Board, finish: m.Finish) -> None:
     train, scope = finishing_train_of(run.id), finishing_scope(run.id)
     run.finishing = Finishing(finish.target, run.finishing.ticket + 1 if run.finishing else 1)
     branch = run.finishing.branch = finish.branch or run.branch or ""
-    run.finishing.head = finish.head.commit
+    run.finishing.head, run.finishing.began = finish.head.commit, board.turn.now
     title, boards = run.title, [board]
     if session := board.turn.load(session_key(run.session or ""), Session):
         session.branch, session.finishing = branch, run.id
         board.turn.save(session_key(session.id), session)
         boards = _since_last_merge(board, session)
-        title = next((each.run.title for each in boards if _has_changes(each)), session.title)
+        title = next((each.run.title for each in boards if _has_news(each)), session.title)
         tell_owner(board, "finishing", f"Checking {branch} as merged into {finish.target}.")
     tracks = [track for each in boards for track in each.tracks.values()]
-    landed = [track.name for track in tracks if track.phase == "merged"]
+    news = [track for track in tracks if not track.delivery] or tracks
+    landed = [track.name for track in news if track.phase == "merged"]
     own = LEAD_TRACK if run.session else None
-    left = [track.name for track in tracks if track.phase != "merged" and track.name != own]
+    left = [track.name for track in news if track.phase != "merged" and track.name != own]
     allowed = [f for track in tracks if track.landing for f in track.current.allowed]
     about = [f"Tracks that landed: {listed(landed, 30) or 'none'}.", *finish.notes]
     if finish.earlier:
@@ -101,17 +106,25 @@ def _since_last_merge(board: Board, session: Session) -> list[Board]:
     return boards
 
 
-def _credit_earlier_runs(board: Board, merge: Finishing) -> None:
-    """Their work went in too, unless they have more to land or landed on another branch."""
+def _deliver(board: Board, merge: Finishing) -> None:
     session = board.turn.load(session_key(board.run.session or ""), Session)
-    for earlier in _since_last_merge(board, session)[:-1] if session else ():
-        if earlier.run.ended and earlier.run.branch in (None, merge.branch):
-            earlier.run.finishing = replace(merge)
-            earlier.save_run()
+    boards = _since_last_merge(board, session) if session else [board]
+    runs = tuple(each.run.id for each in boards if each.run.branch in (None, merge.branch))
+    delivery = Delivery(merge.target, merge.commit)
+    board.turn.tell(RUNNER, m.Delivered(board.run.id, runs, merge.began, delivery))
 
 
-def _has_changes(board: Board) -> bool:
-    return any(track.phase in ("merged", "kept") for track in board.tracks.values())
+def record_delivery(board: Board, merge: m.Delivered) -> None:
+    """What was merged here may be shipped later."""
+    for track in board.tracks.values():
+        is_news = not (track.is_shipped if merge.delivery.pull_request else track.delivery)
+        if is_news and track.is_over and track.ended and track.ended <= merge.until:
+            track.delivery = merge.delivery
+            board.save_track(track)
+
+
+def _has_news(board: Board) -> bool:
+    return any(track.changed_something and not track.delivery for track in board.tracks.values())
 
 
 def _reason(board: Board, finishing: Finishing, sent: m.SentBack) -> str:

@@ -24,7 +24,7 @@ FromLead = m.SpawnWorker | m.MessageWorker
 FromTrains = m.SessionOpened | m.SessionClosed | m.Landed | m.SentBack | BranchTaken
 FromOthers = m.Answered | m.Asking | m.DeadlineReached | m.LookAgain | m.Discarded | ActorFailed
 OfQueue = q.Enqueue | queue_life.FromOwner | q.Predicted | q.Parked | q.WaitDue | q.Looked
-FromActors = FromJobs | FromLead | FromTrains | FromOthers | shipping.FromShipping
+FromActors = FromJobs | FromLead | FromTrains | FromOthers | m.Delivered | shipping.FromShipping
 ToRunner = OfQueue | FromClients | FromActors | ToSessions
 
 
@@ -60,6 +60,10 @@ class Runs:
             return
         if isinstance(message, ToSessions):
             Sessions(self._turn, self._room_for, self._board_of, self._start).handle(message)
+            return
+        if isinstance(message, m.Delivered):
+            for delivered in filter(None, map(self._board_of, message.runs)):
+                finishing.record_delivery(delivered, message)
             return
         if isinstance(message, Ship):
             shipping.record_branch(self._turn, message)

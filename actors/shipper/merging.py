@@ -16,7 +16,10 @@ from duscode.actors.shipper import (
 )
 from duscode.actors.shipper.merge_card import merge_card
 from duscode.actors.shipper.moves import Moves
+from duscode.protocol.bus.addresses import RUNNER
 from duscode.protocol.checks import Evidence
+from duscode.protocol.messages import Delivered
+from duscode.protocol.runs import Delivery
 from duscode.protocol.shipping import steps
 from duscode.protocol.shipping.hosting import MergeMethod, is_ours
 from duscode.protocol.shipping.shipment import Attempt, CiRecord
@@ -37,18 +40,28 @@ def notice_end(moves: Moves) -> bool:
         return moves.end(f"{how} Make a branch with `git switch -c NAME`.", reached=False)
     if not pull or pull.state == "open":
         return False
-    held = sight.local.head.commit == pull.head or sight.local.adds_nothing
-    more = pull.state == "closed" or not (held or sight.standing == "behind")
-    if shipment.state != "open" and shipment.to_push and more:  # It is shipped afresh.
-        shipment.number = shipment.confirmation = shipment.attempt = shipment.offered = None
-        shipment.state, shipment.described, shipment.ci = "open", "", CiRecord()
-        shipment.settled, shipment.replies, shipment.fix_rounds = [], [], 0
-        return moves.look()
+    more = pull.state == "closed" or _has_later_commits(moves)
+    if shipment.state != "open" and shipment.to_push and more:
+        return _ship_afresh(moves)
     if pull.state == "merged":
         return _confirm(moves)
     shipment.state = "closed"
     how = f"Pull request {pull.number} was closed on the host. `dus ship` opens another."
     return moves.end(how, reached=False)
+
+
+def _has_later_commits(moves: Moves) -> bool:
+    sight = moves.sight
+    held = (sight.pull and sight.local.head.commit == sight.pull.head) or sight.local.adds_nothing
+    return not (held or sight.standing == "behind")
+
+
+def _ship_afresh(moves: Moves) -> bool:
+    shipment = moves.shipment
+    shipment.number = shipment.confirmation = shipment.attempt = shipment.offered = None
+    shipment.state, shipment.described, shipment.ci = "open", "", CiRecord()
+    shipment.settled, shipment.replies, shipment.fix_rounds = [], [], 0
+    return moves.look()
 
 
 def prove(moves: Moves) -> bool:
@@ -174,14 +187,28 @@ def _confirm(moves: Moves) -> bool:
         made = (attempt.method, attempt.commit) if attempt and attempt.accepted else (None, None)
         step = steps.Confirm(shipment.number, _proven(moves), *made)
         return moves.do(step, "confirming the merge")
+    target, later = moves.sight.base_branch, _has_later_commits(moves)
+    if shipment.state == "open":
+        runs, delivery = (
+            (run.id for run in moves.runs),
+            Delivery(target, found.commit, shipment.number),
+        )
+        moves.turn.tell(RUNNER, Delivered(moves.run.id, (*runs,), shipment.pushed_until, delivery))
     shipment.state = "merged_unverified" if found.doubt else "merged"
-    shipment.to_push = shipment.to_verify = False
-    merged = f"Pull request {shipment.number} is merged into {moves.sight.base_branch}"
+    merged = f"Pull request {shipment.number} is merged into {target}"
     merged += f" as {found.commit[:8]}" if found.commit else ""
     how = f"{merged}, but unverified: {found.doubt}." if found.doubt else f"{merged}, as verified."
-    base = shlex.quote(moves.sight.base_branch)
+    unshipped = later and shipment.to_push
+    # The owner has just asked to ship more. A fix that came too late opens nothing by itself.
+    if unshipped and shipment.order.checkout and not (shipment.wanted or found.doubt):
+        moves.emit("ship.merged", how)
+        return _ship_afresh(moves)
+    shipment.to_push = shipment.to_verify = False
+    if later:
+        how += f" It lacks the latest commits of {moves.run.branch}; `dus ship` opens another."
+    base = shlex.quote(target)
     how += f" To have it here, run `git switch {base} && git pull --ff-only origin {base}`."
-    return moves.end(how, reached=not found.doubt, topic=f"ship.{shipment.state}")
+    return moves.end(how, reached=not (found.doubt or unshipped), topic=f"ship.{shipment.state}")
 
 
 def _proven(moves: Moves) -> Subject | None:

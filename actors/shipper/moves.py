@@ -11,7 +11,7 @@ from duscode.protocol.bus.children import ChildSpec, Remove, Spawn
 from duscode.protocol.checks import Suite
 from duscode.protocol.inbox.cards import Answer, Question, card_id
 from duscode.protocol.plan import TrackPlan
-from duscode.protocol.runs import Run, Track, run_key, track_key
+from duscode.protocol.runs import Run, Track, in_order, run_key, track_key
 from duscode.protocol.shipping import shipment as s
 from duscode.protocol.shipping import steps
 from duscode.protocol.shipping.orders import Errand
@@ -67,8 +67,12 @@ class Moves:
 
     @cached_property
     def tracks(self) -> list[Track]:
-        each = (self.turn.scan(track_key(run.id), Track) for run in self.runs)
-        return [track for found in each for track in sorted(found, key=lambda t: t.place)]
+        return [track for run in self.runs for track in self.tracks_of(run)]
+
+    def tracks_of(self, run: Run) -> list[Track]:
+        """Without those of an earlier pull request."""
+        tracks = in_order(self.turn.scan(track_key(run.id), Track))
+        return [track for track in tracks.values() if not track.is_shipped]
 
     def next_ticket(self) -> int:
         self.shipment.ticket += 1

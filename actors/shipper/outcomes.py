@@ -122,7 +122,7 @@ def _finished(moves: Moves, step: steps.Step, remark: str) -> None:
             moves.emit("ship.committed", f"Committed: {one_line(step.message.splitlines()[0])}")
         case steps.Push():
             shipment.to_push, shipment.has_pushed = False, True
-            shipment.published_at = moves.turn.now
+            shipment.published_at, shipment.pushed_until = moves.turn.now, shipment.looked_at
             moves.turn.tell(RUNNER, s.Pushed(moves.run.id, moves.sight.local.head))
             moves.emit("ship.pushed", f"Pushed {moves.run.branch} at {step.head[:8]}")
         case steps.Respond():

@@ -8,7 +8,7 @@ from duscode.actors.shipper.moves import Moves
 from duscode.protocol.checks import CheckOutcome, Evidence, Refusal
 from duscode.protocol.findings import GuardFinding
 from duscode.protocol.report import docs_edited
-from duscode.protocol.runs import Run, Track, track_key
+from duscode.protocol.runs import Run, Track
 from duscode.protocol.scorecard import Scorecard
 from duscode.protocol.shipping.shipment import Shipment, shipment_key
 from duscode.protocol.shipping.steps import Gathered
@@ -30,7 +30,9 @@ def commit_message(moves: Moves, found: Gathered) -> str:
     if message := moves.shipment.order.message.strip():
         return message
     paths = found.own if moves.shipment.left_out else (*found.own, *found.others)
-    subject, why = (title(moves), _why(moves)) if found.own else (found.subject, "")
+    runs = [run for run in moves.runs if run.id in found.runs] or _at_work(moves)
+    first = next((one_line(run.title, 100) for run in runs), "")
+    subject, why = (first, _why(moves, runs)) if found.own else (found.subject, "")
     return f"{subject or moves.run.title}\n\n{why or f'Changes {listed(paths, 10)}.'}\n"
 
 
@@ -65,11 +67,11 @@ def proof_of_work(moves: Moves, done: Verification) -> str:
 
 def _at_work(moves: Moves) -> list[Run]:
     """Leaves out the requests that were only answered."""
-    return [run for run in moves.runs if moves.turn.scan(track_key(run.id), Track)]
+    return [run for run in moves.runs if moves.tracks_of(run)]
 
 
-def _why(moves: Moves) -> str:
-    requests = "\n\n".join(run.request for run in _at_work(moves) if run.request)
+def _why(moves: Moves, runs: Sequence[Run]) -> str:
+    requests = "\n\n".join(run.request for run in runs if run.request)
     return (moves.shipment.order.message.partition("\n")[2] or requests).strip()[:_LONGEST_REQUEST]
 
 
@@ -79,7 +81,7 @@ def _verdict(moves: Moves, done: Verification) -> Iterator[str]:
     if conflicts := done.subject.conflicts:
         reasons.append(f"it conflicts with its base, in {listed(conflicts)}")
     yield f"**Not verified:** {inert('; '.join(reasons))}." if reasons else "**Verified.**"
-    if why := _why(moves):
+    if why := _why(moves, _at_work(moves)):
         yield "\n".join(f"> {line}" for line in inert(why).split("\n"))
     if done.altered:
         yield f"It changes what the checks run, in {inert(listed(done.altered, 20))}."

@@ -3,6 +3,7 @@
 import mmap
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from duscode.actors.drivers.store.found_secrets import masker_for
 from duscode.cli.workspace import Workspace
@@ -10,6 +11,9 @@ from duscode.protocol.documents import suggest
 from duscode.protocol.errors import UsageError
 from duscode.protocol.runs import LEAD_TRACK, Run, Track, track_key
 from duscode.protocol.shipping.shipment import Shipment, shipment_key
+
+if TYPE_CHECKING:
+    from duscode.actors.drivers.git import Git
 
 _BLOCK = 1 << 20
 _LONGEST_CUT_LINE = 2000
@@ -55,16 +59,32 @@ def patch_of(workspace: Workspace, run: Run, track: Track | None, *, binary: boo
 
 
 def patch_of_run(workspace: Workspace, run: Run, *, binary: bool) -> bytes:
-    """What shipping brought in from the default branch is not the run's work."""
+    """One patch, or one for each landing where the branch has taken in other work too."""
     from duscode.actors.drivers.git import Git
 
-    git, before = Git(workspace.places.git_dir), run.base.commit
+    git = Git(workspace.places.git_dir)
+    tracks = [t for t in workspace.history.scan(track_key(run.id), Track) if t.phase == "merged"]
+    if all(track.errand for track in tracks):
+        return git.patch(_start_of(workspace, git, run), run.head.commit, binary=binary)
+    own = sorted((t for t in tracks if not (t.errand and t.errand.brings)), key=_when_ended)
+    landed = [track.landing.revision.commit for track in own if track.landing]
+    span = f"{run.base.commit}..{run.head.commit}"
+    if set(landed) == set(git.text("rev-list", "--first-parent", span).split()):
+        return git.patch(run.base.commit, run.head.commit, binary=binary)
+    return b"".join(git.patch(f"{commit}^1", commit, binary=binary) for commit in landed)
+
+
+def _when_ended(track: Track) -> tuple[float, int]:
+    return (track.ended or 0, track.place)
+
+
+def _start_of(workspace: Workspace, git: "Git", run: Run) -> str:
+    """What shipping brought in from the default branch is not the run's work."""
     shipment = workspace.history.load(shipment_key(run.id), Shipment)
     bases = [*filter(None, (shipment.brought, shipment.fork))] if shipment else []
     fork = git.fork_of(run.head.commit, *bases) if bases else None
-    if fork and fork != run.head.commit and not git.is_ancestor(fork, before):
-        before = fork
-    return git.patch(before, run.head.commit, binary=binary)
+    is_later = fork and fork != run.head.commit and not git.is_ancestor(fork, run.base.commit)
+    return fork if fork and is_later else run.base.commit
 
 
 def _sides(workspace: Workspace, run: Run, track: Track) -> tuple[str, str] | None:

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from duscode.actors.drivers.git.branches import subjects_lacked
+from duscode.actors.drivers.git.branches import holds, subjects_lacked
 from duscode.cli import pages
 from duscode.cli.client import steering
 from duscode.cli.client.starting import latest_unmerged
@@ -80,7 +80,7 @@ def order_for(workspace: Workspace, run: Run) -> Finish | None:
         raise UsageError(
             f"Nothing has landed in run {run.id}. `dus report` says why.{_other(workspace)}"
         )
-    if git.is_ancestor(head.commit, f"refs/heads/{target}"):
+    if holds(git, f"refs/heads/{target}", head.commit):
         return None
     return Finish(run.id, target, head, subjects_lacked(git, target, run.base.commit))
 

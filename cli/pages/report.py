@@ -131,8 +131,9 @@ def _timeline(tracks: list[TrackReport]) -> list[Line]:
 
 
 def next_step(report: Report) -> str:
-    finish = report.finish
-    if finish and finish.commit:
-        return f"Merged into {finish.target} as {finish.commit[:8]}."
+    if merge := report.delivery:
+        commit = f" as {merge.commit[:8]}" if merge.commit else ""
+        by = f", by pull request {merge.pull_request}" if merge.pull_request else ""
+        return f"Merged into {merge.target}{commit}{by}."
     where = f"The result is in {report.folder}\n" if report.folder else ""
     return f"{where}`dus finish {report.run}` merges it into the default branch."

@@ -1,7 +1,7 @@
 """Makes a whole session ready for the merge train: Dus's edits become a commit on no branch."""
 
 from duscode.actors.drivers.git import Git, shown
-from duscode.actors.drivers.git.branches import subjects_lacked
+from duscode.actors.drivers.git.branches import holds, subjects_lacked
 from duscode.actors.drivers.sessions.edits import Edits
 from duscode.actors.drivers.sessions.session_branch import (
     own_branch,
@@ -27,7 +27,7 @@ def session_order(workspace: Workspace, session: Session, target: str) -> Finish
     if not (branch and git.resolve(f"refs/heads/{branch}")):
         raise UsageError("There is nothing to merge: this session has changed nothing.")
     head = git.revision(edits or f"refs/heads/{branch}")
-    if git.is_ancestor(head.commit, f"refs/heads/{target}"):
+    if holds(git, f"refs/heads/{target}", head.commit):
         return None
     first = workspace.history.load(run_key(session.runs[0]), Run)
     earlier = subjects_lacked(git, target, first.base.commit) if first else ()

@@ -184,6 +184,8 @@ class Shipment(Struct, omit_defaults=True):
     to_commit: bool = False
     to_push: bool = False
     has_pushed: bool = False
+    pushed_until: float = 0.0
+    """The last push held all that had landed by this time."""
     wanted: str | None = None
     """The tree to push. Any other holds commits that the owner made since, and did not ship."""
     landed: bool = False

@@ -218,6 +218,8 @@ class Gathered(Tagged, frozen=True):
     others: tuple[str, ...]
     subject: str = ""
     """For a commit of the others alone."""
+    runs: tuple[str, ...] = ()
+    """The requests for which Dus made its edits."""
 
 
 class Flagged(Tagged, frozen=True):

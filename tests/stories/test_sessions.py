@@ -197,13 +197,40 @@ def test_a_three_track_plan_asks_twice_and_dus_learns_what_landed(story, owner):
     owner.client.finish()
     card = owner.card("merge")
     assert "Tracks that landed: a, b, c." in card.detail
+    owner.client.set_mode("auto")
+    owner.asks("One more", edit("line 1", "one"), "Changed.")
+    owner.until(lambda view: len(view.session.runs) == 4 and not view.boards)
     owner.client.answer(card, "merge")
-    owner.rests("finished")
+    owner.until(lambda view: view.state == "idle")
+    assert owner.client.report().delivery is None
     assert story.git("show", "main:a.txt") == "x\na"
     assert story.git("log", "-1", "--format=%s", "main").endswith(": Build it")
     built = owner.client.session.runs[1]
     assert "Merged into main as" in story.dus("report", built).out
     assert len(story.events("card.opened")) == 2
+
+
+def test_after_a_merge_on_the_host_the_next_pull_request_tells_only_of_later_work(story, owner):
+    with hosted("github", story) as hub:
+        owner.worker = builds_its_file
+        owner.open()
+        owner.client.set_mode("auto")
+        owner.asks("Build it", plan("a"))
+        owner.client.answer(card := owner.card("plan"), card.recommended)
+        owner.rests()
+        story.dus("ship", "--until", "pr", env={"OPENAI_API_KEY": KEY})
+        hub.merge(1)
+        owner.asks("Change one", edit("line 1", "one"), "Changed.")
+        owner.rests()
+        story.dus("ship", "--until", "pr", env={"OPENAI_API_KEY": KEY})
+
+        assert hub.pulls() == {1: "merged", 2: "open"}
+        assert hub.all_pulls[2].title == story.git("log", "-1", "--format=%s") == "Change one"
+        assert ["| a |" in pull.body for pull in hub.all_pulls.values()] == [True, False]
+        built = owner.client.session.runs[0]
+        assert owner.client.report(built).delivery.pull_request == 1
+        change = story.dus("diff", "--run", built).out
+        assert ("a.txt" in change, "app.txt" in change) == (True, False)
 
 
 def test_steering_interrupts_and_crashes_lose_neither_conversation_nor_files(story, owner):

@@ -30,6 +30,8 @@ class Edit(Struct, frozen=True):
     """The file in the last commit at that time. Once that changes, the edit is history."""
     sure: bool = True
     """False if the file only changed during a step of Dus's, so perhaps by the owner's hand."""
+    prepared: bool = False
+    """The latest commit that was made of Dus's edits holds it."""
 
 
 class Step(Struct, frozen=True):

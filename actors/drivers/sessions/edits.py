@@ -151,6 +151,20 @@ class Edits:
         found.runs.extend(dict.fromkeys(edit.run for edit in record.edits if edit in ours))
         return found
 
+    def mark_prepared(self) -> None:
+        with self._record.opened() as record:
+            record.edits = [replace(edit, prepared=edit.sure) for edit in record.edits]
+
+    def carry_over(self, commit: str) -> None:
+        """The branch has taken the prepared commit. Edits made since are still Dus's."""
+        paths = self._git.changed_paths(f"{commit}^", commit)
+        old, new = (self._git.files(each, paths) for each in (f"{commit}^", commit))
+        with self._record.opened() as record:
+            for number, edit in enumerate(record.edits):
+                path = os.fsdecode(edit.path)
+                if not edit.prepared and path in paths and edit.committed == old.get(path):
+                    record.edits[number] = replace(edit, committed=new.get(path))
+
     def around(self, run: str) -> tuple[str, str]:
         """The folder's tree without that run's edits, those in doubt too, and as it is."""
         with self._record.opened() as record:

@@ -11,7 +11,7 @@ from duscode.actors.drivers.sessions.edits import Edits
 from duscode.protocol.bus.history import History
 from duscode.protocol.errors import UsageError
 from duscode.protocol.findings import GuardFinding
-from duscode.protocol.places import slug
+from duscode.protocol.places import Places, slug
 from duscode.protocol.runs import LEAD_TRACK, Run, Track, run_key, track_key
 from duscode.protocol.sessions import Session
 from duscode.protocol.terms import Author, Terms
@@ -74,6 +74,7 @@ def prepare_commit(
     message = f"{subject}\n\n" + "".join(f"- {request}\n" for request in others)
     commit = _commit_of(git, changes.dus, message.rstrip() + "\n", terms.author)
     git.set_ref(f"refs/duscode/{session.id}/prepared", commit)
+    edits.mark_prepared()
     return commit, sorted(changes.dus)
 
 
@@ -141,7 +142,7 @@ def require_apart(entangled: Sequence[str]) -> None:
         )
 
 
-def leave_branch(session: Session, target: str, merged: str = "") -> str:
+def leave_branch(places: Places, session: Session, target: str, merged: str = "") -> str:
     """Once merged, the branch takes Dus's edits, and a checkout that Dus moved goes back.
 
     Returns what to tell the owner.
@@ -156,6 +157,8 @@ def leave_branch(session: Session, target: str, merged: str = "") -> str:
             and git.resolve(f"{merged}^") == git.resolve("HEAD")
         ):
             advance(git, branch, merged)
+        if is_prepared and git.resolve("HEAD") == merged:
+            Edits(places, session).carry_over(merged)
         if session.own_worktree or session.id[-6:] not in branch:
             return ""
         if not git.is_ancestor("HEAD", f"refs/heads/{target}"):

@@ -52,5 +52,5 @@ def _events(history: History, since: float) -> list[Event]:
 def _went_well(history: History, run: str, name: str) -> bool:
     """A track that is gone from its run has made way for its plan, or its answer."""
     if track := history.load(track_key(run, name), Track):
-        return track.phase in ("merged", "kept")
+        return track.changed_something
     return history.raw(run_key(run)) is not None

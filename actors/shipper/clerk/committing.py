@@ -24,7 +24,8 @@ def gather(desk: Desk, step: steps.Gather) -> steps.Gathered:
     changes = _changes(desk, step)
     others = (*changes.owners, *changes.entangled)
     subject = _subject(_copy(step), others) if others else ""
-    return steps.Gathered(tuple(map(shown, changes.dus)), tuple(map(shown, others)), subject)
+    own = tuple(map(shown, changes.dus))
+    return steps.Gathered(own, tuple(map(shown, others)), subject, tuple(changes.runs))
 
 
 def commit(desk: Desk, step: steps.Commit) -> steps.Flagged | None:

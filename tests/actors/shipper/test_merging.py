@@ -125,6 +125,16 @@ def test_under_a_merge_queue_dus_only_waits_and_confirms_what_the_host_did(yard)
     assert (yard.end().pull_request.state, hub.count(MERGE)) == ("merged", 0)
 
 
+def test_commits_that_an_unverified_merge_lacks_are_named_and_shipped_on_request(yard):
+    yard.with_ci()
+    yard.ship("pr")
+    yard.hub.push("main", {"other.txt": "x\n"})
+    yard.hub.merge(1)
+    yard.story.commit({"b.txt": "b\n"}, "Add more")
+    assert "lacks the latest commits of feature" in yard.ship("pr").shipping.doing
+    assert yard.ship("pr").pull_request.number == 2
+
+
 def test_not_now_ends_it_and_a_closed_or_unchecked_pull_request_is_recorded_as_that(yard):
     hub = yard.hub
     yard.with_ci()

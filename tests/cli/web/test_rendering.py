@@ -3,7 +3,7 @@ import pytest
 from duscode.cli.web.rendering import render
 from duscode.protocol.inbox.cards import Card, Choice
 from duscode.protocol.report import Report
-from duscode.protocol.runs import Finishing
+from duscode.protocol.runs import Delivery
 from duscode.protocol.shipping.report import JobReport, PullRequestReport, ShippingReport
 
 
@@ -37,5 +37,5 @@ def test_an_approval_hides_no_part_of_its_command():
 def test_the_board_says_how_a_run_ended():
     assert "See what happened" in board(state="ended")
     assert "See what happened" not in board() + board(state="ended", reply="In app.py.")
-    merged = Finishing("main", 1, "merged", commit="77c7e3c614")
-    assert "Merged into main as 77c7e3c6." in board(state="ended", finish=merged)
+    merged = Delivery("main", "77c7e3c614")
+    assert "Merged into main as 77c7e3c6." in board(state="ended", delivery=merged)

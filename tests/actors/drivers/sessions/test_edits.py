@@ -196,7 +196,8 @@ def test_only_duss_lines_are_committed_and_never_on_the_default_branch(folder):
     branch = "duscode/tidy-up-abc123"
     assert folder.git("status", "-sb") == f"## {branch}\n M a.txt\nA  staged.txt\n"
     assert folder.git("show", "HEAD:a.txt").split() == TEXT.replace("5", "dus").split()
-    assert (folder.git("rev-parse", "main"), leave_branch(folder.session, "main")) == (start, "")
+    assert leave_branch(folder.places, folder.session, "main") == ""
+    assert folder.git("rev-parse", "main") == start
 
     folder.git("switch", "-qf", "main")
     assert take_branch(folder.terms(), folder.session) == f"{branch}-2"
@@ -210,7 +211,12 @@ def test_a_worktrees_branch_takes_duss_edits_only_once_they_are_merged(folder):
     folder.dus("one", {"b.txt": "dus"})
     commit, _ = prepare_commit(folder.terms(), folder.session, History(folder.places.journal), {})
     assert folder.git("status", "-sb") == "## own\n?? b.txt\n"
-    assert leave_branch(folder.session, "main", commit) == ""
+    folder.dus("two", {"b.txt": "later"})
+    for _ in range(2):
+        assert leave_branch(folder.places, folder.session, "main", commit) == ""
+    changes = folder.edits.changes()
+    assert (list(changes.dus), changes.owners, changes.runs) == (["b.txt"], [], ["two"])
+    assert folder.undo() == ["b.txt"]
     assert (folder.git("status", "-sb"), folder.git("show", "HEAD:b.txt")) == ("## own\n", "dus")
 
 
