@@ -87,7 +87,10 @@ def convert(document: object, kind: type[T], source: object) -> T:
         r"Object contains unknown field `([^`]*)`(?: - at `(.*)`)?", problem
     ):
         key, place = unknown[1][:_LONGEST_WORD], unknown[2] or ""
-        hint = suggest(key, _keys_at(msgspec.inspect.type_info(kind), place))
+        info = msgspec.inspect.type_info(kind)
+        hint = suggest(key, _keys_at(info, place))
+        if key in _fields(info):
+            hint = " It belongs at the top level; in TOML, above the first line in brackets."
         problem = f"unknown key `{place}{'.' if place else ''}{key}`"
         raise UsageError(f"{source}: {problem}.{hint or ' Remove it.'}")
     if wrong := re.match(r"Invalid enum value .* - at `(.*)`$", problem):

@@ -1,6 +1,7 @@
 """Small pieces of the sentences that the owner reads."""
 
 import re
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
 from duscode.protocol.checks import MOST_FAILED_TESTS, CheckOutcome
@@ -87,4 +88,11 @@ def not_kept(names: Sequence[str]) -> str:
     return (
         f"ignored by git and too large to keep, so removed with the copy: {listed(names, 10)}. "
         "If you need them, make them again in your checkout, or stop ignoring them and ask again"
+    )
+
+
+def branch_gone(branch: str, head: str) -> str:
+    return (
+        f"The branch {branch} was renamed or deleted. "
+        f"`git branch {shlex.quote(branch)} {head[:12]}` puts it back, with all that had landed."
     )

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from duscode.actors.drivers.copies.pool import clean_copy
 from duscode.actors.drivers.environments.relocking import relock
 from duscode.actors.drivers.git import Entry as File
-from duscode.actors.drivers.git import Git, branches, shown
+from duscode.actors.drivers.git import Git, GitError, branches, shown
 from duscode.actors.drivers.shell.shell import Shell
 from duscode.actors.drivers.store.found_secrets import masker_for
 from duscode.actors.merge_train.candidate import Candidate
@@ -15,11 +15,12 @@ from duscode.actors.merge_train.merging import Conflict, Merge, both_histories, 
 from duscode.actors.numbering import assign_numbers
 from duscode.actors.numbering.namesakes import set_apart
 from duscode.protocol.checks import Evidence, Revision
+from duscode.protocol.errors import DuscodeError
 from duscode.protocol.messages import Entry, Lineup
-from duscode.protocol.runs import Rebase, Setback
+from duscode.protocol.runs import Rebase, Run, Setback, run_key
 from duscode.protocol.terms import Terms
 from duscode.protocol.waits import Wait
-from duscode.protocol.wording import counted, listed
+from duscode.protocol.wording import branch_gone, counted, listed
 from duscode.supervisor.actor import Actor
 
 
@@ -31,7 +32,14 @@ class GitGround:
         self._masker = masker_for(terms.places, actor.environment)
 
     def tip(self, lineup: Lineup) -> Revision:
-        return self._git.revision(f"refs/heads/{lineup.target}")
+        ref = f"refs/heads/{lineup.target}"
+        try:
+            return self._git.revision(ref)
+        except GitError:
+            run = self._actor.turn.load(run_key(lineup.run), Run)
+            if run and run.branch == lineup.target and not self._git.resolve(ref):
+                raise DuscodeError(branch_gone(lineup.target, run.head.commit)) from None
+            raise
 
     def build(self, lineup: Lineup, parent: Revision, entry: Entry) -> Candidate:
         git, terms = self._git, self._terms

@@ -89,6 +89,10 @@ class EndedRuns:
         elif all(chore.remove for chore in copies):
             own = f"duscode/{run.id}"
             if run.branch == own and self._is_within(own, terms.default_refs):
+                folder = self._worktrees.checkout_of(own)
+                if folder and folder not in (claim.name.path for claim in claims):
+                    yield Chore("branch", own, None, f"it is checked out in {folder}")
+                    return
                 delete = partial(self._worktrees.delete_branch, own)
                 yield Chore("branch", own, delete, "the default branch has all its commits")
             yield Chore("record", f"the record of {run.id}", partial(self._forget, run, claims))

@@ -31,6 +31,8 @@ def track_failed(track: Track, setback: Setback, reason: str, terms: Terms) -> Q
     choices = [Choice("fix", fix), DROP]
     if snapshot and not snapshot.is_empty and setback.kind not in ("conflict", "markers", "guard"):
         unverified = "; it is then not Verified" if setback.kind == "checks" else ""
+        if whole := [failure.name for failure in setback.failures if not failure.by_test]:
+            unverified += f", and later tracks land although {listed(whole)} still fails"
         choices.insert(1, Choice("merge", f"Merge it anyway{unverified}"))
     question = f"{track.name} needs you: {reason}"
     quoting = {"shortfall": "its work fell short", "review": "the review found a problem"}

@@ -68,10 +68,25 @@ def patch_of_run(workspace: Workspace, run: Run, *, binary: bool) -> bytes:
         return git.patch(_start_of(workspace, git, run), run.head.commit, binary=binary)
     own = sorted((t for t in tracks if not (t.errand and t.errand.brings)), key=_when_ended)
     landed = [track.landing.revision.commit for track in own if track.landing]
-    span = f"{run.base.commit}..{run.head.commit}"
-    if set(landed) == set(git.text("rev-list", "--first-parent", span).split()):
+    if set(landed) == _commits(git, run.base.commit, run.head.commit):
         return git.patch(run.base.commit, run.head.commit, binary=binary)
     return b"".join(git.patch(f"{commit}^1", commit, binary=binary) for commit in landed)
+
+
+def has_hand_commits(workspace: Workspace, run: Run) -> bool:
+    """Whether a run's own branch holds commits that none of its tracks made."""
+    from duscode.actors.drivers.git import Git
+
+    git, ref = Git(workspace.places.git_dir), f"refs/heads/duscode/{run.id}"
+    if not git.resolve(ref) or workspace.report(run.id).state == "running":
+        return False
+    tracks = workspace.history.scan(track_key(run.id), Track)
+    landed = {track.landing.revision.commit for track in tracks if track.landing}
+    return not landed >= _commits(git, run.base.commit, ref)
+
+
+def _commits(git: "Git", base: str, head: str) -> set[str]:
+    return set(git.text("rev-list", "--first-parent", f"{base}..{head}").split())
 
 
 def _when_ended(track: Track) -> tuple[float, int]:

@@ -15,6 +15,7 @@ from duscode.protocol.errors import UsageError
 from duscode.protocol.messages import Amend, Finish
 from duscode.protocol.runs import Run
 from duscode.protocol.sessions import Session, session_key
+from duscode.protocol.wording import branch_gone
 
 
 def finish(options: Namespace) -> int:
@@ -68,6 +69,10 @@ def order_for(workspace: Workspace, run: Run) -> Finish | None:
     if session := workspace.history.load(session_key(run.session or ""), Session):
         return session_order(workspace, session, target)
     if not (run.branch and git.resolve(f"refs/heads/{run.branch}")):
+        if run.branch and run.head != run.base and git.resolve(f"{run.head.commit}^{{commit}}"):
+            if holds(git, f"refs/heads/{target}", run.head.commit):
+                return None
+            raise UsageError(branch_gone(run.branch, run.head.commit))
         raise UsageError(
             f"Run {run.id} has no branch, so there is nothing to merge.{_other(workspace)}"
         )

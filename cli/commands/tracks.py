@@ -3,7 +3,13 @@
 import sys
 from argparse import Namespace
 
-from duscode.cli.client.track_work import find_track, log_lines, patch_of, patch_of_run
+from duscode.cli.client.track_work import (
+    find_track,
+    has_hand_commits,
+    log_lines,
+    patch_of,
+    patch_of_run,
+)
 from duscode.cli.terminal import safe_output, say, show, show_json
 from duscode.cli.workspace import Workspace
 
@@ -27,6 +33,11 @@ def diff(options: Namespace) -> int:
         run = workspace.run(options.run)
         patch = patch_of_run(workspace, run, binary=binary)
         nothing = f"Nothing has landed in run {run.id}. `dus diff TRACK` shows work that has not."
+        if has_hand_commits(workspace, run):
+            whole = (
+                f"git diff {workspace.admission.default_branch or run.base.commit}...{run.branch}"
+            )
+            say(f"{run.branch} also has commits that no track made. `{whole}` shows them too.")
     else:
         run, track = find_track(workspace, options.run, options.track)
         patch = patch_of(workspace, run, track, binary=binary)

@@ -160,6 +160,7 @@ def test_a_plan_as_people_save_it_reads_the_same(tmp_path, saved):
         (TOML.encode("utf-16"), "Save it as UTF-8"),
         (TOML.replace('files = ["src', 'Files = ["src').encode(), "Did you mean `files`"),
         (TOML.replace('["src/a/**"]', '"src"').encode(), "`tracks[0].files`"),
+        (TOML.encode() + b"shared_files = []", "belongs at the top level"),
         (b"title = ", "cannot be parsed"),
         ('\ntitle =\xa0"a"'.encode(), r"the line that starts 'title =\xa0"),
         (b'{"title": "a", "title": "b"}', "given twice"),

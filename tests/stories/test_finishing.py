@@ -59,11 +59,33 @@ def test_a_yes_does_not_cover_a_branch_that_has_moved(story, session):
 
 def test_a_yes_does_not_leave_behind_a_commit_made_in_the_session_since(story, session):
     (card,) = finish(story)["cards"]
-    story.git("commit", "-qm", "By hand", "--allow-empty", cwd=session["folder"])
+    Path(session["folder"], "a.txt").write_text("by hand\n")
+    story.git("commit", "-qam", "By hand", cwd=session["folder"])
     story.dus("answer", card["id"], "merge")
 
     assert story.git("log", "-1", "--format=%s", session["branch"]) == "By hand"
+    assert "commits that no track made" in story.dus("diff").err
     assert len(finish(story)["cards"]) == 1
+
+
+def test_a_renamed_branch_can_be_put_back_and_a_squashed_one_counts_as_merged(story, session):
+    assert story.dus("diff").err == ""
+    story.git("branch", "-m", session["branch"], "nice")
+    advice = story.dus("finish", expect=2).err.split("`")[1]
+    story.git(*advice.split()[1:])
+    story.git("merge", "--squash", session["branch"])
+    story.git("commit", "-qm", "Squashed")
+    assert "already in main" in story.dus("finish").err
+
+
+def test_a_track_that_lands_after_the_merge_is_not_reported_as_merged(story):
+    late = track("b", f"test -e {story.shared}/ready && echo b > b.txt")
+    story.run(track("a"), late, expect=3)
+    (card,) = (card for card in finish(story)["cards"] if card["kind"] == "merge")
+    story.dus("answer", card["id"], "merge")
+    (story.shared / "ready").touch()
+    assert story.answer("track_failed", "fix")["delivery"] is None
+    assert "Tracks that landed: b." in finish(story)["cards"][0]["detail"]
 
 
 def test_a_result_that_fails_once_merged_is_refused(story, session):

@@ -46,7 +46,8 @@ def test_a_round_that_changes_nothing_ends_the_fixing(story):
 
 def test_merge_anyway_lands_it_unverified_and_what_follows_too(story):
     story.settings(checks=NO_BAD_WORD)
-    story.run(track("a", "echo bad > a.txt"), track("b", waits_for=["a"]), expect=3)
+    asked = story.run(track("a", "echo bad > a.txt"), track("b", waits_for=["a"]), expect=3)
+    assert "later tracks land although test still fails" in asked.out
     report = story.answer("track_failed", "merge")
 
     assert [(each["status"], each["verified"]) for each in report["tracks"]] == [

@@ -81,8 +81,14 @@ def test_an_old_run_keeps_its_record_until_its_branch_is_merged(story):
     (folder / "notes").write_text("mine\n")
     assert ("session", "kept") in cleaned(story, "--older-than", "0")
     (folder / "notes").unlink()
-    assert {("session", "removed"), ("record", "removed")} <= cleaned(story, "--older-than", "0")
+    assert ("session", "removed") in cleaned(story)
     assert not folder.exists()
+    story.git("switch", "-q", report["branch"])
+    assert cleaned(story, "--older-than", "0") & {("branch", "kept"), ("record", "removed")} == {
+        ("branch", "kept")
+    }
+    story.git("switch", "-q", "main")
+    assert ("record", "removed") in cleaned(story, "--older-than", "0")
     assert keys_naming(story, run) == []
     assert not story.git("branch", "--list", "duscode/*")
     assert "no run here" in story.dus("status").out

@@ -96,10 +96,13 @@ class Worktrees:
 
     def delete_branch(self, branch: str) -> None:
         """Unless it is checked out. The caller has made sure that another holds its commits."""
-        ref = f"refs/heads/{branch}"
         with registry_lock(self._places):
-            if not self._git.text("for-each-ref", "--format=%(worktreepath)", ref):
-                self._delete(ref)
+            if not self.checkout_of(branch):
+                self._delete(f"refs/heads/{branch}")
+
+    def checkout_of(self, branch: str) -> str:
+        """The folder that has it checked out, if any."""
+        return self._git.text("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}")
 
     def _delete(self, ref: str) -> None:
         """Deleting locks all packed refs, and a lock that is left would hinder the owner too."""
