@@ -19,7 +19,7 @@ from duscode.protocol.environment import way_out
 from duscode.protocol.errors import DuscodeError, UsageError
 from duscode.protocol.inbox.reminders import COURIER_SCOPE
 from duscode.protocol.places import Places
-from duscode.protocol.project import Project, find_project
+from duscode.protocol.project import Project, find_project, former_git_dir
 from duscode.protocol.report import Report, open_cards, read_report
 from duscode.protocol.runs import LATEST_RUN_KEY, UNFINISHED, Run, run_key, terms_key
 from duscode.protocol.settings import Settings
@@ -44,6 +44,11 @@ class Workspace:
         self.history = History(self.places.journal)
         self.inherited: Mapping[str, str] = dict(os.environ)
         self._noted: set[str] = set()
+        if not self.places.journal.exists() and (former := former_git_dir(self.places)):
+            say(
+                f"This project was at {former.parent}, and its runs are kept under that path. "
+                "To see, stop or carry on any of them, move it back."
+            )
 
     def twin(self) -> "Workspace":
         """With connections of its own, for another thread."""

@@ -75,10 +75,11 @@ class DeadlineReached(OfRun, frozen=True):
 
 
 class Delivered(OfRun, frozen=True):
-    """Also from a shipper: this merge holds what these runs had done by that time."""
+    """Also from a shipper: this merge holds what these runs had done by those times."""
 
     runs: tuple[str, ...]
-    until: float
+    landed_by: float
+    edited_by: float
     delivery: Delivery
 
 
@@ -225,6 +226,8 @@ class Entry(Struct, frozen=True):
     """The owner said yes to this change, so nothing is joined, and the target must be clean."""
     against: Revision | None = None
     """What its results are compared with, if not the branch's tip."""
+    base: str | None = None
+    """For a track's own change, the commit on which it was made."""
 
 
 class OpenSession(OfRun, frozen=True):

@@ -1,5 +1,6 @@
 """Finds the project that a folder belongs to."""
 
+import contextlib
 import os
 import subprocess
 from pathlib import Path
@@ -53,3 +54,15 @@ def find_project(folder: Path) -> Project:
         ) from None
     root = shared.parent if own != shared and shared.name == ".git" else checkout
     return Project(Places.of(root, shared), checkout, own)
+
+
+def former_git_dir(places: Places) -> Path | None:
+    """Where the repository was before it was moved, as a copy that Dus made then still says."""
+    for link in Path(places.git_dir).glob("worktrees/*/gitdir"):
+        with contextlib.suppress(OSError):
+            pointer = Path(os.fsdecode(link.read_bytes()).rstrip("\n"))
+            if pointer.is_relative_to(places.user_data):
+                named = os.fsdecode(pointer.read_bytes()).removeprefix("gitdir: ").rstrip("\n")
+                if not (former := Path(named).parent.parent).exists():
+                    return former
+    return None

@@ -13,8 +13,7 @@ from duscode.protocol.bus.startup import STARTUP_KEY, Startup
 from duscode.protocol.fleet import FLEET_KEY, FleetRoom
 from duscode.protocol.inbox.cards import OPEN_CARDS, Card, OpenCard
 from duscode.protocol.plan import Plan
-from duscode.protocol.queue.order import holds
-from duscode.protocol.queue.view import QueueView, is_paused_and_idle, queue_of
+from duscode.protocol.queue.view import QueueView, is_paused_and_idle, queue_of, why_held
 from duscode.protocol.runs import (
     Delivery,
     Finishing,
@@ -120,7 +119,7 @@ def read_report(history: History, run_id: str | None, live: Receipt | None = Non
     state: State = "needs_you" if settled else "running" if lent and not idle else "paused"
     processes = [p for p in live.processes if p.scope == run.id] if live else []
     tracks = list(named.values())
-    rows = Rows(run, named, cards, processes, holds(run.queue, named, terms.settings))
+    rows = Rows(run, named, cards, processes, why_held(run, terms, named))
     # The docs' own track may yet make way, so it is a row only once it has landed, or asks.
     unsure = {t.name for t in tracks if t.documents and not (t.landing or t.asking)}
     reports = [rows.row(track) for track in tracks if track.name not in unsure]

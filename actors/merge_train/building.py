@@ -1,6 +1,7 @@
 """The train's ground in git: builds a candidate from a target and a change, and lands one."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -32,19 +33,14 @@ class GitGround:
         self._masker = masker_for(terms.places, actor.environment)
 
     def tip(self, lineup: Lineup) -> Revision:
-        ref = f"refs/heads/{lineup.target}"
-        try:
-            return self._git.revision(ref)
-        except GitError:
-            run = self._actor.turn.load(run_key(lineup.run), Run)
-            if run and run.branch == lineup.target and not self._git.resolve(ref):
-                raise DuscodeError(branch_gone(lineup.target, run.head.commit)) from None
-            raise
+        with self._naming_a_lost_branch(lineup):
+            return self._git.revision(f"refs/heads/{lineup.target}")
 
     def build(self, lineup: Lineup, parent: Revision, entry: Entry) -> Candidate:
         git, terms = self._git, self._terms
         self._actor.show(f"merging {entry.track}")
-        merged, renamed = self._merge(parent, entry)
+        ours = self._ours(parent, entry)
+        merged, renamed = self._merge(ours, entry)
         tree, conflicts = merged.tree, list(merged.conflicts)
         if entry.as_it_is:
             both = (*merged.joined, *merged.lockfiles)
@@ -56,14 +52,15 @@ class GitGround:
             conflicts += [Conflict(path, reason) for path in merged.lockfiles]
         rebase = Rebase(parent, tree)
         if conflicts:
-            conflict = self._conflict(lineup, rebase, entry, conflicts)
+            conflict = self._conflict(lineup, rebase, ours, entry, conflicts)
             return Candidate(entry, parent, rebase, conflict=conflict)
         owner, above = f"{lineup.run}/{entry.track}", terms.default_refs
         numbered = assign_numbers(
             git, terms.places, tip=parent.commit, tree=tree, owner=owner, also_above=above
         )
         message = self._masker.mask(entry.message)
-        commit = git.commit(numbered.tree, (parent.commit, entry.commit), message, terms.author)
+        parents = (ours, entry.commit) if ours == parent.commit else (parent.commit,)
+        commit = git.commit(numbered.tree, parents, message, terms.author)
         revision = Revision(commit, numbered.tree)
         given = renamed + numbered.given
         candidate = Candidate(entry, parent, rebase, revision, None, merged.joined, given)
@@ -75,7 +72,33 @@ class GitGround:
         assert candidate.revision
         parent, commit = candidate.parent.commit, candidate.revision.commit
         places, clean = self._terms.places, candidate.entry.as_it_is
-        return branches.land(places, lineup.target, parent, commit, evidence, only_if_clean=clean)
+        with self._naming_a_lost_branch(lineup):
+            return branches.land(
+                places, lineup.target, parent, commit, evidence, only_if_clean=clean
+            )
+
+    @contextlib.contextmanager
+    def _naming_a_lost_branch(self, lineup: Lineup) -> Iterator[None]:
+        try:
+            yield
+        except GitError:
+            if self._git.resolve(f"refs/heads/{lineup.target}"):
+                raise
+            run = self._actor.turn.load(run_key(lineup.run), Run)
+            if run and run.branch == lineup.target:
+                raise DuscodeError(branch_gone(lineup.target, run.head.commit)) from None
+            advice = "Run `dus finish` again."
+            raise DuscodeError(f"{lineup.target} was renamed or deleted. {advice}") from None
+
+    def _ours(self, parent: Revision, entry: Entry) -> str:
+        """The tip, or its files on the track's base if the owner has rewritten that away.
+
+        Merging with the tip itself would bring back the commits that the owner removed.
+        """
+        git, base = self._git, entry.base
+        if not base or base == parent.commit or git.is_ancestor(base, parent.commit):
+            return parent.commit
+        return git.commit(parent.tree, [base], "The branch was rewritten", self._terms.author)
 
     def _inspected(self, lineup: Lineup, candidate: Candidate, commit: str) -> Candidate:
         """Each track has passed the guards, but the owner may have committed to the session."""
@@ -93,22 +116,22 @@ class GitGround:
             extent += f"\nNew binary files, which no review can read: {listed(binaries)}."
         return replace(candidate, findings=tuple(findings), extent=extent)
 
-    def _merge(self, parent: Revision, entry: Entry) -> tuple[Merge, tuple[str, ...]]:
+    def _merge(self, ours: str, entry: Entry) -> tuple[Merge, tuple[str, ...]]:
         """Two migrations that happen to have one name are two files, and no conflict."""
         git = self._git
-        merged = merge(git, parent.commit, entry.commit)
+        merged = merge(git, ours, entry.commit)
         both = [*merged.joined, *(conflict.path for conflict in merged.conflicts)]
-        if not (apart := set_apart(git, parent.commit, entry.commit, both, entry.track)):
+        if not (apart := set_apart(git, ours, entry.commit, both, entry.track)):
             return merged, ()
         commit = git.commit(apart.tree, [entry.commit], "Rename migrations", self._terms.author)
-        return merge(git, parent.commit, commit), apart.given
+        return merge(git, ours, commit), apart.given
 
     def _conflict(
-        self, lineup: Lineup, rebase: Rebase, entry: Entry, conflicts: Sequence[Conflict]
+        self, lineup: Lineup, rebase: Rebase, ours: str, entry: Entry, conflicts: Sequence[Conflict]
     ) -> Setback:
         paths = [conflict.path for conflict in conflicts]
         reasons = "\n".join(f"{conflict.path}: {conflict.reason}" for conflict in conflicts)
-        history = both_histories(self._git, rebase.base.commit, entry.commit, paths)
+        history = both_histories(self._git, ours, entry.commit, paths)
         detail = self._masker.mask(f"{reasons}\n\n{history}")
         summary = f"it has a conflict with {lineup.target}, in {listed(paths)}"
         return Setback("conflict", summary, detail, rebase=rebase)

@@ -111,14 +111,15 @@ def _deliver(board: Board, merge: Finishing) -> None:
     boards = _since_last_merge(board, session) if session else [board]
     runs = tuple(each.run.id for each in boards if each.run.branch in (None, merge.branch))
     delivery = Delivery(merge.target, merge.commit)
-    board.turn.tell(RUNNER, m.Delivered(board.run.id, runs, merge.began, delivery))
+    board.turn.tell(RUNNER, m.Delivered(board.run.id, runs, merge.began, merge.began, delivery))
 
 
 def record_delivery(board: Board, merge: m.Delivered) -> None:
     """What was merged here may be shipped later."""
     for track in board.tracks.values():
         is_news = not (track.is_shipped if merge.delivery.pull_request else track.delivery)
-        if is_news and track.is_over and track.ended and track.ended <= merge.until:
+        by = merge.edited_by if track.phase == "kept" else merge.landed_by
+        if is_news and track.is_over and track.ended and track.ended <= by:
             track.delivery = merge.delivery
             board.save_track(track)
 

@@ -119,4 +119,5 @@ def _entry(track: Track) -> m.Entry:
     allowed = tuple(track.current.allowed)
     commit = track.snapshot.change.commit
     against = track.errand.brings if track.errand else None
-    return m.Entry(track.name, track.ticket, commit, message, allowed, track.ad_hoc, against)
+    base = None if against else track.snapshot.base.commit
+    return m.Entry(track.name, track.ticket, commit, message, allowed, track.ad_hoc, against, base)

@@ -58,6 +58,8 @@ def _has_later_commits(moves: Moves) -> bool:
 
 def _ship_afresh(moves: Moves) -> bool:
     shipment = moves.shipment
+    if shipment.state != "closed":
+        shipment.allowed = []
     shipment.number = shipment.confirmation = shipment.attempt = shipment.offered = None
     shipment.state, shipment.described, shipment.ci = "open", "", CiRecord()
     shipment.settled, shipment.replies, shipment.fix_rounds = [], [], 0
@@ -189,11 +191,7 @@ def _confirm(moves: Moves) -> bool:
         return moves.do(step, "confirming the merge")
     target, later = moves.sight.base_branch, _has_later_commits(moves)
     if shipment.state == "open":
-        runs, delivery = (
-            (run.id for run in moves.runs),
-            Delivery(target, found.commit, shipment.number),
-        )
-        moves.turn.tell(RUNNER, Delivered(moves.run.id, (*runs,), shipment.pushed_until, delivery))
+        _deliver(moves, Delivery(target, found.commit, shipment.number))
     shipment.state = "merged_unverified" if found.doubt else "merged"
     merged = f"Pull request {shipment.number} is merged into {target}"
     merged += f" as {found.commit[:8]}" if found.commit else ""
@@ -209,6 +207,17 @@ def _confirm(moves: Moves) -> bool:
     base = shlex.quote(target)
     how += f" To have it here, run `git switch {base} && git pull --ff-only origin {base}`."
     return moves.end(how, reached=not (found.doubt or unshipped), topic=f"ship.{shipment.state}")
+
+
+def _deliver(moves: Moves, delivery: Delivery) -> None:
+    """Unless the branch was rewritten since Dus pushed it: then Dus cannot tell what was merged."""
+    sight, push = moves.sight, moves.shipment.last_push
+    assert sight.pull
+    held = (sight.pull.head, sight.local.head.commit if sight.standing == "behind" else None)
+    if push and push.head in held:
+        runs = tuple(run.id for run in moves.runs)
+        delivered = Delivered(moves.run.id, runs, push.landed_by, push.edited_by, delivery)
+        moves.turn.tell(RUNNER, delivered)
 
 
 def _proven(moves: Moves) -> Subject | None:

@@ -28,6 +28,8 @@ def of_step(moves: Moves, step: steps.Step, outcome: steps.Outcome) -> None:
             _seen(moves, outcome)
         case steps.Gathered():
             shipment.gathered = outcome
+            if not outcome.mixed:
+                shipment.gathered_at = moves.turn.now
         case steps.Flagged():
             shipment.flagged = outcome.findings
         case steps.Vetted():
@@ -122,7 +124,8 @@ def _finished(moves: Moves, step: steps.Step, remark: str) -> None:
             moves.emit("ship.committed", f"Committed: {one_line(step.message.splitlines()[0])}")
         case steps.Push():
             shipment.to_push, shipment.has_pushed = False, True
-            shipment.published_at, shipment.pushed_until = moves.turn.now, shipment.looked_at
+            shipment.published_at = moves.turn.now
+            shipment.last_push = s.LastPush(step.head, shipment.looked_at, shipment.gathered_at)
             moves.turn.tell(RUNNER, s.Pushed(moves.run.id, moves.sight.local.head))
             moves.emit("ship.pushed", f"Pushed {moves.run.branch} at {step.head[:8]}")
         case steps.Respond():

@@ -1,6 +1,8 @@
 """What a client does to a run that exists: brings its terms up to date, resumes it, answers it."""
 
+import contextlib
 import time
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -15,7 +17,7 @@ from duscode.protocol.inbox.cards import OPEN_CARDS, Answer, Card, OpenCard, ans
 from duscode.protocol.inbox.notices import Suggestion, TakeUp
 from duscode.protocol.messages import Amend, Reply, Resume, Stop
 from duscode.protocol.report import open_cards
-from duscode.protocol.runs import Run, Track, track_key
+from duscode.protocol.runs import Run, Track, terms_key, track_key
 from duscode.protocol.sessions import Entry
 from duscode.protocol.settings import Mode
 from duscode.protocol.shipping.shipment import HOSTS_SCOPE, LOGIN_CARD
@@ -66,10 +68,21 @@ def resume(
 ) -> None:
     workspace.connect()
     _drop_refused_login(workspace, run.id)
+    before = workspace.history.load(terms_key(run.id), Terms)
+    if before and before.budget_usd != terms.budget_usd:
+        _forget_raised_budget(workspace, run.id)
     deadline, terminal = seconds and time.time() + seconds, open_terminal()
     order = Resume(run.id, terms, deadline, detached, not terminal, terminal, behind)
     workspace.deliver(RUNNER, order)
     wake(workspace, run.id)
+
+
+def _forget_raised_budget(workspace: Workspace, run: str) -> None:
+    """A budget that the owner names stands, whatever a card has raised the last one to."""
+    from duscode.actors.drivers.store.ledger import Ledger, run_account  # Slow to import.
+
+    with contextlib.closing(Ledger(Path(workspace.places.user_state))) as ledger:
+        ledger.forget_raise(run_account(workspace.places, run))
 
 
 def wake(workspace: Workspace, run: str) -> None:

@@ -59,18 +59,24 @@ def patch_of(workspace: Workspace, run: Run, track: Track | None, *, binary: boo
 
 
 def patch_of_run(workspace: Workspace, run: Run, *, binary: bool) -> bytes:
-    """One patch, or one for each landing where the branch has taken in other work too."""
+    """Without what else its branch has taken in, as far as its landings still tell."""
     from duscode.actors.drivers.git import Git
+    from duscode.actors.drivers.git.branches import net_change
 
-    git = Git(workspace.places.git_dir)
+    git, head = Git(workspace.places.git_dir), run.head.commit
     tracks = [t for t in workspace.history.scan(track_key(run.id), Track) if t.phase == "merged"]
-    if all(track.errand for track in tracks):
-        return git.patch(_start_of(workspace, git, run), run.head.commit, binary=binary)
-    own = sorted((t for t in tracks if not (t.errand and t.errand.brings)), key=_when_ended)
-    landed = [track.landing.revision.commit for track in own if track.landing]
-    if set(landed) == _commits(git, run.base.commit, run.head.commit):
-        return git.patch(run.base.commit, run.head.commit, binary=binary)
-    return b"".join(git.patch(f"{commit}^1", commit, binary=binary) for commit in landed)
+    own = {t.landing.revision.commit for t in tracks if t.landing and not _brings_base(t)}
+    commits = _commits(git, run.base.commit, head)
+    if own == set(commits):
+        return git.patch(run.base.commit, head, binary=binary)
+    if all(track.errand for track in tracks) or not own.issubset(commits):
+        return git.patch(_start_of(workspace, git, run), head, binary=binary)
+    sides = net_change(git, run.base.tree, [commit for commit in commits if commit in own])
+    return git.patch(*sides, binary=binary)
+
+
+def _brings_base(track: Track) -> bool:
+    return bool(track.errand and track.errand.brings)
 
 
 def has_hand_commits(workspace: Workspace, run: Run) -> bool:
@@ -82,15 +88,11 @@ def has_hand_commits(workspace: Workspace, run: Run) -> bool:
         return False
     tracks = workspace.history.scan(track_key(run.id), Track)
     landed = {track.landing.revision.commit for track in tracks if track.landing}
-    return not landed >= _commits(git, run.base.commit, ref)
+    return not landed.issuperset(_commits(git, run.base.commit, ref))
 
 
-def _commits(git: "Git", base: str, head: str) -> set[str]:
-    return set(git.text("rev-list", "--first-parent", f"{base}..{head}").split())
-
-
-def _when_ended(track: Track) -> tuple[float, int]:
-    return (track.ended or 0, track.place)
+def _commits(git: "Git", base: str, head: str) -> list[str]:
+    return git.text("rev-list", "--reverse", "--first-parent", f"{base}..{head}").split()
 
 
 def _start_of(workspace: Workspace, git: "Git", run: Run) -> str:

@@ -37,7 +37,7 @@ def diff(options: Namespace) -> int:
             whole = (
                 f"git diff {workspace.admission.default_branch or run.base.commit}...{run.branch}"
             )
-            say(f"{run.branch} also has commits that no track made. `{whole}` shows them too.")
+            say(f"{run.branch} also has commits that no track made. `{whole}` shows all of it.")
     else:
         run, track = find_track(workspace, options.run, options.track)
         patch = patch_of(workspace, run, track, binary=binary)

@@ -15,6 +15,7 @@ from duscode.protocol.bus.history import History
 from duscode.protocol.queue.order import holds, why_in_order
 from duscode.protocol.queue.requests import Request, queue_key
 from duscode.protocol.runs import (
+    LEAD_TRACK,
     UNFINISHED,
     Run,
     Track,
@@ -30,6 +31,8 @@ from duscode.protocol.waits import Wait
 from duscode.protocol.wording import listed
 
 Status = Literal["waiting", "running", "parked", "needs_you", "merged", "answered", "dropped"]
+
+_IN_PLAN_MODE = "waits, because its session is in Plan mode; switch that to Ask or Auto"
 
 
 class RequestView(Struct, kw_only=True):
@@ -96,7 +99,7 @@ def queue_of(
     """None for a run with no queue."""
     if not run.queue:
         return None
-    held = holds(run.queue, tracks, terms.settings)
+    held = why_held(run, terms, tracks)
     return QueueView(
         run=run.id,
         paused=_why_paused(run, at_work=at_work),
@@ -106,10 +109,25 @@ def queue_of(
     )
 
 
+def why_held(run: Run, terms: Terms, tracks: Mapping[str, Track]) -> dict[str, str]:
+    """The reason for each track that the queue, or its session's mode, keeps from going on."""
+    if not _is_in_plan_mode(run, terms):
+        return holds(run.queue, tracks, terms.settings)
+    held = (name for name, t in tracks.items() if t.phase in ("waiting", "ready"))
+    return {name: _IN_PLAN_MODE for name in held if name != LEAD_TRACK}
+
+
+def _is_in_plan_mode(run: Run, terms: Terms | None) -> bool:
+    return bool(run.session and terms and terms.mode == "plan" and not (run.ship or run.stopped))
+
+
 def is_paused_and_idle(history: History, run_id: str) -> bool:
-    """Nothing more will happen in this run until its queue is resumed."""
+    """Nothing more will happen in this run until its queue is resumed, or its mode changed."""
     run = history.load(run_key(run_id), Run)
-    if not (run and run.queue and run.queue.paused) or history.raw_under(parked_key(run_id)):
+    if not run or history.raw_under(parked_key(run_id)):
+        return False
+    terms = history.load(terms_key(run_id), Terms) if run.session else None
+    if not ((run.queue and run.queue.paused) or _is_in_plan_mode(run, terms)):
         return False
     busy = history.oldest_mail().keys() - ERRANDS
     return not any(run_and_track(name)[0] in (run_id, None) for name in busy)

@@ -153,6 +153,14 @@ class Watches(Struct):
     due: float | None = None
 
 
+class LastPush(Struct, frozen=True):
+    """It held what had landed, and what Dus had edited, by these times."""
+
+    head: str
+    landed_by: float
+    edited_by: float
+
+
 class Asked(Struct):
     about: str
     card: str
@@ -184,8 +192,9 @@ class Shipment(Struct, omit_defaults=True):
     to_commit: bool = False
     to_push: bool = False
     has_pushed: bool = False
-    pushed_until: float = 0.0
-    """The last push held all that had landed by this time."""
+    last_push: LastPush | None = None
+    gathered_at: float = 0.0
+    """When all of Dus's edits were last taken for a commit."""
     wanted: str | None = None
     """The tree to push. Any other holds commits that the owner made since, and did not ship."""
     landed: bool = False

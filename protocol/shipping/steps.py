@@ -220,6 +220,8 @@ class Gathered(Tagged, frozen=True):
     """For a commit of the others alone."""
     runs: tuple[str, ...] = ()
     """The requests for which Dus made its edits."""
+    mixed: bool = False
+    """Some edits of Dus's may be among the others."""
 
 
 class Flagged(Tagged, frozen=True):

@@ -1,12 +1,15 @@
 """Requests, from the real `dus` through the real client libraries to a scripted model server."""
 
+import contextlib
 import os
 import re
 import signal
 import threading
+from pathlib import Path
 
 import pytest
 
+from duscode.actors.drivers.store.ledger import Cap, Ledger, run_account
 from tests.support.model_server import KEY, Failure, ModelServer, Reply, call
 from tests.support.story import row, statuses, track, until
 
@@ -177,6 +180,17 @@ def test_the_runs_cap_stops_all_workers_on_one_card(story):
         report = story.answer("budget", "more")
 
     assert statuses(report) == dict.fromkeys(PARTS, "merged")
+
+
+def test_a_budget_on_continue_replaces_one_that_a_card_has_raised(story):
+    with ModelServer(alone("Nothing to do.")) as server:
+        story.settings(**server.settings())
+        run = request(story, "--budget", "0").result(3).json["run"]
+        story.dus("stop")
+        with contextlib.closing(Ledger(Path(story.places.user_state))) as ledger:
+            ledger.raise_cap(Cap("run", run_account(story.places, run), 100))
+        story.dus("continue", "--budget", "0.001", expect=3)
+        assert server.requests == []
 
 
 def test_a_larger_budget_on_continue_needs_no_answer(story):

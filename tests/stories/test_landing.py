@@ -45,6 +45,24 @@ def test_a_track_starts_from_what_it_waits_for(story):
     assert story.merges(report) == ["Merge a: The a part", "Merge b: The b part"]
 
 
+def test_a_commit_that_the_owner_removes_meanwhile_does_not_come_back(story):
+    late = track("b", f"{story.gate('b')}; echo b > b.txt", waits_for=["a"])
+    running = story.start(track("a"), late)
+    story.reached("b")
+    report = story.dus("status", "--json").json
+    story.git("reset", "-q", "--hard", "HEAD^", cwd=report["folder"])
+    story.open("b")
+    running.result(0)
+    touched = story.git("log", "-m", "--format=", "--name-only", f"main..{report['branch']}")
+    assert touched == "b.txt"
+
+    story.dus("down")
+    former, story.root = story.root, story.root.rename(story.root.with_name("moved"))
+    said = story.dus("status").err
+    story.root = story.root.rename(former)
+    assert f"This project was at {former}" in said
+
+
 def test_one_at_a_time_tracks_each_start_from_the_one_before(story):
     story.settings(checks=PASSES)
     command = "n=$(cat count.txt 2>/dev/null || echo 0); echo $((n + 1)) > count.txt"

@@ -233,6 +233,18 @@ def test_after_a_merge_on_the_host_the_next_pull_request_tells_only_of_later_wor
         assert ("a.txt" in change, "app.txt" in change) == (True, False)
 
 
+def test_work_that_plan_mode_holds_back_says_so_and_is_not_waited_for(story, owner):
+    owner.worker = lambda _: call("run_command", command=story.gate("a"))
+    owner.open()
+    owner.client.set_mode("auto")
+    owner.asks("Build it", plan("a"))
+    owner.client.answer(card := owner.card("plan"), card.recommended)
+    story.reached("a")
+    owner.client.set_mode("plan")
+    report = story.dus("continue", "--json", expect=1, env={"OPENAI_API_KEY": KEY}).json
+    assert "in Plan mode" in report["tracks"][0]["reason"]
+
+
 def test_steering_interrupts_and_crashes_lose_neither_conversation_nor_files(story, owner):
     owner.open(worktree=True)
     folder = Path(owner.client.session.folder)

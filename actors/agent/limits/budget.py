@@ -12,7 +12,7 @@ from duscode.actors.agent.limits.progress import is_going_well, what_is_left
 from duscode.actors.agent.limits.shared_cards import STOP, SharedCards
 from duscode.actors.agent.transcript.state import Transcript
 from duscode.actors.drivers.models.endpoints import Endpoint
-from duscode.actors.drivers.store.ledger import Cap, Ledger, Refusal
+from duscode.actors.drivers.store.ledger import Cap, Ledger, Refusal, run_account
 from duscode.protocol.inbox.cards import Choice, Question
 from duscode.protocol.inbox.notices import Lapsed, Suggestion, id_of
 from duscode.protocol.scope import Scope
@@ -36,7 +36,7 @@ class Budget:
         of_run = f"#{assignment.run}" if assignment.sitting else ""
         self._conversation = f"{assignment.transcript}{of_run}"
         self._offered: set[str] = set()
-        self.run = f"{assignment.terms.places.id}/{assignment.run}"
+        self.run = run_account(assignment.terms.places, assignment.run)
         self.cards = SharedCards(ledger, desk)
 
     def reserve(self, usd: float) -> int:

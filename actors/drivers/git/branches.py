@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from duscode.actors.drivers.copies.registry import registry_lock
-from duscode.actors.drivers.git import Git, GitError, nul_separated, shown
+from duscode.actors.drivers.git import Entry, Git, GitError, nul_separated, shown
 from duscode.actors.drivers.git.edited import since_head
 from duscode.actors.drivers.git.stale_locks import mending
 from duscode.protocol.checks import Evidence
@@ -60,7 +60,22 @@ def holds(git: Git, ref: str, commit: str) -> bool:
     if not merged.code and merged.out.decode().strip() == git.tree_of(ref):
         return True
     since = git.text("rev-list", "--first-parent", "--max-count=200", f"{commit}..{ref}").split()
-    return any(paths.isdisjoint(git.changed_paths(commit, each)) for each in since)
+    alike = (each for each in since if paths.isdisjoint(git.changed_paths(commit, each)))
+    # A commit from before an earlier merge of the branch is like one that takes that merge back.
+    return any(git.is_ancestor(fork, each) for each in alike)
+
+
+def net_change(git: Git, tree: str, commits: Sequence[str]) -> tuple[str, str]:
+    """That tree with each file as it was before these commits changed it, and as they left it."""
+    before: dict[str, Entry | None] = {}
+    after: dict[str, Entry | None] = {}
+    for commit in commits:
+        rows = git.paths("diff-tree", "-r", "-z", "--no-renames", f"{commit}^1", commit)
+        for facts, path in zip(rows[::2], rows[1::2], strict=True):
+            old_mode, new_mode, old, new, status = facts.removeprefix(":").split()
+            before.setdefault(path, None if status == "A" else Entry(old_mode, old))
+            after[path] = None if status == "D" else Entry(new_mode, new)
+    return git.edit_tree(tree, before), git.edit_tree(tree, after)
 
 
 def subjects_lacked(git: Git, branch: str, commit: str) -> tuple[str, ...]:

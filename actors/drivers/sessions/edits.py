@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.drivers.git import Entry, nul_separated, shown
 from duscode.actors.drivers.sessions.drafting import Drafting, Landed
-from duscode.actors.drivers.sessions.edit_record import Edit, EditRecord, Step, by_path
+from duscode.actors.drivers.sessions.edit_record import Edit, EditRecord, Record, Step, by_path
 from duscode.actors.drivers.sessions.versions import Clash, File, merge, stored
 from duscode.protocol.errors import UsageError
 from duscode.protocol.places import Places
@@ -133,8 +133,9 @@ class Edits:
         """The files that Dus changed in this folder, and the owner's other changes."""
         with self._record.opened() as record:
             paths = self._git.changed_paths("HEAD", tree := self._record.tree())
+            head, now = (self._git.files(each, paths) if paths else {} for each in ("HEAD", tree))
+            self._follow_commits(record, head, now)
         found = Changes({}, [], [], [])
-        head, now = (self._git.files(each, paths) if paths else {} for each in ("HEAD", tree))
         edits = by_path([edit for edit in record.edits if edit.sure], head)
         for path in paths:
             try:
@@ -177,22 +178,60 @@ class Edits:
         with self._record.opened() as record:
             tree, head = self._record.tree(), self._git.files("HEAD")
             now, undone = self._git.files(tree), list[str]()
-            while record.runs and not undone:
-                runs = record.runs[:] if everything else record.runs[-1:]
-                chosen = [edit for edit in record.edits if edit.sure and edit.run in runs]
-                if wanted := self._undone(by_path(chosen, head), now):
+            self._follow_commits(record, head, now)
+            # A request of which nothing shows is kept: its edits may be in a stash.
+            for runs in [record.runs] if everything else [[run] for run in record.runs[::-1]]:
+                chosen = by_path([e for e in record.edits if e.sure and e.run in runs], head)
+                if wanted := self._undone(chosen, now):
                     self._keep(self.undone_ref, tree, "The files before an undo", author)
+                    self._unstage({path: chosen[path] for path in wanted}, head)
                     self._write(tree, wanted)
                     undone += wanted
                 for run in reversed(runs):
                     undone += self._drafting.restore(run)
-                record.edits = [edit for edit in record.edits if edit.run not in runs]
-                del record.runs[-len(runs) :]
+                if undone:
+                    record.edits = [edit for edit in record.edits if edit.run not in runs]
+                    record.runs = [run for run in record.runs if run not in runs]
+                    break
         return sorted(set(undone))
 
     def keep_from_pruning(self, tree: str, author: Author) -> None:
         """Git would in time remove the earlier files, which no commit holds."""
         self._keep(self._kept_ref, tree, "The files before Dus's edits", author)
+
+    def _follow_commits(
+        self, record: Record, head: Mapping[str, Entry], now: Mapping[str, Entry]
+    ) -> None:
+        """A pull or a commit may change other lines of a file. Dus's edits are then not history."""
+        its: dict[str, list[Edit]] = {}
+        for edit in record.edits:
+            its.setdefault(os.fsdecode(edit.path), []).append(edit)
+        for path, edits in its.items():
+            committed, file = head.get(path), now.get(path)
+            last = next((e for e in reversed(edits) if e.committed != committed), None)
+            if not (last and committed and file) or committed in (file, last.after):
+                continue
+            stale = {edit for edit in edits if edit.committed == last.committed}
+            sure = [e for e in edits if e.sure and (e in stale or e.committed == committed)]
+            with contextlib.suppress(Clash):
+                without = self._without(sure, file)
+                if without != file and merge(self._git, file, committed, without) == committed:
+                    record.edits = [
+                        replace(e, committed=committed) if e in stale else e for e in record.edits
+                    ]
+
+    def _unstage(self, edits: Mapping[str, list[Edit]], head: Mapping[str, Entry]) -> None:
+        """Or the owner's next commit would hold what was undone."""
+        index = self._git.run("write-tree", allow=(0, 128))  # Not during a conflict.
+        if index.code:
+            return
+        tree, wanted = index.out.decode().strip(), {}
+        staged = self._git.files(tree, edits)
+        for path in (path for path in edits if staged.get(path) != head.get(path)):
+            with contextlib.suppress(Clash):
+                wanted[path] = self._without(edits[path], staged.get(path))
+        if wanted:
+            self._git.stage(wanted, len(tree))
 
     def _undone(self, edits: Mapping[str, list[Edit]], now: Mapping[str, Entry]) -> dict[str, File]:
         wanted, clashes = {}, []

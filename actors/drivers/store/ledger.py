@@ -12,6 +12,7 @@ import psutil
 from filelock import FileLock
 
 from duscode.protocol.errors import DuscodeError, NewerFormat
+from duscode.protocol.places import Places
 from duscode.supervisor.incarnation import birth_of, is_still
 
 VERSION = 1
@@ -68,6 +69,11 @@ class Refusal(NamedTuple):
 class Hold(NamedTuple):
     until: float
     why: str
+
+
+def run_account(places: Places, run: str) -> str:
+    """A run's name among all projects."""
+    return f"{places.id}/{run}"
 
 
 class Ledger:
@@ -128,6 +134,9 @@ class Ledger:
             "INSERT INTO raised VALUES (?, ?) ON CONFLICT (cap) DO UPDATE SET usd = max(usd, ?)",
             (cap.key, cap.usd, cap.usd),
         )
+
+    def forget_raise(self, run: str) -> None:
+        self._db.execute("DELETE FROM raised WHERE cap = ?", (Cap("run", run, 0).key,))
 
     def hold(self, subject: str, hold: Hold) -> None:
         """Keep everyone away from a provider or a model. A hold is never shortened."""

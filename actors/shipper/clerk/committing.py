@@ -24,8 +24,9 @@ def gather(desk: Desk, step: steps.Gather) -> steps.Gathered:
     changes = _changes(desk, step)
     others = (*changes.owners, *changes.entangled)
     subject = _subject(_copy(step), others) if others else ""
-    own = tuple(map(shown, changes.dus))
-    return steps.Gathered(own, tuple(map(shown, others)), subject, tuple(changes.runs))
+    own, rest = (tuple(map(shown, paths)) for paths in (changes.dus, others))
+    mixed = bool(changes.entangled if step.session else others)
+    return steps.Gathered(own, rest, subject, tuple(changes.runs), mixed)
 
 
 def commit(desk: Desk, step: steps.Commit) -> steps.Flagged | None:

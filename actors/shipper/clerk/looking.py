@@ -43,6 +43,14 @@ def look(desk: Desk, step: Look) -> Sight:
     )
     if pull and pull.state == "open" and pushed:
         return _of_open(desk, sight, pull, remote, step.rules)
+    if (
+        pull
+        and pull.state == "merged"
+        and not pushed
+        and desk.git.resolve(f"{pull.head}^{{commit}}")
+    ):
+        # The host has deleted the branch, which others may have added to.
+        return replace(sight, standing="behind") if desk.git.is_ancestor(head, pull.head) else sight
     return sight
 
 

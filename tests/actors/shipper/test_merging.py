@@ -135,6 +135,18 @@ def test_commits_that_an_unverified_merge_lacks_are_named_and_shipped_on_request
     assert yard.ship("pr").pull_request.number == 2
 
 
+def test_a_branch_that_was_added_to_squashed_and_deleted_is_not_shipped_again(yard):
+    hub = yard.hub
+    yard.with_ci()
+    yard.ship("pr")
+    hub.push("feature", {"a.txt": "suggested\n"})
+    yard.ship("pr")
+    hub.merge(1, "squash")
+    hub.git("update-ref", "-d", "refs/heads/feature")
+    assert "lacks" not in yard.ship("pr").shipping.doing
+    assert hub.pulls() == {1: "merged"}
+
+
 def test_not_now_ends_it_and_a_closed_or_unchecked_pull_request_is_recorded_as_that(yard):
     hub = yard.hub
     yard.with_ci()

@@ -68,6 +68,11 @@ def test_a_secret_anywhere_in_the_history_markers_and_a_skipped_test_stop_the_pu
     assert SECRET not in pull.title + pull.body
     assert "@everyone" not in pull.body
 
+    hub.merge(1)
+    story.commit({"b.txt": "b\n"})
+    yard.ship("pr")
+    assert "**Verified.**" in hub.all_pulls[2].body
+
 
 def test_a_slow_hook_has_its_last_line_shown_while_it_runs(yard, monkeypatch):
     os.mkfifo(lock := yard.story.shared / "lock")

@@ -3,8 +3,8 @@ import subprocess
 import pytest
 
 from duscode.actors.drivers.git import Git, GitError
-from duscode.actors.drivers.git.branches import default_branch
-from tests.support.shells import Site
+from duscode.actors.drivers.git.branches import default_branch, holds, net_change
+from tests.support.shells import Site, write
 
 
 @pytest.mark.parametrize(
@@ -33,6 +33,36 @@ def test_the_default_branch_is_found_or_left_open(tmp_path, branches, remotes, c
         site.git("symbolic-ref", f"refs/remotes/{remote}/HEAD", f"refs/remotes/{remote}/{name}")
 
     assert default_branch(Git(site.places.git_dir), chosen) == expected
+
+
+def commit(site, files):
+    write(site.root, files)
+    site.git("add", "-A")
+    site.git("commit", "-qm", "Change")
+    return site.git("rev-parse", "HEAD").strip()
+
+
+def test_a_branch_that_takes_back_what_was_merged_is_not_held(tmp_path):
+    site = Site(tmp_path, {"a.txt": "a"})
+    git = Git(site.places.git_dir)
+    site.git("switch", "-qc", "own")
+    merged = commit(site, {"a.txt": "b"})
+    taken_back = commit(site, {"a.txt": "a"})
+    site.git("switch", "-q", "main")
+    commit(site, {"other.txt": "x"})
+    site.git("merge", "-qm", "Merge", merged)
+    assert (holds(git, "main", merged), holds(git, "main", taken_back)) == (True, False)
+
+
+def test_the_net_change_of_some_commits_leaves_out_those_between(tmp_path):
+    site = Site(tmp_path, {"a.txt": "a"})
+    git = Git(site.places.git_dir)
+    first = commit(site, {"a.txt": "b", "gone.txt": "x"})
+    commit(site, {"other.txt": "x"})
+    (site.root / "gone.txt").unlink()
+    sides = net_change(git, git.tree_of(f"{first}^"), [first, commit(site, {"a.txt": "c"})])
+    assert git.changed_paths(*sides) == ["a.txt"]
+    assert [git.read(side, "a.txt") for side in sides] == [b"a", b"c"]
 
 
 def test_a_git_that_is_killed_says_so(tmp_path):

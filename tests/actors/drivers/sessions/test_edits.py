@@ -205,6 +205,29 @@ def test_only_duss_lines_are_committed_and_never_on_the_default_branch(folder):
     assert take_branch(folder.terms(), folder.session) == "feature"
 
 
+def test_an_edit_stays_duss_through_a_stash_a_commit_to_other_lines_and_staging(folder):
+    folder.dus("one", {"a.txt": TEXT.replace("1", "dus"), "new.txt": "dus"})
+    folder.git("stash", "-qu")
+    assert folder.undo() == []
+    pulled = TEXT.replace("9", "theirs")
+    write(folder.root, {"a.txt": pulled})
+    folder.git("commit", "-qam", "Pulled")
+    folder.git("stash", "pop", "-q")
+    assert list(folder.edits.changes().dus) == ["a.txt", "new.txt"]
+
+    folder.git("add", "-A")
+    assert folder.undo() == ["a.txt", "new.txt"]
+    assert (folder.text(), folder.git("status", "-s")) == (pulled, "")
+
+
+def test_an_edit_that_was_committed_with_the_owners_lines_is_history(folder):
+    folder.dus("one", {"a.txt": TEXT.replace("1", "dus")})
+    write(folder.root, {"a.txt": folder.text().replace("9", "mine")})
+    folder.git("commit", "-qam", "Both")
+    write(folder.root, {"a.txt": folder.text().replace("5", "more")})
+    assert (folder.edits.changes().dus, folder.undo()) == ({}, [])
+
+
 def test_a_worktrees_branch_takes_duss_edits_only_once_they_are_merged(folder):
     folder.git("switch", "-qc", "own")
     folder.session.branch, folder.session.own_worktree = "own", True
