@@ -67,8 +67,8 @@ def patch_of_run(workspace: Workspace, run: Run, *, binary: bool) -> bytes:
     tracks = [t for t in workspace.history.scan(track_key(run.id), Track) if t.phase == "merged"]
     own = {t.landing.revision.commit for t in tracks if t.landing and not _brings_base(t)}
     commits = _commits(git, run.base.commit, head)
-    if own == set(commits):
-        return git.patch(run.base.commit, head, binary=binary)
+    if commits and own == set(commits):
+        return git.patch(f"{commits[0]}^1", head, binary=binary)
     if all(track.errand for track in tracks) or not own.issubset(commits):
         return git.patch(_start_of(workspace, git, run), head, binary=binary)
     sides = net_change(git, run.base.tree, [commit for commit in commits if commit in own])
