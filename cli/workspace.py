@@ -19,7 +19,7 @@ from duscode.protocol.environment import way_out
 from duscode.protocol.errors import DuscodeError, UsageError
 from duscode.protocol.inbox.reminders import COURIER_SCOPE
 from duscode.protocol.places import Places
-from duscode.protocol.project import Project, find_project, former_git_dir
+from duscode.protocol.project import Project, find_project, former_git_dir, require_own_files
 from duscode.protocol.report import Report, open_cards, read_report
 from duscode.protocol.runs import LATEST_RUN_KEY, UNFINISHED, Run, run_key, terms_key
 from duscode.protocol.settings import Settings
@@ -65,6 +65,7 @@ class Workspace:
 
     @cached_property
     def settings(self) -> Settings:
+        require_own_files(self.project)
         loaded = load_settings(self.places, self.project.checkout)
         for note in loaded.notes:
             if note not in self._noted:

@@ -27,16 +27,7 @@ def find_project(folder: Path) -> Project:
     except FileNotFoundError:
         raise UsageError("The current folder has been removed. Change to another.") from None
     asked = ["--path-format=absolute", "--git-dir", "--git-common-dir", "--show-toplevel"]
-    env = {name: value for name, value in os.environ.items() if name not in GIT_LOCATION_VARIABLES}
-    try:
-        found = subprocess.run(
-            ["git", "-C", folder, "rev-parse", *asked],
-            capture_output=True,
-            env={**env, "LC_ALL": "C"},
-            check=False,
-        )
-    except FileNotFoundError:
-        raise UsageError(NO_GIT) from None
+    found = _git(folder, "rev-parse", *asked)
     words = found.stderr.decode(errors="replace").strip()
     if "not a git repository" in words:
         raise UsageError(
@@ -66,3 +57,24 @@ def former_git_dir(places: Places) -> Path | None:
                 if not (former := Path(named).parent.parent).exists():
                     return former
     return None
+
+
+def require_own_files(project: Project) -> None:
+    """Without them Dus would run the wrong checks, and write over settings that it cannot see."""
+    if not (project.checkout_git_dir / "info" / "sparse-checkout").exists():
+        return
+    rows = _git(project.checkout, "ls-files", "-t", "--", ".duscode").stdout.splitlines()
+    if any(row.startswith(b"S ") for row in rows):
+        raise UsageError(
+            "Your sparse checkout leaves out .duscode, which holds the project's settings and "
+            "knowledge. Run `git sparse-checkout add .duscode`, and try again."
+        )
+
+
+def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+    env = {name: value for name, value in os.environ.items() if name not in GIT_LOCATION_VARIABLES}
+    command = ["git", "-C", str(folder), *arguments]
+    try:
+        return subprocess.run(command, capture_output=True, env={**env, "LC_ALL": "C"}, check=False)
+    except FileNotFoundError:
+        raise UsageError(NO_GIT) from None

@@ -88,6 +88,12 @@ def reopen(state: LocalCiState, wanted: Callable[[Settled], bool]) -> None:
             state.settled[key] = replace(settled, retry_at=0)
 
 
+def forget_base(state: LocalCiState, target: Target) -> None:
+    """Its status on the host is gone, so it is due even if the base goes back to where it was."""
+    if target.number and is_known(state, target):
+        state.settled[target.key] = replace(state.settled[target.key], base=None)
+
+
 def superseded(state: LocalCiState, entry: Entry) -> str:
     """Why this run is no longer wanted now, or nothing."""
     survey, target = state.survey, entry.target

@@ -83,6 +83,7 @@ class Runs:
         self._turn.tell(CHECKER, m.DismissChecks(_SCOPE, _SCOPE))
         if not checking.as_comment:
             self._send(ci.Retract(checking.entry.target, why))
+            agenda.forget_base(self._state, checking.entry.target)
         self._close(replace(checking.entry, remark=f"not finished: {why}"))
 
     def give_up(self, target: ci.Target, base: str, problem: str) -> None:

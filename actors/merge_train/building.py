@@ -56,7 +56,13 @@ class GitGround:
             return Candidate(entry, parent, rebase, conflict=conflict)
         owner, above = f"{lineup.run}/{entry.track}", terms.default_refs
         numbered = assign_numbers(
-            git, terms.places, tip=parent.commit, tree=tree, owner=owner, also_above=above
+            git,
+            terms.places,
+            tip=parent.commit,
+            tree=tree,
+            owner=owner,
+            also_above=above,
+            inherits=lineup.ask is not None,
         )
         message = self._masker.mask(entry.message)
         parents = (ours, entry.commit) if ours == parent.commit else (parent.commit,)

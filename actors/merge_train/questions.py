@@ -21,6 +21,7 @@ def merge(
         "waived": f"It is not verified: you waived {listed(evidence.waived)}.",
     }[evidence.kind]
     lines = [lineup.ask or "", candidate.extent, *map(check_line, evidence.result.outcomes)]
+    lines += [f"The merge renumbers: {given}" for given in candidate.numbered[:20]]
     if evidence.known_failures:
         lines.append(f"Already failing: {listed(evidence.known_failures)}")
     allowed = {(found.rule, found.path) for found in candidate.entry.allowed}

@@ -32,16 +32,24 @@ class Numbered(Struct, frozen=True):
 
 
 def assign_numbers(
-    git: Git, places: Places, *, tip: str, tree: str, owner: str, also_above: Sequence[str]
+    git: Git,
+    places: Places,
+    *,
+    tip: str,
+    tree: str,
+    owner: str,
+    also_above: Sequence[str],
+    inherits: bool = False,
 ) -> Numbered:
     """Numbers what `tree`, the merge of `tip` and one track, adds to `tip`.
 
     `owner` names the run and the track. It gets the same numbers each time, unless one has been
     taken since or a migration has to move above a later one. New numbers are above all in `tip`
-    and in those of `also_above` that exist.
+    and in those of `also_above` that exist. With `inherits`, the tree is a whole session's, and
+    keeps the numbers that its tracks were given.
     """
     change = Change(git, tip, tree, also_above)
-    allocator = Allocator(lambda: numbers_file(git, places), owner)
+    allocator = Allocator(lambda: numbers_file(git, places), owner, inherits=inherits)
     renames = number_files(change, allocator)
     follow(change, renames)
     given = [f"{rename.path} is now {rename.new}" for rename in renames]

@@ -35,7 +35,11 @@ def numbers_file(git: Git, places: Places) -> Path:
 class Allocator:
     """One owner's access to the shared file, which is not opened until a number is needed."""
 
-    def __init__(self, find_file: Callable[[], Path], owner: str) -> None:
+    def __init__(
+        self, find_file: Callable[[], Path], owner: str, *, inherits: bool = False
+    ) -> None:
+        """One that `inherits` merges a session, whose tracks hold the numbers that it has."""
+        self._inherits = inherits
         self._find_file = find_file
         self._owner = owner
 
@@ -44,7 +48,13 @@ class Allocator:
         return self._find_file()
 
     def reserve(
-        self, series: str, placeholder: str, *, above: int, taken: Container[int] | None = None
+        self,
+        series: str,
+        placeholder: str,
+        *,
+        above: int,
+        taken: Container[int] | None = None,
+        own: int | None = None,
     ) -> int:
         """The number that the owner holds for this placeholder, or else a new one.
 
@@ -56,8 +66,9 @@ class Allocator:
         with self._transaction() as database:
             held = database.execute(
                 "SELECT number FROM reservations"
-                " WHERE series = ? AND owner = ? AND placeholder = ? ORDER BY number",
-                key,
+                " WHERE series = ?1 AND (owner = ?2 OR number = ?4) AND placeholder = ?3"
+                " ORDER BY number",
+                (*key, own if self._inherits else None),
             )
             for (number,) in held.fetchall():
                 if number > above or (taken is not None and number not in taken):

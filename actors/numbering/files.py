@@ -66,7 +66,7 @@ def _number_folder(
         floor = max(last.get(series, -1), *taken, 0 if own is None else own - 1)
         unordered = taken if first.rest.endswith(PROSE) else None
         key = series if unordered is not None and series else f"{folder}/{series}"
-        number = allocator.reserve(key, first.title, above=floor, taken=unordered)
+        number = allocator.reserve(key, first.title, above=floor, taken=unordered, own=own)
         last[series] = max(floor, number)
         width = min((len(name.digits) for name in peers), default=_first_width(first))
         for name in names:

@@ -211,10 +211,7 @@ def _confirm(moves: Moves) -> bool:
 
 def _deliver(moves: Moves, delivery: Delivery) -> None:
     """Unless the branch was rewritten since Dus pushed it: then Dus cannot tell what was merged."""
-    sight, push = moves.sight, moves.shipment.last_push
-    assert sight.pull
-    held = (sight.pull.head, sight.local.head.commit if sight.standing == "behind" else None)
-    if push and push.head in held:
+    if (push := moves.shipment.last_push) and moves.sight.holds_push:
         runs = tuple(run.id for run in moves.runs)
         delivered = Delivered(moves.run.id, runs, push.landed_by, push.edited_by, delivery)
         moves.turn.tell(RUNNER, delivered)

@@ -100,9 +100,9 @@ class Moves:
 
     def look(self) -> bool:
         self.shipment.stale, self.shipment.looked_at = False, self.turn.now
-        sight = self.shipment.sight
+        sight, push = self.shipment.sight, self.shipment.last_push
         rules = sight.rules if sight and not sight.rules.unknown else None
-        return self.do(steps.Look(self.shipment.number, rules))
+        return self.do(steps.Look(self.shipment.number, rules, push.head if push else None))
 
     def errand(self, title: str, goal: str, errand: Errand, done: str = "") -> bool:
         name = f"dus-{errand.kind}-{self.next_ticket()}"

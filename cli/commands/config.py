@@ -14,6 +14,7 @@ from duscode.cli.workspace import Workspace, workspace_if_any
 from duscode.protocol.documents import suggest
 from duscode.protocol.errors import UsageError
 from duscode.protocol.places import Places
+from duscode.protocol.project import require_own_files
 from duscode.protocol.settings import Lead, Sandbox, Settings
 from duscode.protocol.settings_files import (
     REPLACED_WHOLE,
@@ -70,6 +71,8 @@ def change(options: Namespace) -> int:
     value = None if options.value is None else _value_of(_known(key), options.value)
     layer = _layer(options)
     workspace = workspace_if_any() if options.user else Workspace()
+    if workspace and layer == "project":
+        require_own_files(workspace.project)
     checks = _checks_in_effect(workspace) if key.startswith("checks.") and value else []
     path, changed = _write(workspace, layer, key, value)
     if not changed:

@@ -24,9 +24,13 @@ def guard(options: Namespace) -> int:
     nothing = git.text("hash-object", "-w", "-t", "tree", "--stdin")
     tip = _commit(git, options.head) if options.head else git.resolve("HEAD")
     if options.base:
-        base = _where_it_forked(git, _commit(git, options.base), tip)
+        named = _commit(git, options.base)
+        # What the base has gained since is not a part of the change.
+        base = git.fork_of(named, tip or named) or _without_history(git, named)
+    elif options.head:
+        base = git.resolve(f"{tip}^") or _without_history(git, nothing)
     else:
-        base = (git.resolve(f"{tip}^") if options.head else tip) or nothing
+        base = tip or nothing
     head = tip if options.head and tip else _uncommitted(workspace, index, options.staged)
     inspector = Inspector(
         Path(workspace.places.user_cache), keys_in(workspace.admission.environment).values()
@@ -50,9 +54,13 @@ def _commit(git: Git, name: str) -> str:
     raise UsageError(f"`{name}` names no commit here. Fetch it, or give a branch, a tag or an id.")
 
 
-def _where_it_forked(git: Git, base: str, tip: str | None) -> str:
-    """What the base has gained since is not a part of the change."""
-    return git.fork_of(base, tip or base) or base
+def _without_history(git: Git, base: str) -> str:
+    if git.text("rev-parse", "--is-shallow-repository") == "true":
+        raise UsageError(
+            "This clone is shallow, and lacks the commit from which the change starts. "
+            "Run `git fetch --unshallow`, and try again."
+        )
+    return base
 
 
 def _uncommitted(workspace: Workspace, index: str | None, staged: bool) -> str:

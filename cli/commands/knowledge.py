@@ -17,6 +17,7 @@ from duscode.cli.console.editor import agreed, edited, typed
 from duscode.cli.terminal import Line, is_interactive, say, show, show_json, table
 from duscode.cli.workspace import Workspace
 from duscode.protocol.errors import UsageError
+from duscode.protocol.project import require_own_files
 from duscode.protocol.wording import one_line
 
 
@@ -88,6 +89,7 @@ def add_lesson(options: Namespace) -> int:
 
 def _open(options: Namespace, *, to_change: bool = False) -> Library:
     workspace = Workspace()
+    require_own_files(workspace.project)
     if to_change and not is_the_owner(workspace):
         raise UsageError("Only the owner changes these, not a command that Duscode runs.")
     if options.command == "memory" and not workspace.settings.memory:

@@ -56,6 +56,8 @@ class Sight(Tagged, frozen=True, kw_only=True):
     before: str = ""
     """The tree of the local head's first parent, where the host lacks that head."""
     pull: PullRequest | None = None
+    holds_push: bool = False
+    """That pull request has the commit that Dus last pushed."""
     jobs: tuple[Job, ...] = ()
     base_jobs: tuple[str, ...] = ()
     """The names of the hosted jobs on the base's tip."""
@@ -112,6 +114,8 @@ class Look(Tagged, frozen=True):
     number: int | None
     rules: Rules | None = None
     """As last read. They serve while jobs run."""
+    pushed: str | None = None
+    """The commit that Dus last pushed."""
 
 
 class CatchUp(Tagged, frozen=True):

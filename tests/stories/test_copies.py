@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from duscode.actors.drivers.copies.pool import clean_copy
-from tests.support.shells import needs_sandbox, write
+from tests.support.shells import Site, needs_sandbox, write
 from tests.support.story import Story, by_round, row, statuses, track
 
 PASSES = {"test": "true"}
@@ -204,6 +204,27 @@ def test_scorecards_are_recorded_where_git_does_not_see_them(story):
     ]
     assert cards[1]["problems"][0]["found_by"] == "checks"
     assert story.git("status", "--porcelain", "--untracked-files=all") == ""
+
+
+def test_a_submodule_that_is_no_longer_checked_out_leaves_no_files_in_a_copy(tmp_path):
+    site = Site(tmp_path, {".gitmodules": ""})
+    site.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},lib")
+    site.git("commit", "-qm", "Add a submodule")
+    commit = site.git("rev-parse", "HEAD").strip()
+    with clean_copy(site.places, commit) as copy:
+        write(copy.path, {"lib/stale.txt": "from another commit"})
+    with clean_copy(site.places, commit) as again:
+        assert (again.path, list((again.path / "lib").iterdir())) == (copy.path, [])
+
+
+def test_a_sparse_checkout_that_hides_the_projects_settings_is_refused(story):
+    story.commit({".duscode/config.json": "{}", "src/a.txt": ""})
+    story.git("sparse-checkout", "set", "src")
+    writes = (["config", "set", "mode", "ask", "--project"], ["lessons", "add", "Test first"])
+    for words in (["run", "--plan", story.plan(track("a"))], *writes):
+        assert "git sparse-checkout add .duscode" in story.dus(*words, expect=2).err
+    story.dus("status")
+    story.dus("stop")
 
 
 def test_doctor_explains_what_was_detected_and_what_copies_will_lack(story):

@@ -237,6 +237,10 @@ def test_guard_finds_a_secret_that_was_added_and_removed(story):
     assert found(story, "--base", "main", "--head", "feature") == [("secret", "a.txt")]
     assert found(story, "--base", "main") == [("secret", "a.txt")]
 
+    shallow = story.folder / "shallow"
+    story.git("clone", "-q", "--depth=1", story.root.as_uri(), shallow)
+    assert "--unshallow" in story.dus("guard", "--head", "HEAD", cwd=shallow, expect=2).err
+
 
 def test_guard_works_as_a_pre_commit_hook(story):
     write(story.root, {".git/hooks/pre-commit": "#!/bin/sh\nexec dus guard --staged\n"})

@@ -54,3 +54,6 @@ def test_migrations_of_one_name_both_land_in_order_and_are_checked_as_numbered(s
     assert story.show(report, "migrations/002_change.up.sql") == "create table a ();"
     assert "After 004_change_b" in story.show(report, "migrations/005_fill_b.up.sql")
     assert row(report, "b")["scorecard"]["problems"] == []
+
+    story.dus("answer", story.dus("finish", "--json", expect=3).json["cards"][0]["id"], "merge")
+    assert story.git("diff", "main", report["branch"]) == ""

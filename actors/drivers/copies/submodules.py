@@ -12,18 +12,25 @@ from typing import NamedTuple
 
 from duscode.actors.drivers.copies.copy import Copy, CopyError
 from duscode.actors.drivers.git import Git, shown
+from duscode.actors.drivers.store.folders import remove
 from duscode.protocol.places import Places
 
 
 class _Submodule(NamedTuple):
     path: Path
-    git: Git
+    git: Git | None
+    """None if the owner has not checked it out."""
     commit: str
     index_file: Path
 
 
 def fill(places: Places, copy: Copy, tree: str) -> None:
     for module in _submodules(Path(places.root), copy, copy.git, tree, Path()):
+        if not module.git:  # An earlier use of the copy may have left another commit's files.
+            module.index_file.unlink(missing_ok=True)
+            for left in list((copy.path / module.path).glob("*")):
+                remove(left)
+            continue
         module.index_file.with_suffix(".lock").unlink(missing_ok=True)
         module.git.run("read-tree", "-u", "--reset", module.commit)
         module.git.run("clean", "-ffdxq")
@@ -32,7 +39,7 @@ def fill(places: Places, copy: Copy, tree: str) -> None:
 def edited(places: Places, copy: Copy, tree: str) -> Iterator[str]:
     listing = ("ls-files", "--modified", "--others", "--exclude-standard", "--exclude=__pycache__")
     for module in _submodules(Path(places.root), copy, copy.git, tree, Path()):
-        if module.git.run(*listing).out:
+        if module.git and module.git.run(*listing).out:
             yield f"{module.path}/"
 
 
@@ -43,11 +50,14 @@ def _submodules(root: Path, copy: Copy, git: Git, tree: str, at: Path) -> Iterat
     for name, entry in git.files(tree).items():
         path = at / name
         pointer, folder = root / path / ".git", copy.path / path
-        if entry.mode != "160000" or not pointer.exists() or folder.is_symlink():
+        if entry.mode != "160000" or folder.is_symlink():
             continue
-        folder.mkdir(parents=True, exist_ok=True)
         digest = hashlib.sha256(os.fsencode(path)).hexdigest()[:12]
         index = copy.git_dir / f"duscode-module-{digest}"
+        if not pointer.exists():
+            yield _Submodule(path, None, entry.blob, index)
+            continue
+        folder.mkdir(parents=True, exist_ok=True)
         inner = Git(git.text("rev-parse", "--resolve-git-dir", str(pointer)), folder, index)
         if not inner.resolve(f"{entry.blob}^{{commit}}"):
             raise CopyError(

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 import msgspec
@@ -47,6 +47,16 @@ class Record(Struct):
     edits: list[Edit] = []
     step: Step | None = None
     runs: list[str] = []
+
+    def forget(self, runs: list[str], paths: Collection[str]) -> None:
+        """Those requests, and what later ones did to the files that were taken back."""
+        later = self.runs[self.runs.index(runs[-1]) :]
+        self.edits = [
+            edit
+            for edit in self.edits
+            if not (edit.run in runs or (edit.run in later and os.fsdecode(edit.path) in paths))
+        ]
+        self.runs = [run for run in self.runs if run not in runs]
 
 
 class EditRecord:

@@ -179,7 +179,7 @@ class Edits:
             tree, head = self._record.tree(), self._git.files("HEAD")
             now, undone = self._git.files(tree), list[str]()
             self._follow_commits(record, head, now)
-            # A request of which nothing shows is kept: its edits may be in a stash.
+            has_stash = self._git.resolve("refs/stash")
             for runs in [record.runs] if everything else [[run] for run in record.runs[::-1]]:
                 chosen = by_path([e for e in record.edits if e.sure and e.run in runs], head)
                 if wanted := self._undone(chosen, now):
@@ -189,9 +189,10 @@ class Edits:
                     undone += wanted
                 for run in reversed(runs):
                     undone += self._drafting.restore(run)
+                # A request of which nothing shows may be in the stash.
+                if runs and (undone or not has_stash):
+                    record.forget(runs, wanted)
                 if undone:
-                    record.edits = [edit for edit in record.edits if edit.run not in runs]
-                    record.runs = [run for run in record.runs if run not in runs]
                     break
         return sorted(set(undone))
 
@@ -211,14 +212,23 @@ class Edits:
             last = next((e for e in reversed(edits) if e.committed != committed), None)
             if not (last and committed and file) or committed in (file, last.after):
                 continue
-            stale = {edit for edit in edits if edit.committed == last.committed}
-            sure = [e for e in edits if e.sure and (e in stale or e.committed == committed)]
-            with contextlib.suppress(Clash):
-                without = self._without(sure, file)
-                if without != file and merge(self._git, file, committed, without) == committed:
-                    record.edits = [
-                        replace(e, committed=committed) if e in stale else e for e in record.edits
-                    ]
+            stale = [edit for edit in edits if edit.committed == last.committed]
+            since = [edit for edit in edits if edit.sure and edit.committed == committed]
+            if self._are_left_out([e for e in stale if e.sure], since, committed, file):
+                moved = {edit: replace(edit, committed=committed) for edit in stale}
+                record.edits = [moved.get(edit, edit) for edit in record.edits]
+
+    def _are_left_out(self, edits: list[Edit], since: list[Edit], head: File, file: File) -> bool:
+        """Whether the file has these edits, and its last commit has no part of them."""
+        with contextlib.suppress(Clash):  # One look spares most the replay of every edit.
+            if not edits or merge(self._git, edits[-1].after, head, edits[-1].before) != head:
+                return False
+        try:
+            file = self._without(since, file)
+            without = file if file == head else self._without(edits, file)
+            return without != file and merge(self._git, file, head, without) == head
+        except Clash:
+            return False
 
     def _unstage(self, edits: Mapping[str, list[Edit]], head: Mapping[str, Entry]) -> None:
         """Or the owner's next commit would hold what was undone."""

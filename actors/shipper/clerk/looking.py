@@ -39,18 +39,13 @@ def look(desk: Desk, step: Look) -> Sight:
         standing="behind" if pushed and not here else _standing(desk, head, pushed),
         before=(head != pushed and desk.git.resolve(f"{head}~^{{tree}}")) or "",
         pull=_masked(desk, pull) if pull else None,
+        holds_push=bool(step.pushed and _has(desk, pull, step.pushed)),
         release_checks=desk.release_checks(base),
     )
     if pull and pull.state == "open" and pushed:
         return _of_open(desk, sight, pull, remote, step.rules)
-    if (
-        pull
-        and pull.state == "merged"
-        and not pushed
-        and desk.git.resolve(f"{pull.head}^{{commit}}")
-    ):
-        # The host has deleted the branch, which others may have added to.
-        return replace(sight, standing="behind") if desk.git.is_ancestor(head, pull.head) else sight
+    if pull and pull.state == "merged" and not pushed and _has(desk, pull, head):
+        return replace(sight, standing="behind")  # Of the branch that the host has deleted.
     return sight
 
 
@@ -65,6 +60,14 @@ def tips(desk: Desk, base_branch: str) -> tuple[str, str | None]:
     base = desk.bring(target, base_branch, theirs[base_branch], "base")
     pushed = ours.get(branch)
     return base, pushed and desk.bring(ORIGIN, branch, pushed, "head")
+
+
+def _has(desk: Desk, pull: PullRequest | None, commit: str) -> bool:
+    """As far as the commits that are here tell."""
+    if not pull or pull.head == commit:
+        return bool(pull)
+    known = all(desk.git.resolve(f"{each}^{{commit}}") for each in (commit, pull.head))
+    return known and desk.git.is_ancestor(commit, pull.head)
 
 
 def _standing(desk: Desk, head: str, pushed: str | None) -> Standing:

@@ -140,6 +140,26 @@ def test_a_new_head_or_base_or_a_closing_supersedes_and_leaves_nothing_pending(b
     assert box.statuses(third) == {HEAD: "passed", MERGED: "failed"}
 
 
+def test_a_base_that_goes_back_during_a_check_is_checked_and_posted_again(box):
+    def main_moves_to(commit):
+        box.hub.git("update-ref", "refs/heads/main", commit)
+        box.hub.push("aside", {"moved.txt": commit})
+        box.next_pass()
+
+    box.hub.protect(checks=[MERGED])
+    before, later = box.hub.tip(), box.hub.push("main", {"b.txt": "x"})
+    box.turn_on(countsForMerging=True)
+    main_moves_to(before)
+    head = box.pull("work", {"a.txt": "1"})
+    box.next_pass()
+    box.held = True
+    main_moves_to(later)
+    assert box.statuses(head)[MERGED] == BOTH_PENDING[MERGED]
+    main_moves_to(before)
+    box.release()
+    assert box.statuses(head) == BOTH_PASS
+
+
 def test_a_backlog_goes_newest_first_and_a_busy_branch_still_gets_results(box, monkeypatch):
     monkeypatch.setattr(agenda, "LONGEST_BACKLOG", 3)
     box.turn_on()

@@ -228,6 +228,25 @@ def test_an_edit_that_was_committed_with_the_owners_lines_is_history(folder):
     assert (folder.edits.changes().dus, folder.undo()) == ({}, [])
 
 
+def test_an_edit_that_takes_back_a_committed_one_is_duss(folder):
+    folder.dus("one", {"a.txt": TEXT.replace("1", "debug")})
+    write(folder.root, {"a.txt": folder.text().replace("9", "mine")})
+    folder.git("commit", "-qam", "Both")
+    folder.dus("two", {"a.txt": folder.text().replace("debug", "1").replace("5", "dus")})
+    assert folder.edits.changes().owners == []
+
+
+@pytest.mark.parametrize("has_stash", [False, True])
+def test_a_request_that_came_to_nothing_does_not_block_an_undo(folder, has_stash):
+    if has_stash:
+        write(folder.root, {"a.txt": "old"})
+        folder.git("stash", "-q")
+    folder.dus("zero", {"a.txt": (zero := TEXT.replace("8", "zero"))})
+    for run, word in (("one", "one"), ("two", "two"), ("two", "one")):
+        folder.dus(run, {"a.txt": zero.replace("1", word)})
+    assert (folder.undo(), folder.undo(), folder.text()) == (["a.txt"], ["a.txt"], TEXT)
+
+
 def test_a_worktrees_branch_takes_duss_edits_only_once_they_are_merged(folder):
     folder.git("switch", "-qc", "own")
     folder.session.branch, folder.session.own_worktree = "own", True
