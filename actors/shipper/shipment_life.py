@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from duscode.actors.shipper import (
     ci,
+    ending,
     merging,
     outcomes,
     posting,
@@ -36,9 +37,9 @@ ToShipper = s.Begin | s.GiveWay | s.Done | s.ErrandEnded | s.Stir | m.Checked | 
 STAGES: tuple[Callable[[Moves], bool], ...] = (
     troubles.get_past,
     publishing.commit,
-    merging.confirm_own,
+    ending.confirm_own,
     publishing.look,
-    merging.notice_end,
+    ending.notice_end,
     posting.verify_on_request,
     reviews.act,
     publishing.push,

@@ -16,7 +16,8 @@ from msgspec.structs import replace
 from duscode.actors.drivers.copies.copy import Copy
 from duscode.actors.drivers.git import Entry, nul_separated, shown
 from duscode.actors.drivers.sessions.drafting import Drafting, Landed
-from duscode.actors.drivers.sessions.edit_record import Edit, EditRecord, Record, Step, by_path
+from duscode.actors.drivers.sessions.edit_record import Edit, EditRecord, Step, by_path
+from duscode.actors.drivers.sessions.taking_back import follow_commits, unstage, without
 from duscode.actors.drivers.sessions.versions import Clash, File, merge, stored
 from duscode.protocol.errors import UsageError
 from duscode.protocol.places import Places
@@ -134,13 +135,13 @@ class Edits:
         with self._record.opened() as record:
             paths = self._git.changed_paths("HEAD", tree := self._record.tree())
             head, now = (self._git.files(each, paths) if paths else {} for each in ("HEAD", tree))
-            self._follow_commits(record, head, now)
+            follow_commits(self._git, record, head, now)
         found = Changes({}, [], [], [])
         edits = by_path([edit for edit in record.edits if edit.sure], head)
         for path in paths:
             try:
-                without = self._without(edits.get(path, []), now.get(path))
-                alone = merge(self._git, without, head.get(path), now.get(path))
+                rest = without(self._git, edits.get(path, []), now.get(path))
+                alone = merge(self._git, rest, head.get(path), now.get(path))
             except Clash:
                 found.entangled.append(path)
                 continue
@@ -178,13 +179,13 @@ class Edits:
         with self._record.opened() as record:
             tree, head = self._record.tree(), self._git.files("HEAD")
             now, undone = self._git.files(tree), list[str]()
-            self._follow_commits(record, head, now)
+            follow_commits(self._git, record, head, now)
             has_stash = self._git.resolve("refs/stash")
             for runs in [record.runs] if everything else [[run] for run in record.runs[::-1]]:
                 chosen = by_path([e for e in record.edits if e.sure and e.run in runs], head)
                 if wanted := self._undone(chosen, now):
                     self._keep(self.undone_ref, tree, "The files before an undo", author)
-                    self._unstage({path: chosen[path] for path in wanted}, head)
+                    unstage(self._git, {path: chosen[path] for path in wanted}, head)
                     self._write(tree, wanted)
                     undone += wanted
                 for run in reversed(runs):
@@ -200,54 +201,11 @@ class Edits:
         """Git would in time remove the earlier files, which no commit holds."""
         self._keep(self._kept_ref, tree, "The files before Dus's edits", author)
 
-    def _follow_commits(
-        self, record: Record, head: Mapping[str, Entry], now: Mapping[str, Entry]
-    ) -> None:
-        """A pull or a commit may change other lines of a file. Dus's edits are then not history."""
-        its: dict[str, list[Edit]] = {}
-        for edit in record.edits:
-            its.setdefault(os.fsdecode(edit.path), []).append(edit)
-        for path, edits in its.items():
-            committed, file = head.get(path), now.get(path)
-            last = next((e for e in reversed(edits) if e.committed != committed), None)
-            if not (last and committed and file) or committed in (file, last.after):
-                continue
-            stale = [edit for edit in edits if edit.committed == last.committed]
-            since = [edit for edit in edits if edit.sure and edit.committed == committed]
-            if self._are_left_out([e for e in stale if e.sure], since, committed, file):
-                moved = {edit: replace(edit, committed=committed) for edit in stale}
-                record.edits = [moved.get(edit, edit) for edit in record.edits]
-
-    def _are_left_out(self, edits: list[Edit], since: list[Edit], head: File, file: File) -> bool:
-        """Whether the file has these edits, and its last commit has no part of them."""
-        with contextlib.suppress(Clash):  # One look spares most the replay of every edit.
-            if not edits or merge(self._git, edits[-1].after, head, edits[-1].before) != head:
-                return False
-        try:
-            file = self._without(since, file)
-            without = file if file == head else self._without(edits, file)
-            return without != file and merge(self._git, file, head, without) == head
-        except Clash:
-            return False
-
-    def _unstage(self, edits: Mapping[str, list[Edit]], head: Mapping[str, Entry]) -> None:
-        """Or the owner's next commit would hold what was undone."""
-        index = self._git.run("write-tree", allow=(0, 128))  # Not during a conflict.
-        if index.code:
-            return
-        tree, wanted = index.out.decode().strip(), {}
-        staged = self._git.files(tree, edits)
-        for path in (path for path in edits if staged.get(path) != head.get(path)):
-            with contextlib.suppress(Clash):
-                wanted[path] = self._without(edits[path], staged.get(path))
-        if wanted:
-            self._git.stage(wanted, len(tree))
-
     def _undone(self, edits: Mapping[str, list[Edit]], now: Mapping[str, Entry]) -> dict[str, File]:
         wanted, clashes = {}, []
         for path, its in edits.items():
             try:
-                wanted[path] = self._without(its, now.get(path))
+                wanted[path] = without(self._git, its, now.get(path))
             except Clash:
                 clashes.append(shown(path))
         if clashes:
@@ -257,16 +215,6 @@ class Edits:
                 "`git diff` shows both."
             )
         return {path: file for path, file in wanted.items() if file != now.get(path)}
-
-    def _without(self, edits: list[Edit], file: File) -> File:
-        """The owner may have deleted the file, or put it back to any state that it has had."""
-        if edits and edits[-1].after and not file:
-            return None
-        for number in reversed(range(len(edits))):
-            edit = edits[number]
-            if file == edit.after or all(file != e.before for e in edits[: number + 1]):
-                file = merge(self._git, edit.after, file, edit.before)
-        return file
 
     def _write(self, tree: str, wanted: Mapping[str, File]) -> None:
         tree = self._git.edit_tree(tree, wanted)
