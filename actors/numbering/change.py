@@ -27,15 +27,13 @@ class Change:
         self._blobs: dict[str, str] = {}
         self._listings: dict[tuple[str, str], dict[str, Entry]] = {}
         self._rewritten: dict[str, str] = {}
-        rows = git.paths("diff-tree", "-r", "-z", "--no-renames", tip, tree)
-        for facts, path in zip(rows[::2], rows[1::2], strict=True):
-            _old_mode, mode, old_blob, blob, status = facts.split()
-            if status == "D":
+        for path, (old, new) in git.changed_files(tip, tree).items():
+            if not new:
                 self.deleted.add(path)
-            elif mode in _FILE_MODES:
-                self.files[path] = Entry(mode, blob)
-                if status == "M":
-                    self._old_blobs[path] = old_blob
+            elif new.mode in _FILE_MODES:
+                self.files[path] = new
+                if old and old.mode in _FILE_MODES:
+                    self._old_blobs[path] = old.blob
                 else:
                     self.added.add(path)
 

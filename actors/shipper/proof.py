@@ -22,7 +22,7 @@ _MOST_ROWS = 60
 def title(moves: Moves) -> str:
     """Empty where the owner gave none, and no request led to the change."""
     first_line = moves.shipment.order.message.strip().partition("\n")[0]
-    return one_line(first_line or next((run.title for run in _at_work(moves)), ""), 100)
+    return one_line(first_line, 100) if first_line else _title_of(_at_work(moves))
 
 
 def commit_message(moves: Moves, found: Gathered) -> str:
@@ -30,9 +30,10 @@ def commit_message(moves: Moves, found: Gathered) -> str:
     if message := moves.shipment.order.message.strip():
         return message
     paths = found.own if moves.shipment.left_out else (*found.own, *found.others)
-    runs = [run for run in moves.runs if run.id in found.runs] or _at_work(moves)
-    first = next((one_line(run.title, 100) for run in runs), "")
-    subject, why = (first, _why(moves, runs)) if found.own else (found.subject, "")
+    subject, why = found.subject, ""
+    if found.own:
+        runs = [run for run in moves.runs if run.id in found.runs] or _at_work(moves)
+        subject, why = _title_of(runs), _why(moves, runs)
     return f"{subject or moves.run.title}\n\n{why or f'Changes {listed(paths, 10)}.'}\n"
 
 
@@ -68,6 +69,10 @@ def proof_of_work(moves: Moves, done: Verification) -> str:
 def _at_work(moves: Moves) -> list[Run]:
     """Leaves out the requests that were only answered."""
     return [run for run in moves.runs if moves.tracks_of(run)]
+
+
+def _title_of(runs: Sequence[Run]) -> str:
+    return one_line(runs[0].title, 100) if runs else ""
 
 
 def _why(moves: Moves, runs: Sequence[Run]) -> str:

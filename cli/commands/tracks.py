@@ -3,13 +3,7 @@
 import sys
 from argparse import Namespace
 
-from duscode.cli.client.track_work import (
-    find_track,
-    has_hand_commits,
-    log_lines,
-    patch_of,
-    patch_of_run,
-)
+from duscode.cli.client.track_work import find_track, log_lines, patch_of
 from duscode.cli.terminal import safe_output, say, show, show_json
 from duscode.cli.workspace import Workspace
 
@@ -28,6 +22,8 @@ def log(options: Namespace) -> int:
 
 
 def diff(options: Namespace) -> int:
+    from duscode.cli.client.run_work import has_hand_commits, patch_of_run  # Slow to import.
+
     workspace, binary = Workspace(), not sys.stdout.isatty()
     if options.track is None:
         run = workspace.run(options.run)

@@ -124,10 +124,9 @@ def _is_in_plan_mode(run: Run, terms: Terms | None) -> bool:
 def is_paused_and_idle(history: History, run_id: str) -> bool:
     """Nothing more will happen in this run until its queue is resumed, or its mode changed."""
     run = history.load(run_key(run_id), Run)
-    if not run or history.raw_under(parked_key(run_id)):
-        return False
-    terms = history.load(terms_key(run_id), Terms) if run.session else None
-    if not ((run.queue and run.queue.paused) or _is_in_plan_mode(run, terms)):
+    terms = history.load(terms_key(run_id), Terms) if run and run.session else None
+    is_paused = run and ((run.queue and run.queue.paused) or _is_in_plan_mode(run, terms))
+    if not is_paused or history.raw_under(parked_key(run_id)):
         return False
     busy = history.oldest_mail().keys() - ERRANDS
     return not any(run_and_track(name)[0] in (run_id, None) for name in busy)

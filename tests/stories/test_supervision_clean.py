@@ -81,17 +81,22 @@ def test_an_old_run_keeps_its_record_until_its_branch_is_merged(story):
     (folder / "notes").write_text("mine\n")
     assert ("session", "kept") in cleaned(story, "--older-than", "0")
     (folder / "notes").unlink()
-    assert ("session", "removed") in cleaned(story)
+    assert {("session", "removed"), ("record", "removed")} <= cleaned(story, "--older-than", "0")
     assert not folder.exists()
-    story.git("switch", "-q", report["branch"])
-    assert cleaned(story, "--older-than", "0") & {("branch", "kept"), ("record", "removed")} == {
-        ("branch", "kept")
-    }
-    story.git("switch", "-q", "main")
-    assert ("record", "removed") in cleaned(story, "--older-than", "0")
     assert keys_naming(story, run) == []
     assert not story.git("branch", "--list", "duscode/*")
     assert "no run here" in story.dus("status").out
+
+
+def test_a_merged_branch_that_the_owner_has_checked_out_is_kept_with_its_record(story):
+    report = story.run(track("a")).json
+    story.git("merge", "-q", report["branch"])
+    assert ("session", "removed") in cleaned(story)
+    story.git("switch", "-q", report["branch"])
+    outcomes = cleaned(story, "--older-than", "0")
+    assert (("branch", "kept") in outcomes, ("record", "removed") in outcomes) == (True, False)
+    story.git("switch", "-q", "main")
+    assert ("record", "removed") in cleaned(story, "--older-than", "0")
 
 
 def test_a_squashed_session_counts_as_merged_also_after_later_edits(story):

@@ -66,6 +66,7 @@ class Site:
         write(self.root, files)
         self.git("add", "-A")
         self.git("commit", "-qm", "Change")
+        return self.git("rev-parse", "HEAD").strip()
 
     def copy(self, name="w-one", under=None):
         path = (under or self.places.data) / "_workers" / name

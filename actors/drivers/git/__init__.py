@@ -176,6 +176,15 @@ class Git:
         """A renamed file counts under both its names."""
         return self.paths("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
 
+    def changed_files(self, old: str, new: str) -> dict[str, tuple[Entry | None, Entry | None]]:
+        """Each of the changed paths, with its file before and after."""
+        rows, found = self.paths("diff-tree", "-r", "-z", "--no-renames", old, new), {}
+        for facts, path in zip(rows[::2], rows[1::2], strict=True):
+            old_mode, mode, old_blob, blob, status = facts.removeprefix(":").split()
+            before = None if status == "A" else Entry(old_mode, old_blob)
+            found[path] = (before, None if status == "D" else Entry(mode, blob))
+        return found
+
     def files(self, tree: str, among: Collection[str] = ()) -> dict[str, Entry]:
         """All of them. Given the paths that matter, it may leave others out, and so be quicker."""
         listing = (

@@ -70,11 +70,9 @@ def net_change(git: Git, tree: str, commits: Sequence[str]) -> tuple[str, str]:
     before: dict[str, Entry | None] = {}
     after: dict[str, Entry | None] = {}
     for commit in commits:
-        rows = git.paths("diff-tree", "-r", "-z", "--no-renames", f"{commit}^1", commit)
-        for facts, path in zip(rows[::2], rows[1::2], strict=True):
-            old_mode, new_mode, old, new, status = facts.removeprefix(":").split()
-            before.setdefault(path, None if status == "A" else Entry(old_mode, old))
-            after[path] = None if status == "D" else Entry(new_mode, new)
+        for path, (old, new) in git.changed_files(f"{commit}^1", commit).items():
+            before.setdefault(path, old)
+            after[path] = new
     return git.edit_tree(tree, before), git.edit_tree(tree, after)
 
 

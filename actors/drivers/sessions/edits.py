@@ -159,13 +159,12 @@ class Edits:
 
     def carry_over(self, commit: str) -> None:
         """The branch has taken the prepared commit. Edits made since are still Dus's."""
-        paths = self._git.changed_paths(f"{commit}^", commit)
-        old, new = (self._git.files(each, paths) for each in (f"{commit}^", commit))
+        changed = self._git.changed_files(f"{commit}^", commit)
         with self._record.opened() as record:
             for number, edit in enumerate(record.edits):
-                path = os.fsdecode(edit.path)
-                if not edit.prepared and path in paths and edit.committed == old.get(path):
-                    record.edits[number] = replace(edit, committed=new.get(path))
+                sides = changed.get(os.fsdecode(edit.path))
+                if sides and not edit.prepared and edit.committed == sides[0]:
+                    record.edits[number] = replace(edit, committed=sides[1])
 
     def around(self, run: str) -> tuple[str, str]:
         """The folder's tree without that run's edits, those in doubt too, and as it is."""

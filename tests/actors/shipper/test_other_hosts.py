@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from duscode.cli.client.track_work import patch_of_run
+from duscode.cli.client.run_work import patch_of_run
 from duscode.protocol.runs import Run, run_key
 from tests.support.hosts.hub import MERGE
 

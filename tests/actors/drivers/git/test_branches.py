@@ -4,7 +4,7 @@ import pytest
 
 from duscode.actors.drivers.git import Git, GitError
 from duscode.actors.drivers.git.branches import default_branch, holds, net_change
-from tests.support.shells import Site, write
+from tests.support.shells import Site
 
 
 @pytest.mark.parametrize(
@@ -35,21 +35,14 @@ def test_the_default_branch_is_found_or_left_open(tmp_path, branches, remotes, c
     assert default_branch(Git(site.places.git_dir), chosen) == expected
 
 
-def commit(site, files):
-    write(site.root, files)
-    site.git("add", "-A")
-    site.git("commit", "-qm", "Change")
-    return site.git("rev-parse", "HEAD").strip()
-
-
 def test_a_branch_that_takes_back_what_was_merged_is_not_held(tmp_path):
     site = Site(tmp_path, {"a.txt": "a"})
     git = Git(site.places.git_dir)
     site.git("switch", "-qc", "own")
-    merged = commit(site, {"a.txt": "b"})
-    taken_back = commit(site, {"a.txt": "a"})
+    merged = site.commit({"a.txt": "b"})
+    taken_back = site.commit({"a.txt": "a"})
     site.git("switch", "-q", "main")
-    commit(site, {"other.txt": "x"})
+    site.commit({"other.txt": "x"})
     site.git("merge", "-qm", "Merge", merged)
     assert (holds(git, "main", merged), holds(git, "main", taken_back)) == (True, False)
 
@@ -57,10 +50,10 @@ def test_a_branch_that_takes_back_what_was_merged_is_not_held(tmp_path):
 def test_the_net_change_of_some_commits_leaves_out_those_between(tmp_path):
     site = Site(tmp_path, {"a.txt": "a"})
     git = Git(site.places.git_dir)
-    first = commit(site, {"a.txt": "b", "gone.txt": "x"})
-    commit(site, {"other.txt": "x"})
+    first = site.commit({"a.txt": "b", "gone.txt": "x"})
+    site.commit({"other.txt": "x"})
     (site.root / "gone.txt").unlink()
-    sides = net_change(git, git.tree_of(f"{first}^"), [first, commit(site, {"a.txt": "c"})])
+    sides = net_change(git, git.tree_of(f"{first}^"), [first, site.commit({"a.txt": "c"})])
     assert git.changed_paths(*sides) == ["a.txt"]
     assert [git.read(side, "a.txt") for side in sides] == [b"a", b"c"]
 
